@@ -1,0 +1,1 @@
+"""From a request and a table to results, which hold no display text."""

@@ -1,0 +1,223 @@
+"""Applies a model to every row of a table: classes, scores, typicality and notes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from discrim.analysis.cases import Cases
+from discrim.analysis.classes import OTHER_CLASS
+from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.canonical import Axes
+from discrim.core.gaussian import Distance, Linear, Quadratic
+from discrim.core.rule import EnsembleRule, Rule
+from discrim.core.typicality import Typicality
+from discrim.estimators.model import Model
+from discrim.evaluation.scored import Scored
+from discrim.evaluation.tally import is_doubtful
+from discrim.evaluation.validation import Validator
+from discrim.messages import DiscrimError, Voice
+
+_MOST_CACHED_CELLS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Classified:
+    """Arrays over all the rows of `cases`; −1 or NaN where a row has no result."""
+
+    cases: Cases
+    X: Floats  # The model's own columns.
+    scores: Floats  # (classes, rows)
+    predicted: Ints
+    atypical: Mask
+    doubtful: Mask
+    held_out: Sequence[Scored]  # By repeat.
+    tested: Mask  # Kept out of the fit for good.
+
+    @cached_property
+    def validated(self) -> Ints:
+        """The class given in the first repeat that held the row out."""
+        validated, rows = np.full(len(self.cases), -1), np.flatnonzero(self.cases.used)
+        for scored in reversed(self.held_out):
+            validated[rows[scored.positions - self.cases.start]] = scored.predicted
+        return validated
+
+    @property
+    def misclassified(self) -> Mask:
+        codes = self.cases.codes
+        wrong_held_out = (self.validated >= 0) & (self.validated != codes)
+        return np.asarray(self.cases.used & (wrong_held_out | (self.predicted != codes)))
+
+
+@dataclass(frozen=True)
+class Classifier:
+    model: Model
+    columns: Ints | None = None  # The model's columns among the cases', if it has not all.
+    projection: tuple[Rule, Axes] | None = None
+    validator: Validator | None = None
+    repeats: int = 0
+    holdout: bool = False  # The held-out rows took no part in the model.
+    _marginals: dict[bytes, tuple[Rule, Typicality | None] | None] = field(default_factory=dict)
+
+    @cached_property
+    def typicality(self) -> Typicality | None:
+        return Typicality.of(self.model.rule)
+
+    def classify(self, cases: Cases) -> Classified:
+        X = cases.X if self.columns is None else cases.X[:, self.columns]
+        # A saved model classifies every row it can; a fit leaves alone those it set aside.
+        wanted = (
+            ~cases.blank if self.holdout and not self.validator else cases.used | cases.unlabelled
+        )
+        scores = np.full((self.model.rule.n_classes, len(cases)), np.nan)
+        predicted, atypical = np.full(len(cases), -1), np.zeros(len(cases), bool)
+        for rows, values, rule, typicality in self._by_pattern(X, wanted, cases.incomplete):
+            scores[:, rows] = found = rule.scores(values)
+            predicted[rows] = rule.decide(found)
+            if typicality is not None:
+                atypical[rows] = (
+                    typicality.rule.distances(values).T > typicality.limits[:, None]
+                ).all(axis=0)
+        least = self.model.min_posterior
+        doubtful = is_doubtful(scores, least) if least else np.zeros(len(cases), bool)
+        held_out = (
+            [self.validator.scored(cases.batch, at) for at in range(self.repeats)]
+            if self.validator
+            else []
+        )
+        tested = np.zeros(len(cases), bool)
+        if self.holdout:
+            rows = np.flatnonzero(cases.used)
+            tested[rows[held_out[0].positions - cases.start] if held_out else rows] = True
+        return Classified(cases, X, scores, predicted, atypical, doubtful, held_out, tested)
+
+    def _by_pattern(
+        self, X: Floats, wanted: Mask, incomplete: Mask
+    ) -> Iterator[tuple[Ints | slice, Floats, Rule, Typicality | None]]:
+        """The wanted rows, grouped by the columns they have, each group with its rule."""
+        whole = wanted & ~incomplete
+        rows = slice(None) if whole.all() else np.flatnonzero(whole)
+        yield rows, X[rows], self.model.rule, self.typicality
+        partial = np.flatnonzero(wanted & incomplete)
+        if not len(partial):
+            return
+        patterns, places = np.unique(~np.isnan(X[partial]), axis=0, return_inverse=True)
+        order = np.argsort(places.ravel(), kind="stable")
+        for present, members in zip(
+            patterns, np.split(partial[order], np.bincount(places.ravel()).cumsum()), strict=False
+        ):
+            if (marginal := self._marginal(present)) is not None:
+                yield members, X[np.ix_(members, np.flatnonzero(present))], *marginal
+
+    def _marginal(self, present: Mask) -> tuple[Rule, Typicality | None] | None:
+        """A normal class's law on some columns is the normal law of those columns' moments."""
+        rule, learner, key = self.model.rule, self.model.learner, present.tobytes()
+        if present.all():
+            return rule, self.typicality
+        if not present.any() or not isinstance(learner, Linear | Quadratic | Distance):
+            return None
+        if key in self._marginals:
+            return self._marginals[key]
+        columns = np.flatnonzero(present)
+        members = rule.members if isinstance(rule, EnsembleRule) else [rule]
+        try:
+            cut = [
+                learner.restore(member.moments.select(columns), member.state) for member in members
+            ]
+        except DiscrimError:
+            return None
+        marginal = (
+            EnsembleRule.of(cut, rule.moments.select(columns))
+            if isinstance(rule, EnsembleRule)
+            else cut[0]
+        )
+        found = marginal, Typicality.of(marginal)
+        if len(self._marginals) * len(present) ** 2 < _MOST_CACHED_CELLS:
+            self._marginals[key] = found
+        return found
+
+    def frame(self, classified: Classified, rows: Ints, voice: Voice | None) -> pl.DataFrame:
+        """The columns of a predictions file, for these rows. Without a voice, notes are codes."""
+        cases, rule, X = classified.cases, self.model.rule, classified.X[rows]
+        predicted = classified.predicted[rows]
+        measures, typical = np.full((len(rows), rule.n_classes), np.nan), np.full(len(rows), np.nan)
+        for at, values, used, typicality in self._by_pattern(
+            X, predicted >= 0, cases.incomplete[rows]
+        ):
+            measures[at] = used.posterior(values) if rule.probabilistic else used.distances(values)
+            if typicality is not None:
+                typical[at] = typicality.probabilities(typicality.rule.distances(values))
+        prefix = "posterior" if rule.probabilistic else "distance"
+        numbers = {
+            f"{prefix}_{label}": measures[:, at]
+            for at, label in enumerate(rule.moments.schema.classes)
+        }
+        if self.projection is not None:
+            projector, axes = self.projection
+            scores, whole = (
+                np.full((len(rows), axes.count), np.nan),
+                (predicted >= 0) & ~np.isnan(X).any(axis=1),
+            )
+            scores[whole] = projector.project(X[whole], axes)
+            numbers |= {f"score_{at + 1}": scores[:, at] for at in range(axes.count)}
+        roles = np.select([classified.tested, cases.used, cases.unlabelled], [1, 0, 2], 3)[rows]
+        return pl.DataFrame(
+            [
+                self.labels("predicted", np.where(classified.doubtful[rows], -1, predicted)),
+                *(
+                    pl.Series(name, values, nan_to_null=True)
+                    for name, values in (numbers | {"typicality": typical}).items()
+                ),
+                self.labels("validated", classified.validated[rows]),
+                pl.Series("role", ["train", "test", "unlabelled", "excluded"]).gather(roles),
+                self._notes(classified, rows, voice),
+            ]
+        )
+
+    def labels(self, name: str, codes: Ints) -> pl.Series:
+        classes = self.model.classes
+        values = (
+            classes.tolist()
+            if classes.dtype.kind in "iufb"
+            else self.model.rule.moments.schema.classes
+        )
+        return pl.Series(name, [*values, None]).gather(np.where(codes < 0, len(classes), codes))
+
+    def _notes(self, classified: Classified, rows: Ints, voice: Voice | None) -> pl.Series:
+        cases, placed = classified.cases, classified.predicted >= 0
+        unfitted = np.zeros(len(cases), bool)
+        for scored in classified.held_out:
+            unfitted[
+                np.flatnonzero(cases.used)[scored.positions[scored.unfitted] - cases.start]
+            ] = True
+        lacking = cases.incomplete.copy()
+        lacking[lacking] = np.isnan(classified.X[lacking]).any(axis=1)
+        flags = {
+            "other_class": cases.codes == OTHER_CLASS,
+            "incomplete": (cases.codes >= 0) & cases.incomplete,
+            "zero_weight": (cases.codes >= 0) & ~cases.incomplete & ~cases.used,
+            "partial": placed & lacking,
+            "unclassified": cases.unlabelled & ~placed,
+            "atypical": classified.atypical,
+            "undecided": classified.doubtful,
+            "unfitted": unfitted,
+        }
+        table = np.array([flag[rows] for flag in flags.values()]).T
+        noted = np.flatnonzero(table.any(axis=1))
+        gaps = np.isnan(classified.X[rows[noted]])
+        patterns, places = np.unique(np.hstack([table[noted], gaps]), axis=0, return_inverse=True)
+        texts: list[str | None] = [None]
+        for pattern in patterns:
+            codes = [code for code, raised in zip(flags, pattern, strict=False) if raised]
+            columns = self.model.rule.moments.schema.of(np.flatnonzero(pattern[len(flags) :]))
+            sentences = codes if voice is None else [voice(f"notice.row_{code}") for code in codes]
+            if voice is not None and columns:
+                sentences.append(voice("notice.row_lacks", columns=columns))
+            texts.append("; ".join(sentences))
+        chosen = np.zeros(len(rows), np.intp)
+        chosen[noted] = places.ravel() + 1
+        return pl.Series("note", texts, pl.String).gather(chosen)

@@ -1,0 +1,226 @@
+"""From tables and a request, or a saved model, to the rows of an analysis."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from discrim.analysis.attendance import Attendance
+from discrim.analysis.cases import Cases, Coding
+from discrim.analysis.classes import NO_CLASS, model_classes, ordered, settle_case, settle_classes
+from discrim.analysis.request import Request
+from discrim.analysis.survey import Source, Survey, layout_of
+from discrim.core.parts import Parts
+from discrim.core.rows import Rows, Schema
+from discrim.estimators.inputs import precision_of
+from discrim.estimators.labels import check_classes
+from discrim.estimators.model import Feature, Model
+from discrim.messages import DiscrimError, Message, notice
+from discrim.tables.cells import Wanted
+from discrim.tables.columns import describe_columns, likely_identifier
+from discrim.tables.reading import open_table
+from discrim.tables.table import Table, loose
+
+MOST_LEVELS = 200
+MOST_GATHERED_BYTES = 2 << 30
+
+
+@dataclass(frozen=True)
+class Dataset:
+    survey: Survey
+    coding: Coding
+    cases: Parts[Cases]
+    rows: Rows
+    attendance: Attendance
+    left_out: Mapping[str, str] = field(default_factory=dict)  # Column → its kind.
+
+    @property
+    def table(self) -> Table:
+        return self.survey.sources[0].table
+
+    @property
+    def notices(self) -> list[Message]:
+        found = [*self.table.notices, *self.coding.classes.notices]
+        for kind in ("identifier", "text", "empty"):
+            if columns := [name for name, why in self.left_out.items() if why == kind]:
+                found.append(notice(f"left_out_{kind}", columns=columns))
+        return found + self.attendance.notices()
+
+
+def for_fitting(
+    data: Any, request: Request, gathering: Message | None, names: Mapping[str, str]
+) -> Dataset:
+    """`gathering` says why all rows must lie in memory, if they must. `names` are files' display names."""
+    if request.target is None:
+        raise DiscrimError("no_target", option="target")
+    table = open_table(data, layout_of(request), [request.target], names.get("data"))
+    if gathering and (request.scheduler or table.streamed_bytes > MOST_GATHERED_BYTES):
+        raise DiscrimError("needs_all_rows", what=gathering, most=MOST_GATHERED_BYTES >> 30)
+    roles = {
+        role: table.find(name, role)
+        for role in ("target", "weights", "groups", "split", "id")
+        if (name := getattr(request, role))
+    }
+    target, weights, groups, split = (
+        roles["target"],
+        *map(roles.get, ("weights", "groups", "split")),
+    )
+    kinds = describe_columns(table)
+    candidates = _candidates(table, request, roles)
+    named = request.predictors is not None
+    left_out = {
+        name: "identifier" for name in candidates if kinds[name] == "identifier" and not named
+    }
+    texts = [name for name in candidates if kinds[name] == "text" and named]
+    numbers = [name for name in candidates if name not in left_out and name not in texts]
+    identifier = roles.get("id") or likely_identifier(
+        table, kinds, {*roles.values(), *texts, *(numbers if named else ())}
+    )
+    wanted = Wanted(
+        [*numbers, *filter(None, [weights])],
+        [target, *texts, *filter(None, [groups, split])],
+        target,
+        identifier,
+    )
+
+    sources = [Source(table, {name: name for name in table.columns})]
+    if request.test is not None:
+        layout = replace(layout_of(request), sheet=None, header_row=None)
+        other = open_table(request.test, layout, [request.target], names.get("test"))
+        needed = [
+            name
+            for name in [*wanted.labels, *wanted.numbers]
+            if named or kinds[name] == "number" or name in roles.values()
+        ]
+        sources = [
+            replace(sources[0], test=False),
+            Source.matching(other, needed, table.columns, test=True),
+        ]
+    survey = Survey.of(sources, wanted, request.scheduler, gathering is not None)
+    keep_text = table.typed and table.head[target].dtype == pl.String
+    classes = settle_classes(survey.labels(target), request, target, keep_text)
+
+    if not named:
+        left_out |= {name: survey.kind(name) for name in numbers if survey.kind(name) != "number"}
+    levels = {name: _levels(survey.labels(name), name, request) for name in texts}
+    features = [
+        feature
+        for name in candidates
+        if name not in left_out
+        for feature in (
+            [Feature(name, level) for level in list(dict.fromkeys(levels[name].values()))[1:]]
+            if name in levels
+            else [Feature(name)]
+        )
+    ]
+    if not features:
+        raise DiscrimError("no_predictors", option="predictors", columns=candidates or [target])
+    survey.require_numbers([*(each.column for each in features), *filter(None, [weights])])
+    group_codes = (
+        {label: at for at, label in enumerate(sorted(survey.labels(groups)))} if groups else None
+    )
+    coding = Coding(wanted, features, levels, classes, weights, groups, group_codes, split)
+    shown = {
+        name: why for name, why in left_out.items() if why != "empty" or name not in table.unnamed
+    }
+    dataset = replace(_assemble(survey, coding), left_out=shown)
+    dataset.attendance.check(classes.names)
+    check_classes(classes.values, dataset.attendance.totals, target)
+    return dataset
+
+
+def for_predicting(data: Any, request: Request, model: Model, name: str | None) -> Dataset:
+    table = open_table(
+        data, layout_of(request), [request.target or model.target or "", *model.columns], name
+    )
+    features = model.features or [Feature(column) for column in model.columns]
+    if request.target:
+        target: str | None = table.find(request.target, "target")
+    else:
+        target = table.match(model.target) if model.target else None
+    others = [column for column in table.columns if column != target]
+    # A model fitted on an array has no names, and a file without a header has none to match.
+    nameless = model.features is None or table.layout.no_header
+    if nameless and len(others) == len(model.columns) and not all(map(table.match, model.columns)):
+        source = Source(table, dict(zip(model.columns, others, strict=True)))
+    else:
+        source = Source.matching(table, model.columns, [])
+    taken = {target, *source.names.values()}
+    identifier = (
+        table.find(request.id, "id")
+        if request.id
+        else likely_identifier(table, describe_columns(table), taken)
+    )
+    source = replace(
+        source, names=dict(source.names) | {each: each for each in (target, identifier) if each}
+    )
+    numbers = [column for column in model.columns if column not in model.levels]
+    wanted = Wanted(numbers, [*filter(None, [target]), *model.levels], target, identifier)
+    survey = Survey.of([source], wanted, request.scheduler, False)
+    survey.require_numbers(numbers)
+    classes = model_classes(
+        survey.labels(target) if target else Counter(), model.classes, model.rest
+    )
+    levels = {column: {level: level for level in known} for column, known in model.levels.items()}
+    return _assemble(survey, Coding(wanted, features, levels, classes), model.rule.moments.schema)
+
+
+def _candidates(table: Table, request: Request, roles: Mapping[str, str]) -> list[str]:
+    taken = set(roles.values())
+    if len(taken - {roles.get("id")}) < len(roles.keys() - {"id"}):
+        raise DiscrimError(
+            "column_twice", option="target", column=Counter(roles.values()).most_common(1)[0][0]
+        )
+    excluded = taken | set(table.find_all(request.exclude or (), "exclude"))
+    if request.predictors is None:
+        return [name for name in table.columns if name not in excluded]
+    predictors = table.find_all(request.predictors, "predictors")
+    if twice := taken.intersection(predictors):
+        raise DiscrimError("column_twice", option="predictors", column=min(twice))
+    return [name for name in predictors if name not in excluded]
+
+
+def _levels(counts: Counter[str], column: str, request: Request) -> dict[str, str]:
+    """Label → level, with the levels in order. The first is the reference and gets no indicator."""
+    counts = Counter(
+        {label: count for label, count in counts.items() if loose(label) not in NO_CLASS}
+    )
+    if not 2 <= len(counts) <= MOST_LEVELS:
+        raise DiscrimError(
+            "bad_level_count",
+            option="predictors",
+            column=column,
+            count=len(counts),
+            most=MOST_LEVELS,
+        )
+    spellings = settle_case(counts, request.label_case, column)
+    return {level: level for level in ordered(list(set(spellings.values())))} | spellings
+
+
+def _assemble(survey: Survey, coding: Coding, schema: Schema | None = None) -> Dataset:
+    tests = [source.test for source in survey.sources for _ in source.table.pieces]
+    cases = survey.cells.map(coding.cases, survey.places, tests)
+    if cases.resident:
+        cases = cases.keep(math.inf)
+    attendances = list(cases.map(lambda each: Attendance.of(each, coding)))
+    sizes = np.array([each.sizes for each in attendances])
+    cases = cases.map(
+        lambda each, before: replace(each, start=int(before.sum()), before=before),
+        list(sizes.cumsum(axis=0) - sizes),
+    )
+    if cases.resident:
+        cases = cases.keep(math.inf)
+    if schema is None:
+        dtypes = survey.sources[0].table.head.schema
+        precision = precision_of([dtypes[each.column] for each in coding.features])
+        schema = Schema([each.name for each in coding.features], coding.classes.names, precision)
+    rows = Rows(
+        cases.map(lambda each: each.batch), schema, sizes.sum(axis=0), coding.weights is not None
+    )
+    return Dataset(survey, coding, cases, rows, Attendance.total(attendances))

@@ -1,0 +1,94 @@
+"""The headline figures, and the notices that the results call for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from discrim.analysis.findings import Findings
+from discrim.analysis.results import Summary
+from discrim.core.typicality import ATYPICAL
+from discrim.evaluation.metrics import Metrics
+from discrim.messages import Message, notice
+
+
+def with_figures(
+    summary: Summary, metrics: Mapping[str, Metrics], findings: Findings, classes: Sequence[str]
+) -> Summary:
+    counts = findings.counts
+    summary = replace(
+        summary,
+        misclassified=counts["misclassified"],
+        unlabelled=counts["unlabelled"],
+        atypical=counts["atypical"],
+    )
+    if "training" in metrics:
+        summary = replace(summary, training_accuracy=metrics["training"].accuracy)
+    if (held_out := metrics.get("held_out")) is not None:
+        low, high = held_out.accuracy_interval
+        summary = replace(
+            summary,
+            held_out_rows=held_out.n,
+            accuracy=held_out.accuracy,
+            accuracy_low=low,
+            accuracy_high=high,
+        )
+    if metrics:
+        sizes = list(metrics.values())[-1].confusion.sum(axis=1)
+        summary = replace(
+            summary,
+            baseline=float(sizes.max() / sizes.sum()),
+            largest_class=classes[int(sizes.argmax())],
+        )
+    return summary
+
+
+def urgent(
+    metrics: Mapping[str, Metrics], classes: Sequence[str], has_priors: bool
+) -> list[Message]:
+    """A class that is mostly missed, which a good overall accuracy can hide."""
+    if not metrics:
+        return []
+    recall = list(metrics.values())[-1].rates["recall"].values
+    missed = [f"{classes[at]} ({recall[at]:.0%})" for at in np.flatnonzero(recall < 0.5)]
+    return (
+        [notice("missed_classes" if has_priors else "missed_classes_no_priors", classes=missed)]
+        if missed
+        else []
+    )
+
+
+def about_rows(
+    findings: Findings, metrics: Mapping[str, Metrics], min_posterior: float | None
+) -> list[Message]:
+    counts, notices = findings.counts, []
+    if counts["atypical"]:
+        rows = findings.listed["atypical"].sort("typicality")["row"].head(10).to_list()
+        rows += ["…"] * (counts["atypical"] > len(rows))
+        notices.append(
+            notice(
+                "atypical_rows",
+                count=counts["atypical"],
+                rows=rows,
+                chance=counts["placed"] * ATYPICAL,
+            )
+        )
+    notices += [
+        notice(f"{key}_rows", count=counts[key])
+        for key in ("partial", "unclassified")
+        if counts[key]
+    ]
+    if min_posterior:
+        notices.append(notice("undecided_rows", count=counts["undecided"], least=min_posterior))
+    if (held_out := metrics.get("held_out")) is not None:
+        if 0 < held_out.undecided < held_out.n:
+            notices.append(
+                notice(
+                    "decided_accuracy",
+                    share=1 - held_out.undecided / held_out.n,
+                    accuracy=held_out.decided_accuracy,
+                )
+            )
+        if held_out.unfitted:
+            notices.append(notice("unfitted_rows", rows=f"{held_out.unfitted:g}"))
+    return notices

@@ -1,0 +1,130 @@
+"""Reads the user's tables once, keeps their cells, and says what each column turned out to be."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from discrim.analysis.cases import Place
+from discrim.analysis.request import Request
+from discrim.core.cluster import ClusterParts, connect
+from discrim.core.parts import Parts
+from discrim.messages import DiscrimError
+from discrim.tables.cells import Cells, Census, Wanted, read_cells
+from discrim.tables.columns import is_numeric
+from discrim.tables.table import Layout, Piece, Table
+
+# Past this, a file's parsed cells wait in a temporary file between passes.
+MEMORY_BYTES: float = 256 << 20
+
+
+def layout_of(request: Request) -> Layout:
+    return Layout(**{each.name: getattr(request, each.name) for each in fields(Layout)})
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table, and its own name for each wanted column that it has."""
+
+    table: Table
+    names: Mapping[str, str]
+    test: bool | None = None
+
+    @staticmethod
+    def matching(
+        table: Table, needed: Sequence[str], optional: Sequence[str], test: bool | None = None
+    ) -> Source:
+        names = {
+            name: found for name in [*needed, *optional] if (found := table.match(name)) is not None
+        }
+        if missing := [name for name in needed if name not in names]:
+            raise DiscrimError(
+                "missing_columns_in_file", path=table.name, columns=missing, found=table.columns
+            )
+        return Source(table, names, test)
+
+
+@dataclass(frozen=True)
+class Survey:
+    sources: Sequence[Source]
+    wanted: Wanted
+    cells: Parts[Cells]
+    censuses: Sequence[Census]
+
+    @staticmethod
+    def of(
+        sources: Sequence[Source], wanted: Wanted, scheduler: str | None, in_memory: bool
+    ) -> Survey:
+        pieces = [piece for source in sources for piece in source.table.pieces]
+        names = [source.names for source in sources for _ in source.table.pieces]
+        parts: Parts[Piece] = (
+            ClusterParts.sending(pieces, connect(scheduler)) if scheduler else Parts.of(pieces)
+        )
+        streamed = not in_memory and any(source.table.streamed_bytes for source in sources)
+        cells = parts.map(lambda piece, own: read_cells(piece, wanted, own), names).keep(
+            MEMORY_BYTES if streamed else math.inf
+        )
+        survey = Survey(sources, wanted, cells, list(cells.map(lambda each: each.census)))
+        for place, census in zip(survey.places, survey.censuses, strict=True):
+            if census.overflow:
+                raise DiscrimError(
+                    "too_many_cells", where=place.of(census.overflow[0]), value=census.overflow[1]
+                )
+        return survey
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        return [piece for source in self.sources for piece in source.table.pieces]
+
+    @cached_property
+    def places(self) -> list[Place]:
+        several = len({piece.source for piece in self.pieces}) > 1 or len(self.sources) > 1
+        places, row = [], 0
+        for piece, census in zip(self.pieces, self.censuses, strict=True):
+            row = row if piece.first_row is None else piece.first_row
+            places.append(Place(piece.source if several else None, row))
+            row += census.rows
+        return places
+
+    @cached_property
+    def _counts(self) -> dict[str, tuple[int, int]]:
+        numbers, texts = (
+            np.sum([getattr(each, name) for each in self.censuses], axis=0).tolist()
+            for name in ("numbers", "texts")
+        )
+        return dict(zip(self.wanted.numbers, zip(numbers, texts, strict=True), strict=True))
+
+    def kind(self, column: str) -> str:
+        numbers, texts = self._counts[column]
+        return "number" if is_numeric(numbers, texts) else "text" if texts else "empty"
+
+    def labels(self, column: str) -> Counter[str]:
+        total: Counter[str] = Counter()
+        for census in self.censuses:
+            total.update(census.labels[column])
+        return total
+
+    def require_numbers(self, columns: Sequence[str]) -> None:
+        """Refuse the first text cell in any of these columns."""
+        chosen, numbers = set(columns), self.wanted.numbers
+        for place, census in zip(self.places, self.censuses, strict=True):
+            found = [
+                (row, at, cell)
+                for at, (row, cell) in census.first_texts.items()
+                if numbers[at] in chosen
+            ]
+            if found:
+                row, at, cell = min(found)
+                count = self._counts[numbers[at]][1]
+                raise DiscrimError(
+                    "stray_text",
+                    where=place.of(row),
+                    column=numbers[at],
+                    value=cell[:60],
+                    count=count,
+                )

@@ -1,0 +1,80 @@
+"""Runs `analyze`, `predict` and `compare`, and shows the result."""
+
+import shutil
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from discrim.analysis.analyze import analyze
+from discrim.analysis.compare import compare
+from discrim.analysis.predict import predict
+from discrim.analysis.request import Request
+from discrim.core import progress
+from discrim.estimators.model_file import read_model
+from discrim.files import check_outputs
+from discrim.messages import Voice, printable
+from discrim.report import outputs
+from discrim.report.terminal import as_text, wrapped
+
+_QUIET_SECONDS = 1.0
+_BAR = 30
+
+
+def run(
+    command: str,
+    voice: Voice,
+    file: str,
+    out: Sequence[str],
+    full: bool,
+    model: str | None = None,
+    predictions: str | None = None,
+    save: str | None = None,
+    **options: Any,
+) -> None:
+    request = Request.of(options, command)
+    written = [*out, *filter(None, [predictions, save])]
+    outputs.check_formats(out, predictions)
+    check_outputs(written, filter(None, [file, model, request.test]))
+    with _progress_bar(voice):
+        if model is not None:
+            analysis = predict(read_model(model), file, request)
+        else:
+            analysis = (analyze if command == "analyze" else compare)(file, request)
+    width = min(shutil.get_terminal_size((100, 24)).columns, 140)
+    text = as_text(analysis, voice, full, width)
+    # The files come first, so that a closed pipe such as `| head` cannot lose them.
+    with _progress_bar(voice):
+        notices = outputs.save(analysis, voice, out, predictions, save)
+    click.echo(text)
+    for message in notices:
+        click.echo("\n".join(wrapped(voice.say(message), width, "! ", "  ")))
+    if written:
+        click.echo(printable(voice("report.written", paths=written)))
+
+
+@contextmanager
+def _progress_bar(voice: Voice) -> Iterator[None]:
+    """On a terminal, once the work has proved long."""
+    due, shown = time.monotonic() + _QUIET_SECONDS, False
+    blank = "\r" + " " * (_BAR + 40) + "\r"
+
+    def show(stage: str, share: float) -> None:
+        nonlocal due, shown
+        if sys.stderr.isatty() and time.monotonic() >= due:
+            due, shown = time.monotonic() + 0.1, True
+            click.echo(
+                f"{blank}[{'#' * round(share * _BAR):-<{_BAR}}] {share:4.0%} {voice(f'report.stage_{stage}')}",
+                nl=False,
+                err=True,
+            )
+
+    try:
+        with progress.listening(show):
+            yield
+    finally:
+        if shown:
+            click.echo(blank, nl=False, err=True)

@@ -1,0 +1,1 @@
+"""Moments, whitening, shrinkage, canonical axes, scoring and decisions, on arrays alone."""

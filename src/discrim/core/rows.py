@@ -1,0 +1,132 @@
+"""Labelled rows, in batches, wherever they are kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from discrim.core.arrays import Floats, Ints, Mask, block_rows, spans
+from discrim.core.parts import Parts
+from discrim.messages import DiscrimError
+
+DOUBLE_PRECISION = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The names of the columns and classes, and the precision each column was stored in."""
+
+    columns: Sequence[str]
+    classes: Sequence[str]
+    precision: Floats | float = DOUBLE_PRECISION
+
+    def of(self, columns: Ints) -> list[str]:
+        return [self.columns[column] for column in columns]
+
+    def select(self, columns: Ints) -> Schema:
+        precision = np.broadcast_to(self.precision, len(self.columns))[columns]
+        return Schema(self.of(columns), self.classes, precision)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows with class codes from 0. `start` and `before` place them among all the rows."""
+
+    X: Floats
+    codes: Ints
+    weights: Floats | None = None
+    groups: Ints | None = None
+    test: Mask | None = None  # Rows that the user set aside for testing.
+    start: int = 0
+    before: Ints | None = None  # Rows of each class in earlier batches.
+    index: Ints | None = None  # Set once rows have been picked out.
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def positions(self) -> Ints:
+        return self.start + np.arange(len(self)) if self.index is None else self.index
+
+    @property
+    def frequencies(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def take(self, rows: Ints | Mask | slice) -> Batch:
+        optional = (self.weights, self.groups, self.test)
+        weights, groups, test = (None if values is None else values[rows] for values in optional)
+        index = self.positions[rows]
+        return Batch(self.X[rows], self.codes[rows], weights, groups, test, index=index)
+
+    @staticmethod
+    def joined(batches: Sequence[Batch]) -> Batch:
+        if len(batches) == 1:
+            return batches[0]
+        fields = {
+            name: np.concatenate([getattr(batch, name) for batch in batches])
+            for name in ("X", "codes", "weights", "groups", "test", "positions")
+            if getattr(batches[0], name) is not None
+        }
+        index = fields.pop("positions")
+        return replace(batches[0], **fields, start=0, before=None, index=index)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Rows:
+    batches: Parts[Batch]
+    schema: Schema
+    sizes: Ints  # Rows of each class, unweighted. After `where`, an upper bound.
+    weighted: bool = False
+
+    @staticmethod
+    def of(batch: Batch, schema: Schema) -> Rows:
+        sizes = count_codes(batch.codes, len(schema.classes))
+        return Rows(Parts.of([batch]), schema, sizes, batch.weights is not None)
+
+    @property
+    def count(self) -> int:
+        return int(self.sizes.sum())
+
+    def totals(self) -> Floats:
+        """Each class's weight."""
+        if not self.weighted:
+            return self.sizes
+        classes = len(self.sizes)
+        return self.batches.map(
+            lambda batch: count_codes(batch.codes, classes, batch.weights)
+        ).reduce(np.add)
+
+    def where(self, keep: Callable[[Batch], Mask]) -> Rows:
+        return replace(self, batches=self.batches.map(lambda batch: batch.take(keep(batch))))
+
+    def select(self, columns: Ints) -> Rows:
+        batches = self.batches.map(lambda batch: replace(batch, X=batch.X[:, columns]))
+        return replace(self, batches=batches, schema=self.schema.select(columns))
+
+    def gather(self) -> Batch:
+        return Batch.joined(list(self.batches))
+
+    def holding(self, batch: Batch) -> Rows:
+        return Rows.of(batch, self.schema)
+
+
+def count_codes(codes: Ints, classes: int, weights: Floats | None = None) -> Floats:
+    """`np.bincount`, in pieces, because it copies narrow integers to 64 bits."""
+    total = np.zeros(classes, dtype=np.intp if weights is None else np.float64)
+    for span in spans(0, len(codes), 1 << 16):
+        total += np.bincount(codes[span], None if weights is None else weights[span], classes)
+    return total
+
+
+def not_finite(X: Floats, columns: Sequence[str], start: int = 0) -> DiscrimError:
+    """The error for rows whose arithmetic gave NaN or infinity, naming the first bad cell."""
+    for span in spans(0, len(X), block_rows(X.shape[1])):
+        bad = np.argwhere(~np.isfinite(X[span]))
+        if len(bad):
+            row, column = int(bad[0, 0]) + span.start, int(bad[0, 1])
+            code = "missing_value" if np.isnan(X[row, column]) else "infinite_value"
+            return DiscrimError(code, column=columns[column], row=start + row)
+    largest = np.maximum(X.max(axis=0), -X.min(axis=0))
+    return DiscrimError("too_large", column=columns[int(largest.argmax())])

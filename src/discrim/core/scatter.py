@@ -1,0 +1,152 @@
+"""A scatter matrix W, held as itself or as a root R with R'R = W.
+
+The root is the form for wide data, where it is the smaller, and for ill-conditioned data, where
+it keeps twice the digits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from discrim.core.arrays import Floats, Ints
+
+# One pass over the rows loses about 1e-11 in the posterior at this condition number.
+_WELL_CONDITIONED = 1e6
+
+
+@dataclass(frozen=True)
+class Scatter:
+    values: Floats
+    factored: bool = False
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def wide(self) -> bool:
+        return len(self.values) < self.width
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        if self.factored:
+            return np.asarray(np.einsum("ij,ij->j", self.values, self.values))
+        return np.maximum(self.values.diagonal(), 0.0)
+
+    @cached_property
+    def scale(self) -> Floats:
+        """What to divide the columns by to reach the correlation scale."""
+        return np.sqrt(np.where(self.diagonal > 0, self.diagonal, 1.0))
+
+    def dense(self) -> Floats:
+        return self.values.T @ self.values if self.factored else self.values
+
+    def correlation(self) -> Floats:
+        result: Floats = self.dense() / self.scale
+        result /= self.scale[:, None]
+        return result
+
+    def row(self, column: int) -> Floats:
+        return self.values[:, column] @ self.values if self.factored else self.values[column].copy()
+
+    def apply(self, directions: Floats) -> Floats:
+        """W @ directions."""
+        product = self.values @ directions
+        return self.values.T @ product if self.factored else product
+
+    def root(self) -> Floats:
+        if self.factored:
+            return self.values
+        try:
+            root = np.linalg.cholesky(self.correlation(), upper=True)
+        except np.linalg.LinAlgError:
+            values, vectors = self.spectrum()
+            root = np.sqrt(values)[:, None] * vectors.T
+        return np.asarray(root * np.sqrt(self.diagonal))
+
+    def spectrum(self) -> tuple[Floats, Floats]:
+        """Eigenvalues and eigenvectors of the correlation matrix; if wide, the non-zero ones."""
+        if not self.wide:
+            values, vectors = np.linalg.eigh(self.correlation())
+            return np.maximum(values, 0.0), vectors
+        rows = self.values / self.scale
+        values, vectors = np.linalg.eigh(rows @ rows.T)
+        nonzero = values > 1e-12 * values.max(initial=0.0)
+        return values[nonzero], rows.T @ (vectors[:, nonzero] / np.sqrt(values[nonzero]))
+
+    def squared_correlations(self) -> float:
+        """The squared Frobenius norm of the correlation matrix."""
+        if not self.wide:
+            return float(np.square(self.correlation()).sum())
+        rows = self.values / self.scale
+        return float(np.square(rows @ rows.T).sum())
+
+    @cached_property
+    def inverse_root(self) -> Floats | None:
+        """Upper triangular T with T'WT = I, or None unless W is well conditioned.
+
+        A Cholesky factorization that succeeds proves nothing; a small inverse proves full rank.
+        """
+        if self.wide:
+            return None
+        try:
+            inverse = invert_upper(np.linalg.cholesky(self.correlation(), upper=True))
+        except np.linalg.LinAlgError:
+            return None
+        if not np.vdot(inverse, inverse) < _WELL_CONDITIONED:
+            return None
+        inverse /= self.scale[:, None]
+        return inverse
+
+    def select(self, columns: Ints) -> Scatter:
+        if len(columns) == self.width and (columns == np.arange(self.width)).all():
+            return self
+        if self.factored:
+            return _stacked([self.values[:, columns]])
+        return Scatter(self.values[np.ix_(columns, columns)])
+
+    def times(self, factor: float) -> Scatter:
+        return Scatter(self.values * (np.sqrt(factor) if self.factored else factor), self.factored)
+
+    def project(self, directions: Floats) -> Scatter:
+        """The scatter of the rows times `directions`."""
+        if self.factored:
+            return _stacked([self.values @ directions])
+        return Scatter(directions.T @ self.values @ directions)
+
+
+def total(scatters: Sequence[Scatter], extra_rows: Floats | None = None) -> Scatter:
+    """The sum of the scatters and of `extra_rows.T @ extra_rows`; a root if they all are."""
+    terms = list(scatters) if extra_rows is None else [*scatters, Scatter(extra_rows, True)]
+    if len(terms) == 1:
+        return terms[0]
+    if all(term.factored for term in terms):
+        return _stacked([term.values for term in terms])
+    result = terms[0].dense() + terms[1].dense()
+    for term in terms[2:]:
+        result += term.dense()
+    return Scatter(result)
+
+
+def _stacked(roots: Sequence[Floats]) -> Scatter:
+    rows = np.concatenate(roots) if len(roots) > 1 else roots[0]
+    if len(rows) > 2 * rows.shape[1]:
+        rows = np.linalg.qr(rows, mode="r")
+    return Scatter(rows, True)
+
+
+def invert_upper(upper: Floats) -> Floats:
+    """Invert by halves, in NumPy: SciPy's own BLAS threads would fight NumPy's for the cores."""
+    size = len(upper)
+    if size <= 48:
+        return np.linalg.inv(upper)
+    half = size // 2
+    inverse = np.zeros_like(upper)
+    first = inverse[:half, :half] = invert_upper(upper[:half, :half])
+    second = inverse[half:, half:] = invert_upper(upper[half:, half:])
+    inverse[:half, half:] = -(first @ upper[:half, half:]) @ second
+    return inverse

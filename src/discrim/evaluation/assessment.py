@@ -1,0 +1,115 @@
+"""Metrics and ROC of a validated rule, and the checks that need further validation runs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from discrim.core.arrays import Floats, Ints
+from discrim.core.learner import Learner
+from discrim.core.progress import tracked
+from discrim.core.rows import Batch, Rows
+from discrim.core.rule import Rule
+from discrim.evaluation import schemes
+from discrim.evaluation.metrics import Metrics, metrics_of
+from discrim.evaluation.roc import Auc, Roc, RocSample
+from discrim.evaluation.schemes import Scheme
+from discrim.evaluation.tally import Tallier, Tally, merge_all
+from discrim.evaluation.validation import Validator, validate
+from discrim.messages import DiscrimError
+
+# With every class this large, the bias of pooled leave-one-out scores is too small to see.
+_SMALL_CLASS = 500
+
+
+@dataclass(frozen=True)
+class Assessment:
+    tallies: Sequence[Tally]  # One for each repeat.
+    tallier: Tallier
+    probabilistic: bool
+    grouped: bool = False
+    priors: Floats | None = None
+    costs: Floats | None = None
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return metrics_of(self.tallies, self.tallier, self.grouped, self.priors, self.costs)
+
+    @cached_property
+    def roc(self) -> list[Roc]:
+        return self.roc_sample().curves(self.priors, self.costs)
+
+    def roc_sample(self) -> RocSample:
+        return RocSample(self.tallies, self.tallier, self.probabilistic, self.grouped)
+
+
+def tally_rows(validator: Validator, rows: Rows, repeats: int, tallier: Tallier) -> list[Tally]:
+    def of_batch(batch: Batch) -> list[Tally]:
+        return [tallier(validator.scored(batch, repeat)) for repeat in range(repeats)]
+
+    return rows.batches.map(of_batch).reduce(merge_all)
+
+
+def assess(learner: Learner, rows: Rows, whole: Rule, scheme: Scheme, seed: int) -> Assessment:
+    tallier = Tallier.sampling(rows.sizes, scheme.repeats, seed)
+    _, tallies = validate(
+        learner, rows, whole, scheme, lambda each: tally_rows(each, rows, scheme.repeats, tallier)
+    )
+    return Assessment(
+        tallies, tallier, whole.probabilistic, scheme.grouped, learner.priors, whole.costs
+    )
+
+
+def areas_within_folds(learner: Learner, rows: Rows, whole: Rule, seed: int) -> list[Auc] | None:
+    """AUCs to quote with leave-one-out, or None where its pooled scores will do or must.
+
+    Pooled scores come from n different rules, each tilted against the row it scores, which biases
+    the AUC down. Within a stratified fold, one rule scores all the rows.
+    """
+    smallest = int(rows.sizes[rows.sizes > 1].min(initial=rows.count))
+    if rows.sizes.min() >= _SMALL_CLASS:
+        return None
+    try:
+        # A small fold compares few pairs, so a small sample is divided several times.
+        repeats = int(np.clip(2000 // rows.count, 1, 5))
+        scheme = schemes.k_fold(rows, int(np.clip(smallest, 5, 10)), repeats, seed)
+        return assess(learner, rows, whole, scheme, seed).roc_sample().areas_within_folds()
+    except DiscrimError:
+        return None
+
+
+def permutation_p_value(
+    learner: Learner,
+    rows: Rows,
+    scheme_for: Callable[[Rows], Scheme],
+    accuracy: float,
+    permutations: int,
+    seed: int,
+) -> float:
+    """The chance of so high a held-out accuracy if the classes had nothing to do with the rows."""
+    batch, rng, as_good = rows.gather(), np.random.default_rng(seed), 0
+    for _ in tracked(range(permutations), permutations):
+        shuffled = rows.holding(replace(batch, codes=_shuffled(batch, rng)))
+        try:
+            found = assess(learner, shuffled, learner.fit(shuffled), scheme_for(shuffled), seed)
+        except DiscrimError:  # Counting a shuffle that cannot be fitted errs on the safe side.
+            as_good += 1
+            continue
+        confusion = sum(tally.confusion for tally in found.tallies)
+        as_good += bool(np.trace(confusion) / np.sum(confusion) >= accuracy - 1e-12)
+    return (as_good + 1) / (permutations + 1)
+
+
+def _shuffled(batch: Batch, rng: np.random.Generator) -> Ints:
+    """Whole groups swap classes if each has one class; otherwise rows swap within their group."""
+    if batch.groups is None:
+        return rng.permutation(batch.codes)
+    _, firsts, groups = np.unique(batch.groups, return_index=True, return_inverse=True)
+    if (batch.codes[firsts][groups] == batch.codes).all():
+        return np.asarray(rng.permutation(batch.codes[firsts])[groups])
+    codes = np.empty_like(batch.codes)
+    codes[np.argsort(groups, kind="stable")] = batch.codes[
+        np.lexsort((rng.random(len(groups)), groups))
+    ]
+    return codes

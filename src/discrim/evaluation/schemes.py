@@ -1,0 +1,166 @@
+"""Ways to divide rows into folds. Each depends on the seed and the rows' order, not on batching."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from discrim.core.arrays import Floats, Ints
+from discrim.core.rows import Batch, Rows
+from discrim.core.sampling import shuffled_ranks
+from discrim.messages import DiscrimError
+
+TRAIN = -1  # Never held out.
+UNUSED = -2
+_KINDS = ("loo", "kfold", "holdout")
+
+
+@dataclass(frozen=True)
+class Scheme:
+    kind: str  # "loo", "kfold", "holdout", "given" or "splitter"
+    folds: int
+    repeats: int
+    assign: Callable[[Batch, int], Ints]  # (batch, repeat) → each row's fold
+    grouped: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A person's choice of validation. None stands for a default."""
+
+    kind: str | None = None
+    folds: int | None = None
+    repeats: int = 1
+    train_share: float = 0.7
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.kind not in (None, "given", *_KINDS):
+            raise DiscrimError(
+                "bad_choice", option="validate", value=self.kind, choices=list(_KINDS)
+            )
+        if not 0 < self.train_share < 1 or (self.folds is not None and self.folds < 2):
+            raise DiscrimError("bad_division")
+        if self.kind == "loo" and self.repeats > 1:
+            raise DiscrimError("option_needs", option="repeats", other="validate", value="kfold")
+
+    def scheme(self, rows: Rows, closed_form: bool, grouped: bool) -> Scheme:
+        """By default, leave-one-out where it has a closed form, and otherwise ten folds."""
+        if self.kind == "given":
+            return Scheme(
+                "given", 1, 1, lambda batch, _: np.where(np.asarray(batch.test), 0, TRAIN), grouped
+            )
+        sizes = _group_sizes(rows) if grouped else None
+        if sizes is not None and len(sizes) < 2:
+            raise DiscrimError("one_group")
+        simple = closed_form and not grouped and self.repeats == 1 and self.folds is None
+        if self.kind == "loo" or (self.kind is None and simple):
+            return _leave_one_out(rows, sizes)
+        if self.kind == "holdout":
+            return _holdout(rows, self.train_share, self.repeats, self.seed, sizes)
+        folds = self.folds or min(10, rows.count if sizes is None else len(sizes))
+        return k_fold(rows, folds, self.repeats, self.seed, sizes)
+
+
+def _group_sizes(rows: Rows) -> Ints:
+    """Groups × classes."""
+    classes = len(rows.sizes)
+
+    def add(first: Ints, second: Ints) -> Ints:
+        shorter, longer = sorted((first, second), key=len)
+        return np.concatenate([longer[: len(shorter)] + shorter, longer[len(shorter) :]])
+
+    cells = rows.batches.map(
+        lambda batch: np.bincount(np.asarray(batch.groups) * classes + batch.codes)
+    ).reduce(add)
+    return np.pad(cells, (0, -len(cells) % classes)).reshape(-1, classes)
+
+
+def _leave_one_out(rows: Rows, group_sizes: Ints | None = None) -> Scheme:
+    """With groups (`group_sizes` is groups × classes), one group is left out at a time."""
+    if group_sizes is None:
+        return Scheme("loo", rows.count, 1, lambda batch, _: batch.positions)
+    return _by_group("loo", len(group_sizes), [np.arange(len(group_sizes))])
+
+
+def k_fold(
+    rows: Rows, folds: int, repeats: int, seed: int, group_sizes: Ints | None = None
+) -> Scheme:
+    if folds > (units := rows.count if group_sizes is None else len(group_sizes)):
+        raise DiscrimError("too_many_folds", option="folds", folds=folds, most=units)
+    if group_sizes is not None:
+        shares = np.full(folds, 1 / folds)
+        return _by_group(
+            "kfold", folds, [_deal(group_sizes, shares, (seed, at)) for at in range(repeats)]
+        )
+    sizes = rows.sizes
+    # Each class is dealt on from where the last stopped, so the folds' sizes are even too.
+    firsts = sizes.cumsum() - sizes
+
+    def assign(batch: Batch, repeat: int) -> Ints:
+        return np.asarray(
+            (shuffled_ranks(batch, sizes, (seed, repeat)) + firsts[batch.codes]) % folds
+        )
+
+    return Scheme("kfold", folds, repeats, assign)
+
+
+def _holdout(
+    rows: Rows, share: float, repeats: int, seed: int, group_sizes: Ints | None = None
+) -> Scheme:
+    """Trains on `share` of each class, and on at least one of its rows."""
+    if group_sizes is not None:
+        shares = np.array([share, 1 - share])
+        return _by_group(
+            "holdout", 1, [_deal(group_sizes, shares, (seed, at)) + TRAIN for at in range(repeats)]
+        )
+    sizes = rows.sizes
+    training = np.minimum(np.floor(share * sizes + 0.5), sizes - 1).clip(1)
+    return Scheme(
+        "holdout",
+        1,
+        repeats,
+        lambda batch, repeat: np.where(
+            shuffled_ranks(batch, sizes, (seed, repeat)) < training[batch.codes], TRAIN, 0
+        ),
+    )
+
+
+def from_splits(splits: Iterable[tuple[Ints, Ints]], count: int, grouped: bool) -> Scheme:
+    """A splitter's (train, test) pairs. Runs of them that partition the rows share a repeat."""
+    pairs = [(np.asarray(train), np.asarray(test)) for train, test in splits]
+    tested = np.cumsum([len(test) for _, test in pairs])
+    folds = int(np.searchsorted(tested, count)) + 1
+    if len(pairs) % folds == 0 and all(len(train) + len(test) == count for train, test in pairs):
+        plans = np.full((len(pairs) // folds, count), UNUSED)
+        for at, (_, test) in enumerate(pairs):
+            plans[at // folds, test] = at % folds
+        if (plans >= 0).all() and tested[-1] == plans.size:
+            return Scheme(
+                "splitter", folds, len(plans), lambda batch, at: plans[at][batch.positions], grouped
+            )
+    singles = np.full((len(pairs), count), UNUSED, np.int8)
+    for plan, (train, test) in zip(singles, pairs, strict=True):
+        plan[train], plan[test] = TRAIN, 0
+    return Scheme(
+        "splitter", 1, len(singles), lambda batch, at: singles[at][batch.positions], grouped
+    )
+
+
+def _by_group(kind: str, folds: int, plans: list[Ints]) -> Scheme:
+    return Scheme(kind, folds, len(plans), lambda batch, repeat: plans[repeat][batch.groups], True)
+
+
+def _deal(group_sizes: Ints, shares: Floats, seed: tuple[int, int]) -> Ints:
+    """Give each group, in random order, to the fold that most lacks the group's classes."""
+    order = np.random.default_rng(seed).permutation(len(group_sizes))
+    # Groups far larger than the usual go first, while there is room to make up for them.
+    totals = group_sizes.sum(axis=1)
+    order = order[np.argsort(totals[order] <= 2 * np.median(totals), kind="stable")]
+    parts = group_sizes / group_sizes.sum(axis=0).clip(1)
+    filled, plan = np.zeros((len(shares), parts.shape[1])), np.empty(len(parts), np.intp)
+    for group in order:
+        fullness = (filled @ parts[group] + 1e-9 * filled.sum(axis=1)) / shares
+        plan[group] = fold = fullness.argmin()
+        filled[fold] += parts[group]
+    return plan

@@ -1,0 +1,75 @@
+"""What is kept of scored rows: exact counts, and a bounded sample for ROC and for group intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from discrim.core.arrays import Floats, Ints
+from discrim.core.decisions import posterior
+from discrim.core.sampling import class_chances, drawn
+from discrim.evaluation.scored import Scored
+
+_MOST_SAMPLED_ROWS = 100_000
+_MOST_SAMPLED_SCORES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Tally:
+    confusion: Floats  # [true, predicted], weighted
+    unfitted: float
+    undecided: Floats  # The weight of the undecided rows that were wrong, and that were right.
+    samples: Sequence[Scored]
+
+    def merge(self, other: Tally) -> Tally:
+        return Tally(
+            self.confusion + other.confusion,
+            self.unfitted + other.unfitted,
+            self.undecided + other.undecided,
+            [*self.samples, *other.samples],
+        )
+
+    @property
+    def sample(self) -> Scored:
+        return Scored.joined(self.samples)
+
+
+@dataclass(frozen=True)
+class Tallier:
+    chances: Floats  # That a row of each class is kept in the sample.
+    seed: int = 0
+    min_posterior: float | None = None
+
+    @staticmethod
+    def sampling(
+        sizes: Ints, repeats: int, seed: int, min_posterior: float | None = None
+    ) -> Tallier:
+        most = min(_MOST_SAMPLED_ROWS, _MOST_SAMPLED_SCORES // (len(sizes) * repeats))
+        return Tallier(class_chances(sizes, max(most, 10 * len(sizes), 2000)), seed, min_posterior)
+
+    @property
+    def sampled(self) -> bool:
+        return bool((self.chances < 1).any())
+
+    def __call__(self, scored: Scored) -> Tally:
+        classes, weights = len(self.chances), scored.weights
+        cells = scored.codes.astype(np.intp) * classes + scored.predicted
+        confusion = np.bincount(cells, weights, classes**2).reshape(classes, classes)
+        undecided = np.zeros(2)
+        if self.min_posterior is not None:
+            doubtful = is_doubtful(scored.scores, self.min_posterior)
+            undecided += np.bincount(scored.codes == scored.predicted, weights * doubtful, 2)
+        kept = (weights > 0) & drawn(scored.positions, self.chances[scored.codes], self.seed)
+        return Tally(
+            confusion, float(weights[scored.unfitted].sum()), undecided, [scored.take(kept)]
+        )
+
+
+def is_doubtful(scores: Floats, min_posterior: float) -> Floats:
+    return np.asarray(posterior(scores).max(axis=0) < min_posterior)
+
+
+def merge_all(first: Sequence[Tally], second: Sequence[Tally]) -> list[Tally]:
+    return list(map(Tally.merge, first, second))

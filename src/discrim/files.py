@@ -1,0 +1,47 @@
+"""Writing a file whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from discrim.messages import DiscrimError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any work is done, outputs that would overwrite an input or each other."""
+    sources = [Path(path) for path in inputs if Path(path).exists()]
+    seen: set[Path] = set()
+    for output in map(Path, outputs):
+        if output.exists() and any(output.samefile(source) for source in sources):
+            raise DiscrimError("output_is_input", path=str(output))
+        if output.resolve() in seen:
+            raise DiscrimError("output_twice", path=str(output))
+        if output.is_dir() or not output.resolve().parent.is_dir():
+            raise DiscrimError("output_folder", path=str(output))
+        seen.add(output.resolve())
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """Yield a draft that takes the place of `path` once the block has ended without error."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".discrim-{secrets.token_hex(6)}.part")
+    try:
+        with draft.open("xb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        reason = error.strerror or str(error)
+        raise DiscrimError("cannot_write", path=str(path), reason=reason) from error
+    finally:
+        draft.unlink(missing_ok=True)

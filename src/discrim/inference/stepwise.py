@@ -1,0 +1,255 @@
+"""Stepwise selection by Wilks' lambda, on the sweep operator."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import fdtrc
+
+from discrim.core.arrays import Floats, Ints
+from discrim.core.gaussian import Linear
+from discrim.core.learner import Learner
+from discrim.core.methods import CHOICES
+from discrim.core.moments import Moments
+from discrim.core.progress import checkpoint
+from discrim.core.rank import varying_columns
+from discrim.core.rows import Rows
+from discrim.core.rule import Rule, SelectedRule
+from discrim.messages import DiscrimError
+
+
+class _Sweep:
+    """A symmetric matrix under the sweep operator.
+
+    Only its diagonal and its swept rows are stored, so wide data never needs the whole matrix.
+    """
+
+    def __init__(self, row: Callable[[int], Floats], diagonal: Floats) -> None:
+        self._row = row
+        self.diagonal = diagonal.copy()
+        self.swept: list[int] = []
+        self.panel = np.empty((0, len(diagonal)))
+
+    def toggle(self, column: int) -> None:
+        entering = column not in self.swept
+        if entering:
+            original = self._row(column)
+            row = original - original[self.swept] @ self.panel
+            row[self.swept] = self.panel[:, column]
+        else:
+            at = self.swept.index(column)
+            row = self.panel[at]
+            self.panel = np.delete(self.panel, at, axis=0)
+            del self.swept[at]
+        pivot = self.diagonal[column]
+        self.panel -= np.outer(row[self.swept], row / pivot)
+        self.diagonal -= row * row / pivot
+        row = row / abs(pivot)
+        row[column] = self.diagonal[column] = -1 / pivot
+        self.panel[:, column] = row[self.swept]
+        if entering:
+            self.panel = np.vstack([self.panel, row])
+            self.swept.append(column)
+
+
+@dataclass(frozen=True)
+class Step:
+    action: str  # "enter", "remove" or "force"
+    variable: str
+    tolerance: float
+    F: float
+    df1: float
+    df2: float
+    p_value: float
+    wilks: float  # Of the variables that are in after this step.
+
+
+@dataclass(frozen=True)
+class Stepwise:
+    """The limits are on p if either p limit is given, and on F otherwise."""
+
+    direction: str = "both"
+    f_enter: float = 3.84
+    f_remove: float = 2.71
+    p_enter: float | None = None
+    p_remove: float | None = None
+    tolerance: float = 0.001
+    force: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.direction not in CHOICES["direction"]:
+            choices = list(CHOICES["direction"])
+            raise DiscrimError(
+                "bad_choice", option="direction", value=self.direction, choices=choices
+            )
+        limits = [
+            limit for limit in (self.p_enter, self.p_remove, self.tolerance) if limit is not None
+        ]
+        enter, remove = self.limits
+        cycles = self.direction == "both" and enter < remove
+        if (
+            cycles
+            or min(self.f_enter, self.f_remove) < 0
+            or not all(0 < limit <= 1 for limit in limits)
+        ):
+            raise DiscrimError("bad_stepwise_limits")
+
+    @property
+    def by_p(self) -> bool:
+        return self.p_enter is not None or self.p_remove is not None
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """What a variable must reach to enter and to stay: an F, or a negated p."""
+        if not self.by_p:
+            return self.f_enter, self.f_remove
+        enter = self.p_enter or min(self.p_remove or 1.0, 0.05)
+        return -enter, -(self.p_remove or max(enter, 0.1))
+
+    def select(self, moments: Moments) -> tuple[Ints, list[Step]]:
+        """The chosen columns, in their original order, and the steps that led to them."""
+        search = _Search(moments, self.tolerance)
+        forced = [self._column(moments, name) for name in dict.fromkeys(self.force)]
+        for column in forced:
+            if not search.admissible()[column]:
+                raise DiscrimError("cannot_force", column=moments.schema.columns[column])
+            search.take(column, "force")
+        if self.direction == "backward":
+            if moments.dof <= search.varying.sum():
+                raise DiscrimError(
+                    "too_wide_for_backward", rows=f"{moments.n:g}", columns=moments.width
+                )
+            for column in range(moments.width):
+                if search.admissible(column)[0]:
+                    search.take(column, None)
+        # Lambda falls at each return to a size, so the search ends; the bound is for rounding.
+        for _ in range(4 * moments.width):
+            checkpoint()
+            if not self._step(search, forced):
+                break
+        return np.array(sorted(search.within.swept), dtype=np.intp), search.steps
+
+    def _step(self, search: _Search, forced: list[int]) -> bool:
+        enter, remove = self.limits
+        removable = [column for column in search.within.swept if column not in forced]
+        if removable and self.direction != "forward":
+            weakest = removable[int(search.ratios(np.array(removable)).argmin())]
+            if self._strength(search.trial(weakest, "remove")) < remove:
+                search.take(weakest, "remove")
+                return True
+        candidates = np.flatnonzero(search.admissible())
+        if len(candidates) and self.direction != "backward":
+            strongest = int(candidates[search.ratios(candidates).argmax()])
+            if self._strength(search.trial(strongest, "enter")) >= enter:
+                search.take(strongest, "enter")
+                return True
+        return False
+
+    def _strength(self, step: Step) -> float:
+        return -step.p_value if self.by_p else step.F
+
+    @staticmethod
+    def _column(moments: Moments, name: str) -> int:
+        if name not in moments.schema.columns:
+            raise DiscrimError("not_a_predictor", option="force", column=name)
+        return moments.schema.columns.index(name)
+
+
+class _Search:
+    """W and T = W + B, on the within-class correlation scale, swept together."""
+
+    def __init__(self, moments: Moments, tolerance: float) -> None:
+        within, between, scale = moments.within, moments.between, moments.within.scale
+        self.moments, self.tolerance = moments, tolerance
+        self.varying = np.isin(np.arange(moments.width), varying_columns(moments)[0])
+        self.within = _Sweep(
+            lambda at: within.row(at) / scale / scale[at], within.diagonal / scale**2
+        )
+        self.total = _Sweep(
+            lambda at: (within.row(at) + between.row(at)) / scale / scale[at],
+            (within.diagonal + between.diagonal) / scale**2,
+        )
+        self.wilks = 1.0
+        self.steps: list[Step] = []
+
+    def admissible(self, column: int | None = None) -> Floats:
+        """Columns whose entry leaves their own tolerance, and every other, above the limit."""
+        chosen = slice(None) if column is None else slice(column, column + 1)
+        sweep = self.within
+        residuals = sweep.diagonal[chosen]
+        passing = self.varying[chosen] & (residuals >= self.tolerance)
+        inflations = np.square(sweep.panel[:, chosen]) / np.where(passing, residuals, 1.0)
+        inflations -= sweep.diagonal[sweep.swept, None]
+        room = self.moments.dof - len(sweep.swept) >= 2
+        return np.asarray(
+            passing & room & (inflations.max(axis=0, initial=1.0) <= 1 / self.tolerance)
+        )
+
+    def ratios(self, columns: Ints) -> Floats:
+        """1 / partial lambda. A swept diagonal holds the negated reciprocal of the residual."""
+        ratios = self.total.diagonal[columns] / self.within.diagonal[columns]
+        return np.asarray(ratios ** np.sign(self.within.diagonal[columns]))
+
+    def trial(self, column: int, action: str) -> Step:
+        ratio, inside = float(self.ratios(np.array(column))), column in self.within.swept
+        df1, df2 = self.moments.k - 1, self.moments.dof - len(self.within.swept) + inside
+        F = max(ratio - 1, 0.0) * df2 / max(df1, 1)
+        residual = float(self.within.diagonal[column])
+        tolerance, wilks = (
+            (-1 / residual, self.wilks * ratio) if inside else (residual, self.wilks / ratio)
+        )
+        name = self.moments.schema.columns[column]
+        return Step(action, name, tolerance, F, df1, df2, float(fdtrc(df1, df2, F)), wilks)
+
+    def take(self, column: int, action: str | None) -> None:
+        step = self.trial(column, action or "")
+        self.wilks = step.wilks
+        self.within.toggle(column)
+        self.total.toggle(column)
+        if action:
+            self.steps.append(step)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selecting(Learner):
+    """Selects, then fits. As one learner, both are done again in every validation fold."""
+
+    inner: Learner
+    stepwise: Stepwise
+
+    @property
+    def gathers(self) -> bool:
+        return self.inner.gathers
+
+    @property
+    def separate(self) -> bool:
+        return self.inner.separate
+
+    def build(self, moments: Moments, rows: Rows | None) -> SelectedRule:
+        columns, steps = self.stepwise.select(moments)
+        chosen = moments.select(columns)
+        if len(columns):
+            rule = self.inner.build(chosen, None if rows is None else rows.select(columns))
+        else:
+            rule = Linear(priors=self.inner.priors, costs=self.inner.costs).build(
+                chosen.pooled(), None
+            )
+        return SelectedRule(
+            inner=rule,
+            columns=columns,
+            moments=moments,
+            priors=rule.priors,
+            costs=rule.costs,
+            notices=rule.notices,
+            tie=rule.tie,
+            state={"steps": steps},
+        )
+
+    def for_folds(self, whole: Rule) -> Learner:
+        assert isinstance(whole, SelectedRule)
+        return replace(self, inner=self.inner.for_folds(whole.inner))
+
+    def with_priors(self, priors: Floats | None) -> Learner:
+        return replace(self, inner=self.inner.with_priors(priors))

@@ -1,0 +1,1 @@
+"""From results to one document, and from that to each format."""

@@ -1,0 +1,49 @@
+"""From an analysis to its document."""
+
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+
+from discrim.analysis.results import Analysis
+from discrim.messages import Voice, printable
+from discrim.report import evidence, functions, outcomes, overview
+from discrim.report.document import Block, Document, Section
+from discrim.report.writer import Writer
+
+_SECTIONS: dict[str, Callable[[Writer], Iterator[Block]]] = {
+    "summary": overview.summary,
+    "comparison": outcomes.comparison,
+    "data": overview.data,
+    "tests": evidence.tests,
+    "selection": evidence.selection,
+    "canonical": functions.canonical,
+    "classification": functions.classification,
+    "performance": outcomes.performance,
+    "rows": outcomes.rows,
+    "steps": functions.worked,
+    "method": overview.method,
+}
+
+
+def build(
+    analysis: Analysis,
+    voice: Voice,
+    most_rows: int = 100,
+    most_columns: int = 20,
+    most_listed: int = 30,
+) -> Document:
+    """Longer or wider tables are cut, and say so. `most_listed` is for lists of the user's rows."""
+    writer = Writer(analysis, voice, most_rows, most_columns, most_listed)
+    sections = [
+        Section(key, writer.say(f"section_{key}"), list(blocks(writer)))
+        for key, blocks in _SECTIONS.items()
+    ]
+    source, target = (
+        PurePath(analysis.dataset.table.name).name,
+        analysis.dataset.coding.wanted.target,
+    )
+    subtitle = writer.say("subtitle", source=source, target=target) if target else printable(source)
+    return Document(
+        writer.say(f"title_{analysis.kind}"),
+        subtitle,
+        [section for section in sections if section.blocks],
+    )

@@ -1,0 +1,55 @@
+"""The document as one offline HTML file, or as a fragment for a notebook or the web page."""
+
+import base64
+from collections.abc import Callable
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+import jinja2
+
+from discrim.analysis.results import Analysis
+from discrim.core.progress import checkpoint
+from discrim.messages import Voice
+from discrim.report.build import build
+from discrim.report.document import Chart
+
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def _embedded(chart: Chart) -> str:
+    from discrim.report.drawing import image
+
+    checkpoint()
+    return "data:image/svg+xml;base64," + base64.b64encode(image(chart.draw(), "svg")).decode()
+
+
+def as_html(
+    analysis: Analysis,
+    voice: Voice,
+    template: str = "page",
+    source: Callable[[Chart], str] = _embedded,
+) -> str:
+    """`template` is "page", "notebook" or "fragment". `source` gives a chart's address."""
+    numbers = {"table": count(1), "figure": count(1)}
+    return (
+        _environment()
+        .get_template(f"{template}.html")
+        .render(
+            document=build(analysis, voice),
+            voice=voice,
+            source=source,
+            kind=lambda block: type(block).__name__,
+            numbered=lambda kind: voice(f"report.{kind}_number", number=next(numbers[kind])),
+        )
+    )

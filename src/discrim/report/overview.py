@@ -1,0 +1,314 @@
+"""The report's first and last words: the summary, the data, and the method."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import polars as pl
+
+from discrim.analysis.request import OPTIONS, flag_of
+from discrim.analysis.setup import stepwise_of
+from discrim.messages import printable
+from discrim.report.document import Block, Paragraph
+from discrim.report.writer import LEVEL, Writer, number_text
+from discrim.version import __version__
+
+
+def percent(value: float | None) -> str:
+    return number_text(value or 0.0, "percent")
+
+
+def method_name(writer: Writer) -> str:
+    analysis = writer.analysis
+    name = writer.say(f"method_{analysis.summary.method}")
+    options = analysis.classifier.model.options if analysis.classifier else {}
+    variant = {
+        "distance": options.get("covariance") or "pooled",
+        "density": options.get("density") or "kernel",
+    }.get(analysis.summary.method)
+    return (
+        writer.say("variant", name=name, variant=writer.say(f"variant_{variant}"))
+        if isinstance(variant, str)
+        else name
+    )
+
+
+def validation_name(writer: Writer) -> str:
+    summary, request = writer.analysis.summary, writer.analysis.request
+    kind = "logo" if summary.validation == "loo" and summary.grouped else summary.validation
+    name = writer.say(
+        f"validation_{kind}", folds=summary.folds, share=1 - (request.train_share or 0.7)
+    )
+    if summary.repeats > 1:
+        name = writer.say("repeated", name=name, repeats=summary.repeats)
+    return (
+        writer.say("grouped", name=name, column=request.groups)
+        if summary.grouped and kind not in ("logo", "given")
+        else name
+    )
+
+
+def summary(writer: Writer) -> Iterator[Block]:
+    analysis, say, found = writer.analysis, writer.say, writer.analysis.summary
+    sizes = {
+        "rows": number_text(found.rows, "count"),
+        "classes": found.classes,
+        "variables": found.variables,
+    }
+    yield Paragraph(say(f"about_{analysis.kind}", method=method_name(writer), **sizes), brief=True)
+    if found.accuracy is not None:
+        figures = {
+            name: percent(getattr(found, name))
+            for name in ("accuracy", "accuracy_low", "accuracy_high", "baseline")
+        }
+        headline = say("headline", validation=validation_name(writer), **figures)
+        yield Paragraph(
+            say("headline_compare", method=method_name(writer), headline=headline)
+            if analysis.kind == "compare"
+            else headline,
+            "lead",
+            True,
+        )
+        verdict = "beats" if (found.accuracy_low or 0) > (found.baseline or 0) else "may_not_beat"
+        beside = [say(f"baseline_{verdict}", label=found.largest_class, **figures)]
+        if found.training_accuracy is not None:
+            beside.insert(0, say("training_figure", accuracy=percent(found.training_accuracy)))
+        yield Paragraph(writer.sentences(*beside), brief=True)
+    elif analysis.kind == "analyze":
+        yield Paragraph(
+            say("not_validated", accuracy=percent(found.training_accuracy)), "lead", True
+        )
+    urgent = [each for each in analysis.notices if each.code.startswith("notice.missed_classes")]
+    yield from (Paragraph(printable(writer.voice.say(each)), "notice", True) for each in urgent)
+    if details := writer.sentences(*_details(writer)):
+        yield Paragraph(details, brief=True)
+    yield from (
+        Paragraph(printable(writer.voice.say(each)), "notice", True)
+        for each in analysis.notices
+        if each not in urgent
+    )
+
+
+def _details(writer: Writer) -> Iterator[str]:
+    analysis, say, found = writer.analysis, writer.say, writer.analysis.summary
+    if found.positive is not None and (metrics := analysis.metrics.get("held_out")) is not None:
+        at = analysis.classes.index(found.positive)
+        rates = {
+            name: writer.cell(float(metrics.rates[name].values[at]), "percent!").text
+            for name in ("recall", "specificity")
+        }
+        auc = writer.frame("roc").filter(sample="held_out")["auc"][at]
+        yield say(
+            "positive_rates", label=found.positive, auc=writer.cell(auc, "unit!").text, **rates
+        )
+    if found.permutation_p_value is not None:
+        yield say(
+            "permutation", count=analysis.request.permutations, p=f"{found.permutation_p_value:.4f}"
+        )
+    if writer.has("stepwise") and analysis.classifier is not None and found.variables:
+        yield say("selected", variables=list(analysis.classifier.model.rule.moments.schema.columns))
+    elif writer.has("univariate") and found.variables > 1:
+        strongest = (
+            writer.frame("univariate").filter(pl.col("p_value") < LEVEL).sort("F", descending=True)
+        )
+        yield (
+            say("matter", variables=strongest["variable"].head(3).to_list())
+            if strongest.height
+            else say("none_matter")
+        )
+    if found.unlabelled and analysis.kind == "analyze":
+        yield say("awaiting", count=found.unlabelled)
+
+
+def data(writer: Writer) -> Iterator[Block]:
+    cases, counts = writer.frame("cases"), writer.analysis.dataset.attendance.counts
+    statuses = [{"status": f"status_{status}", "count": count} for status, count in counts.items()]
+    finding = writer.say("cases_finding", used=counts["used"], total=counts.total())
+    yield writer.records("cases", statuses, {"status": "word", "count": "count"}, finding=finding)
+    if (aside := cases.filter(pl.col("count").is_null())).height:
+        styles = {"status": "word", "file": "text", "row": "index", "column": "text"}
+        styles = {name: style for name, style in styles.items() if aside[name].count()}
+        total = counts["incomplete"] + counts["zero_weight"] + len(writer.analysis.dataset.left_out)
+        yield writer.records(
+            "set_aside", aside.with_columns(status="status_" + pl.col("status")), styles, total
+        )
+    if not writer.has("group_statistics"):
+        return
+    grid = writer.grid("group_statistics")
+    sizes, priors = grid.layers["count"][0], grid.layers["prior"][0]
+    classes = [
+        {"class": label, "count": size, "share": size / sizes.sum(), "prior": prior}
+        for label, size, prior in zip(grid.columns, sizes.tolist(), priors.tolist(), strict=True)
+    ]
+    styles = {"class": "text", "count": "count", "share": "percent"} | (
+        {} if np.isnan(priors).all() else {"prior": "unit"}
+    )
+    finding = writer.say(
+        "class_sizes_finding",
+        least=number_text(sizes.min(), "count"),
+        most=number_text(sizes.max(), "count"),
+    )
+    yield writer.records(
+        "class_sizes",
+        classes,
+        styles,
+        finding=finding if np.ptp(sizes) else writer.say("class_sizes_equal"),
+    )
+    finding = ""
+    if writer.has("univariate") and (F := writer.frame("univariate")["F"].arg_max()) is not None:
+        means = grid.layers["mean"][F]
+        finding = writer.say(
+            "group_statistics_finding",
+            variable=grid.rows[F],
+            high=grid.columns[means.argmax()],
+            low=grid.columns[means.argmin()],
+        )
+    yield writer.matrix(
+        "group_statistics", grid, {"mean": "number", "sd": "number!"}, finding=finding
+    )
+    if writer.has("pooled") and len((pooled := writer.grid("pooled")).rows) > 1:
+        if len(pooled.rows) > writer.most_columns:
+            yield Paragraph(writer.say("pooled_elsewhere", count=len(pooled.rows)))
+            return
+        strengths = np.nan_to_num(np.abs(np.triu(pooled.layers["correlation"], 1)))
+        first, second = np.unravel_index(strengths.argmax(), strengths.shape)
+        finding = writer.say(
+            "correlation_finding",
+            first=pooled.rows[first],
+            second=pooled.rows[second],
+            r=pooled.layers["correlation"][first, second],
+        )
+        yield writer.matrix("covariance", pooled, {"covariance": "number"})
+        yield writer.matrix(
+            "correlation",
+            pooled,
+            {"correlation": "unit!"},
+            finding=finding if strengths.any() else "",
+        )
+
+
+def method(writer: Writer) -> Iterator[Block]:
+    analysis, say, request, found = (
+        writer.analysis,
+        writer.say,
+        writer.analysis.request,
+        writer.analysis.summary,
+    )
+    parts = [
+        say(
+            f"paper_{analysis.kind}",
+            method=method_name(writer),
+            version=__version__,
+            rows=number_text(found.rows, "count"),
+            classes=found.classes,
+            variables=found.variables,
+        )
+    ]
+    if analysis.classifier is not None:
+        model = analysis.classifier.model
+        if model.rule.probabilistic:
+            priors = model.learner.priors
+            kind = "proportional" if priors is None else "given" if np.ptp(priors) else "equal"
+            parts += [
+                say(f"paper_priors_{kind}"),
+                say("paper_costs" if model.rule.costs is not None else "paper_posterior"),
+            ]
+        if model.rule.axes is not None:
+            parts.append(say("paper_axes", count=model.rule.axes.count))
+        parts += [
+            say(f"paper_{name}", value=model.rule.state[name])
+            for name in ("pooling", "shrinkage", "bandwidth", "neighbors")
+            if model.rule.state.get(name)
+        ]
+    if request.stepwise:
+        parts.append(say("paper_stepwise", rule=stepwise_limits(writer)))
+    if request.balance:
+        parts.append(say("paper_balance", method=writer.voice(f"choice.balance:{request.balance}")))
+    if request.weights:
+        parts.append(say("paper_weights", column=request.weights))
+    if found.accuracy is not None:
+        parts.append(say("paper_validation", validation=validation_name(writer)))
+        parts.append(say("paper_group_intervals" if found.grouped else "paper_intervals"))
+        if analysis.classifier is not None and analysis.kind == "analyze":
+            parts.append(
+                say("paper_training_part" if analysis.classifier.holdout else "paper_all_rows")
+            )
+    yield Paragraph(writer.sentences(*parts))
+    layout = {name: value for name, value in vars(analysis.dataset.table.layout).items() if value}
+    shown = [
+        {
+            "setting": writer.voice(f"option.{name}"),
+            "value": repr(value) if name == "delimiter" else value,
+        }
+        for name, value in (layout | {"seed": request.seed}).items()
+    ]
+    yield writer.records(
+        "settings",
+        [{"setting": say("version"), "value": __version__}, *shown],
+        {"setting": "text", "value": "text"},
+    )
+    if analysis.kind != "predict":
+        yield Paragraph(say("repeat_with"))
+        yield Paragraph(printable(command(writer)), "code")
+
+
+def stepwise_limits(writer: Writer) -> str:
+    stepwise = stepwise_of(writer.analysis.request, writer.analysis.dataset)
+    enter, remove = map(abs, stepwise.limits)
+    direction = writer.voice(f"choice.direction:{stepwise.direction}")
+    return writer.say(
+        "limits",
+        direction=direction,
+        name="p" if stepwise.by_p else "F",
+        enter=enter,
+        remove=remove,
+        tolerance=stepwise.tolerance,
+    )
+
+
+def command(writer: Writer) -> str:
+    """The command line that repeats the run."""
+    analysis = writer.analysis
+    words = ["discrim", analysis.kind, analysis.dataset.table.name]
+    for name, value in analysis.request.given().items():
+        if name == "test":
+            value = analysis.dataset.survey.sources[-1].table.name
+        elif name == "priors" and not isinstance(value, str):
+            value = ",".join(
+                [f"{label}={share}" for label, share in value.items()]
+                if isinstance(value, Mapping)
+                else map(str, value)
+            )
+        elif (
+            name == "costs"
+            and analysis.classifier
+            and (costs := analysis.classifier.model.rule.costs) is not None
+        ):
+            changed = np.argwhere(costs != 1 - np.eye(len(costs)))
+            value = tuple(
+                f"{analysis.classes[true]}:{analysis.classes[given]}={costs[true, given]:g}"
+                for true, given in changed
+            )
+        if OPTIONS[name].metadata["kind"] == "flag":
+            words.append(flag_of(name))
+            continue
+        if (
+            isinstance(value, tuple)
+            and name != "costs"
+            and not any("," in each or "，" in each for each in value)
+        ):
+            value = ",".join(value)
+        words += [
+            word
+            for each in (value if isinstance(value, tuple) else [value])
+            for word in (flag_of(name), str(each))
+        ]
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    if re.fullmatch(r"[\w./:=-]+", word):
+        return word
+    return '"' + word.replace('"', '""') + '"' if os.name == "nt" else shlex.quote(word)

@@ -1,0 +1,63 @@
+"""Finding the header among a file's first rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from discrim.messages import DiscrimError
+from discrim.tables.table import Layout, loose
+
+Grid = Sequence[Sequence[str | None]]
+SEARCHED_ROWS = 200
+
+
+def _filled(row: Sequence[str | None]) -> int:
+    return sum(1 for cell in row if cell and not cell.isspace())
+
+
+def _usual_width(grid: Grid) -> int:
+    widths = Counter(width for width in map(_filled, grid) if width)
+    return max(widths, key=lambda width: widths[width] * width, default=0)
+
+
+def row_naming(grid: Grid, names: Sequence[str]) -> int | None:
+    """The first row that has the most of `names`. A title of one cell is not a header."""
+    wanted, least = set(map(loose, names)), min(_usual_width(grid), 2)
+    best, most = None, 0
+    for at, row in enumerate(grid[:SEARCHED_ROWS] if wanted else ()):
+        named = len(wanted.intersection(loose(cell) for cell in row if cell))
+        # A note such as "target, Species" may name a column too, but in a short row.
+        merit = named + (
+            0.5 if named and 2 * _filled(row) > _usual_width(grid[at : at + 10]) else 0
+        )
+        if merit > most and _filled(row) >= least:
+            best, most = at, merit
+        if most > len(wanted):
+            break
+    return best
+
+
+def find_header(
+    grid: Grid, names: Sequence[str], layout: Layout, source: str
+) -> tuple[list[str | None], int]:
+    """The header's cells, as many as the widest row needs, and how many rows precede the data."""
+    usual = _usual_width(grid)
+    if not usual:
+        raise DiscrimError("empty_table", path=source)
+    first_full = next(at for at, row in enumerate(grid) if _filled(row) > usual / 2)
+    if layout.no_header:
+        header, skipped = [], 0
+    else:
+        at = layout.header_row - 1 if layout.header_row else row_naming(grid, names)
+        at = first_full if at is None else at
+        if at >= len(grid) or not _filled(grid[at]):
+            raise DiscrimError("empty_header_row", option="header_row", row=at + 1)
+        header, skipped = list(grid[at]), at + 1
+    body = [row for row in grid[skipped:] if _filled(row)]
+    if not body:
+        raise DiscrimError("empty_table", path=source)
+    # R's write.table gives the row names no header cell.
+    if header and all(len(row) == len(header) + 1 and _filled(row[-1:]) for row in body[:5]):
+        if len({row[0] for row in body}) == len(body) > 1 and str(body[0][0]).strip() == "1":
+            header.insert(0, None)
+    width = len(header) or Counter(map(len, body)).most_common(1)[0][0]
+    return header + [None] * (width - len(header)), skipped

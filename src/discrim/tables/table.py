@@ -1,0 +1,184 @@
+"""A table of cells, cut into pieces that load one at a time, and how to find its columns."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import polars as pl
+
+from discrim.messages import DiscrimError, Message
+from discrim.tables.numbers import Notation
+
+MOST_COLUMNS = 100_000
+HEAD_CELLS = 100_000
+_PIECE_CELLS = 1 << 22
+# Cells past the last column land here. No header is empty, so the name is free.
+OVERFLOW = ""
+
+
+def head_rows(width: int) -> int:
+    return min(max(HEAD_CELLS // max(width, 1), 20), 1000)
+
+
+def piece_rows(width: int) -> int:
+    return max(_PIECE_CELLS // max(width, 8), 1024)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user said about a file. None leaves it to be found out."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    no_header: bool = False
+    delimiter: str | None = None
+    decimal: str | None = None
+    duplicate_headers: str | None = None
+
+
+class Cut(Protocol):
+    def load(self, numbers: Collection[str]) -> pl.DataFrame:
+        """The cells as they stand, except that the columns in `numbers` may come parsed."""
+
+
+@dataclass(frozen=True)
+class FrameCut:
+    frame: pl.DataFrame
+
+    def load(self, numbers: Collection[str]) -> pl.DataFrame:
+        return self.frame
+
+
+@dataclass(frozen=True)
+class Piece:
+    cut: Cut
+    source: str
+    first_row: int | None  # As the user's program numbers it; None to go on from the last piece.
+    notation: Notation = field(default_factory=Notation)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    head: pl.DataFrame  # The first rows, with every column.
+    pieces: Sequence[Piece]
+    unnamed: frozenset[str] = frozenset()
+    layout: Layout = field(default_factory=Layout)  # As it turned out to be.
+    sheets: Sequence[str] = ()
+    paths: Sequence[Path] = ()
+    streamed_bytes: int = 0  # The size on disk of what is not already in memory.
+    schemas: Sequence[pl.DataFrame] = ()  # Of a folder's later files, as empty frames.
+    typed: bool = False  # Whether its columns have types of their own, unlike text and sheets.
+    notices: Sequence[Message] = ()
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return self.head.columns
+
+    @cached_property
+    def _loosely(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for column in self.columns:
+            found.setdefault(loose(column), []).append(column)
+        return found
+
+    def match(self, name: str) -> str | None:
+        """Exactly; then ignoring case, width and outer spaces; then, with no header, by position."""
+        matches = self._loosely.get(loose(name), [])
+        if name in matches:
+            return name
+        if len(matches) > 1:
+            raise DiscrimError("ambiguous_column", column=name, columns=matches)
+        if (
+            not matches
+            and self.layout.no_header
+            and name.isdecimal()
+            and 0 < int(name) <= len(self.columns)
+        ):
+            return self.columns[int(name) - 1]
+        return next(iter(matches), None)
+
+    def find(self, name: str, option: str) -> str:
+        if (column := self.match(name)) is not None:
+            return column
+        if self.layout.no_header:
+            raise DiscrimError(
+                "no_such_position", option=option, column=name, count=len(self.columns)
+            )
+        if (
+            sum(self.pieces[0].notation.is_number(column) for column in self.columns[:50])
+            > min(len(self.columns), 50) / 2
+        ):
+            raise DiscrimError("looks_headerless", option=option, column=name)
+        close = difflib.get_close_matches(loose(name), list(self._loosely)[:5000], 3)
+        close += [key for key in self._loosely if loose(name) in key and key not in close][:3]
+        if close:
+            raise DiscrimError(
+                "no_column_but",
+                option=option,
+                column=name,
+                close=[self._loosely[key][0] for key in close],
+            )
+        raise DiscrimError("no_column", option=option, column=name, columns=self.columns)
+
+    def find_all(self, lists: Iterable[str], option: str) -> list[str]:
+        names = (
+            name for text in lists for name in ([text] if self.match(text) else split_list(text))
+        )
+        return list(dict.fromkeys(self.find(name, option) for name in names))
+
+
+def loose(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def split_list(text: str) -> list[str]:
+    return [item.strip() for item in re.split("[,，]", text) if item.strip()]
+
+
+def column_names(header: Sequence[str | None], layout: Layout) -> tuple[list[str], frozenset[str]]:
+    """Unique names for a header's cells, and those of them that had to be made up."""
+    if len(header) > MOST_COLUMNS:
+        raise DiscrimError("too_many_columns", count=len(header), most=MOST_COLUMNS)
+    given = [" ".join((cell or "").split("\n")).strip() for cell in header]
+    repeated = [name for name, count in Counter(given).items() if name and count > 1]
+    if repeated and layout.duplicate_headers != "number":
+        places = [at + 1 for at, name in enumerate(given) if name == repeated[0]]
+        raise DiscrimError("duplicate_headers", column=repeated[0], places=places)
+    taken: set[str] = set(given)
+    seen: set[str] = set()
+    names = []
+    for at, name in enumerate(given):
+        names.append(
+            name if name and name not in seen else unused_name(name or f"V{at + 1}", taken)
+        )
+        seen.add(name)
+        taken.add(names[-1])
+    return names, frozenset(name for name, cell in zip(names, given, strict=True) if not cell)
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
+
+
+def frame_pieces(
+    frame: pl.DataFrame, source: str, first_row: int, notation: Notation
+) -> list[Piece]:
+    size = piece_rows(frame.width)
+    return [
+        Piece(FrameCut(frame.slice(start, size)), source, first_row + start, notation)
+        for start in range(0, frame.height, size)
+    ]

@@ -1,0 +1,128 @@
+"""Tables whose columns have types of their own: data frames, Parquet, SPSS and Stata."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from discrim.messages import DiscrimError
+from discrim.tables.numbers import Notation, as_text, clean_label
+from discrim.tables.table import (
+    Layout,
+    Piece,
+    Table,
+    column_names,
+    frame_pieces,
+    head_rows,
+    loose,
+    piece_rows,
+)
+
+
+def read_frame(data: Any, name: str, layout: Layout) -> Table:
+    """A polars or pandas frame, or a mapping of columns. Rows are numbered from 1."""
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if isinstance(data, pl.DataFrame):
+        columns = data.get_columns()
+    elif hasattr(data, "items"):
+        columns = [_series(str(label), column) for label, column in data.items()]
+    else:
+        raise DiscrimError("not_a_table", kind=type(data).__name__)
+    names, unnamed = column_names([column.name for column in columns], layout)
+    frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
+    if frame.is_empty():
+        raise DiscrimError("empty_table", path=name)
+    return Table(
+        name,
+        frame.head(head_rows(frame.width)),
+        frame_pieces(frame, name, 1, Notation()),
+        unnamed=unnamed,
+        typed=True,
+    )
+
+
+def _series(name: str, column: Any) -> pl.Series:
+    """Polars would need pyarrow to convert a pandas column that is not plain NumPy."""
+    if not hasattr(column, "isna"):
+        return pl.Series(name, column, strict=False)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        return pl.Series(name, column.to_numpy())
+    codes, found = column.factorize()
+    cells = found.tolist()
+    mixed = len(set(map(type, cells))) > 1 and not all(
+        isinstance(cell, int | float) for cell in cells
+    )
+    values = pl.Series(name, [*(map(str, cells) if mixed else cells), None], strict=False)
+    return values.gather(np.where(codes < 0, len(cells), codes))
+
+
+@dataclass(frozen=True)
+class _ParquetCut:
+    path: Path
+    name: str
+    columns: Sequence[str]
+    start: int
+    length: int
+
+    def load(self, numbers: Collection[str]) -> pl.DataFrame:
+        try:
+            frame = pl.scan_parquet(self.path, glob=False).slice(self.start, self.length).collect()
+        except pl.exceptions.PolarsError as error:
+            raise DiscrimError("unreadable", path=self.name, kind="Parquet") from error
+        frame.columns = list(self.columns)
+        return frame
+
+
+def read_parquet(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
+    try:
+        scan = pl.scan_parquet(path, glob=False)
+        header, count = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
+    except pl.exceptions.PolarsError as error:
+        raise DiscrimError("unreadable", path=name, kind="Parquet") from error
+    if not count:
+        raise DiscrimError("empty_table", path=name)
+    columns, unnamed = column_names(header, layout)
+    size = piece_rows(len(columns))
+    first = _ParquetCut(path.resolve(), name, columns, 0, size)
+    pieces = [
+        Piece(replace(first, start=start), name, start + 1) for start in range(0, count, size)
+    ]
+    head = replace(first, length=head_rows(len(columns))).load(())
+    return Table(
+        name,
+        head,
+        pieces,
+        unnamed=unnamed,
+        paths=[path],
+        streamed_bytes=8 * count * len(columns),
+        typed=True,
+    )
+
+
+def read_labelled(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
+    """SPSS or Stata. Value labels stand in for the codes of the class and of nominal columns."""
+    import pyreadstat
+
+    stata = path.suffix.lower() == ".dta"
+    read: Any = pyreadstat.read_dta if stata else pyreadstat.read_sav
+    try:
+        frame, meta = read(str(path), output_format="polars", encoding=layout.encoding)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise DiscrimError(
+            "unreadable_labelled", path=name, kind="Stata" if stata else "SPSS"
+        ) from error
+    for column, labels in meta.variable_value_labels.items():
+        by_code = {clean_label(code): label for code, label in labels.items()}
+        cells = as_text(frame[column])
+        codes = {cell: clean_label(cell) for cell in cells.drop_nulls().unique()}
+        measured = (meta.variable_measure or {}).get(column) in ("scale", "ordinal")
+        is_target = bool(names) and loose(names[0]) == loose(column)
+        if is_target or (not measured and set(codes.values()) <= set(by_code)):
+            frame = frame.with_columns(
+                cells.replace({cell: by_code.get(code, code) for cell, code in codes.items()})
+            )
+    return replace(read_frame(frame, name, layout), paths=[path])
