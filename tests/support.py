@@ -26,7 +26,9 @@ def reference(name):
 
 
 def close(actual, expected, tolerance=1e-8):
-    np.testing.assert_allclose(np.asarray(actual, dtype=float), expected, rtol=tolerance, atol=tolerance)
+    np.testing.assert_allclose(
+        np.asarray(actual, dtype=float), expected, rtol=tolerance, atol=tolerance
+    )
 
 
 def blobs(rows=120, columns=4, classes=3, seed=0, gap=1.0):
@@ -48,7 +50,9 @@ def slow_posterior(X, y, new, pooling=1.0, shrinkage=0.0, priors=None):
     """Bayes' rule straight from the formulas. Pooling 1 is the linear rule."""
     groups = [X[y == label] for label in np.unique(y)]
     covariances = [np.atleast_2d(np.cov(group.T)) for group in groups]
-    pooled = sum((len(g) - 1) * c for g, c in zip(groups, covariances, strict=True)) / (len(X) - len(groups))
+    pooled = sum((len(g) - 1) * c for g, c in zip(groups, covariances, strict=True)) / (
+        len(X) - len(groups)
+    )
     scores = []
     for at, group in enumerate(groups):
         mixed = (1 - pooling) * covariances[at] + pooling * pooled

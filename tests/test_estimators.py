@@ -29,18 +29,37 @@ ESTIMATORS = [
 
 
 def expected_failures(estimator):
-    return {}
+    failures = {}
+    if not isinstance(estimator, discrim.KernelFisherDiscriminant):
+        reason = "its data has a column that is constant within each class, which we refuse by name"
+        failures = dict.fromkeys(
+            ["check_sample_weights_shape", "check_sample_weights_not_overwritten"], reason
+        )
+    equivalence = "check_sample_weight_equivalence_on_dense_data"
+    if isinstance(estimator, discrim.QuadraticDiscriminant) and not estimator.shrinkage:
+        failures[equivalence] = "its classes have fewer rows than columns"
+    if isinstance(estimator, discrim.EasyEnsembleDiscriminant):
+        failures[equivalence] = "it shuffles the rows, which changes the random undersamples"
+    return failures
 
 
-@parametrize_with_checks([*ESTIMATORS, discrim.StepwiseSelector()], expected_failed_checks=expected_failures, xfail_strict=True)
+@parametrize_with_checks(
+    [*ESTIMATORS, discrim.StepwiseSelector()],
+    expected_failed_checks=expected_failures,
+    xfail_strict=True,
+)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
 def test_pipelines_searches_and_frames_out():
     _, X, y = reference("wine")
-    pipeline = make_pipeline(discrim.StepwiseSelector(), discrim.FisherDiscriminant(), LinearDiscriminant())
-    search = GridSearchCV(pipeline.set_output(transform="pandas"), {"fisherdiscriminant__n_components": [1, 2]}).fit(X, y)
+    pipeline = make_pipeline(
+        discrim.StepwiseSelector(), discrim.FisherDiscriminant(), LinearDiscriminant()
+    )
+    search = GridSearchCV(
+        pipeline.set_output(transform="pandas"), {"fisherdiscriminant__n_components": [1, 2]}
+    ).fit(X, y)
     assert search.best_params_ == {"fisherdiscriminant__n_components": 2}
     scores = pickle.loads(pickle.dumps(search.best_estimator_))[:-1].transform(X)
     assert list(scores.columns) == ["fisherdiscriminant0", "fisherdiscriminant1"]
@@ -54,7 +73,9 @@ def test_columns_are_matched_by_name(frame):
     shuffled = frame({"remark": ["x"] * len(X)} | dict(reversed(columns.items())))
     close(model.predict_proba(shuffled), model.predict_proba(X.to_numpy()))
     with pytest.raises(DiscrimError, match=r"missing: Sepal\.Width"):
-        model.predict(frame({name: values for name, values in columns.items() if name != "Sepal.Width"}))
+        model.predict(
+            frame({name: values for name, values in columns.items() if name != "Sepal.Width"})
+        )
     with pytest.raises(DiscrimError, match="'remark' is not numeric"):
         model.fit(shuffled, y)
 
@@ -71,7 +92,9 @@ LABELS = [
 ]
 
 
-@pytest.mark.parametrize("wrap", [np.asarray, list, pd.Series, pl.Series, lambda y: pd.Series(y, dtype="category")])
+@pytest.mark.parametrize(
+    "wrap", [np.asarray, list, pd.Series, pl.Series, lambda y: pd.Series(y, dtype="category")]
+)
 @pytest.mark.parametrize("labels", LABELS, ids=lambda labels: str(labels.dtype))
 def test_any_label_type(labels, wrap, tmp_path):
     X, codes = blobs(gap=20)
@@ -86,7 +109,10 @@ def test_a_rare_label_outside_the_sample_is_found():
     X, codes = blobs(20_000)
     y = np.array(["b", "d", "e"])[codes]
     y[[1, 7]] = "a", "c"
-    assert LinearDiscriminant().fit(X, y).class_counts_.tolist() == np.unique(y, return_counts=True)[1].tolist()
+    assert (
+        LinearDiscriminant().fit(X, y).class_counts_.tolist()
+        == np.unique(y, return_counts=True)[1].tolist()
+    )
 
 
 X, y = blobs()
@@ -120,7 +146,9 @@ def test_refusals_name_the_cause(model, labels, cause):
     assert not hasattr(model, "classes_")
 
 
-@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (np.inf, "infinity"), (1e200, "too large")])
+@pytest.mark.parametrize(
+    ("value", "cause"), [(np.nan, "NaN"), (np.inf, "infinity"), (1e200, "too large")]
+)
 @pytest.mark.parametrize("model", ESTIMATORS, ids=repr)
 def test_bad_cells_are_named(model, value, cause):
     spoilt = X.copy()
@@ -132,7 +160,15 @@ def test_bad_cells_are_named(model, value, cause):
             model.fit(X, y).predict(spoilt)
 
 
-@pytest.mark.parametrize("model", [*ESTIMATORS, LinearDiscriminant({0: 0.2, 1: 0.3, 2: 0.5}, {0: {1: 9}}, "auto"), discrim.QuadraticDiscriminant(pooling="auto")], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [
+        *ESTIMATORS,
+        LinearDiscriminant({0: 0.2, 1: 0.3, 2: 0.5}, {0: {1: 9}}, "auto"),
+        discrim.QuadraticDiscriminant(pooling="auto"),
+    ],
+    ids=repr,
+)
 def test_the_model_file_gives_the_same_rule(model, tmp_path):
     discrim.save(model.fit(X, y), tmp_path / "model.json")
     loaded = discrim.load(tmp_path / "model.json")
@@ -145,7 +181,9 @@ def test_a_model_file_holds_rows_only_with_a_notice(tmp_path):
     with pytest.warns(discrim.DiscrimWarning, match="holds 120 training rows"):
         discrim.save(discrim.DensityDiscriminant().fit(X, y), tmp_path / "model.json")
     discrim.save(LinearDiscriminant().fit(X, y), tmp_path / "model.json")
-    assert not np.isin(read_json(tmp_path / "model.json")["rules"][0]["moments"]["anchors"], X).any()
+    assert not np.isin(
+        read_json(tmp_path / "model.json")["rules"][0]["moments"]["anchors"], X
+    ).any()
 
 
 @pytest.mark.parametrize(
@@ -165,7 +203,11 @@ def test_bad_model_files(spoil, cause, tmp_path):
         discrim.load(path)
 
 
-@pytest.mark.parametrize("path", sorted((DATA / "models").glob("*/*.model.json")), ids=lambda path: f"{path.parent.name}-{path.name}")
+@pytest.mark.parametrize(
+    "path",
+    sorted((DATA / "models").glob("*/*.model.json")),
+    ids=lambda path: f"{path.parent.name}-{path.name}",
+)
 def test_released_model_files_still_open(path):
     expected = read_json(path.parent / "expected.json")[path.name]
     model = discrim.load(path)

@@ -12,7 +12,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from support import EXAMPLES, blob_table, blobs, close, reference, slow_posterior
 
 import discrim
-from discrim import DensityDiscriminant, KernelFisherDiscriminant, LinearDiscriminant, QuadraticDiscriminant
+from discrim import (
+    DensityDiscriminant,
+    KernelFisherDiscriminant,
+    LinearDiscriminant,
+    QuadraticDiscriminant,
+)
 from discrim.core import tuning
 from discrim.core.measure import measure
 from discrim.estimators.inputs import as_rows
@@ -25,8 +30,14 @@ SHAPES = [(120, 6), (30, 80)]
 def test_shrinkage_equals_the_formula(shape, amount):
     X, y = blobs(*shape, gap=0.1)
     new = blobs(*shape, seed=1, gap=0.1)[0]
-    close(LinearDiscriminant(shrinkage=amount).fit(X, y).predict_proba(new), slow_posterior(X, y, new, 1, amount))
-    close(QuadraticDiscriminant(pooling=0.7, shrinkage=amount).fit(X, y).predict_proba(new), slow_posterior(X, y, new, 0.7, amount))
+    close(
+        LinearDiscriminant(shrinkage=amount).fit(X, y).predict_proba(new),
+        slow_posterior(X, y, new, 1, amount),
+    )
+    close(
+        QuadraticDiscriminant(pooling=0.7, shrinkage=amount).fit(X, y).predict_proba(new),
+        slow_posterior(X, y, new, 0.7, amount),
+    )
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
@@ -74,8 +85,18 @@ def test_the_tuner_scores_with_the_rule_it_tunes(shape):
 def test_tuning_follows_the_data():
     rng, y = np.random.default_rng(0), np.arange(400) % 2
     auto = {"pooling": "auto", "shrinkage": "auto"}
-    assert QuadraticDiscriminant(**auto).fit(rng.normal(size=(400, 4)) * (1 + 2 * y[:, None]), y).pooling_ == 0
-    assert QuadraticDiscriminant(**auto).fit(rng.normal(size=(60, 25)) + 0.6 * y[:60, None], y[:60]).pooling_ >= 0.5
+    assert (
+        QuadraticDiscriminant(**auto)
+        .fit(rng.normal(size=(400, 4)) * (1 + 2 * y[:, None]), y)
+        .pooling_
+        == 0
+    )
+    assert (
+        QuadraticDiscriminant(**auto)
+        .fit(rng.normal(size=(60, 25)) + 0.6 * y[:60, None], y[:60])
+        .pooling_
+        >= 0.5
+    )
     X, y = blobs(30, 12)
     with pytest.raises(discrim.DiscrimError, match='pooling="auto"'):
         QuadraticDiscriminant().fit(X, y)
@@ -85,8 +106,16 @@ def test_tuning_follows_the_data():
 def test_kernel_density_matches_scipy():
     X, y = blobs(4000, 3, 2)
     new = np.vstack([X[:200] + 0.1, [[40.0, -30.0, 9.0]]])
-    logs = np.array([stats.gaussian_kde(X[y == label].T).logpdf(new.T) + np.log((y == label).mean()) for label in (0, 1)])
-    close(DensityDiscriminant(covariance="separate").fit(X, y).decision_function(new), logs[1] - logs[0])
+    logs = np.array(
+        [
+            stats.gaussian_kde(X[y == label].T).logpdf(new.T) + np.log((y == label).mean())
+            for label in (0, 1)
+        ]
+    )
+    close(
+        DensityDiscriminant(covariance="separate").fit(X, y).decision_function(new),
+        logs[1] - logs[0],
+    )
 
 
 def test_neighbours_match_scikit_learn_in_the_whitened_metric():
@@ -96,13 +125,19 @@ def test_neighbours_match_scikit_learn_in_the_whitened_metric():
     close(DensityDiscriminant("neighbors", neighbors=7).fit(X, y).predict_proba(X + 0.2), expected)
 
 
-@pytest.mark.parametrize("density", ["kernel", "neighbors", {0: stats.norm(0, 1), 1: stats.norm(0, 3)}], ids=["kernel", "neighbors", "given"])
+@pytest.mark.parametrize(
+    "density",
+    ["kernel", "neighbors", {0: stats.norm(0, 1), 1: stats.norm(0, 3)}],
+    ids=["kernel", "neighbors", "given"],
+)
 def test_densities_approach_the_bayes_error(density):
     rng, y = np.random.default_rng(0), np.arange(12_000) % 2
     X = (rng.normal(size=12_000) * (1 + 2 * y))[:, None]
     edge = np.sqrt(9 / 4 * np.log(3))
     bayes = stats.norm.sf(edge) + stats.norm.cdf(edge / 3) - 0.5
-    assert 1 - DensityDiscriminant(density).fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) == pytest.approx(bayes, abs=0.015)
+    assert 1 - DensityDiscriminant(density).fit(X[:3000], y[:3000]).score(
+        X[3000:], y[3000:]
+    ) == pytest.approx(bayes, abs=0.015)
 
 
 def test_given_densities_of_every_kind():
@@ -111,13 +146,21 @@ def test_given_densities_of_every_kind():
     laws = dict(enumerate(map(stats.multivariate_normal, quadratic.means_, quadratic.covariances_)))
     for given in (laws, {label: law.pdf for label, law in laws.items()}):
         close(DensityDiscriminant(given).fit(X, y).predict_proba(X), quadratic.predict_proba(X))
-    counts = DensityDiscriminant({"a": stats.poisson(1), "b": stats.binom(3, 0.5)}).fit([[0], [1], [2], [3]], list("aabb"))
-    close(counts.predict_proba([[2], [5], [-1]])[:, 0], [np.exp(-1) / 2 / (np.exp(-1) / 2 + 3 / 8), 1, 0.5])
+    counts = DensityDiscriminant({"a": stats.poisson(1), "b": stats.binom(3, 0.5)}).fit(
+        [[0], [1], [2], [3]], list("aabb")
+    )
+    close(
+        counts.predict_proba([[2], [5], [-1]])[:, 0],
+        [np.exp(-1) / 2 / (np.exp(-1) / 2 + 3 / 8), 1, 0.5],
+    )
 
 
 def test_a_linear_kernel_is_fishers_rule():
     _, X, y = reference("wine")
-    kernel, fisher = KernelFisherDiscriminant("linear").fit(X, y), discrim.FisherDiscriminant().fit(X, y)
+    kernel, fisher = (
+        KernelFisherDiscriminant("linear").fit(X, y),
+        discrim.FisherDiscriminant().fit(X, y),
+    )
     close(kernel.transform(X), fisher.transform(X))
     close(kernel.distances(X), fisher.distances(X))
 

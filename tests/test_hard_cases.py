@@ -22,7 +22,7 @@ def by_chunks(model, X, y):
 @pytest.mark.parametrize("fit", [by_fit, by_chunks])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['file']}-{case['model']}")
 def test_hard_case(case, fit, tmp_path):
-    table = pd.read_csv(DATA / "hard-cases" / case["file"], float_precision="round_trip")
+    table = pd.read_csv(DATA / "hard-cases" / case["file"])
     for dtype in {"float64", case.get("dtype", "float64")}:
         X, known = table.drop(columns="y").astype(dtype), table["y"].notna()
         model = MODELS[case["model"]]()
@@ -37,18 +37,29 @@ def test_hard_case(case, fit, tmp_path):
             close(posterior.sum(axis=1), 1, 1e-12)
             if case["expect"] == "posterior":
                 order = [list(each.classes_).index(label) for label in case["classes"]]
-                np.testing.assert_allclose(posterior[:, order], case["posterior"], atol=case["atol"], rtol=0)
+                np.testing.assert_allclose(
+                    posterior[:, order], case["posterior"], atol=case["atol"], rtol=0
+                )
                 assert each.predict(X[~known]).tolist() == case["labels"]
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case["expect"] == "posterior"], ids=lambda case: f"{case['file']}-{case['model']}")
+@pytest.mark.parametrize(
+    "case",
+    [case for case in CASES if case["expect"] == "posterior"],
+    ids=lambda case: f"{case['file']}-{case['model']}",
+)
 def test_hard_case_from_its_file(case):
     result = discrim.analyze(DATA / "hard-cases" / case["file"], "y", method=case["model"])
-    found = result.predictions.filter(role="unlabelled").select(f"posterior_{label}" for label in case["classes"])
+    found = result.predictions.filter(role="unlabelled").select(
+        f"posterior_{label}" for label in case["classes"]
+    )
     np.testing.assert_allclose(found.to_numpy(), case["posterior"], atol=case["atol"], rtol=0)
 
 
-@pytest.mark.parametrize(("name", "word"), [("redundant-total", "total"), ("constant-column", "gain"), ("wide", "shrunk")])
+@pytest.mark.parametrize(
+    ("name", "word"),
+    [("redundant-total", "total"), ("constant-column", "gain"), ("wide", "shrunk")],
+)
 def test_what_is_left_out_or_shrunk_is_announced(name, word):
     table = pd.read_csv(DATA / "hard-cases" / f"{name}.csv").dropna()
     with pytest.warns(discrim.DiscrimWarning, match=word):

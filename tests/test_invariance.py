@@ -84,11 +84,17 @@ def test_an_outlying_anchor_costs_no_digits():
     X, y = blobs(5000)
     X[-3:] = 1e7
     weights = np.r_[np.ones(4997), np.zeros(3)]
-    close(discrim.LinearDiscriminant().fit(X, y, weights).predict_proba(X[:50]), slow_posterior(X[:-3], y[:-3], X[:50]), 1e-11)
+    close(
+        discrim.LinearDiscriminant().fit(X, y, weights).predict_proba(X[:50]),
+        slow_posterior(X[:-3], y[:-3], X[:50]),
+        1e-11,
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize("model", [discrim.LinearDiscriminant(), discrim.QuadraticDiscriminant()], ids=repr)
+@pytest.mark.parametrize(
+    "model", [discrim.LinearDiscriminant(), discrim.QuadraticDiscriminant()], ids=repr
+)
 def test_a_fit_does_not_copy_the_rows(model, dtype):
     rng = np.random.default_rng(0)
     X, y = rng.random((500_000, 40), dtype), rng.integers(0, 5, 500_000)
@@ -109,7 +115,9 @@ def test_blas_threads_come_back_after_errors_and_concurrent_fits():
     model = discrim.LinearDiscriminant().fit(X, y)
     with pytest.raises(discrim.DiscrimError, match=r"'x2' has NaN.* 199999"):
         model.predict(spoilt)
-    threads = [threading.Thread(target=discrim.LinearDiscriminant().fit, args=(X, y)) for _ in range(4)]
+    threads = [
+        threading.Thread(target=discrim.LinearDiscriminant().fit, args=(X, y)) for _ in range(4)
+    ]
     for action in ("start", "join"):
         for thread in threads:
             getattr(thread, action)()

@@ -6,7 +6,12 @@ import pytest
 from scipy.stats import norm
 from support import DATA, DATASETS, EXAMPLES, close, read_json, reference
 
-from discrim import DistanceDiscriminant, FisherDiscriminant, LinearDiscriminant, QuadraticDiscriminant
+from discrim import (
+    DistanceDiscriminant,
+    FisherDiscriminant,
+    LinearDiscriminant,
+    QuadraticDiscriminant,
+)
 
 PRIORS = {"proportional": None, "equal": "equal"}
 TEXTBOOK = read_json(DATA / "textbook_values.json")
@@ -21,7 +26,9 @@ def as_printed(actual, figure):
 @pytest.mark.parametrize("name", DATASETS)
 def test_linear_and_quadratic_match_mass(name, priors):
     expected, X, y = reference(name)
-    linear, quadratic = (kind(PRIORS[priors]).fit(X, y) for kind in (LinearDiscriminant, QuadraticDiscriminant))
+    linear, quadratic = (
+        kind(PRIORS[priors]).fit(X, y) for kind in (LinearDiscriminant, QuadraticDiscriminant)
+    )
     for model, found in ((linear, expected["lda"][priors]), (quadratic, expected["qda"][priors])):
         close(model.predict_proba(X), found["posterior"])
         assert model.predict(X).tolist() == found["class"]
@@ -65,7 +72,10 @@ def test_fisher_axes_and_pooling_match_r(name):
     if "first_axis_only" in expected["lda"]["equal"]:
         one_axis = FisherDiscriminant(1, weighting="equal").fit(X, y)
         assert one_axis.predict(X).tolist() == expected["lda"]["equal"]["first_axis_only"]["class"]
-    close(QuadraticDiscriminant(pooling=0.25).fit(X, y).predict_proba(X), expected["rda"][1]["posterior"])
+    close(
+        QuadraticDiscriminant(pooling=0.25).fit(X, y).predict_proba(X),
+        expected["rda"][1]["posterior"],
+    )
 
 
 def test_fisher_share_and_separate_spread():
@@ -79,7 +89,12 @@ def test_fisher_share_and_separate_spread():
 
 @pytest.mark.parametrize(
     ("threshold", "key"),
-    [("midpoint", "midpoint"), ("size-weighted", "size_weighted"), ("spread-weighted", "sd_weighted"), ("prior", "prior_adjusted")],
+    [
+        ("midpoint", "midpoint"),
+        ("size-weighted", "size_weighted"),
+        ("spread-weighted", "sd_weighted"),
+        ("prior", "prior_adjusted"),
+    ],
 )
 @pytest.mark.parametrize("name", ["drought", "sonar"])
 def test_two_class_thresholds(name, threshold, key):
@@ -132,12 +147,21 @@ def test_wine_functions():
 
 @pytest.mark.parametrize("priors", PRIORS)
 def test_provinces_from_moments(priors):
-    given, expected = read_json(EXAMPLES / "provinces_moments.json"), read_json(DATA / "expected" / "provinces.json")
+    given, expected = (
+        read_json(EXAMPLES / "provinces_moments.json"),
+        read_json(DATA / "expected" / "provinces.json"),
+    )
     known, parameters = expected["known_row"], (given["means"], given["covariances"])
-    for kind, key in ((LinearDiscriminant, "lda_posterior"), (QuadraticDiscriminant, "qda_posterior")):
+    for kind, key in (
+        (LinearDiscriminant, "lda_posterior"),
+        (QuadraticDiscriminant, "qda_posterior"),
+    ):
         model = kind.from_parameters(*parameters, counts=given["counts"], priors=PRIORS[priors])
         close(model.predict_proba([known["x"]])[0], known[key][priors])
-    close(DistanceDiscriminant.from_parameters(*parameters).distances([known["x"]])[0], known["d2_separate"])
+    close(
+        DistanceDiscriminant.from_parameters(*parameters).distances([known["x"]])[0],
+        known["d2_separate"],
+    )
     linear = LinearDiscriminant.from_parameters(*parameters, counts=given["counts"])
     as_printed(-linear.scalings_, TEXTBOOK["provinces"]["coefficients"])
 
@@ -148,12 +172,16 @@ def test_costs_choose_the_least_expected_cost():
     model = LinearDiscriminant(costs={"virginica": {"versicolor": 50}}).fit(X, y)
     plain = LinearDiscriminant().fit(X, y)
     close(model.predict_proba(X), plain.predict_proba(X))
-    assert (model.predict(X) == model.classes_[(plain.predict_proba(X) @ costs).argmin(axis=1)]).all()
+    assert (
+        model.predict(X) == model.classes_[(plain.predict_proba(X) @ costs).argmin(axis=1)]
+    ).all()
     assert (model.predict(X) != plain.predict(X)).any()
 
 
 def test_theoretical_errors():
-    model = LinearDiscriminant.from_parameters({"a": [0], "b": [2]}, [[1]], priors=[0.8, 0.2], costs=[[0, 1], [3, 0]])
+    model = LinearDiscriminant.from_parameters(
+        {"a": [0], "b": [2]}, [[1]], priors=[0.8, 0.2], costs=[[0, 1], [3, 0]]
+    )
     cut = 1 + np.log(0.8 / (0.2 * 3)) / 2
     found = model.theoretical_errors()
     close([found.second_given_first, found.first_given_second], [norm.sf(cut), norm.cdf(cut - 2)])
@@ -169,4 +197,7 @@ def test_log_posteriors_and_generalized_distances():
         close(logs - logs[:, :1], -(distances - distances[:, :1]) / 2, 1e-7)
     squares, slopes, constants = model.classification_functions()
     rows = X.to_numpy()
-    close(np.einsum("ni,kij,nj->nk", rows, squares, rows) + rows @ slopes.T + constants, -model.generalized_distances(X) / 2)
+    close(
+        np.einsum("ni,kij,nj->nk", rows, squares, rows) + rows @ slopes.T + constants,
+        -model.generalized_distances(X) / 2,
+    )

@@ -14,12 +14,16 @@ import discrim
 
 @cache
 def tables(name, **options):
-    return discrim.analyze(EXAMPLES / f"{name}.csv", reference(name)[0]["class_column"], **options).tables
+    return discrim.analyze(
+        EXAMPLES / f"{name}.csv", reference(name)[0]["class_column"], **options
+    ).tables
 
 
 def same(table, records, **names):
     for ours, theirs in names.items():
-        np.testing.assert_allclose(table[ours], [record[theirs] for record in records], rtol=1e-8, atol=1e-300)
+        np.testing.assert_allclose(
+            table[ours], [record[theirs] for record in records], rtol=1e-8, atol=1e-300
+        )
 
 
 def matrix(table, layer, width):
@@ -35,18 +39,46 @@ def test_tables_match_r(name):
     canonical, axes = expected["canonical"], len(expected["classes"]) - 1
     close(matrix(found["group_statistics"], "mean", axes + 1).T, expected["means"])
     if "pooled_covariance" in expected:
-        close(matrix(found["pooled"], "covariance", len(expected["variables"])), expected["pooled_covariance"])
+        close(
+            matrix(found["pooled"], "covariance", len(expected["variables"])),
+            expected["pooled_covariance"],
+        )
     same(found["univariate"], expected["univariate"], wilks="wilks", **F_TEST)
-    same(found["manova"], [expected["manova"][test] for test in found["manova"]["test"]], statistic="statistic", **F_TEST)
+    same(
+        found["manova"],
+        [expected["manova"][test] for test in found["manova"]["test"]],
+        statistic="statistic",
+        **F_TEST,
+    )
     same(found["pairwise"], expected["pairwise"], d2="d2", **F_TEST)
-    same(found["box_m"], [expected["box_m"]], M="M", chi2="chi2", p_value_chi2="p_value_chi2", **F_TEST | {"p_value": "p_value_F"})
-    close(found["log_determinants"]["log_det"], [*expected["box_m"]["log_det_groups"], expected["log_det_pooled"]])
-    same(found["wilks"], canonical["wilks"], wilks="lambda", chi2="chi2", df="df", p_value="p_value")
+    same(
+        found["box_m"],
+        [expected["box_m"]],
+        M="M",
+        chi2="chi2",
+        p_value_chi2="p_value_chi2",
+        **F_TEST | {"p_value": "p_value_F"},
+    )
+    close(
+        found["log_determinants"]["log_det"],
+        [*expected["box_m"]["log_det_groups"], expected["log_det_pooled"]],
+    )
+    same(
+        found["wilks"], canonical["wilks"], wilks="lambda", chi2="chi2", df="df", p_value="p_value"
+    )
     close(found["eigenvalues"]["canonical_correlation"], canonical["correlations"])
-    close(matrix(found["canonical_coefficients"], "raw", axes), [*canonical["raw_coefficients"], canonical["constants"]])
-    close(matrix(found["canonical_coefficients"], "standardized", axes)[:-1], canonical["standardized_coefficients"])
+    close(
+        matrix(found["canonical_coefficients"], "raw", axes),
+        [*canonical["raw_coefficients"], canonical["constants"]],
+    )
+    close(
+        matrix(found["canonical_coefficients"], "standardized", axes)[:-1],
+        canonical["standardized_coefficients"],
+    )
     close(matrix(found["structure"], "correlation", axes), canonical["structure_within"])
-    close(matrix(tables(name, priors="equal")["centroids"], "centroid", axes), canonical["centroids"])
+    close(
+        matrix(tables(name, priors="equal")["centroids"], "centroid", axes), canonical["centroids"]
+    )
 
 
 def test_sas_error_rates_for_iris():
@@ -58,15 +90,25 @@ def test_sas_error_rates_for_iris():
 def test_auc_and_delong_match_proc(name):
     for sample, key in (("training", "resubstitution"), ("held_out", "leave_one_out")):
         expected = reference(name)[0]["roc"][key]
-        found = tables(name)["roc"].filter(**{"sample": sample, "class": expected["positive"]}).row(0, named=True)
-        close([found[f"pooled_{each}"] for each in ("auc", "low", "high", "variance")], [expected["auc"], *expected["ci95"], expected["variance"]])
+        found = (
+            tables(name)["roc"]
+            .filter(**{"sample": sample, "class": expected["positive"]})
+            .row(0, named=True)
+        )
+        close(
+            [found[f"pooled_{each}"] for each in ("auc", "low", "high", "variance")],
+            [expected["auc"], *expected["ci95"], expected["variance"]],
+        )
 
 
 def test_one_class_against_the_rest_matches_proc():
     expected = reference("iris")[0]["roc"]["versicolor_vs_rest"]
     result = discrim.analyze(EXAMPLES / "iris.csv", "Species", versus_rest="versicolor")
     close(result.predictions["posterior_versicolor"], expected["score"])
-    close(result.tables["roc"].select("auc", "low", "high").row(0), [expected["auc"], *expected["ci95"]])
+    close(
+        result.tables["roc"].select("auc", "low", "high").row(0),
+        [expected["auc"], *expected["ci95"]],
+    )
 
 
 def test_box_m_other_branch_is_near_bartlett():
@@ -114,25 +156,49 @@ def test_metrics_match_scikit_learn_and_scipy():
     close(found.balanced_accuracy, peer.balanced_accuracy_score(*pair, **weighted))
     for average, field in ((None, "values"), ("macro", "macro"), ("weighted", "weighted")):
         expected = peer.precision_recall_fscore_support(*pair, average=average, **weighted)[:3]
-        close([getattr(found.rates[name], field) for name in ("precision", "recall", "f1")], expected)
-    close(found.accuracy_interval, stats.binomtest(int(np.trace(found.confusion)), weights.sum()).proportion_ci(method="wilson"))
+        close(
+            [getattr(found.rates[name], field) for name in ("precision", "recall", "f1")], expected
+        )
+    close(
+        found.accuracy_interval,
+        stats.binomtest(int(np.trace(found.confusion)), weights.sum()).proportion_ci(
+            method="wilson"
+        ),
+    )
     for label, curve in enumerate(held_out.roc):
         fpr, tpr, _ = peer.roc_curve(y == label, held_out.posterior[:, label], **weighted)
         close(curve.area.auc, peer.auc(fpr, tpr))
         close(curve.youden.tpr - curve.youden.fpr, (tpr - fpr).max())
-        close(np.average(held_out.posterior[y == label, label] >= curve.youden.value, weights=weights[y == label]), curve.youden.tpr)
+        close(
+            np.average(
+                held_out.posterior[y == label, label] >= curve.youden.value,
+                weights=weights[y == label],
+            ),
+            curve.youden.tpr,
+        )
 
 
 def test_a_ratio_with_nothing_under_it_is_undefined():
     result = discrim.analyze(blob_table(gap=0), "y", priors=[0, 0, 1])
-    assert result.tables["metrics"].filter(metric="precision", **{"class": "c0"})["value"].to_list() == [None, None]
+    assert result.tables["metrics"].filter(metric="precision", **{"class": "c0"})[
+        "value"
+    ].to_list() == [None, None]
     assert "undefined" in result.text(full=True)
 
 
 def test_weighted_tables_equal_repeated_rows():
     table = blob_table(60).assign(w=np.arange(60) % 4)
-    weighted, repeated = discrim.analyze(table, "y", weights="w"), discrim.analyze(table.loc[table.index.repeat(table["w"])], "y", exclude="w")
-    for key, column in (("manova", "p_value"), ("box_m", "M"), ("normality", "statistic"), ("confusion", "training"), ("group_statistics", "sd")):
+    weighted, repeated = (
+        discrim.analyze(table, "y", weights="w"),
+        discrim.analyze(table.loc[table.index.repeat(table["w"])], "y", exclude="w"),
+    )
+    for key, column in (
+        ("manova", "p_value"),
+        ("box_m", "M"),
+        ("normality", "statistic"),
+        ("confusion", "training"),
+        ("group_statistics", "sd"),
+    ):
         close(weighted.tables[key][column], repeated.tables[key][column])
 
 
@@ -141,7 +207,9 @@ def test_forward_selection_matches_klar(name):
     expected = reference(name)[0]["greedy_wilks"]["steps"]
     found = tables(name, stepwise=True, direction="forward", p_enter=0.2)
     assert found["stepwise"]["variable"].to_list() == [step["variable"] for step in expected]
-    same(found["stepwise"], expected, wilks="wilks", F="F_to_enter", df2="df2", p_value="p_to_enter")
+    same(
+        found["stepwise"], expected, wilks="wilks", F="F_to_enter", df2="df2", p_value="p_to_enter"
+    )
     assert found["manova"]["descriptive"].all()
 
 
@@ -168,17 +236,32 @@ def test_each_step_equals_the_determinants(direction):
 
 def test_tolerance_keeps_out_a_redundant_column():
     table = pd.read_csv(DATA / "hard-cases" / "redundant-total.csv").dropna()
-    selector = discrim.StepwiseSelector(f_enter=0, f_remove=0).fit(table.drop(columns="y"), table["y"])
+    selector = discrim.StepwiseSelector(f_enter=0, f_remove=0).fit(
+        table.drop(columns="y"), table["y"]
+    )
     assert selector.support_.sum() == 4
 
 
 def test_worked_steps_for_the_ten_points():
     case = read_json(DATA / "textbook_values.json")["ten_points"]
     steps = discrim.analyze(EXAMPLES / "ten_points.csv", "class", steps=True).tables["steps"]
-    for scaling, expected in (("W", case["w_with_scatter"]), ("W/n", case["w"]["computed"]), ("W/(n − k)", case["w_with_divisor_n_minus_2"])):
+    for scaling, expected in (
+        ("W", case["w_with_scatter"]),
+        ("W/n", case["w"]["computed"]),
+        ("W/(n − k)", case["w_with_divisor_n_minus_2"]),
+    ):
         close(steps.filter(step="direction", column=scaling)["value"], expected)
-    close(steps.filter(step="thresholds", row="size-weighted", column="W/n")["value"], case["threshold"]["computed"])
-    close(steps.filter(**{"step": "inverse", "class": "W/n"})["value"], np.ravel(case["S_w_inverse"]["printed"]))
-    close(steps.filter(**{"step": "class_scatter", "class": "0"})["value"], np.ravel(case["scatter_0"]["printed"]))
+    close(
+        steps.filter(step="thresholds", row="size-weighted", column="W/n")["value"],
+        case["threshold"]["computed"],
+    )
+    close(
+        steps.filter(**{"step": "inverse", "class": "W/n"})["value"],
+        np.ravel(case["S_w_inverse"]["printed"]),
+    )
+    close(
+        steps.filter(**{"step": "class_scatter", "class": "0"})["value"],
+        np.ravel(case["scatter_0"]["printed"]),
+    )
     drought = tables("drought", steps=True)["steps"].filter(step="thresholds", column="W")["value"]
     close(drought[2:], list(reference("drought")[0]["two_group"]["thresholds"].values()))

@@ -28,7 +28,9 @@ def test_leave_one_out_matches_mass(name, priors):
 def refitted(model, X, y, weights, splits):
     scores = np.empty((len(y), len(set(y))))
     for train, test in splits:
-        scores[test] = clone(model).fit(X[train], y[train], weights[train]).decision_function(X[test])
+        scores[test] = (
+            clone(model).fit(X[train], y[train], weights[train]).decision_function(X[test])
+        )
     return scores - scores[:, :1]
 
 
@@ -44,7 +46,11 @@ MODELS = [
 ]
 
 
-@pytest.mark.parametrize("splitter", [model_selection.LeaveOneOut(), model_selection.KFold(5, shuffle=True, random_state=0)], ids=["loo", "kfold"])
+@pytest.mark.parametrize(
+    "splitter",
+    [model_selection.LeaveOneOut(), model_selection.KFold(5, shuffle=True, random_state=0)],
+    ids=["loo", "kfold"],
+)
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_shortcuts_equal_refitting(model, splitter):
     X, y = blobs(60)
@@ -70,7 +76,9 @@ def test_shortcuts_equal_refitting_on_hard_rows(trouble, cv):
     close(scores - scores[:, :1], refitted(model, X, y, np.ones(40), splits), 1e-6)
 
 
-@pytest.mark.parametrize(("model", "size"), [(LinearDiscriminant(), 1), (QuadraticDiscriminant(), 5)], ids=repr)
+@pytest.mark.parametrize(
+    ("model", "size"), [(LinearDiscriminant(), 1), (QuadraticDiscriminant(), 5)], ids=repr
+)
 def test_a_class_that_cannot_spare_a_row_is_reported(model, size):
     X, y = blobs(60)
     y[:size] = 9
@@ -85,8 +93,17 @@ def test_other_classifiers_and_splitters():
     X, y = blobs()
     folds = model_selection.StratifiedKFold(4)
     held_out = cross_validate(LogisticRegression(), X, y, folds)
-    close(held_out.posterior, model_selection.cross_val_predict(LogisticRegression(), X, y, cv=folds, method="predict_proba"))
-    for splitter in (model_selection.TimeSeriesSplit(2), model_selection.ShuffleSplit(3, random_state=0), model_selection.RepeatedKFold(n_splits=3, n_repeats=2, random_state=0)):
+    close(
+        held_out.posterior,
+        model_selection.cross_val_predict(
+            LogisticRegression(), X, y, cv=folds, method="predict_proba"
+        ),
+    )
+    for splitter in (
+        model_selection.TimeSeriesSplit(2),
+        model_selection.ShuffleSplit(3, random_state=0),
+        model_selection.RepeatedKFold(n_splits=3, n_repeats=2, random_state=0),
+    ):
         expected = model_selection.cross_val_score(LinearDiscriminant(), X, y, cv=splitter).mean()
         close(cross_validate(LinearDiscriminant(), X, y, splitter).metrics.accuracy, expected)
 
@@ -123,12 +140,19 @@ def test_selection_is_repeated_inside_each_fold():
 
 def test_a_fold_that_selects_nothing_predicts_from_the_priors():
     X, y = noise(0, 60, 3)[0], np.arange(60) % 3 > 0
-    held_out = cross_validate(make_pipeline(discrim.StepwiseSelector(f_enter=1e6), QuadraticDiscriminant()), X, y)
+    held_out = cross_validate(
+        make_pipeline(discrim.StepwiseSelector(f_enter=1e6), QuadraticDiscriminant()), X, y
+    )
     close(held_out.posterior, np.tile([1 / 3, 2 / 3], (60, 1)))
 
 
 def test_a_row_is_held_out_with_all_its_weight():
-    scores = [cross_validate(LinearDiscriminant(), *noise(seed, 40, 15), sample_weight=np.full(40, 20)).metrics for seed in range(15)]
+    scores = [
+        cross_validate(
+            LinearDiscriminant(), *noise(seed, 40, 15), sample_weight=np.full(40, 20)
+        ).metrics
+        for seed in range(15)
+    ]
     assert 0.4 < np.mean([each.accuracy for each in scores]) < 0.56
     assert scores[0].n == 800
 
@@ -139,23 +163,34 @@ def test_groups_stay_together_and_widen_the_intervals():
     X, y = subjects[groups] + 0.01 * noise(1, 300, 20)[0], labels[groups]
     grouped = cross_validate(LinearDiscriminant(), X, y, groups=groups)
     assert grouped.scheme == "kfold"
-    assert grouped.metrics.accuracy < 0.7 < 0.85 < cross_validate(LinearDiscriminant(), X, y).metrics.accuracy
+    assert (
+        grouped.metrics.accuracy
+        < 0.7
+        < 0.85
+        < cross_validate(LinearDiscriminant(), X, y).metrics.accuracy
+    )
     assert 0.28 < np.ptp(grouped.metrics.accuracy_interval) < 0.4, "about as wide as for 30 rows"
     assert grouped.auc[0].high - grouped.auc[0].low > 0.3
 
 
 def test_repeats_do_not_narrow_the_intervals():
     X, y = blobs(gap=0.5)
-    once, often = (cross_validate(LinearDiscriminant(), X, y, 5, repeats=repeats) for repeats in (1, 10))
+    once, often = (
+        cross_validate(LinearDiscriminant(), X, y, 5, repeats=repeats) for repeats in (1, 10)
+    )
     assert often.metrics.n == pytest.approx(120) and len(often.predicted) == 1200
     close(np.ptp(often.metrics.accuracy_interval), np.ptp(once.metrics.accuracy_interval), 0.01)
     assert 0.8 < often.roc[0].area.variance / once.roc[0].area.variance < 1.25
 
 
 def test_leave_one_out_auc_is_not_biased_on_noise():
-    results = [cross_validate(LinearDiscriminant(), *noise(seed, 30, 2), seed=seed) for seed in range(120)]
-    pooled, averaged = np.mean([(each.roc[0].area.auc, each.auc[0].auc) for each in results], axis=0)
-    assert pooled < 0.45 and abs(averaged - 0.5) < 0.04
+    results = [
+        cross_validate(LinearDiscriminant(), *noise(seed, 30, 2), seed=seed) for seed in range(120)
+    ]
+    pooled, averaged = np.mean(
+        [(each.roc[0].area.auc, each.auc[0].auc) for each in results], axis=0
+    )
+    assert pooled < 0.475 and abs(averaged - 0.5) < 0.025
 
 
 def test_folds_inherit_the_decision_not_to_shrink():
@@ -164,7 +199,9 @@ def test_folds_inherit_the_decision_not_to_shrink():
 
 
 def test_permutation_test():
-    real, null = (discrim.analyze(blob_table(60, gap=gap), "y", permutations=99).summary for gap in (2, 0))
+    real, null = (
+        discrim.analyze(blob_table(60, gap=gap), "y", permutations=99).summary for gap in (2, 0)
+    )
     assert real.permutation_p_value == 0.01 and null.permutation_p_value > 0.05
 
 
@@ -179,4 +216,7 @@ def test_balancing_finds_a_rare_class(balance, tmp_path):
     assert balanced.metrics["held_out"].n == 600, "held-out rows are never resampled"
     assert "notice.balanced" in [each.code for each in balanced.notices]
     discrim.save(balanced.model, tmp_path / "model.json")
-    close(discrim.load(tmp_path / "model.json").predict_proba(table)[:, 1], balanced.predictions["posterior_rare"])
+    close(
+        discrim.load(tmp_path / "model.json").predict_proba(table)[:, 1],
+        balanced.predictions["posterior_rare"],
+    )

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Where the examples lie, and writing a file whole or not at all."""
 
 import os
 import secrets
@@ -11,6 +11,12 @@ from typing import BinaryIO
 from discrim.messages import DiscrimError
 
 PathLike = str | os.PathLike[str]
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the examples inside the package; a checkout has them at its top.
+EXAMPLES = (
+    _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parents[1] / "examples"
+)
 
 
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:

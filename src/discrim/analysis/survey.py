@@ -92,7 +92,8 @@ class Survey:
         return places
 
     @cached_property
-    def _counts(self) -> dict[str, tuple[int, int]]:
+    def counts(self) -> dict[str, tuple[int, int]]:
+        """For each column wanted as numbers: its cells that are numbers, and that are text."""
         numbers, texts = (
             np.sum([getattr(each, name) for each in self.censuses], axis=0).tolist()
             for name in ("numbers", "texts")
@@ -100,7 +101,7 @@ class Survey:
         return dict(zip(self.wanted.numbers, zip(numbers, texts, strict=True), strict=True))
 
     def kind(self, column: str) -> str:
-        numbers, texts = self._counts[column]
+        numbers, texts = self.counts[column]
         return "number" if is_numeric(numbers, texts) else "text" if texts else "empty"
 
     def labels(self, column: str) -> Counter[str]:
@@ -120,7 +121,7 @@ class Survey:
             ]
             if found:
                 row, at, cell = min(found)
-                count = self._counts[numbers[at]][1]
+                count = self.counts[numbers[at]][1]
                 raise DiscrimError(
                     "stray_text",
                     where=place.of(row),

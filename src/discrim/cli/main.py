@@ -28,7 +28,13 @@ _METAVARS = {
     "file": "FILE",
     "text": "TEXT",
 }
-_ARGUMENTS = {"analyze": ["file"], "predict": ["model", "file"], "compare": ["file"], "serve": []}
+_ARGUMENTS = {
+    "analyze": ["file"],
+    "predict": ["model", "file"],
+    "compare": ["file"],
+    "serve": [],
+    "examples": [],
+}
 # Name: metavar (None for a flag), and the commands that have it.
 _OWN_OPTIONS = {
     "out": ("FILE", ("analyze", "predict", "compare")),
@@ -103,7 +109,7 @@ def _interface(voice: Voice) -> click.Group:
         def run(command: str = name, **values: Any) -> None:
             if values.pop("lang") not in (None, *LANGUAGES):
                 raise DiscrimError("bad_language")
-            import_module("discrim.cli.serve" if command == "serve" else "discrim.cli.run").run(
+            import_module(f"discrim.cli.{'run' if _ARGUMENTS[command] else command}").run(
                 command, voice, **values
             )
 

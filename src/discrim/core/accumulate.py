@@ -9,7 +9,7 @@ from discrim.core import parallel
 from discrim.core.arrays import Floats, Ints, block_rows, spans
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Schema, count_codes, not_finite
-from discrim.core.scatter import Scatter
+from discrim.core.scatter import Scatter, matrix_root
 
 _TASK_CELLS = 1 << 20
 _ONE_HOT_CLASSES = 12
@@ -99,7 +99,7 @@ def _pass(
         correction = shift.T @ shift
         gram -= correction
         if bases:
-            finished.append(Scatter(Scatter(gram).root() @ bases[at][1], True))
+            finished.append(Scatter(matrix_root(gram) @ bases[at][1], True))
         else:
             cancelled |= bool((correction.diagonal() > _MOST_CANCELLATION * gram.diagonal()).any())
             finished.append(Scatter(gram))

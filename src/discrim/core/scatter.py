@@ -61,12 +61,7 @@ class Scatter:
     def root(self) -> Floats:
         if self.factored:
             return self.values
-        try:
-            root = np.linalg.cholesky(self.correlation(), upper=True)
-        except np.linalg.LinAlgError:
-            values, vectors = self.spectrum()
-            root = np.sqrt(values)[:, None] * vectors.T
-        return np.asarray(root * np.sqrt(self.diagonal))
+        return np.asarray(matrix_root(self.correlation()) * np.sqrt(self.diagonal))
 
     def spectrum(self) -> tuple[Floats, Floats]:
         """Eigenvalues and eigenvectors of the correlation matrix; if wide, the non-zero ones."""
@@ -137,6 +132,15 @@ def _stacked(roots: Sequence[Floats]) -> Scatter:
     if len(rows) > 2 * rows.shape[1]:
         rows = np.linalg.qr(rows, mode="r")
     return Scatter(rows, True)
+
+
+def matrix_root(matrix: Floats) -> Floats:
+    """R with R'R equal to a positive semi-definite matrix whose entries share one scale."""
+    try:
+        return np.linalg.cholesky(matrix, upper=True)
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(matrix)
+        return np.asarray(np.sqrt(values.clip(0))[:, None] * vectors.T)
 
 
 def invert_upper(upper: Floats) -> Floats:

@@ -30,16 +30,17 @@ class NeedsRefit(Exception):
 
 
 def has_closed_form(learner: Learner, whole: Rule) -> bool:
-    if any(whole.state.values()) or "auto" in (
-        getattr(learner, name, 0) for name in ("pooling", "shrinkage")
-    ):
+    if not isinstance(learner, Linear | Quadratic | Distance | Fisher):
+        return False
+    asked = (getattr(learner, name, 0) for name in ("pooling", "shrinkage"))
+    if any(whole.state.values()) or "auto" in asked:
         return False
     if isinstance(learner, Fisher):
         all_axes = learner.components is None or learner.components >= whole.n_classes - 1
         return (
             all_axes and learner.spread == "pooled" and learner.threshold in ("midpoint", "prior")
         )
-    return isinstance(learner, Linear | Quadratic | Distance)
+    return True
 
 
 @dataclass(frozen=True)

@@ -30,12 +30,14 @@ def build(
     most_rows: int = 100,
     most_columns: int = 20,
     most_listed: int = 30,
+    previewed: bool = False,
 ) -> Document:
     """Longer or wider tables are cut, and say so. `most_listed` is for lists of the user's rows."""
     writer = Writer(analysis, voice, most_rows, most_columns, most_listed)
+    makers = _SECTIONS | ({"predictions": outcomes.predictions} if previewed else {})
     sections = [
         Section(key, writer.say(f"section_{key}"), list(blocks(writer)))
-        for key, blocks in _SECTIONS.items()
+        for key, blocks in makers.items()
     ]
     source, target = (
         PurePath(analysis.dataset.table.name).name,

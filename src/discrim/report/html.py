@@ -1,7 +1,6 @@
 """The document as one offline HTML file, or as a fragment for a notebook or the web page."""
 
 import base64
-from collections.abc import Callable
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -38,17 +37,17 @@ def as_html(
     analysis: Analysis,
     voice: Voice,
     template: str = "page",
-    source: Callable[[Chart], str] = _embedded,
+    previewed: bool = False,
 ) -> str:
-    """`template` is "page", "notebook" or "fragment". `source` gives a chart's address."""
+    """`template` is "page", "notebook" or "fragment". `previewed` adds the first predictions."""
     numbers = {"table": count(1), "figure": count(1)}
     return (
         _environment()
         .get_template(f"{template}.html")
         .render(
-            document=build(analysis, voice),
+            document=build(analysis, voice, previewed=previewed),
             voice=voice,
-            source=source,
+            source=_embedded,
             kind=lambda block: type(block).__name__,
             numbered=lambda kind: voice(f"report.{kind}_number", number=next(numbers[kind])),
         )

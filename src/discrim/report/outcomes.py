@@ -16,6 +16,7 @@ from discrim.report.writer import Writer, number_text
 
 _CLASSES_IN_A_ROW = 6
 _BRIEF_CLASSES = 12
+_PREVIEWED_ROWS = 10
 _WHEREABOUTS = {"file": "text", "row": "index", "id": "text"}
 
 
@@ -298,6 +299,23 @@ def rows(writer: Writer) -> Iterator[Block]:
             stub=stub,
             brief=key == "unlabelled",
         )
+
+
+def predictions(writer: Writer) -> Iterator[Block]:
+    classifier, dataset = writer.analysis.classifier, writer.analysis.dataset
+    if classifier is None:
+        return
+    cases = next(next(iter(dataset.cases)).slices(len(writer.analysis.classes)))
+    shown = np.flatnonzero(~cases.blank)[:_PREVIEWED_ROWS]
+    table = cases.whereabouts(shown).hstack(
+        classifier.frame(classifier.classify(cases), shown, writer.voice)
+    )
+    table = table.drop(table.columns[writer.most_columns : -4])
+    styles = {
+        name: _WHEREABOUTS.get(name, "unit" if dtype.is_float() else "text")
+        for name, dtype in table.schema.items()
+    }
+    yield writer.records("predictions", table, styles, header=list(styles))
 
 
 def comparison(writer: Writer) -> Iterator[Block]:

@@ -23,7 +23,11 @@ def number_text(value: float, style: str = "number") -> str:
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     if style == "percent":
         # 100.0% is kept for a rate that is exactly that.
-        return f"{value:.1%}" if not 0.9995 <= value < 1 - 1e-12 else f"{math.floor(value * 1e4) / 1e4:.2%}"
+        return (
+            f"{value:.1%}"
+            if not 0.9995 <= value < 1 - 1e-12
+            else f"{math.floor(value * 1e4) / 1e4:.2%}"
+        )
     if style == "index":
         return f"{value:.0f}"
     if style == "count":

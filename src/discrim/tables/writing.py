@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
+from discrim.core.progress import checkpoint
 from discrim.files import PathLike, atomic_write
 from discrim.messages import DiscrimError
 from discrim.tables.numbers import as_text
@@ -138,6 +139,7 @@ def fill_sheet(book: Any, sheet: Any, frames: Iterable[pl.DataFrame]) -> None:
                 write_cell(sheet, 0, column, name, bold)
             row = 1
         for cells in frame.iter_rows():
+            checkpoint()
             for column, value in enumerate(cells):
                 write_cell(sheet, row, column, _number_if_plain(value))
             row += 1

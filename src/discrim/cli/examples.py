@@ -1,0 +1,23 @@
+"""`discrim examples`: copies the example data to the current folder."""
+
+from pathlib import Path
+
+import click
+
+from discrim.files import EXAMPLES, atomic_write
+from discrim.messages import DiscrimError, Voice
+
+
+def run(command: str, voice: Voice) -> None:
+    folder = Path("examples")
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise DiscrimError("cannot_write", path=str(folder), reason=error.strerror) from error
+    for source in sorted(EXAMPLES.iterdir()):
+        # A file that is already there may hold the user's changes.
+        if source.is_file() and not (folder / source.name).exists():
+            with atomic_write(folder / source.name) as stream:
+                stream.write(source.read_bytes())
+    click.echo(voice("help.examples_written", folder=str(folder)))
+    click.echo(voice("help.example"))
