@@ -10,7 +10,7 @@ def english(monkeypatch):
 
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
-    """Runs the command in a scratch folder, and returns its output or, on a refusal, its message."""
+    """Runs the command in a scratch folder; gives its output, or its refusal."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0):

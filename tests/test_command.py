@@ -80,11 +80,14 @@ def test_a_refusal_is_one_message(cli, arguments, cause):
 def test_the_language_follows_the_locale(cli, monkeypatch):
     monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
     assert "验证准确率为 98.0%" in cli(*ANALYZE)
-    assert "先验" in cli("analyze", "--help") or "各类出现的概率" in cli("analyze", "--help")
+    assert "各类出现的概率" in cli("analyze", "--help")
 
 
 def test_help_and_a_small_analysis_import_little():
-    script = "import sys; from discrim.cli.main import execute; execute(sys.argv[2:]); assert sys.argv[1] not in sys.modules"
+    script = (
+        "import sys; from discrim.cli.main import execute; "
+        "execute(sys.argv[2:]); assert sys.argv[1] not in sys.modules"
+    )
     for module, arguments in (("numpy", ["--help"]), ("sklearn", ANALYZE), ("matplotlib", ANALYZE)):
         assert (
             subprocess.run(

@@ -105,7 +105,7 @@ def test_a_workbook_keeps_digits_sheets_and_row_numbers(tmp_path):
     rows[5][1] = repr(rows[5][1])
     path = workbook(tmp_path / "book.XLSX", rows, ("说明", "data"))
     close([row[2] for row in outcome(path, "y")], [row[2] for row in outcome(table, "y")], 1e-10)
-    with pytest.raises(DiscrimError, match="no sheet 'x'.*说明, data"):
+    with pytest.raises(DiscrimError, match=r"no sheet 'x'.*说明, data"):
         discrim.analyze(path, "y", sheet="x")
     rows[1400][2] = "n.d."
     with pytest.raises(DiscrimError, match=r"'x2' should hold numbers, but row 1404 has 'n\.d\.'"):
@@ -115,7 +115,8 @@ def test_a_workbook_keeps_digits_sheets_and_row_numbers(tmp_path):
 def test_open_document_and_parquet(tmp_path):
     def cell(value):
         if isinstance(value, str):
-            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+            text = f"<text:p>{value}</text:p>"
+            return f'<table:table-cell office:value-type="string">{text}</table:table-cell>'
         return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
 
     rows = "".join(
@@ -127,7 +128,9 @@ def test_open_document_and_parquet(tmp_path):
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         archive.writestr(
             "content.xml",
-            f'<office:document-content><office:body><office:spreadsheet><table:table table:name="a">{rows}</table:table></office:spreadsheet></office:body></office:document-content>',
+            "<office:document-content><office:body><office:spreadsheet>"
+            f'<table:table table:name="a">{rows}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
         )
     WINE.to_parquet(tmp_path / "wine.parquet", index=False)
     assert outcome(tmp_path / "wine.ods") == outcome(tmp_path / "wine.parquet") == outcome(WINE)

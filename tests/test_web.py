@@ -110,7 +110,7 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
     shows(page, "#preview-title", "红酒.xlsx：178 行，15 列")
     shows(page, "#layout", "表头在第 3 行")
     page.select_option("#target", "种类")
-    shows(page, "#class-counts", "琴酒 58")
+    shows(page, "#class-counts", "琴酒 n = 58")
     shows(page, "#predictor-count", "13/14")
     page.select_option("#validate", "holdout")
     assert page.input_value("#train_share") == "0.7"
@@ -158,7 +158,7 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
     page.click("#language")
     shows(page, "#report .lead", "Held-out accuracy")
     page.click("#change")
-    shows(page, "#class-counts", "琴酒 58")
+    shows(page, "#class-counts", "琴酒 n = 58")
     assert (
         page.get_by_label("琴酒 → 雪莉").input_value() == "5"
         and page.input_value("#validate") == "holdout"
@@ -180,7 +180,7 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
 def test_an_error_lands_beside_its_field_with_the_choices_kept(visit):
     page = visit()
     page.click("[data-example=iris]")
-    shows(page, "#class-counts", "setosa 50")
+    shows(page, "#class-counts", "setosa n = 50")
     page.check("[value=quadratic]")
     page.click("#more summary")
     page.select_option("#priors", "given")
@@ -192,7 +192,7 @@ def test_an_error_lands_beside_its_field_with_the_choices_kept(visit):
     page.click("#compare")
     shows(page, "#report .lead", "Recommended")
     page.go_back()
-    shows(page, "#class-counts", "setosa 50")
+    shows(page, "#class-counts", "setosa n = 50")
     assert page.input_value("#priors") == "equal"
 
 
@@ -253,7 +253,7 @@ def test_long_work_can_be_cancelled_and_does_not_hold_up_another_tab(visit):
     shows(other, "#report .lead", "92.9%")
     order = slow.url.rpartition("/")[2]
     slow.click("#cancel")
-    shows(slow, "#class-counts", "M 111")
+    shows(slow, "#class-counts", "M n = 111")
     assert slow.input_value("#permutations") == "10000"
     assert slow.evaluate(f"fetch('/api/orders/{order}/view').then(r => r.json())")["cancelled"]
 

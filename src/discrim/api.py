@@ -133,7 +133,7 @@ def compare(
 
 
 def predict(model: Any, data: Any, *, lang: str | None = None, **options: Any) -> Result:
-    """Classify a file or a frame with a model file or a fitted estimator, as `discrim predict` does."""
+    """Classify a file or a frame with a model file or a fitted estimator."""
     voice, request = _voice(lang), Request.of(options, "predict")
     if isinstance(model, str | os.PathLike):
         fitted = read_model(model)

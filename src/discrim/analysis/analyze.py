@@ -77,7 +77,7 @@ def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None)
 
     progress.begin("validate")
     classifier = Classifier(
-        fit.model, fit.columns, projection_of(rule, training, moments), holdout=fit.holdout
+        fit.model, fit.columns, projection_of(fit.model, training, moments), holdout=fit.holdout
     )
     tallier = Tallier.sampling(
         rows.sizes, scheme.repeats if scheme else 1, request.seed, request.min_posterior
@@ -237,7 +237,7 @@ def _validated(
         return validating, examine(dataset, validating, tallier)
 
     if scheme is None or fit.holdout:
-        return use(scheme and FoldRules(scheme, [[fit.whole]]))
+        return use(None if scheme is None else FoldRules(scheme, [[fit.whole]]))
     return validate(fit.learner, dataset.rows, fit.whole, scheme, use)[1]
 
 
@@ -293,7 +293,7 @@ def _about_fit(request: Request, fit: _Fit, dataset: Dataset) -> list[Message]:
         if size == 1
     ]:
         notices.append(notice("single_row_classes", classes=single))
-    narrow = 5 <= moments.width and moments.dof < _NARROW_MARGIN * moments.width
+    narrow = moments.width >= 5 and moments.dof < _NARROW_MARGIN * moments.width
     if (
         narrow
         and fit.scheme

@@ -128,7 +128,8 @@ def _lacking(cases: Cases, coding: Coding, rows: Ints) -> dict[str, Floats]:
     """For each column with gaps among `rows`, which of them lack it."""
     missing = np.isnan(cases.X[rows])
     lacking = {
-        coding.features[at].column: missing[:, at] for at in np.flatnonzero(missing.any(axis=0))
+        coding.features[at].column: missing[:, at]
+        for at in np.flatnonzero(missing.any(axis=0)).tolist()
     }
     if coding.weights and cases.weights is not None:
         lacking[coding.weights] = np.isnan(cases.weights[rows])

@@ -79,7 +79,7 @@ class Cases:
         return Batch(self.X[rows], self.codes[rows], weights, groups, test, self.start, self.before)
 
     def whereabouts(self, rows: Ints) -> pl.DataFrame:
-        """The row numbers, with the file if there are several and the identifier if there is one."""
+        """Row numbers, with the file if there are several, and any identifier."""
         columns = [pl.Series("row", self.place.first_row + rows)]
         if self.place.source is not None:
             columns.insert(0, pl.Series("file", [self.place.source] * len(rows), pl.String))
@@ -101,6 +101,10 @@ class Cases:
             yield part
             counts = count_codes(part.codes[part.used], classes)
             start, before = start + int(counts.sum()), counts if before is None else before + counts
+
+
+def _has_gaps(X: Floats) -> Mask:
+    return np.asarray(np.isnan(X).any(axis=1))
 
 
 _BY_ROW = ("X", "codes", "blank", "incomplete", "weights", "groups", "test", "identifiers")
@@ -185,7 +189,7 @@ class Coding:
             in_a_run = (np.diff(sources) == 1).all()
             X = values[:, sources[0] : sources[-1] + 1] if in_a_run else values[:, sources]
             whole = (cells.census.numbers[sources] == len(X)).all()
-            return X, np.zeros(len(X), bool) if whole else np.isnan(X).any(axis=1)
+            return X, np.zeros(len(X), bool) if whole else _has_gaps(X)
         X = np.empty((len(values), len(sources)), order="F")
         X[:, sources >= 0] = values[:, sources[sources >= 0]]
         for column, levels in self.levels.items():
@@ -207,4 +211,4 @@ class Coding:
             for at, feature in enumerate(self.features):
                 if feature.column == column:
                     X[:, at] = np.where(found < 0, np.nan, found == names.index(str(feature.level)))
-        return X, np.isnan(X).any(axis=1)
+        return X, _has_gaps(X)

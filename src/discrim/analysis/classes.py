@@ -72,7 +72,7 @@ def ordered(labels: Sequence[str]) -> list[str]:
 
 
 def _typed(labels: Sequence[str]) -> Labels:
-    """Numbers or booleans if they read back as written, so that a model's classes match a frame's."""
+    """Numbers or booleans if they read back as written, to match the labels in a frame."""
     if set(labels) == {"False", "True"}:
         return np.array([label == "True" for label in labels])
     numbers = [_number(label) for label in labels]

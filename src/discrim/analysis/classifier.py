@@ -80,7 +80,7 @@ class Classifier:
             predicted[rows] = rule.decide(found)
             if typicality is not None:
                 atypical[rows] = (
-                    typicality.rule.distances(values).T > typicality.limits[:, None]
+                    typicality.limits[:, None] < typicality.rule.distances(values).T
                 ).all(axis=0)
         least = self.model.min_posterior
         doubtful = is_doubtful(scores, least) if least else np.zeros(len(cases), bool)

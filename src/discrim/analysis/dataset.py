@@ -56,7 +56,7 @@ class Dataset:
 def for_fitting(
     data: Any, request: Request, gathering: Message | None, names: Mapping[str, str]
 ) -> Dataset:
-    """`gathering` says why all rows must lie in memory, if they must. `names` are files' display names."""
+    """`gathering` says why all rows must lie in memory, if they must."""
     if request.target is None:
         raise DiscrimError("no_target", option="target")
     table = open_table(data, layout_of(request), [request.target], names.get("data"))

@@ -32,7 +32,7 @@ def predict(model: Model, data: Any, request: Request, name: str | None = None) 
     positive, notices = positive_class(request, dataset)
 
     progress.begin("classify")
-    classifier = Classifier(model, projection=projection_of(rule), holdout=True)
+    classifier = Classifier(model, projection=projection_of(model), holdout=True)
     tallier = Tallier.sampling(sizes, 1, 0, model.min_posterior)
     findings = examine(dataset, classifier, tallier)
     results, metrics, curves = case_table(dataset), {}, {}

@@ -50,7 +50,7 @@ def urgent(
     if not metrics:
         return []
     recall = list(metrics.values())[-1].rates["recall"].values
-    missed = [f"{classes[at]} ({recall[at]:.0%})" for at in np.flatnonzero(recall < 0.5)]
+    missed = [f"{classes[at]} ({recall[at]:.0%})" for at in np.flatnonzero(recall < 0.5).tolist()]
     return (
         [notice("missed_classes" if has_priors else "missed_classes_no_priors", classes=missed)]
         if missed

@@ -22,6 +22,7 @@ from discrim.core.rank import flat_columns
 from discrim.core.rows import Rows
 from discrim.core.rule import Rule
 from discrim.core.theory import theoretical_errors
+from discrim.estimators.model import Model
 from discrim.evaluation.intervals import ratio
 from discrim.inference import means
 from discrim.inference.assumptions import box_m, mardia
@@ -76,9 +77,10 @@ def _named(tests: means.FTests, statistic: str) -> dict[str, object]:
 
 
 def projection_of(
-    rule: Rule, rows: Rows | None = None, moments: Moments | None = None
+    model: Model, rows: Rows | None = None, moments: Moments | None = None
 ) -> tuple[Rule, Axes] | None:
     """The rule's own axes if it classifies on some; otherwise the size-weighted canonical axes."""
+    rule = model.rule
     if isinstance(rule, KernelFisherRule):
         return rule, rule.projection
     if rule.axes is not None:
@@ -92,7 +94,8 @@ def projection_of(
         linear = Linear(shrinkage=shrinkage).build(moments, rows)
     except DiscrimError:
         return None
-    return linear, canonical_axes(linear.moments, linear.metric, moments.counts)
+    axes = canonical_axes(linear.moments, linear.metric, moments.counts)
+    return linear, axes.keep(model.options.get("components"))
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The command's options and help, and how it ends."""
 
 import io
+import itertools
 import signal
 import sys
 from collections.abc import Sequence
@@ -135,7 +136,7 @@ def _language(arguments: Sequence[str]) -> str:
     ]
     asked = [
         value
-        for flag, value in zip(words, words[1:], strict=False)
+        for flag, value in itertools.pairwise(words)
         if flag == "--lang" and value in LANGUAGES
     ]
     return asked[-1] if asked else locale_language()

@@ -66,8 +66,9 @@ def _progress_bar(voice: Voice) -> Iterator[None]:
         nonlocal due, shown
         if sys.stderr.isatty() and time.monotonic() >= due:
             due, shown = time.monotonic() + 0.1, True
+            bar = ("#" * round(share * _BAR)).ljust(_BAR, "-")
             click.echo(
-                f"{blank}[{'#' * round(share * _BAR):-<{_BAR}}] {share:4.0%} {voice(f'report.stage_{stage}')}",
+                f"{blank}[{bar}] {share:4.0%} {voice(f'report.stage_{stage}')}",
                 nl=False,
                 err=True,
             )

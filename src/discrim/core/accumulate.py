@@ -54,7 +54,7 @@ def _member_of_each_class(X: Floats, codes: Ints, rows: Ints | None, counts: Flo
             break
     if not len(codes):
         return np.zeros((len(counts), X.shape[1]))
-    return X[member if rows is None else rows[member]].astype(np.float64, order="C")
+    return np.asarray(X[member if rows is None else rows[member]], np.float64, order="C")
 
 
 def _pass(
@@ -140,7 +140,7 @@ def _tasks(
 
 def _sum_blocks(
     batch: Batch, chosen: Ints | slice, anchors: Floats, label: int | None, basis: Floats | None
-) -> Sequence[Floats]:
+) -> tuple[Floats, Floats]:
     """Class sums and the cross-product of the chosen rows, less their classes' anchors."""
     X, width = batch.X, anchors.shape[1]
     size = block_rows(width)

@@ -39,10 +39,10 @@ def log_posterior(scores: Floats) -> Floats:
 
 
 def merits(scores: Floats, costs: Floats | None) -> Floats:
-    """What a decision maximizes: the scores or, with `costs[true, predicted]`, −ln expected cost."""
+    """What a decision maximizes: the scores or, given costs, −ln expected cost."""
     if costs is None:
         return scores
-    return -np.log(np.maximum(costs.T @ posterior(scores), 1e-320))
+    return -log(np.maximum(costs.T @ posterior(scores), 1e-320))
 
 
 def margins(scores: Floats, probabilistic: bool) -> Floats:

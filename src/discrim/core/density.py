@@ -197,7 +197,7 @@ class Density(PooledLearner):
                 metrics[0], moments.centre, metrics[0].whiten(X - moments.centre), weights
             )
             return _NeighborRule(cloud=cloud, codes=batch.codes, neighbors=count, **shared)
-        # Scott's rule. In one metric the classes share a bandwidth, or the larger would be favoured.
+        # Scott's rule. In one metric the classes share a bandwidth, so that none is favoured.
         sizes = (
             moments.counts.clip(1) if self.separate else np.full(len(moments.counts), typical_size)
         )

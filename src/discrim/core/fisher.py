@@ -44,7 +44,7 @@ class Fisher(PooledLearner):
         if self.spread == "separate":
             metrics = [
                 DenseMetric(axes.coefficients @ _own_whitener(moments, axes, label))
-                for label in np.flatnonzero(moments.present)
+                for label in np.flatnonzero(moments.present).tolist()
             ]
             return QuadraticRule(metrics=metrics, bias=bias, **shared)
         if self.threshold == "prior":

@@ -7,7 +7,7 @@ import numpy as np
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
 from discrim.core.rows import DOUBLE_PRECISION
-from discrim.core.scatter import Scatter, invert_upper
+from discrim.core.scatter import Scatter, invert_upper, qr_root
 from discrim.messages import DiscrimError, Message, notice
 
 
@@ -21,9 +21,9 @@ class Factor:
 
 
 def _magnitudes(moments: Moments, label: int | None) -> Floats:
-    if label is not None:
-        return np.abs(moments.means[label])
-    return np.sqrt(moments.counts @ np.square(moments.means) / moments.n)
+    if label is None:
+        return np.asarray(np.sqrt(moments.counts @ np.square(moments.means) / moments.n))
+    return np.asarray(np.abs(moments.means[label]))
 
 
 def flat_columns(moments: Moments, scatter: Scatter, n: float, label: int | None = None) -> Mask:
@@ -49,10 +49,10 @@ def factor(moments: Moments, scatter: Scatter, columns: Ints, label: int | None 
 
     # With the noise added as a ridge, one QR shows how much of each residual is mere noise.
     root, noise = chosen.root() / chosen.scale, noise / chosen.scale
-    ridged = invert_upper(np.linalg.qr(np.vstack([root, np.diag(noise)]), mode="r"))
+    ridged = invert_upper(qr_root(np.vstack([root, np.diag(noise)])))
     independent = np.square(noise) @ np.square(ridged) < 0.5
     rank = int(independent.sum())
-    upper = np.linalg.qr(np.hstack([root[:, independent], root[:, ~independent]]), mode="r")
+    upper = qr_root(np.hstack([root[:, independent], root[:, ~independent]]))
     inverse = invert_upper(upper[:rank, :rank])
     relations = np.zeros((scatter.width, len(columns) - rank))
     relations[columns[independent]] = -inverse @ upper[:rank, rank:]

@@ -70,7 +70,7 @@ class Batch:
             if getattr(batches[0], name) is not None
         }
         index = fields.pop("positions")
-        return replace(batches[0], **fields, start=0, before=None, index=index)  # type: ignore[arg-type]
+        return replace(batches[0], **fields, start=0, before=None, index=index)
 
 
 @dataclass(frozen=True)

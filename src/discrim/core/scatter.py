@@ -130,8 +130,12 @@ def total(scatters: Sequence[Scatter], extra_rows: Floats | None = None) -> Scat
 def _stacked(roots: Sequence[Floats]) -> Scatter:
     rows = np.concatenate(roots) if len(roots) > 1 else roots[0]
     if len(rows) > 2 * rows.shape[1]:
-        rows = np.linalg.qr(rows, mode="r")
+        rows = qr_root(rows)
     return Scatter(rows, True)
+
+
+def qr_root(rows: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def matrix_root(matrix: Floats) -> Floats:

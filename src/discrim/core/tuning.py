@@ -55,7 +55,7 @@ def tune(
         result = []
         for amount in poolings:
             scores = np.full((len(priors), len(shrinkages), len(X)), -np.inf)
-            for label in np.flatnonzero(training.present):
+            for label in np.flatnonzero(training.present).tolist():
                 density = _log_densities(training, label, amount, shrinkages, X)
                 scores[label] = density + decisions.log(priors[label])
             with np.errstate(invalid="ignore"):

@@ -113,7 +113,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _remember(self, moments: Moments, classes: Labels, names: list[str] | None) -> None:
         self._fitted, self._moments = None, moments
         self.classes_, self.n_features_in_ = classes, moments.width
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
 
@@ -139,7 +139,8 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _rule(self) -> Rule:
         return self._model.rule
 
-    def _apply(self, X: Any, work: Callable[[Floats], Floats]) -> Any:
+    def _apply(self, X: Any, work: Callable[[Floats], Floats]) -> Floats:
+        """The result for a Dask collection is a lazy Dask array."""
         model, name = self._model, type(self).__name__
         if not inputs.is_lazy(X):
             return work(inputs.matrix_for(model, X, name))
@@ -152,13 +153,11 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 class Posteriors(Discriminant):
     def predict_proba(self, X: Any) -> Floats:
         """Posterior probabilities, rows × classes. Costs do not affect them."""
-        result: Floats = self._apply(X, self._rule.posterior)
-        return result
+        return self._apply(X, self._rule.posterior)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Their logarithms, which stay exact where the probabilities underflow."""
-        result: Floats = self._apply(X, self._rule.log_posterior)
-        return result
+        return self._apply(X, self._rule.log_posterior)
 
     @property
     def priors_(self) -> Floats:
@@ -169,8 +168,7 @@ class Posteriors(Discriminant):
 class Distances(Discriminant):
     def distances(self, X: Any) -> Floats:
         """Squared distances to the class means, rows × classes."""
-        result: Floats = self._apply(X, self._rule.distances)
-        return result
+        return self._apply(X, self._rule.distances)
 
 
 class FromMoments(Distances):
@@ -242,10 +240,7 @@ class Textbook(FromMoments):
         For the quadratic rule each distance includes its log-determinant.
         """
         rule = self._two_class_rule("textbook_function")
-        result: Floats = self._apply(
-            X, lambda rows: rule.over_rows(rows, rule.block_textbook_function)
-        )
-        return result
+        return self._apply(X, lambda rows: rule.over_rows(rows, rule.block_textbook_function))
 
     def _two_class_rule(self, what: str) -> Any:
         if self._rule.n_classes != 2:
@@ -300,5 +295,4 @@ class Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discriminant
     def transform(self, X: Any) -> Floats:
         """Scores on the kept axes, each with pooled within-class variance 1."""
         rule, axes = self._rule, self._axes
-        result: Floats = self._apply(X, lambda rows: rule.project(rows, axes))
-        return result
+        return self._apply(X, lambda rows: rule.project(rows, axes))

@@ -38,11 +38,10 @@ class _Normal(Posteriors, Textbook):
         return cls(**parameters)._give(means, covariance, counts, feature_names)
 
     def generalized_distances(self, X: Any) -> Floats:
-        """d² − 2 ln prior, plus ln det S_j for the quadratic rule: least for the likeliest class."""
+        """d² − 2 ln prior, plus ln det S_j for the quadratic rule."""
         rule = self._rule
         assert isinstance(rule, LinearRule | QuadraticRule)
-        result: Floats = self._apply(X, lambda rows: rule.distances(rows) - 2 * rule.bias)
-        return result
+        return self._apply(X, lambda rows: rule.distances(rows) - 2 * rule.bias)
 
 
 class LinearDiscriminant(Projecting, _Normal):
@@ -200,7 +199,8 @@ class DensityDiscriminant(Posteriors):
     >>> from scipy.stats import poisson
     >>> from discrim import DensityDiscriminant
     >>> calls = DensityDiscriminant({"quiet": poisson(2), "busy": poisson(9)}, priors="equal")
-    >>> calls.fit([[1], [3], [8], [10]], ["quiet", "quiet", "busy", "busy"]).predict([[4], [5]]).tolist()
+    >>> calls = calls.fit([[1], [3], [8], [10]], ["quiet", "quiet", "busy", "busy"])
+    >>> calls.predict([[4], [5]]).tolist()
     ['quiet', 'busy']
     """
 

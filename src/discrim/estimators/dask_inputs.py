@@ -76,7 +76,9 @@ def lazy_rows(X: Any, y: Any, sample_weight: Any, classes: Labels | None) -> tup
     ), known
 
 
-def lazy_array(parts: Parts[Floats], like: Floats, lengths: Sequence[float] | None = None) -> Any:
+def lazy_array(
+    parts: Parts[Floats], like: Floats, lengths: Sequence[float] | None = None
+) -> Floats:
     """The parts, end to end. `like` has their dtype and their shape past the first axis."""
     assert isinstance(parts, ClusterParts)
     array = import_module("dask.array")
@@ -84,8 +86,9 @@ def lazy_array(parts: Parts[Floats], like: Floats, lengths: Sequence[float] | No
         array.from_delayed(task, (length, *like.shape[1:]), like.dtype)
         for task, length in zip(parts.tasks, lengths or [np.nan] * parts.count, strict=True)
     ]
-    return array.concatenate(pieces)
+    lazy: Floats = array.concatenate(pieces)
+    return lazy
 
 
-def lazy_result(X: Any, work: Callable[[Any], Floats], like: Floats) -> Any:
+def lazy_result(X: Any, work: Callable[[Any], Floats], like: Floats) -> Floats:
     return lazy_array(ClusterParts(_partitions(X)).map(work), like, _lengths(X))

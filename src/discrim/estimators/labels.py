@@ -106,7 +106,9 @@ def _sorted(found: Labels, codes: Ints) -> tuple[Labels, Ints]:
 
 
 def united(class_lists: Sequence[Labels]) -> Labels:
-    return encode(np.concatenate([classes for classes in class_lists if len(classes)] or [[]]))[0]
+    return encode(
+        np.concatenate([classes for classes in class_lists if len(classes)] or [np.empty(0)])
+    )[0]
 
 
 def places_in(classes: Labels, known: Labels) -> Ints:

@@ -12,7 +12,7 @@ from discrim.core.learner import Learner
 from discrim.core.moments import Moments
 from discrim.core.rows import Schema
 from discrim.core.rule import EnsembleRule, Rule
-from discrim.core.scatter import Scatter
+from discrim.core.scatter import Scatter, qr_root
 from discrim.core.settings import label_text, make_learner
 from discrim.estimators.model import Feature, Model
 from discrim.files import PathLike, atomic_write
@@ -106,7 +106,7 @@ def _label(label: Any) -> Any:
 def _moments(moments: Moments) -> dict[str, Any]:
     # A root may be the centred training rows themselves. Its QR factor does not give them away.
     scatters = [
-        np.linalg.qr(scatter.values, mode="r") if scatter.factored else scatter.values
+        qr_root(scatter.values) if scatter.factored else scatter.values
         for scatter in moments.scatters
     ]
     return {

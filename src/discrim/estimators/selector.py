@@ -78,7 +78,7 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         chosen, self.steps_ = self.stepwise_for(rows.schema.columns).select(moments)
         self.support_ = np.isin(np.arange(moments.width), chosen)
         self.n_features_in_ = moments.width
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names := inputs.column_names(X):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self

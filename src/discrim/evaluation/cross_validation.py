@@ -96,7 +96,7 @@ class HeldOut:
 
     @cached_property
     def auc(self) -> list[Auc]:
-        """As in `roc`, but for leave-one-out on a small sample, averaged within stratified folds."""
+        """As in `roc`, but for leave-one-out on few rows, averaged within stratified folds."""
         return self._fold_areas() or [curve.area for curve in self.roc]
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Leave-one-out in closed form: each row's own share is taken out of the fit by a rank-one update."""
+"""Leave-one-out in closed form: a rank-one update takes each row out of the fit."""
 
 from __future__ import annotations
 

@@ -29,7 +29,7 @@ class Rate:
 
 @dataclass(frozen=True, eq=False)
 class Metrics(Mapping[str, Any]):
-    """Read a measure as an attribute or as a key. Counts are weighted, and averaged over repeats."""
+    """Read a measure as an attribute or as a key. Counts are weighted means over repeats."""
 
     n: float
     accuracy: float
@@ -91,7 +91,7 @@ def metrics_of(
     costs: Floats | None,
 ) -> Metrics:
     """Repeats are averaged, so they never multiply an interval's n. `priors` weight the cost."""
-    confusion = sum(tally.confusion for tally in tallies) / len(tallies)
+    confusion = np.mean([tally.confusion for tally in tallies], axis=0)
     classes = len(confusion)
     costs = 1 - np.eye(classes) if costs is None else costs
     hits, true, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
@@ -119,7 +119,7 @@ def metrics_of(
             "accuracy": ratio(overall["accuracy"] * (1 - overall["accuracy"]), n),
             "balanced_accuracy": ratio(
                 np.nansum(ratio(values["recall"] * values["fnr"], true)),
-                np.count_nonzero(true) ** 2,
+                float(np.count_nonzero(true) ** 2),
             ),
             "expected_cost": ratio(
                 np.nansum(shares**2 * ratio(spread.clip(0), true)), shares.sum() ** 2
@@ -139,7 +139,7 @@ def metrics_of(
         for name in RATES
     }
     chance = float(ratio(true @ called, n**2))
-    wrong, right = sum(tally.undecided for tally in tallies) / len(tallies)
+    wrong, right = np.mean([tally.undecided for tally in tallies], axis=0)
     return Metrics(
         n=n,
         accuracy=float(overall["accuracy"]),

@@ -53,7 +53,7 @@ def _levels(scores: Floats) -> tuple[Ints, Floats]:
 
 
 def _placements(levels: Ints, positive: Mask, weights: Floats, strata: Ints | None) -> Floats:
-    """For each row, the share of the other side, in its stratum, that it is ranked rightly against."""
+    """The share of the other side, in its stratum, that each row is ranked rightly against."""
     if strata is not None:
         placements = np.empty(len(levels))
         for stratum in np.unique(strata):
@@ -125,7 +125,7 @@ class RocSample:
         return Roc(area, fpr[points], tpr[points], best(tpr - fpr), best(thrift))
 
     def _area(self, label: int, levels: Ints, strata: Ints | None) -> Auc:
-        """The AUC is the mean placement of either side (DeLong, DeLong and Clarke-Pearson, 1988)."""
+        """The AUC is the mean placement of either side (DeLong et al., 1988)."""
         positive = self.rows.codes == label
         placements = _placements(levels, positive, self.weights, strata)
         weights, placements = (

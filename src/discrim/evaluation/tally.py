@@ -1,4 +1,4 @@
-"""What is kept of scored rows: exact counts, and a bounded sample for ROC and for group intervals."""
+"""What is kept of scored rows: exact counts, and a bounded sample for ROC and intervals."""
 
 from __future__ import annotations
 

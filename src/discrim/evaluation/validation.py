@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -84,28 +85,24 @@ def _fold_rules(
         if parts is None and rows.batches.resident:
             training = rows.holding(training.gather())
         try:
-            return learner.fit(training, parts and merged(parts[:fold] + parts[fold + 1 :]) or None)
+            return learner.fit(
+                training, merged(parts[:fold] + parts[fold + 1 :]) if parts else None
+            )
         except DiscrimError as error:
             raise DiscrimError("fold_failed", cause=error.message) from error
 
     return map(without, tracked(range(count), count))
 
 
+def _folds_in(scheme: Scheme, repeat: int, batch: Batch) -> Ints:
+    return scheme.assign(batch, repeat)
+
+
 def _validator(learner: Learner, rows: Rows, whole: Rule, scheme: Scheme) -> Validator:
     in_memory = rows.batches.resident and (rows.batches.count == 1 or whole.moments.within.wide)
     if not (in_memory or learner.gathers or scheme.folds > _MOST_MERGED_FOLDS):
-        rules = [
-            list(
-                _fold_rules(
-                    learner,
-                    rows,
-                    whole,
-                    lambda batch, at=at: scheme.assign(batch, at),
-                    scheme.folds,
-                )
-            )  # type: ignore[misc]
-            for at in range(scheme.repeats)
-        ]
+        plans = [partial(_folds_in, scheme, repeat) for repeat in range(scheme.repeats)]
+        rules = [list(_fold_rules(learner, rows, whole, plan, scheme.folds)) for plan in plans]
         return FoldRules(scheme, rules)
     if not rows.batches.resident:
         raise DiscrimError("too_many_streamed_folds", most=_MOST_MERGED_FOLDS)
@@ -114,13 +111,9 @@ def _validator(learner: Learner, rows: Rows, whole: Rule, scheme: Scheme) -> Val
 
     def score_folds(plan: Ints) -> Iterator[Scored]:
         rules = _fold_rules(learner, rows, whole, lambda _: plan, scheme.folds)
-        # Scoring inside `map` frees each rule before the next is fitted.
-        return map(
-            lambda fold: Scored.by(
-                next(rules), everything.take(np.flatnonzero(plan == fold)), fold
-            ),
-            range(scheme.folds),
-        )
+        for fold in range(scheme.folds):
+            # The rule gets no name, so that it is freed before the next is fitted.
+            yield Scored.by(next(rules), everything.take(np.flatnonzero(plan == fold)), fold)
 
     return store(everything, scheme, score_folds)
 

@@ -5,20 +5,20 @@ from pathlib import PurePath
 
 from discrim.analysis.results import Analysis
 from discrim.messages import Voice, printable
-from discrim.report import evidence, functions, outcomes, overview
+from discrim.report import comparison, evidence, functions, listings, overview, performance
 from discrim.report.document import Block, Document, Section
 from discrim.report.writer import Writer
 
 _SECTIONS: dict[str, Callable[[Writer], Iterator[Block]]] = {
     "summary": overview.summary,
-    "comparison": outcomes.comparison,
+    "comparison": comparison.comparison,
     "data": overview.data,
     "tests": evidence.tests,
     "selection": evidence.selection,
     "canonical": functions.canonical,
     "classification": functions.classification,
-    "performance": outcomes.performance,
-    "rows": outcomes.rows,
+    "performance": performance.performance,
+    "rows": listings.rows,
     "steps": functions.worked,
     "method": overview.method,
 }
@@ -34,7 +34,7 @@ def build(
 ) -> Document:
     """Longer or wider tables are cut, and say so. `most_listed` is for lists of the user's rows."""
     writer = Writer(analysis, voice, most_rows, most_columns, most_listed)
-    makers = _SECTIONS | ({"predictions": outcomes.predictions} if previewed else {})
+    makers = _SECTIONS | ({"predictions": listings.predictions} if previewed else {})
     sections = [
         Section(key, writer.say(f"section_{key}"), list(blocks(writer)))
         for key, blocks in makers.items()

@@ -15,7 +15,7 @@ _INPUT, _CENTRE, _FIRST_CLASS = 1, 2, 3
 
 
 def add_calculator(book: Any, model: Model, voice: Voice) -> None:
-    """Scores are measured from the overall mean, which keeps their digits and moves no posterior."""
+    """Scores are measured from the overall mean, which keeps their digits."""
     from xlsxwriter.utility import xl_range_abs as area
     from xlsxwriter.utility import xl_rowcol_to_cell as cell
 
@@ -92,7 +92,8 @@ def add_calculator(book: Any, model: Model, voice: Voice) -> None:
     )
     choice = f"INDEX({across(_LABELS)},MATCH({best},0))"
     if model.min_posterior:
-        choice = f'IF(MAX({across(_POSTERIOR)})<{model.min_posterior},"{voice("report.note_undecided")}",{choice})'
+        undecided = voice("report.note_undecided")
+        choice = f'IF(MAX({across(_POSTERIOR)})<{model.min_posterior},"{undecided}",{choice})'
     sheet.write_formula(
         _CLASS,
         _INPUT,

@@ -40,9 +40,15 @@ class Table:
     def is_numeric(self, column: int) -> bool:
         return any(row[column].style != "text" for row in self.rows)
 
-    def widths(self) -> list[int]:
-        cells = [self.header, *([cell.text for cell in row] for row in self.rows)]
-        return [max(map(display_width, column)) for column in zip(*cells, strict=True)]
+    def widths(self, wrapped: bool = False) -> list[int]:
+        """In characters. If `wrapped`, a heading may break between words, and long text too."""
+        headings = [
+            max(name.split() or [""], key=display_width) if wrapped else name
+            for name in self.header
+        ]
+        cells = [headings, *([cell.text for cell in row] for row in self.rows)]
+        widths = [max(map(display_width, column)) for column in zip(*cells, strict=True)]
+        return [min(width, 30) for width in widths] if wrapped else widths
 
     def panels(self, widths: Sequence[float], room: float) -> list[list[int]]:
         """Column numbers, in groups that each fit the room and each repeat the stub."""

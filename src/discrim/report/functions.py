@@ -44,12 +44,12 @@ def _equations(
 
 def _terms(X: Floats, count: int) -> Floats:
     """The rows' value of each term of a linear or quadratic function, the constant last."""
-    first, second = np.triu_indices(X.shape[1]) if count > X.shape[1] + 1 else ([], [])
+    first, second = np.triu_indices(X.shape[1] if count > X.shape[1] + 1 else 0)
     return np.hstack([X, X[:, first] * X[:, second], np.ones((len(X), 1))])
 
 
 def _decimals(X: Floats, coefficients: Floats, reproduce: bool) -> list[int]:
-    """Decimals for each term: enough for its size and, if asked, to give these rows their classes."""
+    """Decimals for each term: enough for its size and, if asked, for these rows' classes."""
     terms = _terms(X.astype(np.float64), len(coefficients))
     digits = np.ceil(np.log10(np.abs(terms).mean(axis=0).clip(1e-200))).astype(int)
     finite = np.nan_to_num(coefficients, neginf=-1e100)
@@ -146,7 +146,7 @@ def canonical(writer: Writer) -> Iterator[Block]:
     grid = writer.grid("centroids")
     first = grid.layers["centroid"][:, 0]
     finding = say(
-        "centroids_finding", high=grid.rows[first.argmax()], low=grid.rows[first.argmin()]
+        "centroids_finding", high=grid.rows[int(first.argmax())], low=grid.rows[int(first.argmin())]
     )
     yield writer.matrix("centroids", grid, {"centroid": "number"}, finding=finding, brief=fisher)
     if writer.has("threshold"):
@@ -188,7 +188,7 @@ def classification(writer: Writer) -> Iterator[Block]:
         )
         yield writer.matrix("costs", costs, {"cost": "number"}, brief=True)
     if writer.has("theoretical_errors"):
-        table_ = writer.frame("theoretical_errors")
+        theory = writer.frame("theoretical_errors")
         styles = {
             "squared_distance": "number",
             "cutoff": "number",
@@ -200,10 +200,10 @@ def classification(writer: Writer) -> Iterator[Block]:
             "theoretical_errors_finding",
             first=analysis.classes[0],
             second=analysis.classes[1],
-            a=percent(table_["second_given_first"][0]),
-            b=percent(table_["first_given_second"][0]),
+            a=percent(theory["second_given_first"][0]),
+            b=percent(theory["first_given_second"][0]),
         )
-        yield writer.records("theoretical_errors", table_, styles, finding=finding, stub=0)
+        yield writer.records("theoretical_errors", theory, styles, finding=finding, stub=0)
 
 
 def _with_decimals(table: Table, decimals: Sequence[int]) -> Table:

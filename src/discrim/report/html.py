@@ -14,6 +14,7 @@ from discrim.report.build import build
 from discrim.report.document import Chart
 
 TEMPLATES = Path(__file__).parent / "templates"
+_PAGE_CHARACTERS = 104  # What an A4 page holds across, so that no printed table is cut off.
 
 
 @cache
@@ -48,6 +49,9 @@ def as_html(
             document=build(analysis, voice, previewed=previewed),
             voice=voice,
             source=_embedded,
+            panels=lambda table: table.panels(
+                [width + 3 for width in table.widths(wrapped=True)], _PAGE_CHARACTERS
+            ),
             kind=lambda block: type(block).__name__,
             numbered=lambda kind: voice(f"report.{kind}_number", number=next(numbers[kind])),
         )

@@ -173,7 +173,7 @@ def data(writer: Writer) -> Iterator[Block]:
             yield Paragraph(writer.say("pooled_elsewhere", count=len(pooled.rows)))
             return
         strengths = np.nan_to_num(np.abs(np.triu(pooled.layers["correlation"], 1)))
-        first, second = np.unravel_index(strengths.argmax(), strengths.shape)
+        first, second = divmod(int(strengths.argmax()), len(strengths))
         finding = writer.say(
             "correlation_finding",
             first=pooled.rows[first],

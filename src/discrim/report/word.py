@@ -16,7 +16,7 @@ from docx.shared import Cm, Pt, RGBColor
 from discrim.analysis.results import Analysis
 from discrim.messages import Voice
 from discrim.report.build import build
-from discrim.report.document import Chart, Paragraph, Table, display_width
+from discrim.report.document import Chart, Paragraph, Table
 from discrim.report.drawing import image
 
 _TEXT_WIDTH = 9070  # Twentieths of a point between A4's margins.
@@ -130,15 +130,7 @@ def _caption(file: Any, voice: Voice, kind: str, numbers: Counter[str], text: st
 
 def _table(file: Any, table: Table, voice: Voice) -> None:
     """Built as XML in one piece: python-docx takes seconds to fill a large table cell by cell."""
-    widths = []
-    for at, name in enumerate(table.header):
-        longest = max((display_width(row[at].text) for row in table.rows), default=0)
-        # A header may wrap between its words.
-        widths.append(
-            min(max(longest, *(min(display_width(word), 14) for word in name.split() or [""])), 34)
-            * _CHARACTER
-            + _PADDING
-        )
+    widths = [width * _CHARACTER + _PADDING for width in table.widths(wrapped=True)]
     for at, columns in enumerate(table.panels(widths, _TEXT_WIDTH)):
         if at:
             file.add_paragraph(
@@ -166,9 +158,13 @@ def _table(file: Any, table: Table, voice: Voice) -> None:
             for side in ("top", "bottom")
         )
         margins = "".join(f'<w:{side} w:w="70" w:type="dxa"/>' for side in ("left", "right"))
-        properties = f'<w:tblW w:w="{sum(sizes)}" w:type="dxa"/><w:jc w:val="center"/><w:tblBorders>{rules}</w:tblBorders><w:tblLayout w:type="fixed"/><w:tblCellMar>{margins}</w:tblCellMar>'
+        properties = (
+            f'<w:tblPr><w:tblW w:w="{sum(sizes)}" w:type="dxa"/><w:jc w:val="center"/>'
+            f'<w:tblBorders>{rules}</w:tblBorders><w:tblLayout w:type="fixed"/>'
+            f"<w:tblCellMar>{margins}</w:tblCellMar></w:tblPr>"
+        )
         grid = "".join(f'<w:gridCol w:w="{size}"/>' for size in sizes)
-        xml = f"<w:tbl {_W}><w:tblPr>{properties}</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{''.join(rows)}</w:tbl>"
+        xml = f"<w:tbl {_W}>{properties}<w:tblGrid>{grid}</w:tblGrid>{''.join(rows)}</w:tbl>"
         file.element.body.sectPr.addprevious(parse_xml(xml))
 
 
@@ -176,12 +172,12 @@ def _row(
     texts: Sequence[str], sizes: Sequence[int], right: Sequence[bool], header: bool, keep: bool
 ) -> str:
     rule = (
-        '<w:tcBorders><w:bottom w:val="single" w:sz="6" w:space="0" w:color="000000"/></w:tcBorders>'
-        * header
+        '<w:tcBorders><w:bottom w:val="single" w:sz="6" w:color="000000"/></w:tcBorders>' * header
     )
     cells = "".join(
         f'<w:tc><w:tcPr><w:tcW w:w="{size}" w:type="dxa"/>{rule}<w:vAlign w:val="center"/></w:tcPr>'
-        f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" * keep}<w:jc w:val="{"right" if number else "left"}"/></w:pPr>'
+        f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" * keep}'
+        f'<w:jc w:val="{"right" if number else "left"}"/></w:pPr>'
         f'<w:r><w:t xml:space="preserve">{escape(text)}</w:t></w:r></w:p></w:tc>'
         for text, size, number in zip(texts, sizes, right, strict=True)
     )

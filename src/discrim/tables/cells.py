@@ -76,10 +76,14 @@ def read_cells(piece: Piece, wanted: Wanted, own_names: Mapping[str, str]) -> Ce
         np.zeros(values.shape[1], int),
         {},
     )
-    blank = np.full(frame.height, not wanted.numbers)
+    blank: Mask = np.full(frame.height, not wanted.numbers)
     if stray is not None:
         present = np.isfinite(values)
-        numbers, texts, blank = present.sum(axis=0), stray.sum(axis=0), ~present.any(axis=1)
+        numbers, texts, blank = (
+            present.sum(axis=0),
+            stray.sum(axis=0),
+            np.asarray(~present.any(axis=1)),
+        )
         for column in np.flatnonzero(texts).tolist():
             row = int(stray[:, column].argmax())
             first_texts[column] = row, str(by_name[wanted.numbers[column]][row])

@@ -12,7 +12,8 @@ _IDENTIFIER = re.compile(
     r"(?i:^|[\s_.-])(?i:id)$|[a-z]I[dD]$|(编号|序号|学号|工号|样本号|样品号|编码|[^\x00-\x7f](?i:id))$"
 )
 _COUNTER = re.compile(
-    r"(?i)^(no\.?|#|num(ber)?|index|idx|row|obs|case|sample|subject|unnamed: ?0|__index_level_0__|.*号)$"
+    r"(?i)^(no\.?|#|num(ber)?|index|idx|row|obs|case|sample|subject"
+    r"|unnamed: ?0|__index_level_0__|.*号)$"
 )
 _LEAST_COUNTED = 5
 
@@ -56,8 +57,7 @@ def _identifies(table: Table, name: str, values: Floats) -> bool:
     padded = as_text(table.head[name]).str.contains(r"^\s*0\d+\s*$").any()
     return bool(
         _COUNTER.match(name)
-        or name in table.unnamed
-        and not table.layout.no_header
+        or (name in table.unnamed and not table.layout.no_header)
         or shuffled_counter
         or padded
     )

@@ -22,7 +22,7 @@ def _usual_width(grid: Grid) -> int:
 def row_naming(grid: Grid, names: Sequence[str]) -> int | None:
     """The first row that has the most of `names`. A title of one cell is not a header."""
     wanted, least = set(map(loose, names)), min(_usual_width(grid), 2)
-    best, most = None, 0
+    best, most = None, 0.0
     for at, row in enumerate(grid[:SEARCHED_ROWS] if wanted else ()):
         named = len(wanted.intersection(loose(cell) for cell in row if cell))
         # A note such as "target, Species" may name a column too, but in a short row.
@@ -56,8 +56,11 @@ def find_header(
     if not body:
         raise DiscrimError("empty_table", path=source)
     # R's write.table gives the row names no header cell.
-    if header and all(len(row) == len(header) + 1 and _filled(row[-1:]) for row in body[:5]):
-        if len({row[0] for row in body}) == len(body) > 1 and str(body[0][0]).strip() == "1":
+    longer = all(len(row) == len(header) + 1 and _filled(row[-1:]) for row in body[:5])
+    if header and longer and len({row[0] for row in body}) == len(body) > 1:
+        first = str(body[0][0]).strip()
+        # Decimal commas between commas also make rows longer than their header.
+        if first == "1" or not first.lstrip("-").isdecimal():
             header.insert(0, None)
     width = len(header) or Counter(map(len, body)).most_common(1)[0][0]
     return header + [None] * (width - len(header)), skipped

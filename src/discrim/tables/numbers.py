@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -202,5 +203,5 @@ class Coded:
         counts = np.bincount(self.codes[rows] + 1, minlength=len(self.levels) + 1)[1:].tolist()
         return +Counter(dict(zip(self.levels, counts, strict=True)))
 
-    def recoded(self, places: dict[str, int], unknown: int) -> Ints:
+    def recoded(self, places: Mapping[str, int], unknown: int) -> Ints:
         return np.array([*(places.get(level, unknown) for level in self.levels), -1])[self.codes]

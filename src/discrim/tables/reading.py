@@ -18,7 +18,7 @@ TEXT = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab")
 def open_table(
     source: Any, layout: Layout, names: Sequence[str] = (), name: str | None = None
 ) -> Table:
-    """`names` are columns expected in the header, the class column first. `name` is for messages."""
+    """`names` are columns expected in the header, the class column first."""
     if not isinstance(source, str | os.PathLike):
         from discrim.tables.typed import read_frame
 

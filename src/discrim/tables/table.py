@@ -92,7 +92,7 @@ class Table:
         return found
 
     def match(self, name: str) -> str | None:
-        """Exactly; then ignoring case, width and outer spaces; then, with no header, by position."""
+        """Exactly; then ignoring case, width and spaces; then, with no header, by position."""
         matches = self._loosely.get(loose(name), [])
         if name in matches:
             return name

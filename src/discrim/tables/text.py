@@ -154,7 +154,7 @@ def _encoding(sample: bytes, name: str) -> str:
     ).best()
     if best is None:
         raise DiscrimError("not_text", path=name)
-    return best.encoding
+    return codecs.lookup(best.encoding).name
 
 
 def _delimiter(text: str) -> str:
@@ -172,7 +172,7 @@ def read_text(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Ta
     with path.open("rb") as stream:
         utf16 = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     encoding = layout.encoding or (
-        _encoding(sample[:1024] if utf16 else sample, name) if sample else "utf_8"
+        _encoding(sample[:1024] if utf16 else sample, name) if sample else "utf-8"
     )
     try:
         if _is_wide(encoding):  # Its bytes cannot be cut at a line end without decoding them.

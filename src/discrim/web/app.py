@@ -244,7 +244,7 @@ def order() -> Json:
     model = files[str(body.get("model"))] if kind == "predict" else None
     made = Order(
         kind,
-        _request(body, kind, test and test.path),
+        _request(body, kind, test.path if test else None),
         files[str(body.get("file"))],
         test,
         model,

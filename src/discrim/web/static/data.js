@@ -73,7 +73,7 @@ async function loadClasses() {
   }
   state.labels = found.labels;
   const chips = [...found.classes, ...(found.unlabelled ? [[say("unlabelled"), found.unlabelled]] : [])];
-  $("class-counts").replaceChildren(...chips.map(([label, count]) => make("li", {}, `${label} `, make("b", {}, count))));
+  $("class-counts").replaceChildren(...chips.map(([label, count]) => make("li", {}, make("b", {}, label), ` n = ${count}`)));
   form.fillSelects("select[data-kind^=label]", found.labels);
   form.fillGrids(found.classes.map(([label]) => label), state);
   form.writeValues(state);

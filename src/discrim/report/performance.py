@@ -1,23 +1,17 @@
-"""The report's performance tables, its lists of rows, and its comparison of methods."""
+"""The report's confusion matrices, metrics and ROC."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from discrim.analysis.compare import CONTENDERS
 from discrim.evaluation.metrics import RATES, Metrics
 from discrim.report import figures
 from discrim.report.document import Block, Cell, Table
 from discrim.report.overview import percent
 from discrim.report.writer import Writer, number_text
 
-_CLASSES_IN_A_ROW = 6
 _BRIEF_CLASSES = 12
-_PREVIEWED_ROWS = 10
-_WHEREABOUTS = {"file": "text", "row": "index", "id": "text"}
 
 
 def performance(writer: Writer) -> Iterator[Block]:
@@ -45,11 +39,7 @@ def performance(writer: Writer) -> Iterator[Block]:
         finding = say(
             "by_class_finding",
             label=analysis.classes[weakest],
-            recall=percent(
-                records[weakest]["recall"]
-                if weakest < len(records) - 2
-                else found.rates["recall"].values[weakest]
-            ),
+            recall=percent(found.rates["recall"].values[weakest]),
         )
         styles = {"class": "text"} | dict.fromkeys(RATES, "percent!")
         caption = say("by_class", sample=say(sample))
@@ -63,14 +53,14 @@ def performance(writer: Writer) -> Iterator[Block]:
             finding=finding if found.accuracy < 1 else "",
         )
     rates = analysis.metrics[headline].rates
-    records = [
+    intervals = [
         {"class": label}
         | {name: _interval(writer, rates[name].low[at], rates[name].high[at]) for name in RATES[:4]}
         for at, label in enumerate(analysis.classes[: writer.most_rows])
     ]
     yield writer.records(
         "",
-        records,
+        intervals,
         dict.fromkeys(("class", *RATES[:4]), "text"),
         len(analysis.classes),
         caption=say("intervals", sample=say(headline)),
@@ -87,9 +77,7 @@ def _confusion_finding(writer: Writer, metrics: Metrics) -> str:
     errors = metrics.confusion * (1 - np.eye(len(metrics.confusion)))
     if not errors.any():
         return writer.say("confusion_perfect")
-    true, given = (
-        writer.analysis.classes[at] for at in np.unravel_index(errors.argmax(), errors.shape)
-    )
+    true, given = (writer.analysis.classes[at] for at in divmod(int(errors.argmax()), len(errors)))
     counts = {
         name: number_text(value, "count")
         for name, value in (
@@ -165,13 +153,17 @@ def _overall(writer: Writer) -> Table:
         2,
         [
             writer.cell("col_interval", "word"),
-            *(Cell(_interval(writer, *found.accuracy_interval)) for found in metrics.values()),
+            *(
+                Cell(_interval(writer, *found.accuracy_interval), style="range")
+                for found in metrics.values()
+            ),
         ],
     )
     finding = ""
     if len(metrics) == 2:
         gap = metrics["training"].accuracy - metrics["held_out"].accuracy
-        finding = say("metrics_overfit" if gap > 0.05 else "metrics_gap", gap=100 * abs(gap))
+        key = "overfit" if gap > 0.05 else "gap" if abs(gap) >= 0.0005 else "alike"
+        finding = say(f"metrics_{key}", gap=100 * abs(gap))
     return writer.table("metrics", [say("col_measure"), *map(say, metrics)], rows, finding=finding)
 
 
@@ -184,7 +176,8 @@ def _roc(writer: Writer, headline: str) -> Iterator[Block]:
     defined = held.drop_nulls("auc").sort("auc")
     if not defined.height:
         return
-    key = "roc_finding_one" if held.height == 1 else "roc_finding"
+    alike = round(defined["auc"][0], 3) == round(defined["auc"][-1], 3)
+    key = "roc_finding_one" if held.height == 1 else "roc_finding_alike" if alike else "roc_finding"
     notes = [
         say(
             key,
@@ -243,124 +236,3 @@ def _roc(writer: Writer, headline: str) -> Iterator[Block]:
         finding=say("cutoffs_finding"),
         stub=2,
     )
-
-
-def rows(writer: Writer) -> Iterator[Block]:
-    analysis, say = writer.analysis, writer.say
-    for key in ("unlabelled", "misclassified", "atypical"):
-        if not writer.has(key):
-            continue
-        table = writer.frame(key).head(min(writer.most_rows, writer.most_listed))
-        styles = {name: style for name, style in _WHEREABOUTS.items() if name in table.columns}
-        stub = len(styles)
-        styles |= {
-            name: "text"
-            for name in ("actual", "predicted", "validated")
-            if name == "predicted" or table[name].count()
-        }
-        header = [say(f"col_{name}") for name in styles]
-        if "id" in styles:
-            header[stub - 1] = analysis.dataset.coding.wanted.identifier or ""
-        kind = "posterior" if f"posterior_{analysis.classes[0]}" in table.columns else "distance"
-        measures, style = (
-            [f"{kind}_{label}" for label in analysis.classes],
-            "unit" if kind == "posterior" else "number",
-        )
-        if len(measures) <= _CLASSES_IN_A_ROW:
-            styles |= dict.fromkeys(measures, style)
-            header += [say(f"of_{kind}", label=label) for label in analysis.classes]
-        else:
-            table = table.with_columns(
-                best=pl.max_horizontal(measures)
-                if kind == "posterior"
-                else pl.min_horizontal(measures)
-            )
-            styles["best"] = style
-            header.append(say(f"col_best_{kind}"))
-        records: list[dict[str, Any]] = table.select(*styles, "typicality", "note").to_dicts()
-        styles["typicality"] = "p"
-        header.append(say("col_typicality"))
-        for record in records:
-            codes = [code for code in (record["note"] or "").split("; ") if code and code != key]
-            record["note"] = writer.voice.join(say(f"note_{code}") for code in codes)
-        if any(record["note"] for record in records):
-            styles["note"] = "text"
-            header.append(say("col_note"))
-        count = getattr(analysis.summary, key)
-        guide = writer.sentences(say(f"{key}_guide"), say(f"rows_{kind}"))
-        yield writer.records(
-            key,
-            records,
-            styles,
-            count,
-            header=header,
-            guide=guide,
-            finding=say(f"{key}_finding", count=count),
-            stub=stub,
-            brief=key == "unlabelled",
-        )
-
-
-def predictions(writer: Writer) -> Iterator[Block]:
-    classifier, dataset = writer.analysis.classifier, writer.analysis.dataset
-    if classifier is None:
-        return
-    cases = next(next(iter(dataset.cases)).slices(len(writer.analysis.classes)))
-    shown = np.flatnonzero(~cases.blank)[:_PREVIEWED_ROWS]
-    table = cases.whereabouts(shown).hstack(
-        classifier.frame(classifier.classify(cases), shown, writer.voice)
-    )
-    table = table.drop(table.columns[writer.most_columns : -4])
-    styles = {
-        name: _WHEREABOUTS.get(name, "unit" if dtype.is_float() else "text")
-        for name, dtype in table.schema.items()
-    }
-    yield writer.records("predictions", table, styles, header=list(styles))
-
-
-def comparison(writer: Writer) -> Iterator[Block]:
-    if not writer.has("comparison"):
-        return
-    analysis, say, table = writer.analysis, writer.say, writer.frame("comparison")
-    measures = {
-        "accuracy": "percent",
-        "balanced_accuracy": "percent",
-        "auc": "unit",
-        "expected_cost": "unit",
-    }
-    names = {name: say(f"contender_{name}") for name in CONTENDERS}
-    cells = [
-        [
-            Cell(names[each["method"]] + " *" * each["recommended"]),
-            *(
-                writer.cell(each[name + part], style)
-                for name, style in measures.items()
-                for part in ("", "_se")
-            ),
-        ]
-        for each in table.to_dicts()
-    ]
-    header = [
-        say("col_method"),
-        *(say(f"col_{part}") for name in measures for part in (name, "se")),
-    ]
-    best = table.filter("best")["method"][0]
-    key = "comparison_best" if best == analysis.summary.method else "comparison_finding"
-    finding = say(key, best=names[best], recommended=names[analysis.summary.method])
-    yield writer.table("comparison", header, cells, finding=finding, brief=True)
-    for name in analysis.skipped:
-        yield from (replace(each, brief=True) for each in writer.skipped(name, names[name]))
-    yield figures.comparison(writer, names, finding)
-    if (rows_ := writer.frame("disagreements").head(writer.most_listed)).height:
-        styles = {name: _WHEREABOUTS.get(name, "text") for name in rows_.columns}
-        header = [names.get(name) or say(f"col_{name}") for name in styles]
-        count, stub = analysis.summary.disagreements, rows_.columns.index("actual") + 1
-        yield writer.records(
-            "disagreements",
-            rows_,
-            styles,
-            count,
-            header=header,
-            finding=say("disagreements_finding", count=count),
-            stub=stub,
-        )

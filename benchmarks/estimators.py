@@ -1,0 +1,167 @@
+"""Fitting and predicting, against scikit-learn's fastest solver for each case."""
+
+import tracemalloc
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from measuring import Row, best, classes, duration, times, versus, within
+from sklearn.datasets import load_iris
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Linear
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Quadratic
+
+import discrim
+
+SHAPES = [
+    (2_000_000, 10, 3),
+    (1_000_000, 50, 10),
+    (200_000, 256, 10),
+    (60_000, 784, 10),
+    (200_000, 128, 500),
+    (500_000, 24, 2),
+    (30_000, 30, 6),
+]
+# Geometric mean and worst case.
+TARGETS = {
+    "linear fit": (5, 2.5),
+    "linear predict": (2, 1),
+    "linear predict_proba": (2, 1),
+    "quadratic fit": (4, 2.5),
+    "quadratic predict": (4, 2),
+    "quadratic predict_proba": (4, 2),
+}
+RULES = {
+    "linear": (
+        discrim.LinearDiscriminant,
+        [partial(Linear, solver=each) for each in ("lsqr", "eigen")],
+    ),
+    "quadratic": (
+        discrim.QuadraticDiscriminant,
+        [partial(Quadratic, solver=each) for each in ("eigen", "svd")],
+    ),
+}
+
+
+def ratios(X, y, weights=None):
+    """Operation → our seconds and the peer's. It has no weights, so it is timed without them."""
+    found, rows, count = {}, X.shape[0], len(np.unique(np.asarray(y)[:50_000]))
+    for name, (ours, peers) in RULES.items():
+        if name == "quadratic" and rows / count < 2 * X.shape[1]:
+            continue
+        model, others = ours(), [peer() for peer in peers]
+        if name == "linear" and rows <= 30_000:
+            others.append(Linear(solver="svd"))
+        # The slower solvers are found out on a fifth of the rows.
+        part = slice(0, max(rows // 5, min(rows, 3 * count * X.shape[1], 60_000)))
+        if (
+            len(np.unique(np.asarray(y)[part])) == count
+            and np.unique(np.asarray(y)[part], return_counts=True)[1].min() > X.shape[1]
+        ):
+            others = [min(others, key=lambda each: best(partial(each.fit, X[part], y[part]), 0, 2))]
+        peer_fit = min(best(partial(each.fit, X, y), least=2) for each in others)
+        found[f"{name} fit"] = best(partial(model.fit, X, y, weights)), peer_fit
+        # Predicting costs rows × classes × columns² under the quadratic rule.
+        new = (
+            X
+            if name == "linear"
+            else X[: max(int(4e10 / count / X.shape[1] ** 2 / 8), 5000)][:500_000]
+        )
+        for method in ("predict", "predict_proba"):
+            pair = (partial(getattr(each, method), new) for each in (model, others[0]))
+            found[f"{name} {method}"] = tuple(best(work, least=2) for work in pair)
+    return found
+
+
+def summarised(cases, title):
+    for operation, (mean_target, worst_target) in TARGETS.items():
+        found = {case: timed[operation] for case, timed in cases.items() if operation in timed}
+        gains = {case: peer / ours for case, (ours, peer) in found.items()}
+        mean, worst = np.exp(np.mean(np.log(list(gains.values())))), min(gains, key=gains.get)
+        yield Row(
+            f"{operation}, geometric mean of the {title}",
+            "",
+            "",
+            times(mean),
+            f"{mean_target}×",
+            mean >= mean_target,
+        )
+        yield versus(f"{operation}, worst: {worst}", *found[worst], worst_target)
+
+
+def matrix(cases, floors):
+    lines = [
+        "| Case | " + " | ".join(TARGETS) + " | our linear fit | one `X.T @ X` |",
+        "| --- " * 9 + "|",
+    ]
+    for case, found in cases.items():
+        cells = [
+            times(found[each][1] / found[each][0]) if each in found else "" for each in TARGETS
+        ]
+        lines.append(
+            f"| {case} | {' | '.join(cells)} | {duration(found['linear fit'][0])} | {duration(floors[case])} |"
+        )
+    return "\n".join(lines)
+
+
+def shapes():
+    """Estimators on plain arrays"""
+    cases, floors = {}, {}
+    for rows, columns, count in SHAPES:
+        X, y = classes(rows, columns, count)
+        case = f"{rows:,} × {columns}, {count} classes"
+        cases[case], floors[case] = ratios(X, y), best(lambda X=X: X.T @ X)
+    yield matrix(cases, floors)
+    yield from summarised(cases, "shapes")
+    X, y = load_iris(return_X_y=True)
+    for name, (ours, peers) in RULES.items():
+        model, others = ours(), [peer() for peer in peers] + [Linear()] * (name == "linear")
+        for case, method, arguments in (
+            ("fit", "fit", (X, y)),
+            ("one-row predict_proba", "predict_proba", (X[:1],)),
+        ):
+            found = [best(partial(getattr(each, method), *arguments)) for each in (model, *others)]
+            yield versus(f"iris, {name} {case}", found[0], min(found[1:]), 2)
+    for dtype in (np.float64, np.float32):
+        X, y = classes(1_000_000, 50, 10)
+        X = X.astype(dtype)
+        for name, (ours, _) in RULES.items():
+            tracemalloc.start()
+            ours().fit(X, y)
+            share = tracemalloc.get_traced_memory()[1] / X.nbytes
+            tracemalloc.stop()
+            yield within(
+                f"{name} fit, memory over that of a {dtype.__name__} 1,000,000 × 50",
+                share,
+                0.15,
+                "{:.1%}".format,
+            )
+
+
+def awkward_inputs():
+    X, y = classes(400_000, 37, 7, seed=1)
+    names, order = np.array([f"class {at}" for at in range(7)]), np.argsort(y)
+    columns = {f"x{at}": X[:, at].copy() for at in range(37)}
+    yield "Fortran order", np.asfortranarray(X), y
+    yield "float32", X.astype(np.float32), y
+    yield "integers", (X * 100).astype(np.int32), y
+    yield "pandas, text labels", pd.DataFrame(columns), pd.Series(names[y])
+    yield "polars, text labels", pl.DataFrame(columns), pl.Series(names[y])
+    yield "NumPy text labels", X, names[y]
+    yield "weights", X, y, 1.0 + y % 3
+    yield "sorted by class", X[order], y[order]
+    yield "one rare class", X, np.arange(400_000) % 1000 == 0
+    yield "ill conditioned (two passes)", np.column_stack([X, X[:, 0] + 0.001 * X[::-1, 1]]), y
+    yield "200,000 × 20, 1,000 classes", *classes(200_000, 20, 1000)
+    yield "3,000,000 × 2, 2 classes", *classes(3_000_000, 2, 2)
+    yield "12,000 × 2,000, 2 classes", *classes(12_000, 2000, 2)
+
+
+def inputs():
+    """Estimators on other inputs (400,000 × 37, 7 classes, unless stated)"""
+    cases, floors = {}, {}
+    for case, X, *rest in awkward_inputs():
+        plain = np.asarray(X, dtype=np.float64)
+        cases[case], floors[case] = ratios(X, *rest), best(lambda X=plain: X.T @ X)
+    yield matrix(cases, floors)
+    yield from summarised(cases, "inputs")

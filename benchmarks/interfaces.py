@@ -1,0 +1,148 @@
+"""The command line as whole processes, and the web page in Chromium."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from measuring import (
+    DISCRIM,
+    EXAMPLES,
+    Row,
+    best_process,
+    megabytes,
+    process,
+    table,
+    versus,
+    within,
+)
+
+PEER_SCRIPT = """
+import sys
+import pandas as pd
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import confusion_matrix
+data = pd.read_csv(sys.argv[1])
+X, y = data.drop(columns=sys.argv[2]), data[sys.argv[2]]
+predicted = LinearDiscriminantAnalysis().fit(X, y).predict(X)
+print(confusion_matrix(y, predicted) if len(y) < 1000 else len(predicted))
+"""
+
+
+def command_line():
+    """The command line, against a pandas and scikit-learn script that reads, fits and predicts"""
+    yield within("`discrim --help`", best_process([*DISCRIM, "--help"]), 0.2)
+    iris = [*DISCRIM, "analyze", EXAMPLES / "iris.csv", "--target", "Species"]
+    peer = best_process([sys.executable, "-c", PEER_SCRIPT, EXAMPLES / "iris.csv", "Species"])
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        yield versus("iris in the terminal", best_process(iris), peer, 1)
+        for suffix, least in (("html", 0.5), ("docx", None), ("xlsx", None)):
+            yield versus(
+                f"iris with the .{suffix} report",
+                best_process([*iris, "--out", folder / f"a.{suffix}"], 3),
+                peer,
+                least,
+            )
+        sonar = [EXAMPLES / "sonar.csv", "--target", "Class"]
+        pair = (best_process([*DISCRIM, command, *sonar], 3) for command in ("compare", "analyze"))
+        yield versus("`compare` on sonar, against our own `analyze`", *pair, 1 / 3)
+
+        table(2_000_000, 20, 4).write_csv(folder / "large.csv", float_precision=5)
+        analyze = [*DISCRIM, "analyze", folder / "large.csv", "--target", "y"]
+        peer = best_process([sys.executable, "-c", PEER_SCRIPT, folder / "large.csv", "y"], 2)
+        yield versus("`analyze` on a 2,000,000 × 20 CSV", best_process(analyze, 3), peer, 2)
+        process([*analyze, "--out", folder / "large.html", "--save", folder / "model.json"])
+        yield within("its HTML report", (folder / "large.html").stat().st_size, 5e6, megabytes)
+        predict = [
+            *DISCRIM,
+            "predict",
+            folder / "model.json",
+            folder / "large.csv",
+            "--predictions",
+            folder / "out.csv",
+        ]
+        writing = "data.assign(predicted=predicted).to_csv(sys.argv[3], index=False)"
+        peer = process(
+            [
+                sys.executable,
+                "-c",
+                PEER_SCRIPT + writing,
+                folder / "large.csv",
+                "y",
+                folder / "out.csv",
+            ]
+        )[0]
+        yield versus(
+            "`predict` on it with a predictions file, against the script writing one",
+            process(predict)[0],
+            peer,
+        )
+
+
+def page():
+    """The web page, from the click until the result is on screen"""
+    if not (chromium := shutil.which("chromium")):
+        yield Row("the page", "skipped: no Chromium")
+        return
+    from playwright.sync_api import sync_playwright
+
+    server = psutil.Popen(
+        [*DISCRIM, "serve", "--no-browser", "--port", "0"], stdout=subprocess.PIPE
+    )
+    try:
+        address = re.search(rb"http://[\d.:]+/", server.stdout.readline())[0].decode()
+        with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
+            table(100_000, 20, 4).write_csv(Path(scratch, "data.csv"), float_precision=5)
+            tab = playwright.chromium.launch(executable_path=chromium).new_page()
+
+            def timed(action, selector):
+                start = time.perf_counter()
+                action()
+                tab.wait_for_function(
+                    "s => document.querySelector(s)?.checkVisibility()", arg=selector
+                )
+                return time.perf_counter() - start
+
+            tab.goto(address)
+            timed(lambda: tab.click("[data-example=wine]"), "#class-counts li")
+            time.sleep(1)
+            yield within(
+                "the wine report, first of the server's life",
+                timed(lambda: tab.click("#analyze"), "#report img"),
+                1.5,
+            )
+            tab.goto(address)
+            yield within(
+                "preview of a 100,000 × 20 CSV, with its upload",
+                timed(
+                    lambda: tab.set_input_files("#file", Path(scratch, "data.csv")), "#preview td"
+                ),
+                1,
+            )
+            timed(lambda: tab.select_option("#target", "y"), "#class-counts li")
+            yield within("its analysis", timed(lambda: tab.click("#analyze"), "#report img"), 3)
+
+            file, sizes = tab.request.post(f"{address}api/examples/wine").json()["file"], []
+            for seed in range(200):
+                asked = {
+                    "kind": "analyze",
+                    "file": file,
+                    "options": {"target": "class", "seed": seed},
+                }
+                order = tab.request.post(f"{address}api/orders", data=asked).json()["order"]
+                while not tab.request.post(
+                    f"{address}api/orders/{order}/{'json' if seed % 5 else 'view'}"
+                ).json()["file"]:
+                    pass
+                sizes.append(server.memory_info().rss)
+            yield Row(
+                "the server's memory after 50 and after 200 analyses",
+                f"{megabytes(sizes[49])}, {megabytes(sizes[-1])}",
+            )
+    finally:
+        server.terminate()

@@ -1,0 +1,60 @@
+"""Runs the benchmark and prints its tables: python benchmarks/run.py [--write] [SECTION ...]
+
+With --write, the sections that were run replace theirs in docs/performance.md.
+"""
+
+import argparse
+import re
+import sys
+import warnings
+from pathlib import Path
+
+from estimators import inputs, shapes
+from flexible import flexible
+from interfaces import command_line, page
+from large import large_files
+from measuring import Row
+from validation import validation
+
+SECTIONS = {
+    each.__name__: each
+    for each in (shapes, inputs, validation, flexible, command_line, page, large_files)
+}
+DOCUMENT = Path(__file__).parent.parent / "docs" / "performance.md"
+
+
+def markdown(section):
+    found = list(section())
+    lines = [
+        f"### {section.__doc__}",
+        "",
+        *(f"{each}\n" for each in found if isinstance(each, str)),
+    ]
+    lines += ["| Case | discrim | Peer | Ratio | Target | |", "| --- " * 6 + "|"]
+    for row in (each for each in found if isinstance(each, Row)):
+        verdict = "" if row.met is None else "met" if row.met else "**missed**"
+        lines.append(
+            f"| {row.case} | {row.ours} | {row.peer} | {row.ratio} | {row.target} | {verdict} |"
+        )
+    return "\n".join(lines)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    sys.stdout.reconfigure(encoding="utf-8")
+    for name in arguments.sections or SECTIONS:
+        text = markdown(SECTIONS[name])
+        print(text, end="\n\n", flush=True)
+        if arguments.write:
+            before, _, after = re.split(f"<!-- /?{name} -->", DOCUMENT.read_text(encoding="utf-8"))
+            DOCUMENT.write_text(
+                f"{before}<!-- {name} -->\n{text}\n<!-- /{name} -->{after}", encoding="utf-8"
+            )
+
+
+if __name__ == "__main__":
+    main()
