@@ -1,5 +1,6 @@
 """Timing, peak memory, synthetic data, and the rows of the results table."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,8 @@ import polars as pl
 import psutil
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+# An installed package has its bytecode, so whole processes are timed with it.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 DISCRIM = [sys.executable, "-m", "discrim"]
 
 

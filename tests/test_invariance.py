@@ -80,6 +80,19 @@ def test_blocked_threaded_kernels_equal_the_formulas(shape, layout):
         assert (model.predict(given)[::50] == expected.argmax(axis=1)).all()
 
 
+def test_single_precision_screening_changes_no_class():
+    X, y = blobs(2000, 30)
+    model = discrim.QuadraticDiscriminant().fit(X, y)
+    inside, outside = X[model.predict(X) == 0][:400], X[model.predict(X) != 0][:400]
+    for _ in range(30):  # Close in on the boundary, far beyond what single precision resolves.
+        middle = (inside + outside) / 2
+        first = (model.predict_proba(middle).argmax(axis=1) == 0)[:, None]
+        inside, outside = np.where(first, middle, inside), np.where(first, outside, middle)
+    rows = np.vstack([inside, outside, X * 1e25, X])
+    assert model._rule._screen is not None
+    assert (model.predict(rows) == model.predict_log_proba(rows).argmax(axis=1)).all()
+
+
 def test_an_outlying_anchor_costs_no_digits():
     X, y = blobs(5000)
     X[-3:] = 1e7

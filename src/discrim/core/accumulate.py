@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from discrim.core import parallel
-from discrim.core.arrays import Floats, Ints, block_rows, spans
+from discrim.core.arrays import Floats, Ints, block_rows, pick_rows, spans
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Schema, count_codes, not_finite
 from discrim.core.scatter import Scatter, matrix_root
@@ -132,7 +132,7 @@ def _tasks(
         order += span.start
         members = order if rows is None else rows[order]
         first = 0
-        for label, last in enumerate(count_codes(codes, classes).cumsum().tolist()):
+        for label, last in enumerate(np.bincount(codes, minlength=classes).cumsum().tolist()):
             for run in spans(first, last, size):
                 yield label, members[run]
             first = last
@@ -152,7 +152,7 @@ def _sum_blocks(
     by_column = X.strides[0] < X.strides[1]
     sums, gram = np.zeros_like(anchors if label is None else anchors[0]), np.zeros((width, width))
     for block in blocks:
-        values, codes = _rows(X, block), batch.codes[block]
+        values, codes = pick_rows(X, block), batch.codes[block]
         if label is not None:
             shifted = values - anchors[label]
         else:
@@ -169,13 +169,6 @@ def _sum_blocks(
             shifted = shifted @ basis
         gram += shifted.T @ shifted
     return sums, gram
-
-
-def _rows(X: Floats, block: Ints | slice) -> Floats:
-    # `take` is the quicker, but it first copies the whole of an array that is not C-contiguous.
-    if isinstance(block, slice) or not X.flags.forc:
-        return X[block]
-    return X.take(block, axis=0) if X.flags.c_contiguous else X.T.take(block, axis=1).T
 
 
 def _class_sums(block: Floats, codes: Ints, weights: Floats | None, classes: int) -> Floats:
@@ -197,7 +190,8 @@ def _centred_rows(
     shifted = anchors[batch.codes]
     np.subtract(batch.X, shifted, out=shifted)
     offsets = _class_sums(shifted, batch.codes, batch.weights, len(anchors)) / divisors
-    shifted -= offsets[batch.codes]
+    for span in spans(0, len(batch), block_rows(shifted.shape[1])):
+        shifted[span] -= offsets[batch.codes[span]]
     if batch.weights is not None:
         shifted *= np.sqrt(batch.weights)[:, None]
     if not form.separate:

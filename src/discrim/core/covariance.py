@@ -9,7 +9,7 @@ from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.core.scatter import Scatter, total
 from discrim.core.shrinkage import ledoit_wolf
-from discrim.core.whitening import Metric, shrunk_metric, triangular_metric
+from discrim.core.whitening import DenseMetric, Metric, log_dets, shrunk_metric, triangular_metric
 from discrim.messages import DiscrimError, Message, notice
 
 
@@ -60,6 +60,9 @@ def class_metrics(
     moments: Moments, rows: Rows | None, pooling: float = 0.0, shrinkage: float = 0.0
 ) -> tuple[Moments, list[Metric], list[Message]]:
     """The moments as used, a metric for each class that has rows, and any notices."""
+    if not pooling and not shrinkage and (inverses := rank.sound_classes(moments)) is not None:
+        matrices = inverses * np.sqrt(moments.counts - 1)[:, None, None]
+        return moments, list(map(DenseMetric, matrices, log_dets(matrices).tolist())), []
     _require_spread(moments)
     columns, notices = rank.varying_columns(moments)
     if not shrinkage:

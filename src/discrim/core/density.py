@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from discrim.core.arrays import Floats, Ints, spans
 from discrim.core.covariance import class_metrics, pooled_metric
 from discrim.core.decisions import log
+from discrim.core.lazy import lazy
 from discrim.core.learner import PooledLearner
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Rows
@@ -31,7 +31,7 @@ class _Cloud:
     points: Floats
     weights: Floats
 
-    @cached_property
+    @lazy
     def half_squares(self) -> Floats:
         return np.asarray(0.5 * np.square(self.points).sum(axis=1))
 
@@ -81,7 +81,7 @@ class _KernelRule(DensityRule):
             densities[label] = cloud.log_kernel_density(block, self.bandwidths[label])
         return densities
 
-    @cached_property
+    @lazy
     def block_size(self) -> int:
         return 96
 
@@ -115,7 +115,7 @@ class _NeighborRule(DensityRule):
         votes = np.bincount(cells, cloud.weights[inside], self.n_classes * len(block))
         return log(votes.reshape(self.n_classes, -1) / self.moments.counts.clip(1e-300)[:, None])
 
-    @cached_property
+    @lazy
     def block_size(self) -> int:
         return max((1 << 18) // len(self.codes), 8)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from discrim.core.accumulate import Form, accumulate
 from discrim.core.arrays import Floats, Ints, spans
 from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.covariance import pooled_metric
+from discrim.core.lazy import lazy
 from discrim.core.learner import Learner
 from discrim.core.measure import measure
 from discrim.core.moments import Moments, merged
@@ -53,7 +53,7 @@ class KernelFisherRule(Rule):
             [np.square(scores - mean).sum(axis=1) for mean in self.projection.centroids]
         )
 
-    @cached_property
+    @lazy
     def block_size(self) -> int:
         return 256
 

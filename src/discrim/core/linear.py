@@ -1,13 +1,13 @@
 """Rules with one metric for all classes, whose boundaries are planes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats, Ints, scores_by_row
 from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.decisions import TIE, first_best
+from discrim.core.lazy import lazy
 from discrim.core.rule import Rule, finite
 from discrim.core.whitening import Metric
 
@@ -35,19 +35,21 @@ class LinearRule(Rule):
         coefficients, constants = self.linear_form(self.moments.means)
         return coefficients, constants + self.bias
 
-    @cached_property
+    @lazy
     def _form(self) -> tuple[Floats | None, Floats, Floats, bool]:
         """An origin if one is needed, coefficients, constants, and whether a class is remote."""
         centre, limit = self.moments.centre, _LARGEST_TERM * self.tie / TIE
         coefficients, constants = self.linear_form(self.moments.centred_means)
         remote = bool(-constants.min() > limit)
+        by_column = np.ascontiguousarray(coefficients.T)
         if (np.abs(coefficients) @ np.abs(centre)).max() > limit / 100:
-            return centre, coefficients, constants[:, None], remote
-        return None, coefficients, (constants - coefficients @ centre)[:, None], remote
+            return centre, by_column, constants[:, None], remote
+        return None, by_column, (constants - coefficients @ centre)[:, None], remote
 
     def _unbiased_scores(self, block: Floats) -> Floats:
         origin, coefficients, constants, remote = self._form
-        scores = finite(coefficients @ (block if origin is None else block - origin).T)
+        scores = scores_by_row(block if origin is None else block - origin, coefficients)
+        finite(scores)
         scores += constants
         if remote:
             # No one origin is near every class, so each row is scored from its nearest mean.
@@ -84,13 +86,13 @@ class LinearRule(Rule):
         distances[~self.moments.present] = np.inf
         return distances
 
-    @cached_property
+    @lazy
     def prior_axes(self) -> Axes:
         """Canonical axes that weight the classes by their priors, as in MASS."""
         assert self.priors is not None
         return canonical_axes(self.moments, self.metric, self.priors)
 
-    @cached_property
+    @lazy
     def separations(self) -> Floats:
         """Squared distances between the class means, classes × classes."""
         whitened = self.metric.whiten(self.moments.centred_means)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.lazy import lazy
 from discrim.core.rows import Schema
 from discrim.core.scatter import Scatter, total
 
@@ -35,16 +35,16 @@ class Moments:
     def factored(self) -> bool:
         return self.scatters[0].factored
 
-    @cached_property
+    @lazy
     def n(self) -> float:
         return float(self.counts.sum())
 
-    @cached_property
+    @lazy
     def present(self) -> Mask:
         """A fold, or the first rows given to `partial_fit`, may lack a class."""
         return self.counts > 0
 
-    @cached_property
+    @lazy
     def k(self) -> int:
         return int(np.count_nonzero(self.counts))
 
@@ -52,27 +52,27 @@ class Moments:
     def dof(self) -> float:
         return self.n - self.k
 
-    @cached_property
+    @lazy
     def means(self) -> Floats:
         return np.asarray(self.anchors + self.offsets)
 
-    @cached_property
+    @lazy
     def centre(self) -> Floats:
         """The mean of all rows, near enough to serve as an origin."""
         return np.asarray(self.counts @ self.means / self.n)
 
-    @cached_property
+    @lazy
     def centred_means(self) -> Floats:
         return self.means_from(self.centre)
 
     def means_from(self, origin: Floats) -> Floats:
         return np.asarray(((self.anchors - origin) + self.offsets) * self.present[:, None])
 
-    @cached_property
+    @lazy
     def within(self) -> Scatter:
         return total(self.scatters)
 
-    @cached_property
+    @lazy
     def between(self) -> Scatter:
         return self.between_with(self.counts)
 

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -52,7 +52,16 @@ class _BlasLimit:
                     self._limiter.restore_original_limits()
 
 
-one_blas_thread = _BlasLimit().held
+_limit = _BlasLimit()
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "discrim")
+
+
+if hasattr(os, "register_at_fork"):  # A child process has none of its parent's threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def each(work: Callable[[T], R], tasks: Iterable[T], take: Callable[[R], object]) -> None:
@@ -70,17 +79,17 @@ def each(work: Callable[[T], R], tasks: Iterable[T], take: Callable[[R], object]
             take(work(task))
         return
     waiting: deque[Future[R]] = deque()
-    with one_blas_thread() as threads, ThreadPoolExecutor(threads) as pool:
+    with _limit.held() as threads:
         try:
             for task in tasks:
                 checkpoint()
-                waiting.append(pool.submit(copy_context().run, run, task))
+                waiting.append(_pool(threads).submit(copy_context().run, run, task))
                 if len(waiting) > 2 * threads:
                     take(waiting.popleft().result())
             while waiting:
                 take(waiting.popleft().result())
         finally:
-            pool.shutdown(cancel_futures=True)
+            wait([future for future in waiting if not future.cancel()])
 
 
 def gathered(work: Callable[[T], R], tasks: Iterable[T], parallel: bool = True) -> list[R]:

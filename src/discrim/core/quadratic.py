@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from discrim.core.arrays import Floats, spans
+from discrim.core.arrays import Floats, Ints, spans
+from discrim.core.decisions import TIE, first_best
+from discrim.core.lazy import lazy
 from discrim.core.rule import Rule, finite
 from discrim.core.whitening import DenseMetric, Metric
 
-_STACKED_ROWS = 256
+_STACKED_ROWS = 384
+_SINGLE_ROUNDING = 2.0**-24
+Panels = list[tuple[slice, Floats]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +24,8 @@ class QuadraticRule(Rule):
     metrics: Sequence[Metric]  # One for each class that has rows.
     bias: Floats
 
-    @cached_property
-    def _panels(self) -> list[tuple[slice, Floats]] | None:
+    @lazy
+    def _panels(self) -> Panels | None:
         """The metrics cut into panels and stacked, for few large products with [1, x − centre].
 
         A panel of a triangular metric ends in zeros; leaving them off nearly halves the work.
@@ -34,7 +38,7 @@ class QuadraticRule(Rule):
         if np.abs(shifts).max(initial=0.0) > 1e4:  # Too remote to share an origin.
             return None
         rank = shifts.shape[1]
-        size = max(-(-rank // 8), 16)
+        size = -(-rank // max(min(rank // 12, 24), 1)) or 1
         panels = []
         for classes in spans(0, len(matrices), max(_STACKED_ROWS // min(size, max(rank, 1)), 1)):
             for outputs in spans(0, rank, size):
@@ -46,34 +50,80 @@ class QuadraticRule(Rule):
                 panels.append((classes, panel.reshape(-1, depth + 1)))
         return panels
 
-    @cached_property
+    @lazy
     def block_size(self) -> int:
         width = max(self.moments.width, 1)
         stacked = min(self.n_classes * min(width, 16), _STACKED_ROWS)
         return min(
-            max((1 << 16) // (width + stacked + self.n_classes), 384), max((1 << 21) // width, 8)
+            max((1 << 19) // (width + stacked + self.n_classes), 1024), max((1 << 21) // width, 8)
         )
+
+    def _centred(self, block: Floats, precision: type[np.floating[Any]]) -> Floats:
+        centred = np.empty((self.moments.width + 1, len(block)), precision)
+        centred[0] = 1.0
+        np.subtract(block.T, self.moments.centre[:, None], out=centred[1:])
+        return centred
+
+    def _summed(self, panels: Panels, centred: Floats) -> Floats:
+        distances = np.zeros((len(self.metrics), centred.shape[1]))
+        for classes, panel in panels:
+            count = classes.stop - classes.start
+            whitened = (panel @ centred[: panel.shape[1]]).reshape(count, len(panel) // count, -1)
+            distances[classes] += np.einsum("kpb,kpb->kb", whitened, whitened)
+        return distances
+
+    @lazy
+    def _screen(self) -> tuple[Panels, Floats, float] | None:
+        """Single-precision panels, weights for the squares of [1, x − centre], and an error rate.
+
+        A whitened row is off by at most that rate times its weighted length (Cauchy-Schwarz).
+        """
+        moments = self.moments
+        if self._panels is None or self.costs is not None or not moments.present.all():
+            return None
+        spreads = np.concatenate([[1.0], moments.within.scale / np.sqrt(moments.n)])
+        squares = np.zeros(self.n_classes)
+        for classes, panel in self._panels:
+            scaled = np.square(panel * spreads[: panel.shape[1]])
+            squares[classes] += scaled.reshape(classes.stop - classes.start, -1).sum(axis=1)
+        rate = (moments.width + 4) * _SINGLE_ROUNDING * float(np.sqrt(squares.max()))
+        if moments.width < 8 or rate * moments.width > 4 or np.abs(np.log10(spreads)).max() > 12:
+            return None
+        single = [(classes, panel.astype(np.float32)) for classes, panel in self._panels]
+        return single, (spreads**-2).astype(np.float32), rate
+
+    def block_classes(self, block: Floats) -> Ints:
+        """Single precision is twice as fast. Rows it cannot be sure of are done in double."""
+        if len(block) < 256 or self._screen is None:
+            return super().block_classes(block)
+        panels, weights, rate = self._screen
+        centred = self._centred(block, np.float32)
+        distances = self._summed(panels, centred)
+        drift = rate * np.sqrt(weights @ np.square(centred, out=centred))
+        # Twice the drift covers the squaring and the summing, which round less than the products.
+        errors = 2 * drift * (np.sqrt(distances) + drift) + TIE
+        scores = self.bias[:, None] - 0.5 * distances
+        rivals = (scores + errors >= (scores - errors).max(axis=0)).sum(axis=0)
+        unsure = (rivals != 1) | ~np.isfinite(errors.sum(axis=0))
+        classes = first_best(scores)
+        if unsure.any():
+            classes[unsure] = super().block_classes(block[unsure])
+        return classes
 
     def block_distances(self, block: Floats) -> Floats:
         moments, present = self.moments, self.moments.present
-        distances = np.zeros((len(self.metrics), len(block)))
         if self._panels is None:
+            distances = np.empty((len(self.metrics), len(block)))
             for at, label in enumerate(np.flatnonzero(present)):
-                whitened = self.metrics[at].whiten(
-                    block - moments.anchors[label] - moments.offsets[label]
-                )
+                residuals = block - moments.anchors[label] - moments.offsets[label]
+                whitened = self.metrics[at].whiten(residuals)
                 distances[at] = np.einsum("ij,ij->i", whitened, whitened)
         else:
-            centred = np.empty((moments.width + 1, len(block)))
-            centred[0] = 1.0
-            np.subtract(block.T, moments.centre[:, None], out=centred[1:])
-            finite(centred)
-            for classes, panel in self._panels:
-                count = classes.stop - classes.start
-                whitened = (panel @ centred[: panel.shape[1]]).reshape(
-                    count, len(panel) // count, -1
-                )
-                distances[classes] += np.einsum("kpb,kpb->kb", whitened, whitened)
+            centred = self._centred(block, np.float64)
+            # The panels may stop short of a last column that was left out.
+            distances = self._summed(
+                self._panels, centred if self.metrics[0].rank == moments.width else finite(centred)
+            )
         finite(distances)
         if present.all():
             return distances

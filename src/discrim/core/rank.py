@@ -7,8 +7,10 @@ import numpy as np
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
 from discrim.core.rows import DOUBLE_PRECISION
-from discrim.core.scatter import Scatter, invert_upper, qr_root
+from discrim.core.scatter import Scatter, inverse_roots, invert_upper, qr_root
 from discrim.messages import DiscrimError, Message, notice
+
+_BATCHED_COLUMNS = 64
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Factor:
     relations: Floats  # (columns, relations): combinations that have no scatter.
 
 
-def _magnitudes(moments: Moments, label: int | None) -> Floats:
+def _magnitudes(moments: Moments, label: int | slice | None) -> Floats:
     if label is None:
         return np.asarray(np.sqrt(moments.counts @ np.square(moments.means) / moments.n))
     return np.asarray(np.abs(moments.means[label]))
@@ -31,7 +33,7 @@ def flat_columns(moments: Moments, scatter: Scatter, n: float, label: int | None
     return np.sqrt(scatter.diagonal / n) <= 2 * DOUBLE_PRECISION * _magnitudes(moments, label)
 
 
-def _noise(moments: Moments, scale: Floats, n: float, label: int | None) -> Floats:
+def _noise(moments: Moments, scale: Floats, n: Floats | float, label: int | slice | None) -> Floats:
     """The root scatter that rounding alone could give each column."""
     relative = np.maximum(1e-7, 8 * moments.schema.precision)
     rounding = moments.schema.precision * np.sqrt(n) * _magnitudes(moments, label)
@@ -59,6 +61,24 @@ def factor(moments: Moments, scatter: Scatter, columns: Ints, label: int | None 
     relations[columns[~independent]] = np.eye(len(columns) - rank)
     inverse *= np.sign(inverse.diagonal()) / chosen.scale[independent, None]
     return Factor(columns[independent], inverse, relations / scatter.scale[:, None])
+
+
+def sound_classes(moments: Moments) -> Floats | None:
+    """Every class's inverse root, in one batch, if there is plainly nothing to leave out or refuse.
+
+    For few columns, this spares the calls that looking at each class in turn would cost.
+    """
+    if moments.factored or not 0 < moments.width < min(moments.counts.min(), _BATCHED_COLUMNS):
+        return None
+    matrices = np.array([scatter.values for scatter in moments.scatters])
+    variances = matrices.diagonal(axis1=1, axis2=2)
+    if variances.min() <= 0:
+        return None
+    scales = np.sqrt(variances)
+    if (inverses := inverse_roots(matrices, scales)) is None:
+        return None
+    noise = _noise(moments, scales, moments.counts[:, None], slice(None))
+    return inverses if np.square(noise[:, :, None] * inverses).sum(axis=1).max() < 0.01 else None
 
 
 def involved(scatter: Scatter, relations: Floats) -> Ints:

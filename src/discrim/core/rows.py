@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, Mask, block_rows, spans
+from discrim.core.arrays import Floats, Ints, Mask, block_rows, pick_rows, spans
 from discrim.core.parts import Parts
 from discrim.messages import DiscrimError
 
@@ -54,11 +54,12 @@ class Batch:
     def frequencies(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def take(self, rows: Ints | Mask | slice) -> Batch:
+    def take(self, rows: Ints | Mask) -> Batch:
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         optional = (self.weights, self.groups, self.test)
         weights, groups, test = (None if values is None else values[rows] for values in optional)
-        index = self.positions[rows]
-        return Batch(self.X[rows], self.codes[rows], weights, groups, test, index=index)
+        index = self.start + rows if self.index is None else self.index[rows]
+        return Batch(pick_rows(self.X, rows), self.codes[rows], weights, groups, test, index=index)
 
     @staticmethod
     def joined(batches: Sequence[Batch]) -> Batch:
@@ -114,6 +115,8 @@ class Rows:
 
 def count_codes(codes: Ints, classes: int, weights: Floats | None = None) -> Floats:
     """`np.bincount`, in pieces, because it copies narrow integers to 64 bits."""
+    if 0 < len(codes) <= 1 << 16:
+        return np.bincount(codes, weights, classes)
     total = np.zeros(classes, dtype=np.intp if weights is None else np.float64)
     for span in spans(0, len(codes), 1 << 16):
         total += np.bincount(codes[span], None if weights is None else weights[span], classes)

@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from discrim.core import decisions, parallel
-from discrim.core.arrays import Floats, Ints, Labels, block_rows, spans
+from discrim.core.arrays import Floats, Ints, Labels, spans
 from discrim.core.canonical import Axes
+from discrim.core.lazy import lazy
 from discrim.core.moments import Moments
 from discrim.core.rows import not_finite
 from discrim.messages import Message
+
+_BLOCK_CELLS = 1 << 19
 
 
 class NotFinite(ArithmeticError):
@@ -49,6 +51,9 @@ class Rule:
     def block_distances(self, block: Floats) -> Floats:
         return -2 * self.block_scores(block)
 
+    def block_classes(self, block: Floats) -> Ints:
+        return self.decide(self.block_scores(block))
+
     @property
     def probabilistic(self) -> bool:
         return self.priors is not None
@@ -57,10 +62,9 @@ class Rule:
     def n_classes(self) -> int:
         return len(self.moments.counts)
 
-    @cached_property
+    @lazy
     def block_size(self) -> int:
-        cells = self.moments.width + 2 * self.n_classes
-        return max(block_rows(cells) if cells < 256 else (1 << 18) // cells, 16)
+        return max(_BLOCK_CELLS // (self.moments.width + 3 * self.n_classes), 16)
 
     def scores(self, X: Floats) -> Floats:
         """Classes × rows, as the functions in `decisions` take them."""
@@ -80,7 +84,7 @@ class Rule:
         return decisions.first_best(decisions.merits(scores, self.costs), self.tie)
 
     def predict(self, X: Floats, labels: Labels) -> Labels:
-        return self.over_rows(X, lambda block: labels.take(self.decide(self.block_scores(block))))
+        return self.over_rows(X, lambda block: labels.take(self.block_classes(block)))
 
     def project(self, X: Floats, axes: Axes) -> Floats:
         return self.over_rows(X, lambda block: finite(axes.scores(block)).T)
@@ -103,9 +107,10 @@ class Rule:
                 if len(X) <= size:
                     return np.asarray(run(slice(None)), order=order)
                 first = run(slice(0, 1))
+                size = -(-len(X) // (2 * -(-len(X) // (2 * size))))
                 result = np.empty((len(X), *first.shape[1:]), first.dtype, order)
                 blocks = spans(0, len(X), size)
-                share = min(-(-len(blocks) // 8), 16)
+                share = min(-(-len(blocks) // 4), 32)
                 parallel.gathered(fill, [blocks[part] for part in spans(0, len(blocks), share)])
                 return result
         except NotFinite:
@@ -122,7 +127,7 @@ class SelectedRule(Rule):
     def block_scores(self, block: Floats) -> Floats:
         return self.inner.block_scores(block[:, self.columns])
 
-    @cached_property
+    @lazy
     def block_size(self) -> int:
         return self.inner.block_size
 
@@ -155,6 +160,6 @@ class EnsembleRule(Rule):
             np.mean([member.block_distances(block) for member in self.members], axis=0)
         )
 
-    @cached_property
+    @lazy
     def block_size(self) -> int:
         return self.members[0].block_size

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats, Ints, spans
+from discrim.core.lazy import lazy
 
 # One pass over the rows loses about 1e-11 in the posterior at this condition number.
 _WELL_CONDITIONED = 1e6
@@ -31,13 +31,13 @@ class Scatter:
     def wide(self) -> bool:
         return len(self.values) < self.width
 
-    @cached_property
+    @lazy
     def diagonal(self) -> Floats:
         if self.factored:
             return np.asarray(np.einsum("ij,ij->j", self.values, self.values))
         return np.maximum(self.values.diagonal(), 0.0)
 
-    @cached_property
+    @lazy
     def scale(self) -> Floats:
         """What to divide the columns by to reach the correlation scale."""
         return np.sqrt(np.where(self.diagonal > 0, self.diagonal, 1.0))
@@ -68,34 +68,29 @@ class Scatter:
         if not self.wide:
             values, vectors = np.linalg.eigh(self.correlation())
             return np.maximum(values, 0.0), vectors
-        rows = self.values / self.scale
-        values, vectors = np.linalg.eigh(rows @ rows.T)
+        values, vectors = np.linalg.eigh(self._row_products)
         nonzero = values > 1e-12 * values.max(initial=0.0)
-        return values[nonzero], rows.T @ (vectors[:, nonzero] / np.sqrt(values[nonzero]))
+        vectors = self.values.T @ (vectors[:, nonzero] / np.sqrt(values[nonzero]))
+        vectors /= self.scale[:, None]
+        return values[nonzero], vectors
+
+    @lazy
+    def _row_products(self) -> Floats:
+        """Of a wide root on the correlation scale. They have the correlations' eigenvalues."""
+        products = np.zeros((len(self.values), len(self.values)))
+        for columns in spans(0, self.width, 4096):
+            rows = self.values[:, columns] / self.scale[columns]
+            products += rows @ rows.T
+        return products
 
     def squared_correlations(self) -> float:
         """The squared Frobenius norm of the correlation matrix."""
-        if not self.wide:
-            return float(np.square(self.correlation()).sum())
-        rows = self.values / self.scale
-        return float(np.square(rows @ rows.T).sum())
+        return float(np.square(self._row_products if self.wide else self.correlation()).sum())
 
-    @cached_property
+    @lazy
     def inverse_root(self) -> Floats | None:
-        """Upper triangular T with T'WT = I, or None unless W is well conditioned.
-
-        A Cholesky factorization that succeeds proves nothing; a small inverse proves full rank.
-        """
-        if self.wide:
-            return None
-        try:
-            inverse = invert_upper(np.linalg.cholesky(self.correlation(), upper=True))
-        except np.linalg.LinAlgError:
-            return None
-        if not np.vdot(inverse, inverse) < _WELL_CONDITIONED:
-            return None
-        inverse /= self.scale[:, None]
-        return inverse
+        """Upper triangular T with T'WT = I, or None unless W is well conditioned."""
+        return None if self.wide else inverse_roots(self.dense(), self.scale)
 
     def select(self, columns: Ints) -> Scatter:
         if len(columns) == self.width and (columns == np.arange(self.width)).all():
@@ -147,14 +142,30 @@ def matrix_root(matrix: Floats) -> Floats:
         return np.asarray(np.sqrt(values.clip(0))[:, None] * vectors.T)
 
 
+def inverse_roots(matrices: Floats, scales: Floats) -> Floats | None:
+    """`Scatter.inverse_root` for one matrix or a stack of them.
+
+    A Cholesky factorization that succeeds proves nothing; a small inverse proves full rank.
+    """
+    correlations = matrices / scales[..., None, :]
+    correlations /= scales[..., None]
+    try:
+        inverses = invert_upper(np.linalg.cholesky(correlations).swapaxes(-1, -2))
+    except np.linalg.LinAlgError:
+        return None
+    if not np.einsum("...ij,...ij", inverses, inverses).max() < _WELL_CONDITIONED:
+        return None
+    inverses /= scales[..., None]
+    return inverses
+
+
 def invert_upper(upper: Floats) -> Floats:
     """Invert by halves, in NumPy: SciPy's own BLAS threads would fight NumPy's for the cores."""
-    size = len(upper)
-    if size <= 48:
+    size = upper.shape[-1]
+    if size <= 32:
         return np.linalg.inv(upper)
-    half = size // 2
-    inverse = np.zeros_like(upper)
-    first = inverse[:half, :half] = invert_upper(upper[:half, :half])
-    second = inverse[half:, half:] = invert_upper(upper[half:, half:])
-    inverse[:half, half:] = -(first @ upper[:half, half:]) @ second
+    top, bottom, inverse = slice(size // 2), slice(size // 2, size), np.zeros(upper.shape)
+    first = inverse[..., top, top] = invert_upper(upper[..., top, top])
+    second = inverse[..., bottom, bottom] = invert_upper(upper[..., bottom, bottom])
+    inverse[..., top, bottom] = -(first @ upper[..., top, bottom]) @ second
     return inverse

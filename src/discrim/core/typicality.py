@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import fdtrc, fdtri
 
 from discrim.core.arrays import Floats
 from discrim.core.gaussian import Distance
+from discrim.core.lazy import lazy
 from discrim.core.linear import LinearRule
 from discrim.core.quadratic import QuadraticRule
 from discrim.core.rule import Rule
@@ -47,7 +47,7 @@ class Typicality:
         df2 = np.maximum(dof - rank + 1, 1e-3)
         return Typicality(rule, inflation * rank * np.maximum(dof, 1e-3) / df2, rank, df2)
 
-    @cached_property
+    @lazy
     def limits(self) -> Floats:
         """The squared distance from each class past which a row is atypical of it."""
         return np.asarray(self.scale * fdtri(self.df1, self.df2, 1 - ATYPICAL))

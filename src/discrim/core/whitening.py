@@ -70,7 +70,12 @@ def _spread(values: Floats, columns: Ints, width: int) -> Floats:
 def triangular_metric(inverse_root: Floats, dof: float, columns: Ints, width: int) -> DenseMetric:
     """The metric of scatter / dof, from the scatter's inverse root on `columns`."""
     matrix = inverse_root * np.sqrt(dof)
-    return DenseMetric(_spread(matrix, columns, width), -2 * float(np.log(matrix.diagonal()).sum()))
+    return DenseMetric(_spread(matrix, columns, width), float(log_dets(matrix)))
+
+
+def log_dets(matrices: Floats) -> Floats:
+    """Of the covariances that one triangular metric, or a stack of them, whitens."""
+    return np.asarray(-2 * np.log(matrices.diagonal(axis1=-2, axis2=-1)).sum(axis=-1))
 
 
 def shrunk_metric(scatter: Scatter, dof: float, amount: float, columns: Ints) -> Metric:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, TypeVar
 
 import numpy as np
 
+from discrim.core import parallel
 from discrim.core.arrays import Ints
 from discrim.core.learner import Learner
 from discrim.core.measure import measure_folds
@@ -61,7 +63,7 @@ class StoredScores:
 
 
 def store(
-    batch: Batch, scheme: Scheme, score_folds: Callable[[Ints], Iterator[Scored]]
+    batch: Batch, scheme: Scheme, score_folds: Callable[[Ints], Iterable[Scored]]
 ) -> StoredScores:
     """`score_folds` is given each repeat's plan of folds in turn."""
     if scheme.folds * scheme.repeats > MOST_REFITS:
@@ -76,7 +78,8 @@ def store(
 
 def _fold_rules(
     learner: Learner, rows: Rows, whole: Rule, folds_of: Callable[[Batch], Ints], count: int
-) -> Iterator[Rule]:
+) -> Callable[[int], Rule]:
+    """What fits the rule without a given fold."""
     merging = not learner.gathers and count <= _MOST_MERGED_FOLDS and not whole.moments.within.wide
     parts = measure_folds(rows, folds_of, count, whole.moments) if merging else None
 
@@ -91,7 +94,7 @@ def _fold_rules(
         except DiscrimError as error:
             raise DiscrimError("fold_failed", cause=error.message) from error
 
-    return map(without, tracked(range(count), count))
+    return without
 
 
 def _folds_in(scheme: Scheme, repeat: int, batch: Batch) -> Ints:
@@ -102,18 +105,28 @@ def _validator(learner: Learner, rows: Rows, whole: Rule, scheme: Scheme) -> Val
     in_memory = rows.batches.resident and (rows.batches.count == 1 or whole.moments.within.wide)
     if not (in_memory or learner.gathers or scheme.folds > _MOST_MERGED_FOLDS):
         plans = [partial(_folds_in, scheme, repeat) for repeat in range(scheme.repeats)]
-        rules = [list(_fold_rules(learner, rows, whole, plan, scheme.folds)) for plan in plans]
+        fitters = (_fold_rules(learner, rows, whole, plan, scheme.folds) for plan in plans)
+        rules = [
+            list(map(without, tracked(range(scheme.folds), scheme.folds))) for without in fitters
+        ]
         return FoldRules(scheme, rules)
     if not rows.batches.resident:
         raise DiscrimError("too_many_streamed_folds", most=_MOST_MERGED_FOLDS)
     everything = rows.gather()
     rows = rows.holding(everything)
 
-    def score_folds(plan: Ints) -> Iterator[Scored]:
-        rules = _fold_rules(learner, rows, whole, lambda _: plan, scheme.folds)
-        for fold in range(scheme.folds):
-            # The rule gets no name, so that it is freed before the next is fitted.
-            yield Scored.by(next(rules), everything.take(np.flatnonzero(plan == fold)), fold)
+    def score_folds(plan: Ints) -> Iterable[Scored]:
+        without = _fold_rules(learner, rows, whole, lambda _: plan, scheme.folds)
+        # A fold that copies its training rows runs alone if they are many, to bound the memory.
+        copies = learner.gathers or whole.moments.within.wide or scheme.folds > _MOST_MERGED_FOLDS
+        together = (
+            5000 < everything.X.size < (2_000_000 if copies else math.inf) and scheme.folds > 1
+        )
+        return parallel.gathered(
+            lambda fold: Scored.by(without(fold), everything.take(plan == fold), fold),
+            tracked(range(scheme.folds), scheme.folds),
+            together,
+        )
 
     return store(everything, scheme, score_folds)
 
