@@ -38,7 +38,7 @@ RULES = {
     ),
     "quadratic": (
         discrim.QuadraticDiscriminant,
-        [partial(Quadratic, solver=each) for each in ("eigen", "svd")],
+        [partial(Quadratic, solver=each, tol=1e-12) for each in ("eigen", "svd")],
     ),
 }
 
@@ -98,9 +98,8 @@ def matrix(cases, floors):
         cells = [
             times(found[each][1] / found[each][0]) if each in found else "" for each in TARGETS
         ]
-        lines.append(
-            f"| {case} | {' | '.join(cells)} | {duration(found['linear fit'][0])} | {duration(floors[case])} |"
-        )
+        cells += [duration(found["linear fit"][0]), duration(floors[case])]
+        lines.append(f"| {case} | {' | '.join(cells)} |")
     return "\n".join(lines)
 
 

@@ -35,7 +35,8 @@ def wide(kind, rows, seed):
 
 
 def peak_of(code):
-    prelude = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); import discrim; from measuring import classes; "
+    prelude = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); "
+    prelude += "import discrim; from measuring import classes; "
     return process([sys.executable, "-c", prelude + code])[1]
 
 
@@ -61,7 +62,8 @@ def flexible():
             "within a point",
             scores[0] >= scores[1] - 0.01,
         )
-    code = "X, y = classes(200, 50_000, 3); m = discrim.LinearDiscriminant().fit(X, y); discrim.cross_validate(m, X, y, 10).metrics"
+    code = "X, y = classes(200, 50_000, 3); m = discrim.LinearDiscriminant().fit(X, y); "
+    code += "discrim.cross_validate(m, X, y, 10).metrics"
     yield within(
         "peak memory, 200 × 50,000 fitted and validated 10-fold", peak_of(code), 1e9, megabytes
     )

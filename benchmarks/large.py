@@ -44,7 +44,8 @@ def large_files():
             small = process(command)[0]
             write(path, 10 * tenth)
             seconds, peak = process(command)
-            case = f"{path.stat().st_size / 1e9:.1f} GB of {path.suffix[1:]}, {10 * tenth * PIECE_ROWS:,} rows"
+            rows = 10 * tenth * PIECE_ROWS
+            case = f"{path.stat().st_size / 1e9:.1f} GB of {path.suffix[1:]}, {rows:,} rows"
             yield within(f"{case}: peak memory", peak, 1e9, megabytes)
             yield Row(
                 f"{case}: time, against a tenth of the rows",

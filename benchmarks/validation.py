@@ -80,7 +80,8 @@ def validation():
     peer = SequentialFeatureSelector(
         LinearDiscriminantAnalysis(solver="lsqr"), n_features_to_select=count
     )
-    case = f"stepwise, {count} of 50 columns, against `SequentialFeatureSelector` (which goes by accuracy, not Wilks' lambda)"
+    case = f"stepwise, {count} of 50 columns, against `SequentialFeatureSelector` "
+    case += "(which goes by accuracy, not Wilks' lambda)"
     yield versus(case, ours, best(partial(peer.fit, X, y)), 100)
 
     frame = table(1_000_000, 50, 10)
