@@ -74,6 +74,17 @@ def test_text_as_people_save_it(form, tmp_path):
     assert outcome(write(tmp_path, SAVED_AS[form], "x[1].csv")) == outcome(WINE)
 
 
+def test_numbers_as_accountants_write_them(tmp_path):
+    cells = ["(1.5)", "2.5-", "$1,234.50", "($3)", "12%", "1 000", "−4", "¥7"]
+    table = {"x": cells, "y": list("ab") * 4}
+    assert outcome(table, "y") == outcome(
+        table | {"x": [-1.5, -2.5, 1234.5, -3, 0.12, 1000, -4, 7.0]}, "y"
+    )
+    rows = [["x", "y"], ["1,5", "a"], ["1.065", "a"], ["2,25", "b"], ["980", "b"]]
+    expected = outcome({"x": [1.5, 1065, 2.25, 980], "y": list("aabb")}, "y")
+    assert outcome(workbook(tmp_path / "a.xlsx", rows), "y") == expected
+
+
 def test_cp1252_and_numbered_classes(tmp_path):
     table = (
         blob_table()

@@ -31,7 +31,7 @@ def add_calculator(book: Any, model: Model, voice: Voice) -> None:
     constants = (constants + rule.bias).clip(-1e300)
     costs = 1 - np.eye(count) if rule.costs is None else rule.costs
     # The sheet opens on a worked sample, with each formula's value stored beside it.
-    sample = moments.means[0]
+    sample = np.array([float(f"{value:.9g}") for value in moments.means[0]])
     scores, posterior = (
         slopes @ (sample - moments.centre) + constants,
         rule.posterior(sample[None])[0],
@@ -52,6 +52,8 @@ def add_calculator(book: Any, model: Model, voice: Voice) -> None:
         book.add_format({"bold": True, "font_size": 14, "font_color": "#005A8D"}),
     )
     decimals = book.add_format({"num_format": "0.0000"})
+
+    digits = book.add_format({"num_format": "0.0000E+00"})
 
     def across(row: int) -> str:
         return str(area(row, _FIRST_CLASS, row, _FIRST_CLASS + count - 1))
@@ -128,7 +130,7 @@ def add_calculator(book: Any, model: Model, voice: Voice) -> None:
             for at in places
         ],
     )
-    line(_CONSTANT, voice("report.constant"), constants.tolist())
+    line(_CONSTANT, voice("report.constant"), constants.tolist(), digits)
     for column, title in enumerate(
         [
             voice("report.col_variable"),
@@ -140,8 +142,8 @@ def add_calculator(book: Any, model: Model, voice: Voice) -> None:
         write_cell(sheet, _HEADER, column, title, head)
     for at, name in enumerate(moments.schema.columns):
         write_cell(sheet, first + at, _INPUT, float(sample[at]), typed)
-        write_cell(sheet, first + at, _CENTRE, float(moments.centre[at]))
-        line(first + at, name, slopes[:, at].tolist())
+        write_cell(sheet, first + at, _CENTRE, float(moments.centre[at]), digits)
+        line(first + at, name, slopes[:, at].tolist(), digits)
     if rule.costs is not None:
         write_cell(sheet, cost_rows - 1, 0, voice("report.calculator_costs"), bold)
         for at, label in enumerate(labels):

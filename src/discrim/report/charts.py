@@ -154,18 +154,12 @@ def _roc(figure: Figure, writer: Writer, labels: Sequence[str]) -> None:
     axes.set(
         xlim=(-0.02, 1),
         ylim=(0, 1.02),
-        aspect="equal",
         xlabel=writer.say("axis_fpr"),
         ylabel=writer.say("axis_tpr"),
     )
-    axes.legend(
-        handles=handles,
-        loc="upper left",
-        bbox_to_anchor=(1.02, 1),
-        title=f"AUC · {writer.say(sample)}",
-        fontsize=8,
-        handlelength=3,
-        alignment="left",
+    title = f"AUC · {writer.say(sample)}"
+    figure.legend(
+        handles=handles, loc="outside right upper", title=title, fontsize=8, handlelength=3
     )
 
 

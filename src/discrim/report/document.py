@@ -41,14 +41,16 @@ class Table:
         return any(row[column].style != "text" for row in self.rows)
 
     def widths(self, wrapped: bool = False) -> list[int]:
-        """In characters. If `wrapped`, a heading may break between words, and long text too."""
-        headings = [
-            max(name.split() or [""], key=display_width) if wrapped else name
-            for name in self.header
-        ]
-        cells = [headings, *([cell.text for cell in row] for row in self.rows)]
-        widths = [max(map(display_width, column)) for column in zip(*cells, strict=True)]
-        return [min(width, 30) for width in widths] if wrapped else widths
+        """In characters. If `wrapped`, headings and long labels may take several lines."""
+        widths = []
+        for at, name in enumerate(self.header):
+            heading = display_width(name)
+            body = max((display_width(row[at].text) for row in self.rows), default=0)
+            if wrapped:
+                heading = min(max(map(display_width, name.split()), default=0), 12)
+                body = min(body, 18 if self.stub > 1 else 24)
+            widths.append(max(heading, body))
+        return widths
 
     def panels(self, widths: Sequence[float], room: float) -> list[list[int]]:
         """Column numbers, in groups that each fit the room and each repeat the stub."""

@@ -103,8 +103,8 @@ def _table(sheet: Any, row: int, table: Table, style: Any) -> int:
         )
     for at, cells in enumerate(table.rows, 1):
         for column, cell in enumerate(cells):
-            readable = cell.style != "number" or not cell.value or 0.01 <= abs(cell.value) < 1e8
-            pattern = _FORMATS.get(cell.style, "General") if readable else "General"
+            readable = cell.style != "number" or not cell.value or 0.001 <= abs(cell.value) < 1e8
+            pattern = _FORMATS.get(cell.style, "General") if readable else "0.000E+00"
             look = style(
                 num_format=pattern,
                 bottom=2 * (at == len(table.rows)),

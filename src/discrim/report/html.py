@@ -11,7 +11,7 @@ from discrim.analysis.results import Analysis
 from discrim.core.progress import checkpoint
 from discrim.messages import Voice
 from discrim.report.build import build
-from discrim.report.document import Chart
+from discrim.report.document import Chart, display_width
 
 TEMPLATES = Path(__file__).parent / "templates"
 _PAGE_CHARACTERS = 104  # What an A4 page holds across, so that no printed table is cut off.
@@ -52,6 +52,7 @@ def as_html(
             panels=lambda table: table.panels(
                 [width + 3 for width in table.widths(wrapped=True)], _PAGE_CHARACTERS
             ),
+            is_long=lambda text: max(map(display_width, text.split()), default=0) > 16,
             kind=lambda block: type(block).__name__,
             numbered=lambda kind: voice(f"report.{kind}_number", number=next(numbers[kind])),
         )

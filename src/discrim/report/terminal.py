@@ -31,7 +31,9 @@ def as_text(analysis: Analysis, voice: Voice, full: bool = False, width: int = 1
                 lines += _table(block, full or section.key in ("steps", "comparison"), width)
             else:
                 lines += _paragraph(block, width)
-    return "\n".join(lines if full else [*lines, "", *wrapped(voice("report.more"), width)])
+    return "\n".join(
+        lines if full else [*lines, "", *wrapped(voice(f"report.more_{voice.interface}"), width)]
+    )
 
 
 def wrapped(

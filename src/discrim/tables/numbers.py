@@ -99,7 +99,9 @@ class Notation:
             .to_series()
             .to_numpy()
         )
-        return np.asarray(values / np.where(tidy.str.ends_with("%").to_numpy(), 100, 1))
+        return np.asarray(
+            values / np.where(tidy.str.contains("%", literal=True).to_numpy(), 100, 1)
+        )
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
@@ -107,34 +109,33 @@ def _tidy(cells: pl.Series) -> pl.Series:
 
 
 def _bare(tidy: pl.Series) -> pl.Series:
-    return tidy.str.replace(r"^([+-]?)[$€£¥] ?", "${1}").str.replace(r" ?[%€]$", "")
+    """Without currency or percent signs, and with an accountant's (5) or 5- as -5."""
+    signed = tidy.str.replace(r"^\((.*\d.*)\)$|^(.*\d)-$", "-${1}${2}")
+    return signed.str.replace(r"^([+-]?)[$€£¥] ?", "${1}").str.replace(r" ?[%€]$", "")
 
 
 def find_notation(
     head: pl.DataFrame, first_row: int, decimal: str | None, delimiter: str | None
 ) -> Notation:
     """The decimal mark that the first rows show. `delimiter` is None for a sheet."""
-    if decimal is None:
-        cells = _bare(_tidy(pl.concat(head.get_columns())))
-        grouped = {mark: cells.str.contains(_GROUPED[mark] + "$") for mark in ",."}
-        votes = {}
-        for mark, other in (",.", ".,"):
-            fractional = cells.str.contains(
-                rf"^[+-]?[\d{other} ]*{re.escape(mark)}\d+([eE][+-]?\d+)?$"
-            )
-            votes[mark] = (fractional & ~grouped[mark]).sum()
-        decimal = "," if votes[","] > votes["."] else "."
-        # 1,234 may be a thousand or one and a bit; so may 1.234 between semicolons.
-        unsure = (grouped[","] | (grouped["."] & (delimiter == ";"))).arg_true()
-        if len(unsure) and not any(votes.values()):
-            column, row = divmod(unsure[0], head.height)
-            raise DiscrimError(
-                "ambiguous_decimal",
-                row=first_row + row,
-                column=head.columns[column],
-                value=head[row, column],
-            )
-    return Notation(decimal, delimiter is None)
+    cells = _bare(_tidy(pl.concat(head.get_columns())))
+    grouped = {mark: cells.str.contains(_GROUPED[mark] + "$") for mark in ",."}
+    votes = {}
+    for mark, other in ((",", "."), (".", ",")):
+        fractional = cells.str.contains(rf"^[+-]?[\d{other} ]*{re.escape(mark)}\d+([eE][+-]?\d+)?$")
+        votes[mark] = (fractional & ~grouped[mark]).sum()
+    # 1,234 may be a thousand or one and a bit; so may 1.234 between semicolons.
+    unsure = (grouped[","] | (grouped["."] & (delimiter == ";"))).arg_true()
+    if decimal is None and len(unsure) and not any(votes.values()):
+        column, row = divmod(unsure[0], head.height)
+        raise DiscrimError(
+            "ambiguous_decimal",
+            row=first_row + row,
+            column=head.columns[column],
+            value=head[row, column],
+        )
+    decimal = decimal or ("," if votes[","] > votes["."] else ".")
+    return Notation(decimal, delimiter is None and votes["."] > 0)
 
 
 def numbers_of(frame: pl.DataFrame, notation: Notation) -> tuple[Floats, Mask | None]:
