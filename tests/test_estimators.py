@@ -214,3 +214,30 @@ def test_released_model_files_still_open(path):
     rows = pd.read_csv(path.parent / "rows.csv")
     close(model.decision_function(rows), expected["scores"], 1e-7)
     assert model.predict(rows).tolist() == expected["classes"]
+
+
+def test_labelled_inputs_go_by_their_labels(tmp_path):
+    frame = pd.DataFrame(X)
+    costs = pd.DataFrame([[0, 1, 9], [1, 0, 1], [1, 1, 0]], index=[2, 1, 0], columns=[2, 1, 0])
+    model = LinearDiscriminant(costs=costs).fit(frame, y)
+    discrim.save(model, tmp_path / "model.json")
+    expected = LinearDiscriminant(costs={2: {0: 9}}).fit(X, y).decision_function(X)
+    close(discrim.load(tmp_path / "model.json").decision_function(frame[[2, 0, 3, 1]]), expected)
+    given = LinearDiscriminant.from_parameters(
+        frame.groupby(y).mean(), model.covariance_, counts=np.bincount(y)
+    )
+    close(given.predict_proba(X), model.predict_proba(X))
+
+
+def test_priors_stay_with_their_classes_in_a_refit():
+    labels = np.array(["1", "2", "10"])[y]
+    model = discrim.analyze({"x": X[:, 0], "y": labels}, "y", priors=[0.1, 0.1, 0.8]).model
+    model.fit(X, labels)
+    assert model.classes_[model.priors_.argmax()] == "10"
+
+
+def test_partial_fit_passes_over_empty_batches_and_refuses_another_rule():
+    model = discrim.DistanceDiscriminant().partial_fit(X, y).partial_fit(X[:0], y[:0])
+    assert model.partial_fit(X, y, sample_weight=np.zeros(120)).class_counts_.sum() == 120
+    with pytest.raises(DiscrimError, match="other moments"):
+        model.set_params(covariance="separate").partial_fit(X, y)

@@ -276,3 +276,33 @@ def test_a_named_text_column_is_dummy_coded_and_remembered(tmp_path):
     )
     with pytest.raises(DiscrimError, match="row 1, column 'soil' has 'peat'"):
         discrim.predict(result.model, table.assign(soil="peat"))
+
+
+def test_merged_cells_dates_and_a_sheet_of_notes(tmp_path):
+    table = blob_table(30).sort_values("y", ignore_index=True)
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        notes, sheet = book.add_worksheet(), book.add_worksheet()
+        for at, row in enumerate([["name", "meaning"], ["x0", "length"], ["y", "the class"]]):
+            notes.write_row(at, 0, row)
+        sheet.merge_range(0, 0, 1, 0, "y")
+        sheet.merge_range(0, 1, 0, 4, "measurements")
+        sheet.write_row(1, 1, ["x0", "x1", "x2", "x3", "day", "seen"])
+        for label, group in table.groupby("y"):
+            sheet.merge_range(group.index[0] + 2, 0, group.index[-1] + 2, 0, label)
+        for at, row in enumerate(table.drop(columns="y").to_numpy().tolist()):
+            sheet.write_row(at + 2, 1, row)
+        sheet.write(2, 5, 45292, book.add_format({"num_format": "yyyy-mm-dd"}))
+        sheet.write(2, 6, False)
+    assert outcome(tmp_path / "a.xlsx", "y") == outcome(table, "y")
+    assert discrim.analyze(tmp_path / "a.xlsx", "y").predictions.row(0)[5:7] == (
+        "2024-01-01",
+        "FALSE",
+    )
+
+
+def test_words_that_ask_for_a_class_and_text_that_is_no_category():
+    table = blob_table().assign(income=[f"{at}万" for at in range(120)])
+    table.loc[:2, "y"] = "待判"
+    assert discrim.analyze(table, "y").summary.unlabelled == 3
+    with pytest.raises(DiscrimError, match="'income' has 120 different values"):
+        discrim.analyze(table, "y", predictors="x0、income")

@@ -18,7 +18,7 @@ from support import DATA, EXAMPLES, ROOT, blob_table, close, read_json
 
 import discrim
 from discrim.analysis.request import OPTIONS
-from discrim.messages import catalog
+from discrim.messages import catalog, flag_of
 from discrim.report.document import display_width
 from discrim.tables import writing
 
@@ -37,6 +37,15 @@ def test_both_languages_have_the_same_fields_and_options(name):
     for key, (english, chinese) in catalog(name).items():
         assert parts(english) == parts(chinese), key
         assert len(english) < 40 or re.search("[\u4e00-\u9fff]", chinese), key
+
+
+def test_every_option_that_a_message_names_exists(cli):
+    flags = cli("analyze", "--help") + cli("serve", "--help") + "--counts"
+    for name in CATALOGS:
+        for option in re.findall(
+            r"\[\[(\w+)", str(list(catalog(name).values())).replace("[['", "")
+        ):
+            assert re.search(rf"{flag_of(option)}\b", flags), option
 
 
 def test_every_message_in_the_source_is_in_a_catalog():

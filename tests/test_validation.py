@@ -1,6 +1,7 @@
 """Held-out predictions against R and against plain refitting."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import model_selection
 from sklearn.base import clone
@@ -220,3 +221,59 @@ def test_balancing_finds_a_rare_class(balance, tmp_path):
         discrim.load(tmp_path / "model.json").predict_proba(table)[:, 1],
         balanced.predictions["posterior_rare"],
     )
+
+
+def test_folds_that_select_nothing_do_not_score_below_chance():
+    pipeline = make_pipeline(discrim.StepwiseSelector(f_enter=1e6), LinearDiscriminant())
+    assert cross_validate(pipeline, *noise(0, 30, 2)).metrics.accuracy == 0.5
+
+
+def test_given_test_rows_must_be_new(tmp_path):
+    table = blob_table().assign(g=np.arange(120) // 6, part=["train", "train", "test"] * 40)
+    with pytest.raises(discrim.DiscrimError, match=r"\(20 of them\) have rows in both"):
+        discrim.analyze(table, "y", groups="g", split="part")
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        table[:90].to_excel(book, sheet_name="train", index=False)
+        table[90:].to_excel(book, sheet_name="test", index=False)
+    both = {"data": tmp_path / "a.xlsx", "test": tmp_path / "a.xlsx", "target": "y", "groups": "g"}
+    with pytest.raises(discrim.DiscrimError, match="are the training rows"):
+        discrim.analyze(**both)
+    assert discrim.analyze(**both, test_sheet="test").summary.held_out_rows == 30
+
+
+def test_disjoint_test_sets_add_up():
+    assert (
+        cross_validate(LinearDiscriminant(), *blobs(), model_selection.TimeSeriesSplit(3)).metrics.n
+        == 90
+    )
+
+
+def test_single_row_folds_of_any_model_get_the_averaged_auc():
+    for model in (LogisticRegression(), LinearDiscriminant()):
+        held_out = cross_validate(model, *noise(0, 30, 2), model_selection.LeaveOneOut())
+        assert held_out.auc[0].auc > held_out.roc[0].area.auc
+
+
+@pytest.mark.parametrize("cv", ["loo", 5, "holdout"])
+def test_rows_of_weight_zero_change_nothing(cv):
+    X, y = blobs(classes=4)
+    weights = np.arange(120) % 3 * (y < 3)
+    kept = weights > 0
+    found = cross_validate(LinearDiscriminant(), X, y, cv, sample_weight=weights)
+    expected = cross_validate(
+        LinearDiscriminant(), X[kept], y[kept], cv, sample_weight=weights[kept]
+    )
+    close(found.posterior[kept[found.rows], :3], expected.posterior)
+    assert np.isfinite(found.posterior).all() and not found.unfitted.any()
+
+
+def test_a_lost_class_among_zero_priors_gives_no_nan():
+    held_out = cross_validate(LinearDiscriminant(priors=[0, 1]), noise(0, 11, 2)[0], [0] * 10 + [1])
+    close(held_out.posterior[-1], [1, 0])
+
+
+def test_wide_data_selected_and_then_tuned():
+    result = discrim.analyze(
+        blob_table(30, 60), "y", method="quadratic", pooling="auto", stepwise=True, f_enter=6
+    )
+    assert result.summary.accuracy > 0.6

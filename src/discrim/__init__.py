@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     )
     from discrim.estimators.persistence import load, save
     from discrim.estimators.selector import StepwiseSelector
-    from discrim.evaluation.cross_validation import HeldOut, cross_validate
+    from discrim.evaluation.cross_validation import cross_validate
+    from discrim.evaluation.held_out import HeldOut
 
 # Loaded on first use: scikit-learn alone takes longer to import than a small analysis to run.
 _HOMES = {
@@ -35,7 +36,8 @@ _HOMES = {
     ),
     "estimators.persistence": ("load", "save"),
     "estimators.selector": ("StepwiseSelector",),
-    "evaluation.cross_validation": ("HeldOut", "cross_validate"),
+    "evaluation.cross_validation": ("cross_validate",),
+    "evaluation.held_out": ("HeldOut",),
 }
 
 __all__ = [

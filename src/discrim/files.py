@@ -19,6 +19,12 @@ EXAMPLES = (
 )
 
 
+def unreadable(name: str, error: OSError) -> DiscrimError:
+    if isinstance(error, FileNotFoundError):
+        return DiscrimError("no_file", path=name)
+    return DiscrimError("cannot_read", path=name, reason=error.strerror or str(error))
+
+
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work is done, outputs that would overwrite an input or each other."""
     sources = [Path(path) for path in inputs if Path(path).exists()]

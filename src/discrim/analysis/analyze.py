@@ -3,31 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from discrim.analysis import remarks, setup
-from discrim.analysis.classes import find_label
 from discrim.analysis.classifier import Classifier
 from discrim.analysis.dataset import Dataset, for_fitting
 from discrim.analysis.findings import Findings, examine
+from discrim.analysis.fitting import Fit, about_fit, fit_rule
 from discrim.analysis.performance import case_table, metric_tables, roc_table
 from discrim.analysis.request import Request
 from discrim.analysis.results import Analysis, Summary, frame
 from discrim.analysis.statistics import Statistician, group_statistics, projection_of
 from discrim.analysis.worked import worked_steps
 from discrim.core import progress
-from discrim.core.arrays import Floats, Ints
-from discrim.core.learner import Learner, PooledLearner
-from discrim.core.measure import measure, sharpen
-from discrim.core.moments import Moments
-from discrim.core.rows import Rows
-from discrim.core.rule import Rule, SelectedRule
+from discrim.core.arrays import Floats
+from discrim.core.rule import SelectedRule
 from discrim.core.sampling import class_chances, drawn
-from discrim.core.settings import make_learner
-from discrim.estimators.model import Model
 from discrim.evaluation.assessment import (
     Assessment,
     areas_within_folds,
@@ -35,32 +30,11 @@ from discrim.evaluation.assessment import (
     permutation_p_value,
 )
 from discrim.evaluation.leave_one_out import has_closed_form
-from discrim.evaluation.schemes import TRAIN, Plan, Scheme
 from discrim.evaluation.tally import Tallier
 from discrim.evaluation.validation import FoldRules, Validator, validate
-from discrim.messages import DiscrimError, Message, notice
+from discrim.messages import DiscrimError
 
 SAMPLED_ROWS = 2000
-# Past this many cells, each class's own covariance is not kept merely for the report.
-_MOST_CLASS_CELLS = 20_000_000
-_NARROW_MARGIN = 4
-
-
-@dataclass(frozen=True)
-class _Fit:
-    learner: Learner
-    whole: Rule  # Takes all the predictors.
-    model: Model  # Takes the selected ones.
-    columns: Ints | None
-    moments: Moments  # Of the training rows and all the predictors.
-    training: Rows
-    scheme: Scheme | None
-    holdout: bool
-
-    def selected(self) -> tuple[Moments, Rows]:
-        if self.columns is None:
-            return self.moments, self.training
-        return self.moments.select(self.columns), self.training.select(self.columns)
 
 
 def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None) -> Analysis:
@@ -69,9 +43,9 @@ def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None)
     progress.begin("read")
     dataset = for_fitting(data, request, setup.gathering(request), names or {})
     classes, rows = dataset.rows.schema.classes, dataset.rows
-    positive, notices = positive_class(request, dataset)
+    positive, notices = remarks.positive_class(request, dataset)
     progress.begin("fit")
-    fit = _fit(request, dataset, plan)
+    fit = fit_rule(request, dataset, plan)
     moments, training = fit.selected()
     rule, scheme = fit.model.rule, fit.scheme
 
@@ -97,9 +71,8 @@ def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None)
     if scheme is not None and not metrics["held_out"].n:
         raise DiscrimError("no_test_rows")
     single_rows = scheme is not None and scheme.kind == "loo" and not scheme.grouped
-    within_folds = (
-        areas_within_folds(fit.learner, rows, fit.whole, request.seed) if single_rows else None
-    )
+    assess_by = partial(assess, fit.learner, rows, fit.whole, seed=request.seed)
+    within_folds = areas_within_folds(assess_by, rows, request.seed) if single_rows else None
     summary = remarks.with_figures(_summary(request, fit, positive), metrics, findings, classes)
     if request.permutations and scheme is not None:
         progress.begin("permute")
@@ -141,7 +114,7 @@ def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None)
             statistics.skipped["steps"] = error.message
     notices = [
         *remarks.urgent(metrics, classes, rule.probabilistic),
-        *_about_fit(request, fit, dataset),
+        *about_fit(request, fit, dataset),
         *dataset.notices,
         *remarks.about_rows(findings, metrics, request.min_posterior),
         *notices,
@@ -165,67 +138,8 @@ def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None)
     )
 
 
-def positive_class(request: Request, dataset: Dataset) -> tuple[str | None, list[Message]]:
-    classes = dataset.rows.schema.classes
-    if (given := request.positive or request.versus_rest) is not None:
-        return find_label(given, classes, "positive"), []
-    if len(classes) > 2 or not dataset.attendance.totals.any():
-        return None, []
-    first, second = dataset.attendance.totals
-    label = classes[int(second <= first)]
-    return label, [notice("positive_tied" if first == second else "positive_rarer", label=label)]
-
-
-def _fit(request: Request, dataset: Dataset, plan: Plan) -> _Fit:
-    rows, coding, grouped = dataset.rows, dataset.coding, dataset.coding.groups is not None
-    options = setup.method_options(request, rows.schema.classes)
-    learner = setup.wrapped(
-        make_learner(request.method, options, rows.schema.classes), request, dataset
-    )
-    holdout = plan.kind in ("holdout", "given") and plan.repeats == 1
-    scheme, training = None, rows
-    if holdout:
-        scheme = division = plan.scheme(rows, False, grouped)
-        training = rows.where(lambda batch: division.assign(batch, 0) == TRAIN)
-        if rows.batches.resident:
-            training = rows.holding(training.gather())
-    width = len(rows.schema.columns)
-    affordable = len(rows.sizes) * width**2 <= _MOST_CLASS_CELLS or rows.count <= width
-    moments = measure(training, learner.separate or affordable)
-    if not moments.present.all():
-        raise DiscrimError(
-            "class_only_in_test", label=rows.schema.classes[int(moments.counts.argmin())]
-        )
-    moments = sharpen(moments, training)
-    whole = learner.fit(training, moments)
-    if not holdout and request.validation != "none":
-        scheme = plan.scheme(rows, has_closed_form(learner, whole), grouped)
-
-    rule, columns, features = whole, None, coding.features
-    if isinstance(whole, SelectedRule):
-        rule, columns, features = whole.inner, whole.columns, [features[at] for at in whole.columns]
-    used = {feature.column for feature in features}
-    levels = {
-        name: list(dict.fromkeys(found.values()))
-        for name, found in coding.levels.items()
-        if name in used
-    }
-    model = Model(
-        request.method,
-        options,
-        coding.classes.values,
-        rule,
-        features,
-        levels,
-        coding.wanted.target,
-        request.min_posterior,
-        coding.classes.rest,
-    )
-    return _Fit(learner, whole, model, columns, moments, training, scheme, holdout)
-
-
 def _validated(
-    fit: _Fit, dataset: Dataset, classifier: Classifier, tallier: Tallier
+    fit: Fit, dataset: Dataset, classifier: Classifier, tallier: Tallier
 ) -> tuple[Classifier, Findings]:
     scheme = fit.scheme
 
@@ -241,7 +155,7 @@ def _validated(
     return validate(fit.learner, dataset.rows, fit.whole, scheme, use)[1]
 
 
-def _summary(request: Request, fit: _Fit, positive: str | None) -> Summary:
+def _summary(request: Request, fit: Fit, positive: str | None) -> Summary:
     rule, scheme = fit.model.rule, fit.scheme
     summary = Summary(
         request.method,
@@ -264,7 +178,7 @@ def _summary(request: Request, fit: _Fit, positive: str | None) -> Summary:
     )
 
 
-def _example(dataset: Dataset, fit: _Fit, otherwise: Floats) -> Floats:
+def _example(dataset: Dataset, fit: Fit, otherwise: Floats) -> Floats:
     """The first row to classify, which is what an exercise asks about."""
     for waiting in dataset.cases.map(
         lambda cases: cases.X[cases.unlabelled & ~cases.incomplete][:1]
@@ -272,45 +186,3 @@ def _example(dataset: Dataset, fit: _Fit, otherwise: Floats) -> Floats:
         if len(waiting):
             return np.asarray(waiting[0] if fit.columns is None else waiting[0, fit.columns])
     return otherwise
-
-
-def _about_fit(request: Request, fit: _Fit, dataset: Dataset) -> list[Message]:
-    rule, moments = fit.model.rule, fit.moments
-    notices = list(rule.notices)
-    if fit.columns is not None and not len(fit.columns):
-        notices.append(notice("nothing_selected"))
-    if request.balance and rule.probabilistic and fit.model.learner.priors is None:
-        notices.append(notice("balanced"))
-    if (
-        request.method == "quadratic"
-        and "auto" in (request.pooling, request.shrinkage)
-        and "pooling" in rule.state
-    ):
-        notices.append(notice("tuned", **rule.state))
-    if single := [
-        label
-        for label, size in zip(moments.schema.classes, dataset.rows.sizes, strict=True)
-        if size == 1
-    ]:
-        notices.append(notice("single_row_classes", classes=single))
-    narrow = moments.width >= 5 and moments.dof < _NARROW_MARGIN * moments.width
-    if (
-        narrow
-        and fit.scheme
-        and isinstance(fit.learner, PooledLearner)
-        and rule.state.get("shrinkage") == 0
-    ):
-        shrunk, rows = replace(fit.learner, shrinkage="auto"), dataset.rows
-        scheme = (
-            Plan(seed=request.seed).scheme(rows, False, fit.scheme.grouped)
-            if fit.scheme.kind == "loo"
-            else fit.scheme
-        )
-        try:
-            accuracy = assess(shrunk, rows, fit.whole, scheme, request.seed).metrics.accuracy
-        except DiscrimError:
-            return notices
-        notices.append(
-            notice("narrow_margin", rows=f"{moments.n:g}", columns=moments.width, accuracy=accuracy)
-        )
-    return notices

@@ -17,7 +17,8 @@ from discrim.tables.table import loose, split_list, unused_name
 MOST_CLASSES = 2000
 UNLABELLED, OTHER_CLASS = -1, -2
 # No class is called any of these. NA, None and a dash may well be classes.
-NO_CLASS = ("?", ".", "#n/a", "nan")
+NO_CLASS = ("?", ".", "#n/a", "nan", "待判", "待判样品")
+_MAYBE_NO_CLASS = (*MISSING, *NO_CLASS, "unknown", "未知", "待定", "待测")
 _TOTALS = (
     "total",
     "totals",
@@ -87,7 +88,7 @@ def _typed(labels: Sequence[str]) -> Labels:
 
 def meaning_no_class(labels: Sequence[str]) -> list[str]:
     """Among numbered classes, NA and its like mean "no class" too."""
-    spelled = [label for label in labels if loose(label) in MISSING]
+    spelled = [label for label in labels if loose(label) in _MAYBE_NO_CLASS]
     others = [label for label in labels if label not in spelled]
     numbered = len(others) > 1 and all(_number(label) is not None for label in others)
     return [label for label in spelled if numbered or loose(label) in NO_CLASS]
@@ -141,7 +142,9 @@ def settle_classes(counts: Counter[str], request: Request, column: str, keep_tex
     for label in labels:
         if loose(label) in _TOTALS and counts[label] == 1:
             raise DiscrimError("total_row", label=label, column=column)
-    if doubtful := [label for label in labels if loose(label) in MISSING and label.strip("-")]:
+    if doubtful := [
+        label for label in labels if loose(label) in _MAYBE_NO_CLASS and label.strip("-")
+    ]:
         notices.append(notice("missing_word_as_class", labels=doubtful))
     places = {label: at for at, label in enumerate(labels)}
     codes = {label: places.get(spelling, OTHER_CLASS) for label, spelling in spellings.items()}

@@ -217,7 +217,7 @@ class Classifier:
             sentences = codes if voice is None else [voice(f"notice.row_{code}") for code in codes]
             if voice is not None and columns:
                 sentences.append(voice("notice.row_lacks", columns=columns))
-            texts.append("; ".join(sentences))
+            texts.append(("; " if voice is None else voice("report.semicolon")).join(sentences))
         chosen = np.zeros(len(rows), np.intp)
         chosen[noted] = places.ravel() + 1
         return pl.Series("note", texts, pl.String).gather(chosen)

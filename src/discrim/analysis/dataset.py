@@ -13,7 +13,8 @@ import polars as pl
 
 from discrim.analysis.attendance import Attendance
 from discrim.analysis.cases import Cases, Coding
-from discrim.analysis.classes import NO_CLASS, model_classes, ordered, settle_case, settle_classes
+from discrim.analysis.classes import model_classes, settle_classes
+from discrim.analysis.predictors import Choice
 from discrim.analysis.request import Request
 from discrim.analysis.survey import Source, Survey, layout_of
 from discrim.core.parts import Parts
@@ -25,9 +26,8 @@ from discrim.messages import DiscrimError, Message, notice
 from discrim.tables.cells import Wanted
 from discrim.tables.columns import describe_columns, likely_identifier
 from discrim.tables.reading import open_table
-from discrim.tables.table import Table, loose
+from discrim.tables.table import Table
 
-MOST_LEVELS = 200
 MOST_GATHERED_BYTES = 2 << 30
 
 
@@ -50,6 +50,10 @@ class Dataset:
         for kind in ("identifier", "text", "empty"):
             if columns := [name for name, why in self.left_out.items() if why == kind]:
                 found.append(notice(f"left_out_{kind}", columns=columns))
+        for column, levels in self.coding.levels.items():
+            found.append(
+                notice("dummy_coded", column=column, reference=next(iter(levels.values())))
+            )
         return found + self.attendance.notices()
 
 
@@ -62,77 +66,37 @@ def for_fitting(
     table = open_table(data, layout_of(request), [request.target], names.get("data"))
     if gathering and (request.scheduler or table.streamed_bytes > MOST_GATHERED_BYTES):
         raise DiscrimError("needs_all_rows", what=gathering, most=MOST_GATHERED_BYTES >> 30)
-    roles = {
-        role: table.find(name, role)
-        for role in ("target", "weights", "groups", "split", "id")
-        if (name := getattr(request, role))
-    }
-    target, weights, groups, split = (
-        roles["target"],
-        *map(roles.get, ("weights", "groups", "split")),
-    )
-    kinds = describe_columns(table)
-    candidates = _candidates(table, request, roles)
-    named = request.predictors is not None
-    left_out = {
-        name: "identifier" for name in candidates if kinds[name] == "identifier" and not named
-    }
-    texts = [name for name in candidates if kinds[name] == "text" and named]
-    numbers = [name for name in candidates if name not in left_out and name not in texts]
-    identifier = roles.get("id") or likely_identifier(
-        table, kinds, {*roles.values(), *texts, *(numbers if named else ())}
-    )
-    wanted = Wanted(
-        [*numbers, *filter(None, [weights])],
-        [target, *texts, *filter(None, [groups, split])],
-        target,
-        identifier,
-    )
-
+    choice = Choice.of(table, request)
     sources = [Source(table, {name: name for name in table.columns})]
     if request.test is not None:
-        layout = replace(layout_of(request), sheet=None, header_row=None)
-        other = open_table(request.test, layout, [request.target], names.get("test"))
-        needed = [
-            name
-            for name in [*wanted.labels, *wanted.numbers]
-            if named or kinds[name] == "number" or name in roles.values()
-        ]
         sources = [
             replace(sources[0], test=False),
-            Source.matching(other, needed, table.columns, test=True),
+            _test_source(table, choice, request, names.get("test")),
         ]
-    survey = Survey.of(sources, wanted, request.scheduler, gathering is not None)
+    survey = Survey.of(sources, choice.wanted, request.scheduler, gathering is not None)
+    target, weights, groups, split = (
+        choice.roles["target"],
+        *map(choice.roles.get, ("weights", "groups", "split")),
+    )
     keep_text = table.typed and table.head[target].dtype == pl.String
     classes = settle_classes(survey.labels(target), request, target, keep_text)
-
-    if not named:
-        left_out |= {name: survey.kind(name) for name in numbers if survey.kind(name) != "number"}
-    levels = {name: _levels(survey.labels(name), name, request) for name in texts}
-    features = [
-        feature
-        for name in candidates
-        if name not in left_out
-        for feature in (
-            [Feature(name, level) for level in list(dict.fromkeys(levels[name].values()))[1:]]
-            if name in levels
-            else [Feature(name)]
-        )
-    ]
-    if not features:
-        raise DiscrimError("no_predictors", option="predictors", columns=candidates or [target])
-    survey.require_numbers([*(each.column for each in features), *filter(None, [weights])])
+    features, levels, left_out = choice.settled(survey, request)
     group_codes = (
         {label: at for at, label in enumerate(sorted(survey.labels(groups)))} if groups else None
     )
-    coding = Coding(wanted, features, levels, classes, weights, groups, group_codes, split)
-    shown = {
-        name: why for name, why in left_out.items() if why != "empty" or name not in table.unnamed
-    }
-    dataset = replace(_assemble(survey, coding), left_out=shown)
+    coding = Coding(choice.wanted, features, levels, classes, weights, groups, group_codes, split)
+    dataset = replace(_assemble(survey, coding), left_out=left_out)
     dataset.attendance.check(classes.names)
     check_classes(classes.values, dataset.attendance.totals, target)
     return dataset
+
+
+def _test_source(training: Table, choice: Choice, request: Request, name: str | None) -> Source:
+    layout = replace(layout_of(request), sheet=request.test_sheet, header_row=None)
+    table = open_table(request.test, layout, [request.target or ""], name)
+    if table.streamed_bytes == training.streamed_bytes and table.head.equals(training.head):
+        raise DiscrimError("test_is_training", option="test")
+    return Source.matching(table, choice.needed, training.columns, test=True)
 
 
 def for_predicting(data: Any, request: Request, model: Model, name: str | None) -> Dataset:
@@ -169,38 +133,6 @@ def for_predicting(data: Any, request: Request, model: Model, name: str | None) 
     )
     levels = {column: {level: level for level in known} for column, known in model.levels.items()}
     return _assemble(survey, Coding(wanted, features, levels, classes), model.rule.moments.schema)
-
-
-def _candidates(table: Table, request: Request, roles: Mapping[str, str]) -> list[str]:
-    taken = set(roles.values())
-    if len(taken - {roles.get("id")}) < len(roles.keys() - {"id"}):
-        raise DiscrimError(
-            "column_twice", option="target", column=Counter(roles.values()).most_common(1)[0][0]
-        )
-    excluded = taken | set(table.find_all(request.exclude or (), "exclude"))
-    if request.predictors is None:
-        return [name for name in table.columns if name not in excluded]
-    predictors = table.find_all(request.predictors, "predictors")
-    if twice := taken.intersection(predictors):
-        raise DiscrimError("column_twice", option="predictors", column=min(twice))
-    return [name for name in predictors if name not in excluded]
-
-
-def _levels(counts: Counter[str], column: str, request: Request) -> dict[str, str]:
-    """Label → level, with the levels in order. The first is the reference and gets no indicator."""
-    counts = Counter(
-        {label: count for label, count in counts.items() if loose(label) not in NO_CLASS}
-    )
-    if not 2 <= len(counts) <= MOST_LEVELS:
-        raise DiscrimError(
-            "bad_level_count",
-            option="predictors",
-            column=column,
-            count=len(counts),
-            most=MOST_LEVELS,
-        )
-    spellings = settle_case(counts, request.label_case, column)
-    return {level: level for level in ordered(list(set(spellings.values())))} | spellings
 
 
 def _assemble(survey: Survey, coding: Coding, schema: Schema | None = None) -> Dataset:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from discrim.analysis import remarks
-from discrim.analysis.analyze import positive_class
 from discrim.analysis.classifier import Classifier
 from discrim.analysis.dataset import for_predicting
 from discrim.analysis.findings import examine
@@ -29,7 +28,7 @@ def predict(model: Model, data: Any, request: Request, name: str | None = None) 
     progress.begin("read")
     dataset = for_predicting(data, request, model, name)
     classes, sizes = rule.moments.schema.classes, dataset.rows.sizes
-    positive, notices = positive_class(request, dataset)
+    positive, notices = remarks.positive_class(request, dataset)
 
     progress.begin("classify")
     classifier = Classifier(model, projection=projection_of(model), holdout=True)

@@ -5,11 +5,30 @@ from dataclasses import replace
 
 import numpy as np
 
+from discrim.analysis.classes import find_label
+from discrim.analysis.dataset import Dataset
 from discrim.analysis.findings import Findings
+from discrim.analysis.request import Request
 from discrim.analysis.results import Summary
 from discrim.core.typicality import ATYPICAL
 from discrim.evaluation.metrics import Metrics
 from discrim.messages import Message, notice
+from discrim.tables.table import loose
+
+_POSITIVE_WORDS = ("阳性", "是", "有", "患病", "异常", "+", "case", "abnormal", "disease")
+
+
+def positive_class(request: Request, dataset: Dataset) -> tuple[str | None, list[Message]]:
+    classes = dataset.rows.schema.classes
+    if (given := request.positive or request.versus_rest) is not None:
+        return find_label(given, classes, "positive"), []
+    if len(classes) > 2 or not dataset.attendance.totals.any():
+        return None, []
+    first, second = dataset.attendance.totals
+    label = classes[int(second <= first)]
+    if first == second and loose(classes[0]) in _POSITIVE_WORDS:
+        label = classes[0]
+    return label, [notice("positive_tied" if first == second else "positive_rarer", label=label)]
 
 
 def with_figures(
@@ -67,7 +86,7 @@ def about_rows(
         rows += ["…"] * (counts["atypical"] > len(rows))
         notices.append(
             notice(
-                "atypical_rows",
+                "atypical_rows" if counts["placed"] * ATYPICAL < 1 else "atypical_among_many",
                 count=counts["atypical"],
                 rows=rows,
                 chance=counts["placed"] * ATYPICAL,

@@ -66,6 +66,7 @@ class Request:
     repeats: int | None = _option("validation", "count")
     groups: str | None = _option("validation", "column")
     test: Any = _option("validation", "file")
+    test_sheet: str | None = _option("validation", "text")
     split: str | None = _option("validation", "column")
     permutations: int | None = _option("validation", "count")
     seed: int = _option("validation", "seed", 0)
@@ -136,6 +137,8 @@ class Request:
         for name, allowed in _VALIDATIONS.items():
             if name in given and self.validation not in allowed:
                 raise DiscrimError("option_needs", option=name, other="validate", value=allowed[0])
+        if self.test_sheet and self.test is None:
+            raise DiscrimError("option_needs_flag", option="test_sheet", other="test")
         if not self.stepwise and (name := next(iter(self.given("stepwise")), "")):
             raise DiscrimError("option_needs_flag", option=name, other="stepwise")
         if self.min_posterior and "costs" not in METHOD_OPTIONS[self.method]:
@@ -203,11 +206,11 @@ def _within(low: float, high: float, whole: bool) -> Callable[[Any], float]:
 
 
 def _priors(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {label: _number(share) for label, share in value.items()}
     if not isinstance(value, str) or value in ("equal", "proportional"):
         return value
-    if "=" not in value:
-        return [_number(item) for item in re.split("[,，]", value)]
-    pairs = re.findall(r"(.+?)=\s*([\d./%eE-]+)\s*(?:[,，]|$)", value)
+    pairs = re.findall(r"(.+?)[=＝]\s*([\d./%eE-]+)\s*(?:[,，、]|$)", value)
     if not pairs or len(dict(pairs)) < len(pairs):
         raise ValueError(value)
     return {label.strip(): _number(share) for label, share in pairs}
@@ -246,7 +249,3 @@ def _parsed(name: str, value: Any) -> Any:
     except (TypeError, ValueError, ArithmeticError) as error:
         expected = Message(f"error.expected_{kind}")
         raise DiscrimError("bad_value", option=name, value=str(value), expected=expected) from error
-
-
-def flag_of(name: str) -> str:
-    return "--cost" if name == "costs" else "--" + name.replace("_", "-")

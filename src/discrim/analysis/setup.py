@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from discrim.analysis.classes import find_label
 from discrim.analysis.dataset import Dataset
 from discrim.analysis.request import Request
 from discrim.core.learner import Learner
 from discrim.core.methods import METHOD_OPTIONS
+from discrim.core.settings import resolve_costs, resolve_priors
 from discrim.estimators.balancing import Balancing
 from discrim.evaluation.schemes import Plan
 from discrim.inference.stepwise import Selecting, Stepwise
@@ -35,18 +38,28 @@ def method_options(request: Request, classes: Sequence[str]) -> dict[str, Any]:
         options.setdefault("priors", "equal")
     if "seed" in usable:
         options["seed"] = request.seed
-    if isinstance(options.get("priors"), Mapping):
-        options["priors"] = {
-            find_label(label, classes, "priors"): share
-            for label, share in options["priors"].items()
-        }
-    costs = options.get("costs")
-    if isinstance(costs, tuple | list) and isinstance(costs[0], str):
+    # Priors and costs are kept by label, since an estimator may order the classes otherwise.
+    if not isinstance(priors := options.get("priors", ""), str):
+        if isinstance(priors, Mapping):
+            priors = {
+                find_label(label, classes, "priors"): share for label, share in priors.items()
+            }
+        options["priors"] = dict(
+            zip(classes, np.asarray(resolve_priors(priors, classes)).tolist(), strict=True)
+        )
+    if (costs := options.get("costs")) is not None:
         options["costs"] = {}
-        for text in costs:
-            true, predicted, cost = _cost(text, classes)
+        for true, predicted, cost in _listed_costs(costs, classes):
             options["costs"].setdefault(true, {})[predicted] = cost
     return options
+
+
+def _listed_costs(costs: Any, classes: Sequence[str]) -> list[tuple[str, str, float]]:
+    if isinstance(costs, tuple | list) and isinstance(costs[0], str):
+        return [_cost(text.replace("＝", "="), classes) for text in costs]
+    matrix = resolve_costs(costs, classes)
+    changed = np.argwhere(matrix != 1 - np.eye(len(classes))).tolist()
+    return [(classes[true], classes[given], float(matrix[true, given])) for true, given in changed]
 
 
 def _cost(text: str, classes: Sequence[str]) -> tuple[str, str, float]:

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from discrim.analysis.request import COMMAND_OPTIONS, OPTIONS, flag_of
-from discrim.messages import LANGUAGES, DiscrimError, Voice, locale_language, printable
+from discrim.analysis.request import COMMAND_OPTIONS, OPTIONS
+from discrim.messages import LANGUAGES, DiscrimError, Voice, flag_of, locale_language, printable
 from discrim.version import __version__
 
 _METAVARS = {

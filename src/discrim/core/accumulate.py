@@ -108,7 +108,7 @@ def _pass(
 
 def _basis(scatter: Scatter) -> tuple[Floats, Floats]:
     """A transform that nearly whitens rows with this scatter, and its inverse (CholeskyQR2)."""
-    values, vectors = scatter.spectrum()
+    values, vectors = np.linalg.eigh(scatter.correlation())
     lengths = np.sqrt(np.maximum(values, 1e-14))
     inverse = (vectors * lengths).T * np.sqrt(scatter.diagonal)
     return vectors / lengths / scatter.scale[:, None], inverse

@@ -98,10 +98,14 @@ def _checked(method: str, name: str, value: Any, classes: Sequence[str]) -> Any:
             "components",
         )
     if name == "seed":
-        return int(_number(name, value, lambda seed: seed >= 0 and seed % 1 == 0, "seed"))
+        return seed_number(value)
     if name in ("neighbors", "degree", "landmarks"):
         return whole_number(name, value)
     return _number(name, value, lambda size: 0 < size < math.inf, "positive")
+
+
+def seed_number(value: Any) -> int:
+    return int(_number("seed", value, lambda seed: seed >= 0 and seed % 1 == 0, "seed"))
 
 
 def whole_number(name: str, value: Any) -> int:
@@ -141,6 +145,17 @@ def as_numbers(values: Any, shape: tuple[int, ...], option: str) -> Floats:
     return numbers
 
 
+def by_rows(values: Any) -> Any:
+    """A pandas frame as a nested mapping if its columns are named, and else as a plain matrix."""
+    if not hasattr(values, "iterrows"):
+        return values
+    return (
+        values.to_numpy()
+        if type(values.columns).__name__ == "RangeIndex"
+        else values.to_dict("index")
+    )
+
+
 def resolve_priors(priors: Any, classes: Sequence[str]) -> Floats | None:
     if isinstance(priors, str):
         if priors not in ("equal", "proportional"):
@@ -157,6 +172,7 @@ def resolve_priors(priors: Any, classes: Sequence[str]) -> Floats | None:
 
 def resolve_costs(costs: Any, classes: Sequence[str]) -> Floats:
     """`costs[true][predicted]`; in a mapping, a mistake that is not listed costs 1."""
+    costs = by_rows(costs)
     if isinstance(costs, Mapping):
         matrix: Any = (1 - np.eye(len(classes))).tolist()
         for true, row in costs.items():

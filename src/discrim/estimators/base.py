@@ -70,13 +70,26 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         return self._apply(X, lambda rows: rule.over_rows(rows, of_block))
 
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy on these rows. For training rows, use `cross_validate`."""
+        predicted = np.asarray(self.predict(X))
+        truth = np.asarray(y).reshape(-1)
+        if len(truth) != len(predicted):
+            raise DiscrimError("length_mismatch", name="y", length=len(truth), rows=len(predicted))
+        if (truth.dtype.kind in "iufb") != (predicted.dtype.kind in "iufb"):
+            places_in(encode(truth)[0], self.classes_)  # Refuses 1 for "1".
+        weights = inputs.as_weights(sample_weight, len(truth))
+        return float(np.average(predicted == truth, weights=weights))
+
     @property
     def means_(self) -> Floats:
         return self._rule.moments.means
 
     @property
     def class_counts_(self) -> Floats:
-        return self._rule.moments.counts
+        """NaN for a rule that was given its parameters without them."""
+        counts = self._rule.moments.counts
+        return np.where(counts == KNOWN, np.nan, counts)
 
     @property
     def notices_(self) -> list[Message]:
@@ -192,6 +205,8 @@ class FromMoments(Distances):
             raise DiscrimError("given_without_counts")
         names = inputs.column_names(X) if earlier is None else self._names
         X = inputs.by_name(X, names)
+        if earlier is not None and not inputs.is_lazy(X) and getattr(X, "shape", ())[:1] == (0,):
+            return self
         rows, found = inputs.as_rows(
             X, y, sample_weight, None if classes is None else encode(classes)[0]
         )
@@ -212,6 +227,10 @@ class FromMoments(Distances):
             if classes is None
             else self._learner(schema)
         )
+        if earlier is not None and earlier.separate != learner.separate:
+            raise DiscrimError("changed_between_batches")
+        if not rows.totals().any():
+            return self
         moments = measure_for_good(rows, learner.separate).among(schema, places_in(found, known))
         if earlier is not None:
             moments = (
@@ -250,6 +269,8 @@ class Textbook(FromMoments):
     def _give(
         self, means: Any, covariance: Any, counts: Any, feature_names: list[str] | None
     ) -> Self:
+        if hasattr(means, "iterrows"):  # A pandas frame with a row for each class.
+            feature_names, means = feature_names or inputs.column_names(means), means.T
         by_label = dict(means.items()) if hasattr(means, "items") else dict(enumerate(means))
         if len(by_label) < 2:
             raise DiscrimError("one_class", target="means", label=str(next(iter(by_label), "")))

@@ -16,12 +16,10 @@ SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 
 
 def column_names(X: Any) -> list[str] | None:
-    """A frame's column names, if they are all text."""
+    """A frame's column names, as text."""
     if not hasattr(X, "columns"):
         return None
-    names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
-    if not all(isinstance(name, str) for name in names):
-        return None
+    names = list(map(str, X.columns if isinstance(X.columns, list) else X.columns.tolist()))
     if len(set(names)) < len(names):
         raise DiscrimError(
             "duplicate_columns", column=next(name for name in names if names.count(name) > 1)
@@ -123,8 +121,6 @@ def as_rows(
 
         return lazy_rows(X, y, sample_weight, classes)
     batch, classes = as_batch(X, y, sample_weight, classes)
-    if batch.weights is not None and not batch.weights.any():
-        raise DiscrimError("zero_weights")
     return Rows.of(batch, schema_of(X, batch.X.shape[1], classes)), classes
 
 
@@ -140,7 +136,8 @@ def by_name(X: Any, wanted: Sequence[str] | None) -> Any:
     missing = sorted(set(wanted) - set(names), key=wanted.index)
     if missing:
         raise DiscrimError("missing_columns", columns=missing)
-    return X[list(wanted)]
+    own = dict(zip(names, X.columns, strict=True))
+    return X[[own[name] for name in wanted]]
 
 
 def check_width(given: int, expected: int, estimator: str) -> None:

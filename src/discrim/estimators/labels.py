@@ -124,6 +124,8 @@ def places_in(classes: Labels, known: Labels) -> Ints:
 def check_classes(classes: Labels, counts: Floats, target: str = "y") -> None:
     """Refuse a target that has one class, or that is a measurement or an identifier."""
     present, n = int(np.count_nonzero(counts)), float(counts.sum())
+    if not present:
+        raise DiscrimError("zero_weights")
     if present < 2:
         raise DiscrimError("one_class", target=target, label=str(classes[int(counts.argmax())]))
     fractional = classes.dtype.kind == "f" and bool((classes % 1).any())

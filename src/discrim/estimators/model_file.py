@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,9 @@ from discrim.core.moments import Moments
 from discrim.core.rows import Schema
 from discrim.core.rule import EnsembleRule, Rule
 from discrim.core.scatter import Scatter, qr_root
-from discrim.core.settings import label_text, make_learner
+from discrim.core.settings import by_rows, label_text, make_learner
 from discrim.estimators.model import Feature, Model
-from discrim.files import PathLike, atomic_write
+from discrim.files import PathLike, atomic_write, unreadable
 from discrim.messages import DiscrimError, Message, notice
 from discrim.version import __version__
 
@@ -65,7 +64,7 @@ def read_model(path: PathLike, name: str | None = None) -> Model:
     try:
         body = json.loads(Path(path).read_bytes())
     except OSError as error:
-        raise DiscrimError("cannot_read", path=name, reason=error.strerror) from error
+        raise unreadable(name, error) from error
     except (ValueError, RecursionError) as error:
         raise DiscrimError("damaged_model", path=name) from error
     if not isinstance(body, dict) or body.pop("format", None) != FORMAT:
@@ -87,7 +86,8 @@ def _digest(body: dict[str, Any]) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping) or hasattr(value, "items"):
+    value = by_rows(value)
+    if hasattr(value, "items"):
         return {label_text(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]

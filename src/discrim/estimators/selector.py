@@ -79,7 +79,7 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.support_ = np.isin(np.arange(moments.width), chosen)
         self.n_features_in_ = moments.width
         self.__dict__.pop("feature_names_in_", None)
-        if names := inputs.column_names(X):
+        if (names := inputs.column_names(X)) and names == list(X.columns):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
 

@@ -11,10 +11,9 @@ from discrim.core.learner import Learner
 from discrim.core.progress import tracked
 from discrim.core.rows import Batch, Rows
 from discrim.core.rule import Rule
-from discrim.evaluation import schemes
 from discrim.evaluation.metrics import Metrics, metrics_of
 from discrim.evaluation.roc import Auc, Roc, RocSample
-from discrim.evaluation.schemes import Scheme
+from discrim.evaluation.schemes import Plan, Scheme
 from discrim.evaluation.tally import Tallier, Tally, merge_all
 from discrim.evaluation.validation import Validator, validate
 from discrim.messages import DiscrimError
@@ -61,7 +60,9 @@ def assess(learner: Learner, rows: Rows, whole: Rule, scheme: Scheme, seed: int)
     )
 
 
-def areas_within_folds(learner: Learner, rows: Rows, whole: Rule, seed: int) -> list[Auc] | None:
+def areas_within_folds(
+    assess_by: Callable[[Scheme], Assessment], rows: Rows, seed: int
+) -> list[Auc] | None:
     """AUCs to quote with leave-one-out, or None where its pooled scores will do or must.
 
     Pooled scores come from n different rules, each tilted against the row it scores, which biases
@@ -73,8 +74,10 @@ def areas_within_folds(learner: Learner, rows: Rows, whole: Rule, seed: int) -> 
     try:
         # A small fold compares few pairs, so a small sample is divided several times.
         repeats = int(np.clip(2000 // rows.count, 1, 5))
-        scheme = schemes.k_fold(rows, int(np.clip(smallest, 5, 10)), repeats, seed)
-        return assess(learner, rows, whole, scheme, seed).roc_sample().areas_within_folds()
+        scheme = Plan("kfold", int(np.clip(smallest, 5, 10)), repeats, seed=seed).scheme(
+            rows, False, False
+        )
+        return assess_by(scheme).roc_sample().areas_within_folds()
     except DiscrimError:
         return None
 

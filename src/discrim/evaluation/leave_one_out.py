@@ -73,6 +73,11 @@ class LeaveOneOut:
             else:
                 scores[:, row] = refit
         scores[batch.codes[unfitted], unfitted] = -np.inf
+        if unfitted.any():  # The other classes may all have a prior of zero.
+            stranded = np.isneginf(scores).all(axis=0)
+            scores[:, stranded] = np.where(
+                np.arange(len(scores))[:, None] == batch.codes[stranded], -np.inf, 0.0
+            )
         return Scored.of(batch, scores, self.rule.decide(scores), unfitted)
 
     def with_refits(self, learner: Learner, rows: Rows) -> LeaveOneOut:
@@ -121,6 +126,7 @@ class LeaveOneOut:
         rank = rule.metric.rank if isinstance(rule, LinearRule) else rule.metrics[0].rank
         unfitted = sizes - weights <= (1e-9 * sizes if pooled else rank)
         stretch = np.where(unfitted, 0.0, sizes / np.where(unfitted, 1.0, sizes - weights))
+        own[unfitted] = 0.0
         if self.euclidean:
             distances[cells] = own * stretch**2
             return rule.bias[:, None] - 0.5 * distances, unfitted, np.zeros_like(unfitted)

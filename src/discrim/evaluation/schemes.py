@@ -1,7 +1,7 @@
 """Ways to divide rows into folds. Each depends on the seed and the rows' order, not on batching."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Scheme:
     repeats: int
     assign: Callable[[Batch, int], Ints]  # (batch, repeat) → each row's fold
     grouped: bool = False
+    disjoint: bool = False  # No row is in two repeats, so they add up and are not averaged.
 
 
 @dataclass(frozen=True)
@@ -47,19 +48,41 @@ class Plan:
     def scheme(self, rows: Rows, closed_form: bool, grouped: bool) -> Scheme:
         """By default, leave-one-out where it has a closed form, and otherwise ten folds."""
         if self.kind == "given":
-            return Scheme(
-                "given", 1, 1, lambda batch, _: np.where(np.asarray(batch.test), 0, TRAIN), grouped
-            )
+            return _given(rows, grouped)
         sizes = _group_sizes(rows) if grouped else None
         if sizes is not None and len(sizes) < 2:
             raise DiscrimError("one_group")
         simple = closed_form and not grouped and self.repeats == 1 and self.folds is None
         if self.kind == "loo" or (self.kind is None and simple):
             return _leave_one_out(rows, sizes)
+        if sizes is None and rows.weighted and rows.batches.resident and rows.batches.count == 1:
+            batch = rows.gather()
+            if not batch.frequencies.all():
+                return self._with_weightless(rows, batch)
         if self.kind == "holdout":
             return _holdout(rows, self.train_share, self.repeats, self.seed, sizes)
         folds = self.folds or min(10, rows.count if sizes is None else len(sizes))
-        return k_fold(rows, folds, self.repeats, self.seed, sizes)
+        return _k_fold(rows, folds, self.repeats, self.seed, sizes)
+
+    def _with_weightless(self, rows: Rows, batch: Batch) -> Scheme:
+        """Rows of weight 0 are dealt as a class apart, so that they move no other row."""
+        codes = np.where(batch.frequencies > 0, batch.codes.astype(np.intp), len(rows.sizes))
+        strata = Batch(batch.X, codes)
+        schema = replace(rows.schema, classes=[*rows.schema.classes, ""])
+        scheme = self.scheme(Rows.of(strata, schema), False, False)
+        return replace(
+            scheme, assign=lambda each, repeat: scheme.assign(strata, repeat)[each.positions]
+        )
+
+
+def _given(rows: Rows, grouped: bool) -> Scheme:
+    if grouped:
+        sides = rows.batches.map(lambda batch: np.unique(2 * np.asarray(batch.groups) + batch.test))
+        if shared := int((np.diff(sides.reduce(np.union1d) // 2) == 0).sum()):
+            raise DiscrimError("group_on_both_sides", count=shared)
+    return Scheme(
+        "given", 1, 1, lambda batch, _: np.where(np.asarray(batch.test), 0, TRAIN), grouped
+    )
 
 
 def _group_sizes(rows: Rows) -> Ints:
@@ -83,7 +106,7 @@ def _leave_one_out(rows: Rows, group_sizes: Ints | None = None) -> Scheme:
     return _by_group("loo", len(group_sizes), [np.arange(len(group_sizes))])
 
 
-def k_fold(
+def _k_fold(
     rows: Rows, folds: int, repeats: int, seed: int, group_sizes: Ints | None = None
 ) -> Scheme:
     if folds > (units := rows.count if group_sizes is None else len(group_sizes)):
@@ -142,8 +165,14 @@ def from_splits(splits: Iterable[tuple[Ints, Ints]], count: int, grouped: bool) 
     singles = np.full((len(pairs), count), UNUSED, np.int8)
     for plan, (train, test) in zip(singles, pairs, strict=True):
         plan[train], plan[test] = TRAIN, 0
+    disjoint = bool((singles == 0).sum(axis=0).max() <= 1)
     return Scheme(
-        "splitter", 1, len(singles), lambda batch, at: singles[at][batch.positions], grouped
+        "splitter",
+        1,
+        len(singles),
+        lambda batch, at: singles[at][batch.positions],
+        grouped,
+        disjoint,
     )
 
 

@@ -30,6 +30,8 @@ class Scored:
         positions = batch.positions
         groups = positions if batch.groups is None else batch.groups
         folds = np.full(len(batch), fold)
+        if batch.weights is not None:
+            unfitted = unfitted & (batch.weights > 0)
         return Scored(
             positions, batch.codes, batch.frequencies, groups, folds, scores, predicted, unfitted
         )

@@ -218,6 +218,7 @@ class Selecting(Learner):
 
     inner: Learner
     stepwise: Stepwise
+    proportions: Floats | None = None  # The priors of a fold that selects nothing.
 
     @property
     def gathers(self) -> bool:
@@ -233,9 +234,8 @@ class Selecting(Learner):
         if len(columns):
             rule = self.inner.build(chosen, None if rows is None else rows.select(columns))
         else:
-            rule = Linear(priors=self.inner.priors, costs=self.inner.costs).build(
-                chosen.pooled(), None
-            )
+            priors = self.proportions if self.inner.priors is None else self.inner.priors
+            rule = Linear(priors=priors, costs=self.inner.costs).build(chosen.pooled(), None)
         return SelectedRule(
             inner=rule,
             columns=columns,
@@ -249,7 +249,9 @@ class Selecting(Learner):
 
     def for_folds(self, whole: Rule) -> Learner:
         assert isinstance(whole, SelectedRule)
-        return replace(self, inner=self.inner.for_folds(whole.inner))
+        # A fold's own proportions lean away from its held-out rows, and would score below chance.
+        proportions = whole.moments.counts / whole.moments.n
+        return replace(self, inner=self.inner.for_folds(whole.inner), proportions=proportions)
 
     def with_priors(self, priors: Floats | None) -> Learner:
         return replace(self, inner=self.inner.with_priors(priors))

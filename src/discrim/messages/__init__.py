@@ -25,6 +25,10 @@ def catalog(name: str) -> dict[str, list[str]]:
     return tomllib.loads((Path(__file__).parent / f"{name}.toml").read_text(encoding="utf-8"))
 
 
+def flag_of(option: str) -> str:
+    return "--cost" if option == "costs" else "--" + option.replace("_", "-")
+
+
 @dataclass(frozen=True)
 class Voice:
     """Renders catalog entries for one language and one interface."""
@@ -57,8 +61,7 @@ class Voice:
 
     def _option(self, name: str, value: str | None) -> str:
         if self.interface == "command":
-            flag = "--" + name.replace("_", "-")
-            return f"{flag} {value}" if value else flag
+            return f"{flag_of(name)} {value}" if value else flag_of(name)
         if self.interface == "page" and name in catalog("option"):
             label = self(f"option.{name}")
             if value and f"{name}:{value}" in catalog("choice"):

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from discrim.analysis.results import Analysis
 from discrim.messages import Voice, printable
-from discrim.report import comparison, evidence, functions, listings, overview, performance
+from discrim.report import comparison, evidence, functions, listings, method, overview, performance
 from discrim.report.document import Block, Document, Section
 from discrim.report.writer import Writer
 
@@ -20,7 +20,7 @@ _SECTIONS: dict[str, Callable[[Writer], Iterator[Block]]] = {
     "performance": performance.performance,
     "rows": listings.rows,
     "steps": functions.worked,
-    "method": overview.method,
+    "method": method.method,
 }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from discrim.report.document import Block, Paragraph
-from discrim.report.overview import stepwise_limits
+from discrim.report.method import stepwise_limits
 from discrim.report.writer import LEVEL, Writer, number_text
 
 _F_TEST = {"F": "number!", "df1": "count", "df2": "count", "p_value": "p!"}

@@ -13,7 +13,7 @@ from discrim.core import progress
 from discrim.estimators.model_file import write_model
 from discrim.files import PathLike, atomic_write, check_outputs
 from discrim.messages import DiscrimError, Message, Voice
-from discrim.report.overview import command
+from discrim.report.method import command
 from discrim.report.writer import Writer
 from discrim.tables.writing import ROW_FORMATS, check_sheet_size, write_rows
 from discrim.version import __version__

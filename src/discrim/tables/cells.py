@@ -44,6 +44,10 @@ class Cells:
     blank: Mask
     census: Census
 
+    def __sizeof__(self) -> int:
+        """Dask goes by this in deciding what to move between workers, and what to spill."""
+        return int(self.nbytes)
+
     @property
     def nbytes(self) -> float:
         identifiers = 0 if self.identifiers is None else self.identifiers.estimated_size()

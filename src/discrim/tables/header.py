@@ -1,5 +1,6 @@
 """Finding the header among a file's first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -19,6 +20,11 @@ def _usual_width(grid: Grid) -> int:
     return max(widths, key=lambda width: widths[width] * width, default=0)
 
 
+def first_full_row(grid: Grid) -> int | None:
+    usual = _usual_width(grid)
+    return next((at for at, row in enumerate(grid) if _filled(row) > usual / 2), None)
+
+
 def row_naming(grid: Grid, names: Sequence[str]) -> int | None:
     """The first row that has the most of `names`. A title of one cell is not a header."""
     wanted, least = set(map(loose, names)), min(_usual_width(grid), 2)
@@ -36,18 +42,28 @@ def row_naming(grid: Grid, names: Sequence[str]) -> int | None:
     return best
 
 
+def _merged_down(rows: Grid, name: str) -> bool:
+    """Whether `name` stands in the same place in both rows, and no number in the second."""
+    pairs = list(zip(*rows, strict=False)) if len(rows) == 2 else []
+    repeated = any(
+        upper == lower and loose(upper or "") == loose(name) != "" for upper, lower in pairs
+    )
+    return repeated and not any(re.fullmatch(r"[-+\d.,eE ]*\d", lower or "") for _, lower in pairs)
+
+
 def find_header(
     grid: Grid, names: Sequence[str], layout: Layout, source: str
 ) -> tuple[list[str | None], int]:
     """The header's cells, as many as the widest row needs, and how many rows precede the data."""
-    usual = _usual_width(grid)
-    if not usual:
+    if (first_full := first_full_row(grid)) is None:
         raise DiscrimError("empty_table", path=source)
-    first_full = next(at for at, row in enumerate(grid) if _filled(row) > usual / 2)
     if layout.no_header:
         header, skipped = [], 0
     else:
         at = layout.header_row - 1 if layout.header_row else row_naming(grid, names)
+        # In a header of two rows, the lower has the variables' own names.
+        if not layout.header_row and at is not None and _merged_down(grid[at : at + 2], names[0]):
+            at += 1
         at = first_full if at is None else at
         if at >= len(grid) or not _filled(grid[at]):
             raise DiscrimError("empty_header_row", option="header_row", row=at + 1)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from discrim.files import unreadable
 from discrim.messages import DiscrimError
 from discrim.tables.table import Layout, Table
 
@@ -31,10 +32,7 @@ def open_table(
             else _file(path, name or str(source), layout, names)
         )
     except OSError as error:
-        code = "no_file" if isinstance(error, FileNotFoundError) else "cannot_read"
-        raise DiscrimError(
-            code, path=name or str(source), reason=error.strerror or str(error)
-        ) from error
+        raise unreadable(name or str(source), error) from error
 
 
 def _file(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:

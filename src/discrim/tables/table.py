@@ -142,7 +142,7 @@ def loose(name: str) -> str:
 
 
 def split_list(text: str) -> list[str]:
-    return [item.strip() for item in re.split("[,，]", text) if item.strip()]
+    return [item.strip() for item in re.split("[,，、]", text) if item.strip()]
 
 
 def column_names(header: Sequence[str | None], layout: Layout) -> tuple[list[str], frozenset[str]]:

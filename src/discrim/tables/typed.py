@@ -28,7 +28,7 @@ def read_frame(data: Any, name: str, layout: Layout) -> Table:
         data = data.collect()
     if isinstance(data, pl.DataFrame):
         columns = data.get_columns()
-    elif hasattr(data, "items"):
+    elif hasattr(data, "items") and not hasattr(data, "dask"):
         columns = [_series(str(label), column) for label, column in data.items()]
     else:
         raise DiscrimError("not_a_table", kind=type(data).__name__)

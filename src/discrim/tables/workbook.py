@@ -5,84 +5,114 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import fastexcel
 import polars as pl
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
+from discrim.core.progress import checkpoint
 from discrim.messages import DiscrimError, notice
-from discrim.tables.header import SEARCHED_ROWS, find_header, row_naming
+from discrim.tables.header import SEARCHED_ROWS, find_header, first_full_row, row_naming
 from discrim.tables.numbers import find_notation
 from discrim.tables.table import Layout, Table, column_names, frame_pieces, head_rows
 
 MOST_UNPACKED_BYTES = 1 << 30
-MOST_SHEET_CELLS = 100_000_000
+MOST_SHEET_CELLS = 50_000_000
 
 
 def read_workbook(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
     try:
         _check_size(path, name)
-        reader = fastexcel.read_excel(path)
-        sheet, text = _choose_sheet(reader, name, layout, names)
-        numbers = reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
-        raise DiscrimError("unreadable", path=name, kind=path.suffix.lstrip(".").lower()) from error
-    # Text shows every cell but rounds numbers to nine decimals; those it rounds are written anew.
-    words, values = pl.concat(text.get_columns()), pl.concat(numbers.get_columns())
-    rounded = (words.cast(pl.Float64, strict=False) != values).fill_null(False)
-    cells = values.cast(pl.String).zip_with(rounded, words) if rounded.any() else words
-    exact = pl.DataFrame(
-        {
-            column: cells.slice(at * text.height, text.height)
-            for at, column in enumerate(text.columns)
-        }
-    )
-
-    grid = exact.head(head_rows(exact.width) + (layout.header_row or SEARCHED_ROWS)).rows()
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = [
+                each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet
+            ]
+            # The reader knows of no merged cells in OpenDocument.
+            merges = path.suffix.lower() != ".ods"
+            sheet, cells = _choose_sheet(book, _candidates(book, sheets, layout), names, merges)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise DiscrimError("unreadable", path=name, kind=path.suffix[1:].lower()) from error
+    grid = cells.head(head_rows(cells.width) + (layout.header_row or SEARCHED_ROWS)).rows()
     header, skipped = find_header(grid, names, layout, name)
     columns, unnamed = column_names(header, layout)
-    body = exact.slice(skipped)
+    body = cells.slice(skipped)
     body.columns = columns
     head = body.head(head_rows(body.width))
     notation = find_notation(head, skipped + 1, layout.decimal, None)
-    others = [other for other in reader.sheet_names if other != sheet]
+    others = [other for other in sheets if other != sheet and not layout.sheet]
     return Table(
         name,
         head,
         frame_pieces(body, name, skipped + 1, notation),
         unnamed,
         replace(layout, sheet=sheet, header_row=skipped or None),
-        reader.sheet_names,
+        sheets,
         [path],
-        notices=[notice("other_sheets", sheet=sheet, others=others)]
-        if others and not layout.sheet
-        else [],
+        notices=[notice("other_sheets", sheet=sheet, others=others)] if others else [],
     )
 
 
+def _candidates(book: CalamineWorkbook, sheets: list[str], layout: Layout) -> list[str]:
+    if layout.sheet is None:
+        shown = SheetVisibleEnum.Visible
+        return [
+            each.name
+            for each in book.sheets_metadata
+            if each.visible == shown and each.name in sheets
+        ]
+    by_number = {str(at + 1): sheet for at, sheet in enumerate(sheets)}
+    if (chosen := layout.sheet if layout.sheet in sheets else by_number.get(layout.sheet)) is None:
+        raise DiscrimError("no_sheet", option="sheet", sheet=layout.sheet, sheets=sheets)
+    return [chosen]
+
+
 def _choose_sheet(
-    reader: fastexcel.ExcelReader, name: str, layout: Layout, names: Sequence[str]
-) -> tuple[str, pl.DataFrame]:
-    """The sheet asked for, or the first visible one that has the columns, or any cells."""
-    sheets = reader.sheet_names
-    if layout.sheet is not None:
-        by_number = {str(at + 1): sheet for at, sheet in enumerate(sheets)}
-        chosen = layout.sheet if layout.sheet in sheets else by_number.get(layout.sheet)
-        if chosen is None:
-            raise DiscrimError("no_sheet", option="sheet", sheet=layout.sheet, sheets=sheets)
-        sheets = [chosen]
-    fallback = None
+    book: CalamineWorkbook, sheets: list[str], names: Sequence[str], merges: bool
+) -> tuple[str | None, pl.DataFrame]:
+    """The first sheet whose header has the columns, or else the likeliest."""
+    best: tuple[str | None, pl.DataFrame] = None, pl.DataFrame()
+    best_merit = 0
     for sheet in sheets:
-        loaded = reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
-        text = loaded.to_polars()
-        if text.is_empty() or (loaded.visible != "visible" and layout.sheet is None):
+        cells = _cells(book.get_sheet_by_name(sheet, load_merged_cells=merges), merges)
+        grid = cells.head(SEARCHED_ROWS).rows()
+        named, full = row_naming(grid, names), first_full_row(grid)
+        if full is None:
             continue
-        if row_naming(text.head(SEARCHED_ROWS).rows(), names) is not None:
-            return sheet, text
-        if fallback is None or (fallback[1].width < 2 <= text.width):
-            fallback = sheet, text
-    if fallback is None:
-        raise DiscrimError("empty_table", path=name)
-    return fallback
+        wide = sum(cell is not None for cell in grid[full]) > 1
+        if (wide and not names) or (named is not None and named <= full):
+            return sheet, cells
+        if (merit := 1 + wide + (named is not None)) > best_merit:
+            best, best_merit = (sheet, cells), merit
+    return best
+
+
+def _cells(sheet: Any, merges: bool) -> pl.DataFrame:
+    """Every cell as text, from A1 on. A cell merged down a column counts in each of its rows."""
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    for (top, left), (bottom, _) in (merges and sheet.merged_cell_ranges) or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = rows[top][left]
+    columns = []
+    for at in range(len(rows[0]) if rows else 0):
+        checkpoint()
+        columns.append(pl.Series(str(at), [_text(row[at]) for row in rows], pl.String))
+    return pl.DataFrame(columns)
+
+
+def _text(cell: object) -> str | None:
+    """As a spreadsheet would write it to CSV, but with every digit of a number."""
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return None if cell is None else cell.value if isinstance(cell, CellError) else str(cell)
 
 
 def _check_size(path: Path, name: str) -> None:

@@ -83,6 +83,7 @@ function applies(name, group, state) {
     train_share: validate === "holdout",
     folds: validate === "kfold",
     repeats: validate === "kfold" || validate === "holdout",
+    test_sheet: Boolean(state.test),
     groups: validate !== "none",
     permutations: validate !== "none",
     min_posterior: settings.methods[method].includes("costs"),
@@ -122,11 +123,10 @@ export function readOptions(names) {
   const options = { method: value("method") };
   for (const control of controls()) {
     const found = readControl(control);
-    const usable = !fieldOf(control).hidden || (control.name === "priors" && !names.includes("method"));
-    if (usable && (found === true || found.length)) options[control.name] = found;
+    if (!fieldOf(control).hidden && (found === true || found.length)) options[control.name] = found;
   }
   if (options.priors === "given") {
-    options.priors = all("#prior-grid input").map((input) => input.value).join(",");
+    options.priors = Object.fromEntries(all("#prior-grid input").map((input) => [JSON.parse(input.dataset.cell)[0], input.value]));
   }
   if (!fieldOf($("cost-grid")).hidden) {
     options.costs = all("#cost-grid input")

@@ -59,7 +59,8 @@ $("sample").addEventListener("submit", (event) => {
 });
 onFile($("batch-file"), async (picked) => {
   try {
-    const made = await ask("orders", { body: { kind: "predict", model, file: await upload(picked) } });
+    const options = { sheet: $("batch-sheet").value };
+    const made = await ask("orders", { body: { kind: "predict", model, options, file: await upload(picked) } });
     location.hash = `#/result/${made.order}`;
   } catch (problem) {
     showProblem(problem, "batch");

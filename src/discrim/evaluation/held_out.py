@@ -1,0 +1,128 @@
+"""The result of `cross_validate`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from discrim.core import decisions
+from discrim.core.arrays import Floats, Labels
+from discrim.core.rows import Rows
+from discrim.evaluation.assessment import Assessment, areas_within_folds, tally_rows
+from discrim.evaluation.metrics import Metrics
+from discrim.evaluation.roc import Auc, Roc
+from discrim.evaluation.schemes import Scheme
+from discrim.evaluation.scored import Scored
+from discrim.evaluation.tally import Tallier, Tally
+from discrim.evaluation.validation import Validator
+from discrim.messages import Message, notice
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model and its rows, ready to be validated by any scheme."""
+
+    rows: Rows
+    validator: Callable[[Scheme], Validator]
+    probabilistic: bool
+    closed_form: bool = False
+    priors: Floats | None = None
+    costs: Floats | None = None
+
+
+class HeldOut:
+    """Predictions for rows while they were held out: repeat by repeat, each in row order.
+
+    For Dask input the arrays are lazy. `scheme` is "loo", "kfold", "holdout" or "splitter".
+    """
+
+    def __init__(self, classes: Labels, subject: Subject, scheme: Scheme, seed: int) -> None:
+        self.classes, self.scheme, self.repeats = classes, scheme.kind, scheme.repeats
+        self._subject, self._rows, self._division, self._seed = subject, subject.rows, scheme, seed
+        self._validator = subject.validator(scheme)
+
+    @cached_property
+    def predicted(self) -> Labels:
+        classes = self.classes
+        return self._collect(lambda scored: classes.take(scored.predicted), classes[:0])
+
+    @cached_property
+    def posterior(self) -> Floats | None:
+        """Rows × classes; None for a rule without posteriors."""
+        if not self._subject.probabilistic:
+            return None
+        return self._collect(
+            lambda scored: decisions.posterior(scored.scores).T, np.empty((0, len(self.classes)))
+        )
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Rows × classes: log posteriors or −d²/2, up to a term that a row's classes share."""
+        return self._collect(lambda scored: scored.scores.T, np.empty((0, len(self.classes))))
+
+    @cached_property
+    def rows(self) -> Floats:
+        """The row, from 0, that each prediction is for."""
+        return self._collect(lambda scored: scored.positions, np.empty(0, np.intp))
+
+    @cached_property
+    def unfitted(self) -> Floats:
+        """True where the row's class could not be fitted without it. It then counts as an error."""
+        return self._collect(lambda scored: scored.unfitted, np.empty(0, bool))
+
+    @property
+    def metrics(self) -> Metrics:
+        return self._assessment.metrics
+
+    @property
+    def roc(self) -> list[Roc]:
+        """For each class against the rest, from the pooled held-out scores."""
+        return self._assessment.roc
+
+    @cached_property
+    def auc(self) -> list[Auc]:
+        """As in `roc`, but for leave-one-out on few rows, averaged within stratified folds."""
+        single_rows = self._division.folds == self._rows.count and not self._division.grouped
+        averaged = areas_within_folds(self._assess, self._rows, self._seed) if single_rows else None
+        return averaged or [curve.area for curve in self.roc]
+
+    @cached_property
+    def notices(self) -> list[Message]:
+        count = (
+            np.count_nonzero(self.unfitted)
+            if self._rows.batches.resident
+            else self.metrics.unfitted
+        )
+        return [notice("unfitted_rows", rows=f"{count / self.repeats:g}")] if count else []
+
+    @cached_property
+    def _assessment(self) -> Assessment:
+        return self._assess(self._division, self._validator)
+
+    def _assess(self, scheme: Scheme, validator: Validator | None = None) -> Assessment:
+        subject, rows = self._subject, self._rows
+        tallier = Tallier(np.ones(len(self.classes)), self._seed)
+        if not rows.batches.resident:
+            tallier = Tallier.sampling(rows.sizes, scheme.repeats, self._seed)
+        tallies = tally_rows(validator or subject.validator(scheme), rows, scheme.repeats, tallier)
+        if scheme.disjoint:
+            tallies = [reduce(Tally.merge, tallies)]
+        return Assessment(
+            tallies, tallier, subject.probabilistic, scheme.grouped, subject.priors, subject.costs
+        )
+
+    def _collect(self, pick: Callable[[Scored], Floats], like: Floats) -> Floats:
+        validator = self._validator
+        repeats = [
+            self._rows.batches.map(lambda batch, at=at: pick(validator.scored(batch, at)))
+            for at in range(self.repeats)
+        ]
+        if self._rows.batches.resident:
+            arrays = [array for parts in repeats for array in parts]
+            return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+        from discrim.estimators.dask_inputs import lazy_array
+
+        return np.concatenate([lazy_array(parts, like) for parts in repeats])
