@@ -70,7 +70,7 @@ def cluster(path):
 
     streamed = min(seconds() for _ in range(2))
     with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
     ) as local:
         warm = min(seconds(scheduler=local.scheduler_address) for _ in range(3))
     return versus(

@@ -62,6 +62,10 @@ def test_wide_data_never_forms_a_square_matrix(tmp_path):
     QuadraticDiscriminant(pooling="auto", shrinkage="auto").fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
+    close(
+        discrim.load(tmp_path / "model.json").decision_function(X),
+        result.model.decision_function(X),
+    )
     assert peak < 6000**2 * 8 / 3
     assert result.summary.accuracy > 0.95 and result.notices[0].code == "notice.shrunk"
 

@@ -14,6 +14,7 @@ from discrim.analysis.classes import OTHER_CLASS
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.canonical import Axes
 from discrim.core.gaussian import Distance, Linear, Quadratic
+from discrim.core.quadratic import QuadraticRule
 from discrim.core.rule import EnsembleRule, Rule
 from discrim.core.typicality import Typicality
 from discrim.estimators.model import Model
@@ -23,6 +24,14 @@ from discrim.evaluation.validation import Validator
 from discrim.messages import DiscrimError, Voice
 
 _MOST_CACHED_CELLS = 1 << 22
+
+
+def _distinct_rows(flags: Mask) -> tuple[Mask, Ints]:
+    """`np.unique(axis=0)` with its inverse, on packed bits, since that is slow on wide rows."""
+    packed = np.ascontiguousarray(np.packbits(flags, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return flags[firsts], places
 
 
 @dataclass(frozen=True)
@@ -76,12 +85,14 @@ class Classifier:
         scores = np.full((self.model.rule.n_classes, len(cases)), np.nan)
         predicted, atypical = np.full(len(cases), -1), np.zeros(len(cases), bool)
         for rows, values, rule, typicality in self._by_pattern(X, wanted, cases.incomplete):
-            scores[:, rows] = found = rule.scores(values)
-            predicted[rows] = rule.decide(found)
+            found = None
             if typicality is not None:
-                atypical[rows] = (
-                    typicality.limits[:, None] < typicality.rule.distances(values).T
-                ).all(axis=0)
+                distances = typicality.rule.distances(values).T
+                atypical[rows] = (distances > typicality.limits[:, None]).all(axis=0)
+                if isinstance(rule, QuadraticRule) and typicality.rule is rule:
+                    found = rule.scores_at(distances)
+            found = rule.scores(values) if found is None else found
+            scores[:, rows], predicted[rows] = found, rule.decide(found)
         least = self.model.min_posterior
         doubtful = is_doubtful(scores, least) if least else np.zeros(len(cases), bool)
         held_out = (
@@ -105,10 +116,10 @@ class Classifier:
         partial = np.flatnonzero(wanted & incomplete)
         if not len(partial):
             return
-        patterns, places = np.unique(~np.isnan(X[partial]), axis=0, return_inverse=True)
-        order = np.argsort(places.ravel(), kind="stable")
+        patterns, places = _distinct_rows(~np.isnan(X[partial]))
+        order = np.argsort(places, kind="stable")
         for present, members in zip(
-            patterns, np.split(partial[order], np.bincount(places.ravel()).cumsum()), strict=False
+            patterns, np.split(partial[order], np.bincount(places).cumsum()), strict=False
         ):
             if (marginal := self._marginal(present)) is not None:
                 yield members, X[np.ix_(members, np.flatnonzero(present))], *marginal
@@ -209,7 +220,7 @@ class Classifier:
         table = np.array([flag[rows] for flag in flags.values()]).T
         noted = np.flatnonzero(table.any(axis=1))
         gaps = np.isnan(classified.X[rows[noted]])
-        patterns, places = np.unique(np.hstack([table[noted], gaps]), axis=0, return_inverse=True)
+        patterns, places = _distinct_rows(np.hstack([table[noted], gaps]))
         texts: list[str | None] = [None]
         for pattern in patterns:
             codes = [code for code, raised in zip(flags, pattern, strict=False) if raised]
@@ -219,5 +230,5 @@ class Classifier:
                 sentences.append(voice("notice.row_lacks", columns=columns))
             texts.append(("; " if voice is None else voice("report.semicolon")).join(sentences))
         chosen = np.zeros(len(rows), np.intp)
-        chosen[noted] = places.ravel() + 1
+        chosen[noted] = places + 1
         return pl.Series("note", texts, pl.String).gather(chosen)

@@ -140,7 +140,7 @@ def _assemble(survey: Survey, coding: Coding, schema: Schema | None = None) -> D
     cases = survey.cells.map(coding.cases, survey.places, tests)
     if cases.resident:
         cases = cases.keep(math.inf)
-    attendances = list(cases.map(lambda each: Attendance.of(each, coding)))
+    attendances = cases.map(lambda each: Attendance.of(each, coding)).collect()
     sizes = np.array([each.sizes for each in attendances])
     cases = cases.map(
         lambda each, before: replace(each, start=int(before.sum()), before=before),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -49,10 +50,9 @@ def _most_listed(classes: int) -> int:
 def examine(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> Findings:
     classes = classifier.model.rule.n_classes
     # Once a list is full, later rows need not be described. A cluster's workers keep no order.
-    local = not isinstance(dataset.cases, ClusterParts)
-    filled: Counter[str] = Counter()
+    shared: Counter[str] | None = None if isinstance(dataset.cases, ClusterParts) else Counter()
 
-    def of_slice(cases: Cases) -> Findings:
+    def of_slice(filled: Counter[str], cases: Cases) -> Findings:
         classified = classifier.classify(cases)
         batch, used = cases.batch, np.flatnonzero(cases.used)
         scores = classified.scores if len(used) == len(cases) else classified.scores[:, used]
@@ -67,7 +67,7 @@ def examine(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> Findi
         listed = {
             key: _described(classifier, classified, np.flatnonzero(rows)[: _most_listed(classes)])
             for key, rows in flagged.items()
-            if rows.any() and (filled[key] < _most_listed(classes) or not local)
+            if rows.any() and filled[key] < _most_listed(classes)
         }
         placed = classified.predicted >= 0
         flagged |= {
@@ -81,12 +81,13 @@ def examine(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> Findi
 
     def of_piece(cases: Cases) -> Findings:
         running: list[Findings] = []
+        filled = Counter[str]() if shared is None else shared
 
         def take(found: Findings) -> None:
             filled.update({key: found.counts[key] for key in found.listed})
             running[:] = [running[0].merge(found) if running else found]
 
-        parallel.each(of_slice, list(cases.slices(classes)), take)
+        parallel.each(partial(of_slice, filled), list(cases.slices(classes)), take)
         return running[0]
 
     return dataset.cases.map(of_piece).reduce(Findings.merge)

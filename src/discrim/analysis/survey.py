@@ -69,7 +69,7 @@ class Survey:
         cells = parts.map(lambda piece, own: read_cells(piece, wanted, own), names).keep(
             MEMORY_BYTES if streamed else math.inf
         )
-        survey = Survey(sources, wanted, cells, list(cells.map(lambda each: each.census)))
+        survey = Survey(sources, wanted, cells, cells.map(lambda each: each.census).collect())
         for place, census in zip(survey.places, survey.censuses, strict=True):
             if census.overflow:
                 raise DiscrimError(

@@ -1,5 +1,6 @@
 """The command's options and help, and how it ends."""
 
+import gc
 import io
 import itertools
 import signal
@@ -192,4 +193,8 @@ def main() -> None:
     for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    sys.exit(execute(sys.argv[1:]))
+    # Importing makes many objects and no garbage, and exiting frees everything anyway.
+    gc.set_threshold(20_000)
+    status = execute(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

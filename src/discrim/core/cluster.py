@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import os
+import platform
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from discrim.core.lazy import lazy
 from discrim.core.parts import Parts
 from discrim.core.progress import tracked
 from discrim.messages import DiscrimError
@@ -13,8 +17,10 @@ from discrim.messages import DiscrimError
 T = TypeVar("T")
 R = TypeVar("R")
 
+_Step = tuple[Callable[..., Any], Sequence[Sequence[Any]]]
+
 _FAN_IN = 8
-_FETCHED_TOGETHER = 16
+_FETCHED_TOGETHER = 8
 
 
 def _dask() -> Any:
@@ -41,29 +47,45 @@ def connect(address: str) -> Any:
 class ClusterParts(Parts[T]):
     """Each part is a delayed task. Only what a caller iterates over or reduces to comes back."""
 
-    def __init__(self, tasks: Sequence[Any], client: Any = None) -> None:
-        super().__init__(lambda at: self._compute([tasks[at]])[0], len(tasks))
-        self.tasks = tasks
-        self.client = client
+    def __init__(
+        self, sources: Sequence[Any], client: Any = None, steps: Sequence[_Step] = ()
+    ) -> None:
+        super().__init__(lambda at: self._compute([self.tasks[at]])[0], len(sources))
+        self._sources, self._steps, self.client = sources, steps, client
 
     @staticmethod
     def sending(items: Sequence[R], client: Any) -> ClusterParts[R]:
         return ClusterParts([_opaque(item) for item in items], client)
 
     def map(self, work: Callable[..., R], *beside: Sequence[Any]) -> ClusterParts[R]:
-        # One task holds the function, with any rule it closes over, so it is sent once.
-        shared = _opaque(_Call(work))
-        apply = _dask().delayed(_Call.on)
-        tasks = [
-            apply(shared, task, *(_opaque(items[at]) for items in beside))
-            for at, task in enumerate(self.tasks)
+        return ClusterParts(self._sources, self.client, [*self._steps, (work, beside)])
+
+    @lazy
+    def tasks(self) -> Sequence[Any]:
+        """All the maps in one task, so that no rows move between workers from one to the next."""
+        if not self._steps:
+            return self._sources
+        # One task holds the functions, with any rule they close over, so they are sent once.
+        shared, apply = (
+            _opaque(_Chain([work for work, _ in self._steps])),
+            _dask().delayed(_Chain.on),
+        )
+        return [
+            apply(
+                shared,
+                source,
+                _opaque([[each[at] for each in beside] for _, beside in self._steps]),
+            )
+            for at, source in enumerate(self._sources)
         ]
-        return ClusterParts(tasks, self.client)
 
     def __iter__(self) -> Iterator[T]:
         firsts = range(0, self.count, _FETCHED_TOGETHER)
         for first in tracked(firsts, len(firsts)):
             yield from self._compute(self.tasks[first : first + _FETCHED_TOGETHER])
+
+    def collect(self) -> list[T]:
+        return list(self._compute(self.tasks))
 
     def reduce(self, merge: Callable[[T, T], T]) -> T:
         level = list(self.tasks)
@@ -83,12 +105,27 @@ class ClusterParts(Parts[T]):
         return _dask().compute(*tasks, scheduler=self.client)
 
 
-class _Call:
-    def __init__(self, work: Callable[..., Any]) -> None:
-        self.work = work
+class _Chain:
+    def __init__(self, works: Sequence[Callable[..., Any]]) -> None:
+        self.works = works
 
-    def on(self, *arguments: Any) -> Any:
-        return self.work(*arguments)
+    def on(self, part: Any, arguments: Sequence[Sequence[Any]]) -> Any:
+        _reuse_freed_blocks()
+        for work, beside in zip(self.works, arguments, strict=True):
+            part = work(part, *beside)
+        return part
+
+
+@functools.cache
+def _reuse_freed_blocks() -> None:
+    """Dask starts workers with glibc handing every freed block over 64 kB back to the system.
+
+    Faulting each block's pages in afresh then takes longer than the arithmetic on them.
+    """
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536" and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # From <malloc.h>.
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 128 << 20)
 
 
 def _opaque(item: object) -> Any:

@@ -41,6 +41,10 @@ class Parts(Generic[T]):
         places = range(self.count)
         return map(self.make, tracked(places, self.count) if self.count > 1 else places)
 
+    def collect(self) -> list[T]:
+        """All the parts at once. `iter` is for parts that would not fit together."""
+        return list(self)
+
     def reduce(self, merge: Callable[[T, T], T]) -> T:
         return functools.reduce(merge, self)
 

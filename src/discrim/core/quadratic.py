@@ -102,7 +102,7 @@ class QuadraticRule(Rule):
         drift = rate * np.sqrt(weights @ np.square(centred, out=centred))
         # Twice the drift covers the squaring and the summing, which round less than the products.
         errors = 2 * drift * (np.sqrt(distances) + drift) + TIE
-        scores = self.bias[:, None] - 0.5 * distances
+        scores = self.scores_at(distances)
         rivals = (scores + errors >= (scores - errors).max(axis=0)).sum(axis=0)
         unsure = (rivals != 1) | ~np.isfinite(errors.sum(axis=0))
         classes = first_best(scores)
@@ -132,8 +132,10 @@ class QuadraticRule(Rule):
         return padded
 
     def block_scores(self, block: Floats) -> Floats:
-        scores = self.block_distances(block)
-        scores *= -0.5
+        return self.scores_at(self.block_distances(block))
+
+    def scores_at(self, distances: Floats) -> Floats:
+        scores = distances * -0.5
         scores += self.bias[:, None]
         return scores
 

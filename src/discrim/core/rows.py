@@ -107,7 +107,7 @@ class Rows:
         return replace(self, batches=batches, schema=self.schema.select(columns))
 
     def gather(self) -> Batch:
-        return Batch.joined(list(self.batches))
+        return Batch.joined(self.batches.collect())
 
     def holding(self, batch: Batch) -> Rows:
         return Rows.of(batch, self.schema)

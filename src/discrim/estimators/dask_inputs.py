@@ -34,7 +34,7 @@ def _aligned(values: Any, X: Any, name: str) -> list[Any]:
         return [None] * len(lengths)
     if not is_lazy(values) or (hasattr(values, "chunks") and not np.isnan(values.shape[0])):
         if np.isnan(lengths).any():
-            lengths = list(ClusterParts(_partitions(X)).map(len))
+            lengths = ClusterParts(_partitions(X)).map(len).collect()
         if len(values) != sum(lengths):
             raise DiscrimError("length_mismatch", name=name, length=len(values), rows=sum(lengths))
         lazy = (
@@ -56,7 +56,7 @@ def _class_counts(labels: Any) -> tuple[Labels, Ints]:
 
 def lazy_rows(X: Any, y: Any, sample_weight: Any, classes: Labels | None) -> tuple[Rows, Labels]:
     labels = _aligned(y, X, "y")
-    surveys = list(ClusterParts(labels).map(_class_counts))
+    surveys = ClusterParts(labels).map(_class_counts).collect()
     known = united([found for found, _ in surveys]) if classes is None else classes
     counts = np.zeros((len(surveys), len(known)), np.int64)
     for row, (found, sizes) in zip(counts, surveys, strict=True):

@@ -1,5 +1,6 @@
 """The model file: versioned JSON that holds moments and options, from which the rule is rebuilt."""
 
+import base64
 import hashlib
 import json
 from pathlib import Path
@@ -20,6 +21,8 @@ from discrim.version import __version__
 
 FORMAT = "discrim-model"
 VERSION = 1
+# A larger array is stored as base64, which is half the size and ten times as quick to read.
+_MOST_SPELT_OUT = 100_000
 
 
 def write_model(model: Model, path: PathLike) -> list[Message]:
@@ -91,7 +94,21 @@ def _plain(value: Any) -> Any:
         return {label_text(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    return np.asarray(value).tolist() if hasattr(value, "__array__") else value
+    if not hasattr(value, "__array__"):
+        return value
+    array = np.asarray(value)
+    if array.size <= _MOST_SPELT_OUT or array.dtype.kind != "f":
+        return array.tolist()
+    return {
+        "shape": array.shape,
+        "float64": base64.b64encode(array.astype("<f8").tobytes()).decode(),
+    }
+
+
+def _unpacked(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return np.frombuffer(base64.b64decode(value["float64"]), "<f8").reshape(value["shape"])
 
 
 def _label(label: Any) -> Any:
@@ -123,14 +140,18 @@ def _read_moments(saved: dict[str, Any], schema: Schema) -> Moments:
         np.array(saved[key], np.float64) for key in ("counts", "anchors", "offsets")
     )
     scatters = tuple(
-        Scatter(np.array(values, np.float64).reshape(-1, len(schema.columns)), "roots" in saved)
+        Scatter(
+            np.array(_unpacked(values), np.float64).reshape(-1, len(schema.columns)),
+            "roots" in saved,
+        )
         for values in saved.get("roots") or saved["scatters"]
     )
     return Moments(schema, counts, anchors, offsets, scatters, saved["separate"])
 
 
 def _rule(saved: dict[str, Any], schema: Schema, learner: Learner) -> Rule:
-    return learner.restore(_read_moments(saved["moments"], schema), saved["state"])
+    state = {name: _unpacked(value) for name, value in saved["state"].items()}
+    return learner.restore(_read_moments(saved["moments"], schema), state)
 
 
 def _model(body: dict[str, Any]) -> Model:

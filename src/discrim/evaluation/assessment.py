@@ -20,6 +20,7 @@ from discrim.messages import DiscrimError
 
 # With every class this large, the bias of pooled leave-one-out scores is too small to see.
 _SMALL_CLASS = 500
+_MOST_SCORES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def areas_within_folds(
     the AUC down. Within a stratified fold, one rule scores all the rows.
     """
     smallest = int(rows.sizes[rows.sizes > 1].min(initial=rows.count))
-    if rows.sizes.min() >= _SMALL_CLASS:
+    if rows.sizes.min() >= _SMALL_CLASS or rows.count * len(rows.sizes) > _MOST_SCORES:
         return None
     try:
         # A small fold compares few pairs, so a small sample is divided several times.

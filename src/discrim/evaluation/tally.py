@@ -47,7 +47,7 @@ class Tallier:
         sizes: Ints, repeats: int, seed: int, min_posterior: float | None = None
     ) -> Tallier:
         most = min(_MOST_SAMPLED_ROWS, _MOST_SAMPLED_SCORES // (len(sizes) * repeats))
-        return Tallier(class_chances(sizes, max(most, 10 * len(sizes), 2000)), seed, min_posterior)
+        return Tallier(class_chances(sizes, max(most, 5 * len(sizes), 2000)), seed, min_posterior)
 
     @property
     def sampled(self) -> bool:

@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 MOST_REFITS = 20_000
 _MOST_MERGED_FOLDS = 32
+_MOST_STORED_SCORES = 20_000_000
 
 
 class Validator(Protocol):
@@ -102,7 +103,10 @@ def _folds_in(scheme: Scheme, repeat: int, batch: Batch) -> Ints:
 
 
 def _validator(learner: Learner, rows: Rows, whole: Rule, scheme: Scheme) -> Validator:
-    in_memory = rows.batches.resident and (rows.batches.count == 1 or whole.moments.within.wide)
+    # Keep whichever is smaller: every row's scores, or every fold's rule.
+    scores, width = rows.count * whole.n_classes * scheme.repeats, whole.moments.width
+    small = rows.batches.count == 1 and scores <= _MOST_STORED_SCORES
+    in_memory = rows.batches.resident and (small or rows.count < 20 * width)
     if not (in_memory or learner.gathers or scheme.folds > _MOST_MERGED_FOLDS):
         plans = [partial(_folds_in, scheme, repeat) for repeat in range(scheme.repeats)]
         fitters = (_fold_rules(learner, rows, whole, plan, scheme.folds) for plan in plans)
@@ -120,7 +124,8 @@ def _validator(learner: Learner, rows: Rows, whole: Rule, scheme: Scheme) -> Val
         # A fold that copies its training rows runs alone if they are many, to bound the memory.
         copies = learner.gathers or whole.moments.within.wide or scheme.folds > _MOST_MERGED_FOLDS
         together = (
-            5000 < everything.X.size < (2_000_000 if copies else math.inf) and scheme.folds > 1
+            5000 < everything.X.size < (2_000_000 if copies or width > 500 else math.inf)
+            and scheme.folds > 1
         )
         return parallel.gathered(
             lambda fold: Scored.by(without(fold), everything.take(plan == fold), fold),

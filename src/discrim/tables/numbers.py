@@ -166,6 +166,8 @@ def numbers_of(frame: pl.DataFrame, notation: Notation) -> tuple[Floats, Mask | 
 
 
 def as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String:
+        return cells
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(
             cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], pl.String

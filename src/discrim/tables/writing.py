@@ -1,5 +1,6 @@
 """Writes rows, frame by frame, as CSV, xlsx or Parquet. Text stays text in a spreadsheet."""
 
+import io
 import math
 import re
 import tempfile
@@ -42,33 +43,36 @@ def write_rows(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
             _write_text(frames, stream, "\t" if suffix == ".tsv" else ",")
 
 
-def _inert(cells: pl.Series) -> pl.Series:
+def _inert(columns: list[pl.Series]) -> pl.DataFrame:
     """An apostrophe is the one mark of text that a CSV cell can carry."""
-    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        return cells
-    cells = as_text(cells)
-    if not (risky := cells.str.contains(r"^\s*[=@+-]")).any():
-        return cells
-    risky = risky & ~cells.str.contains(_SIGNED_NUMBER)
-    if not risky.any():
-        return cells
-    return (
-        ("'" + cells)
-        .zip_with((risky & cells.str.contains(_FORMULA)).fill_null(False), cells)
-        .alias(cells.name)
-    )
+    places = [at for at, cells in enumerate(columns) if not cells.dtype.is_numeric()]
+    # As one long column, since a call on each of a wide table's columns would take far longer.
+    cells = pl.concat([as_text(columns[at]) for at in places])
+    suspects = (
+        cells.str.contains(r"^\s*[=@+-]") & cells.cast(pl.Float64, strict=False).is_null()
+    ).arg_true()
+    texts = cells.gather(suspects)
+    risky = suspects.filter(texts.str.contains(_FORMULA) & ~texts.str.contains(_SIGNED_NUMBER))
+    if len(risky):
+        cells = cells.scatter(risky, "'" + cells.gather(risky))
+    height, written = len(columns[0]), list(columns)
+    for order, at in enumerate(places):
+        if len(risky) or columns[at].dtype != pl.String:
+            written[at] = cells.slice(order * height, height).alias(columns[at].name)
+    return pl.DataFrame(written)
 
 
 def _write_text(frames: Iterable[pl.DataFrame], stream: BinaryIO, separator: str) -> None:
     for at, frame in enumerate(frames):
         if at == 0:
-            header = pl.DataFrame([_inert(pl.Series(frame.columns))]).transpose()
+            header = _inert([pl.Series(frame.columns)]).transpose()
             # Without the byte-order mark, Excel reads UTF-8 in the local code page.
             stream.write(
                 header.write_csv(include_header=False, separator=separator).encode("utf-8-sig")
             )
-        cells = pl.DataFrame([_inert(column) for column in frame.get_columns()])
-        stream.write(cells.write_csv(include_header=False, separator=separator).encode())
+        rows = io.BytesIO()
+        _inert(frame.get_columns()).write_csv(rows, include_header=False, separator=separator)
+        stream.write(rows.getbuffer())
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
