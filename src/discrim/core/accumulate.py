@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from discrim.core import parallel
-from discrim.core.arrays import Floats, Ints, block_rows, pick_rows, spans
+from discrim.core.arrays import Floats, Ints, block_rows, cached_rows, pick_rows, spans
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Schema, count_codes, not_finite
 from discrim.core.scatter import Scatter, matrix_root
@@ -190,7 +190,7 @@ def _centred_rows(
     shifted = anchors[batch.codes]
     np.subtract(batch.X, shifted, out=shifted)
     offsets = _class_sums(shifted, batch.codes, batch.weights, len(anchors)) / divisors
-    for span in spans(0, len(batch), block_rows(shifted.shape[1])):
+    for span in spans(0, len(batch), cached_rows(shifted.shape[1])):
         shifted[span] -= offsets[batch.codes[span]]
     if batch.weights is not None:
         shifted *= np.sqrt(batch.weights)[:, None]

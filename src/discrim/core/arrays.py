@@ -15,9 +15,14 @@ _BLOCK_CELLS = 1 << 16
 _SMALL_PRODUCT = 1_000_000
 
 
+def cached_rows(width: int) -> int:
+    """Rows to a block that stays in cache."""
+    return max(_BLOCK_CELLS // max(width, 1), 1)
+
+
 def block_rows(width: int) -> int:
-    """Rows to a block: few enough for the cache, yet enough to keep a wide product busy."""
-    return max(_BLOCK_CELLS // max(width, 1), min(2 * width, 1024, (1 << 22) // max(width, 1)), 1)
+    """At least as many, and enough to keep a wide matrix product busy."""
+    return max(cached_rows(width), min(2 * width, 1024, (1 << 22) // max(width, 1)))
 
 
 def scores_by_row(rows: Floats, coefficients: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from discrim.core import parallel
-from discrim.core.arrays import Ints, block_rows, spans
+from discrim.core.arrays import Ints, cached_rows, spans
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Rows
 
@@ -27,7 +27,7 @@ def ledoit_wolf(moments: Moments, rows: Rows, columns: Ints) -> float:
                 weights[span] @ np.square(np.square(residuals, out=residuals) @ precisions)
             )
 
-        blocks = spans(0, len(batch), block_rows(len(precisions)))
+        blocks = spans(0, len(batch), 4 * cached_rows(len(precisions)))
         return float(sum(parallel.gathered(of_block, blocks)))
 
     squares = moments.within.select(columns).squared_correlations()
