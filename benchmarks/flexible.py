@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 
 import discrim
-from discrim.core import tuning
+from discrim.rules import tuning
 
 
 def wide(kind, rows, seed):

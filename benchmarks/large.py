@@ -1,5 +1,6 @@
 """Files of 4 GB, streamed and on a Dask cluster. It needs about 10 GB of scratch space."""
 
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -69,6 +70,11 @@ def cluster(path):
         return time.perf_counter() - start
 
     streamed = min(seconds() for _ in range(2))
+    # As docs/large-data.md advises. The workers inherit these.
+    os.environ |= {
+        "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+        "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    }
     with LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
     ) as local:

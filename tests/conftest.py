@@ -1,11 +1,28 @@
 import pytest
 
 from discrim.cli.main import execute
+from discrim.messages import LANGUAGES, Message, Translator
 
 
 @pytest.fixture(autouse=True)
 def english(monkeypatch):
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
+
+
+@pytest.fixture(autouse=True)
+def every_message_can_be_said(monkeypatch):
+    """In both languages, whether or not the test prints it, and however its key was built."""
+    made, make = [], Message.__init__
+
+    def record(self, *arguments):
+        make(self, *arguments)
+        made.append(self)
+
+    monkeypatch.setattr(Message, "__init__", record)
+    yield
+    for message in {(each.code, *each.fields): each for each in made}.values():
+        for lang in LANGUAGES:
+            Translator(lang).say(message)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ def reference(name):
 
 def close(actual, expected, tolerance=1e-8):
     np.testing.assert_allclose(
-        np.asarray(actual, dtype=float), expected, rtol=tolerance, atol=tolerance
+        np.asarray(actual, dtype=float), expected, rtol=tolerance, atol=tolerance, equal_nan=False
     )
 
 

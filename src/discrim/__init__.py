@@ -7,68 +7,49 @@ from discrim.messages import DiscrimError, DiscrimWarning
 from discrim.version import __version__
 
 if TYPE_CHECKING:
-    from discrim.api import Result, analyze, compare, predict
-    from discrim.estimators.bayes import (
-        DensityDiscriminant,
-        LinearDiscriminant,
-        QuadraticDiscriminant,
+    from discrim.api.analyses import Result as Result
+    from discrim.api.analyses import analyze as analyze
+    from discrim.api.analyses import compare as compare
+    from discrim.api.analyses import predict as predict
+    from discrim.api.cross_validation import cross_validate as cross_validate
+    from discrim.api.model_files import load as load
+    from discrim.api.model_files import save as save
+    from discrim.estimators.density import DensityDiscriminant as DensityDiscriminant
+    from discrim.estimators.distance import DistanceDiscriminant as DistanceDiscriminant
+    from discrim.estimators.ensemble import EasyEnsembleDiscriminant as EasyEnsembleDiscriminant
+    from discrim.estimators.fisher import FisherDiscriminant as FisherDiscriminant
+    from discrim.estimators.kernel_fisher import (
+        KernelFisherDiscriminant as KernelFisherDiscriminant,
     )
-    from discrim.estimators.ensemble import EasyEnsembleDiscriminant
-    from discrim.estimators.geometric import (
-        DistanceDiscriminant,
-        FisherDiscriminant,
-        KernelFisherDiscriminant,
-    )
-    from discrim.estimators.persistence import load, save
-    from discrim.estimators.selector import StepwiseSelector
-    from discrim.evaluation.cross_validation import cross_validate
-    from discrim.evaluation.held_out import HeldOut
+    from discrim.estimators.linear import LinearDiscriminant as LinearDiscriminant
+    from discrim.estimators.quadratic import QuadraticDiscriminant as QuadraticDiscriminant
+    from discrim.estimators.selector import StepwiseSelector as StepwiseSelector
+    from discrim.evaluation.held_out import HeldOut as HeldOut
 
 # Loaded on first use: scikit-learn alone takes longer to import than a small analysis to run.
 _HOMES = {
-    "api": ("Result", "analyze", "compare", "predict"),
-    "estimators.bayes": ("DensityDiscriminant", "LinearDiscriminant", "QuadraticDiscriminant"),
-    "estimators.ensemble": ("EasyEnsembleDiscriminant",),
-    "estimators.geometric": (
-        "DistanceDiscriminant",
-        "FisherDiscriminant",
-        "KernelFisherDiscriminant",
-    ),
-    "estimators.persistence": ("load", "save"),
-    "estimators.selector": ("StepwiseSelector",),
-    "evaluation.cross_validation": ("cross_validate",),
-    "evaluation.held_out": ("HeldOut",),
+    **dict.fromkeys(("Result", "analyze", "compare", "predict"), "api.analyses"),
+    **dict.fromkeys(("load", "save"), "api.model_files"),
+    "cross_validate": "api.cross_validation",
+    "HeldOut": "evaluation.held_out",
+    "DensityDiscriminant": "estimators.density",
+    "DistanceDiscriminant": "estimators.distance",
+    "EasyEnsembleDiscriminant": "estimators.ensemble",
+    "FisherDiscriminant": "estimators.fisher",
+    "KernelFisherDiscriminant": "estimators.kernel_fisher",
+    "LinearDiscriminant": "estimators.linear",
+    "QuadraticDiscriminant": "estimators.quadratic",
+    "StepwiseSelector": "estimators.selector",
 }
-
-__all__ = [
-    "DensityDiscriminant",
-    "DiscrimError",
-    "DiscrimWarning",
-    "DistanceDiscriminant",
-    "EasyEnsembleDiscriminant",
-    "FisherDiscriminant",
-    "HeldOut",
-    "KernelFisherDiscriminant",
-    "LinearDiscriminant",
-    "QuadraticDiscriminant",
-    "Result",
-    "StepwiseSelector",
-    "__version__",
-    "analyze",
-    "compare",
-    "cross_validate",
-    "load",
-    "predict",
-    "save",
-]
+__all__ = ["DiscrimError", "DiscrimWarning", "__version__"]
+__all__ += sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            globals()[name] = found = getattr(import_module(f"discrim.{home}"), name)
-            return found
-    raise AttributeError(f"module 'discrim' has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'discrim' has no attribute {name!r}")
+    globals()[name] = found = getattr(import_module(f"discrim.{_HOMES[name]}"), name)
+    return found
 
 
 def __dir__() -> list[str]:

@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -57,3 +58,24 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
         raise DiscrimError("cannot_write", path=str(path), reason=reason) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What shows that a file is still as it was."""
+
+    path: Path
+    name: str
+    marks: tuple[int, ...]
+
+    @staticmethod
+    def of(path: Path, name: str) -> "Stamp":
+        try:
+            status = path.stat()
+        except OSError as error:
+            raise unreadable(name, error) from error
+        return Stamp(path.resolve(), name, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+    def check(self) -> None:
+        if Stamp.of(self.path, self.name) != self:
+            raise DiscrimError("file_changed", path=self.name)

@@ -2,37 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from discrim.analysis import remarks, setup
+from discrim.analysis import notices, setup
 from discrim.analysis.classifier import Classifier
-from discrim.analysis.dataset import Dataset, for_fitting
-from discrim.analysis.findings import Findings, examine
-from discrim.analysis.fitting import Fit, about_fit, fit_rule
-from discrim.analysis.performance import case_table, metric_tables, roc_table
-from discrim.analysis.request import Request
-from discrim.analysis.results import Analysis, Summary, frame
-from discrim.analysis.statistics import Statistician, group_statistics, projection_of
-from discrim.analysis.worked import worked_steps
-from discrim.core import progress
+from discrim.analysis.fitting import Fit, about_fit, fit_model
+from discrim.analysis.predictions import Predictions
+from discrim.analysis.results import Analysis
+from discrim.analysis.score_plot import ScorePlot
+from discrim.analysis.scoring_pass import ScoringPass, score_all
+from discrim.analysis.summary import Summary, with_figures
+from discrim.analysis.tables import functions, significance
+from discrim.analysis.tables.descriptive import group_statistics
+from discrim.analysis.tables.grid import Tables, frame
+from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
+from discrim.analysis.tables.worked import Worked, worked_steps
 from discrim.core.arrays import Floats
-from discrim.core.rule import SelectedRule
+from discrim.core.rows import Batch
 from discrim.core.sampling import class_chances, drawn
+from discrim.dataset.dataset import Dataset, for_fitting
 from discrim.evaluation.assessment import (
     Assessment,
     areas_within_folds,
     assess,
     permutation_p_value,
 )
-from discrim.evaluation.leave_one_out import has_closed_form
+from discrim.evaluation.schemes import Plan
+from discrim.evaluation.scored import Validator
 from discrim.evaluation.tally import Tallier
-from discrim.evaluation.validation import FoldRules, Validator, validate
-from discrim.messages import DiscrimError
+from discrim.messages import DiscrimError, Message
+from discrim.request import Request
+from discrim.runtime import progress
+from discrim.runtime.cluster import connected
 
 SAMPLED_ROWS = 2000
 
@@ -40,132 +46,147 @@ SAMPLED_ROWS = 2000
 def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None) -> Analysis:
     """`names` may give the "data" and "test" files other names to go by in messages."""
     plan = setup.plan_of(request)
-    progress.begin("read")
-    dataset = for_fitting(data, request, setup.gathering(request), names or {})
-    classes, rows = dataset.rows.schema.classes, dataset.rows
-    positive, notices = remarks.positive_class(request, dataset)
+    with connected(request.scheduler) as cluster:
+        progress.begin("read")
+        dataset = for_fitting(data, request, setup.gathering(request), names or {}, cluster)
+        return _analysis(request, dataset, plan)
+
+
+def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
+    classes, rows, seed = dataset.rows.schema.classes, dataset.rows, request.seed
+    positive, about_positive = notices.positive_class(request, dataset)
     progress.begin("fit")
-    fit = fit_rule(request, dataset, plan)
-    moments, training = fit.selected()
-    rule, scheme = fit.model.rule, fit.scheme
+    fit = fit_model(request, dataset, plan)
+    model, subject, scheme = fit.model, fit.subject, fit.scheme
 
     progress.begin("validate")
-    classifier = Classifier(
-        fit.model, fit.columns, projection_of(fit.model, training, moments), holdout=fit.holdout
+    repeats = scheme.repeats if scheme else 1
+    tallier = Tallier.sampling(rows.sizes, repeats, seed, request.min_posterior)
+    classifier, scoring = _scored(fit, dataset, tallier)
+    assessed = partial(
+        Assessment.of, subject, tallier=tallier, grouped=dataset.coding.groups is not None
     )
-    tallier = Tallier.sampling(
-        rows.sizes, scheme.repeats if scheme else 1, request.seed, request.min_posterior
-    )
-    classifier, findings = _validated(fit, dataset, classifier, tallier)
-    shared = (
-        tallier,
-        rule.probabilistic,
-        dataset.coding.groups is not None,
-        fit.model.learner.priors,
-        rule.costs,
-    )
-    assessments = {"training": Assessment(findings.tallies[:1], *shared)}
+    assessments = {"training": assessed(scoring.tallies[:1])}
     if scheme is not None:
-        assessments["held_out"] = Assessment(findings.tallies[1:], *shared)
+        assessments["held_out"] = assessed(scoring.tallies[1:])
     metrics = {sample: each.metrics for sample, each in assessments.items()}
     if scheme is not None and not metrics["held_out"].n:
         raise DiscrimError("no_test_rows")
-    single_rows = scheme is not None and scheme.kind == "loo" and not scheme.grouped
-    assess_by = partial(assess, fit.learner, rows, fit.whole, seed=request.seed)
-    within_folds = areas_within_folds(assess_by, rows, request.seed) if single_rows else None
-    summary = remarks.with_figures(_summary(request, fit, positive), metrics, findings, classes)
+    within_folds = None
+    if scheme is not None and scheme.single_rows:
+        within_folds = areas_within_folds(partial(assess, subject, seed=seed), rows, seed)
+    summary = with_figures(_summary(fit, positive), metrics, scoring.counts, classes)
     if request.permutations and scheme is not None:
         progress.begin("permute")
-        closed_form = has_closed_form(fit.learner, fit.whole)
+        scheme_for = partial(plan.scheme, closed_form=subject.closed_form, grouped=scheme.grouped)
         p_value = permutation_p_value(
-            fit.learner,
-            rows,
-            lambda each: plan.scheme(each, closed_form, scheme.grouped),
-            metrics["held_out"].accuracy,
-            request.permutations,
-            request.seed,
+            model.recipe, rows, scheme_for, metrics["held_out"].accuracy, request.permutations, seed
         )
         summary = replace(summary, permutation_p_value=p_value)
 
     progress.begin("tables")
     chances = class_chances(rows.sizes, SAMPLED_ROWS)
-    sample = training.where(
-        lambda batch: drawn(batch.positions, chances[batch.codes], request.seed)
+    sample = fit.prepared.rows.where(
+        lambda batch: drawn(batch.positions, chances[batch.codes], seed)
     ).gather()
-    statistics = Statistician(
-        moments, training, training.holding(sample), rule, classifier.projection
-    ).run()
     curves = {name: each.roc for name, each in assessments.items()}
-    results = case_table(dataset) | group_statistics(fit.moments, rule)
-    if isinstance(fit.whole, SelectedRule):
-        steps = [{"step": at + 1, **vars(step)} for at, step in enumerate(fit.whole.state["steps"])]
-        results |= {"stepwise": frame(steps)} if steps else {}
-        statistics.mark_descriptive()
-    results |= (
-        statistics.tables
-        | metric_tables(metrics, classes)
-        | roc_table(curves, metrics, classes, within_folds)
-    )
-    worked = []
+    tables, skipped = _model_tables(fit, classifier, sample)
+    worked: list[Worked] = []
     if request.steps:
         try:
-            worked = worked_steps(moments, rule, _example(dataset, fit, sample.X[0]))
+            example = _example(dataset, fit, sample.X[0])
+            worked = worked_steps(fit.prepared.moments, model.rule, example)
         except DiscrimError as error:
-            statistics.skipped["steps"] = error.message
-    notices = [
-        *remarks.urgent(metrics, classes, rule.probabilistic),
-        *about_fit(request, fit, dataset),
-        *dataset.notices,
-        *remarks.about_rows(findings, metrics, request.min_posterior),
-        *notices,
-    ]
-    roc_rows = len(findings.tallies[0].sample) if tallier.sampled else None
+            skipped["steps"] = error.message
     return Analysis(
-        "analyze",
-        request,
-        dataset,
-        summary,
-        results | dict(findings.listed),
-        notices,
-        classifier,
-        statistics.skipped,
-        metrics,
-        curves,
-        roc_rows,
-        sample,
-        bool((chances < 1).any()),
-        worked,
+        **setup.about(request, dataset),
+        method=model.recipe.method.title,
+        summary=summary,
+        results=case_table(dataset)
+        | tables
+        | metric_tables(metrics, classes)
+        | roc_table(curves, metrics, classes, within_folds)
+        | dict(scoring.listed),
+        notices=[
+            *notices.urgent(metrics, classes, model.rule.probabilistic),
+            *about_fit(fit, seed),
+            *dataset.notices,
+            *notices.about_rows(scoring, metrics, request.min_posterior),
+            *about_positive,
+        ],
+        skipped=skipped,
+        metrics=metrics,
+        predictions=Predictions.of(dataset, classifier),
+        curves=curves,
+        roc_rows=len(scoring.tallies[0].sample) if tallier.sampled else None,
+        holdout=fit.holdout,
+        sample=sample,
+        sampled=bool((chances < 1).any()),
+        plot=ScorePlot(model.rule, classifier.axes, sample) if classifier.axes else None,
+        normality_p_value=significance.normality_p_value(tables),
+        criterion=next(filter(None, (step.criterion() for step in model.recipe.steps)), None),
+        worked=worked,
     )
 
 
-def _validated(
-    fit: Fit, dataset: Dataset, classifier: Classifier, tallier: Tallier
-) -> tuple[Classifier, Findings]:
-    scheme = fit.scheme
+def _scored(fit: Fit, dataset: Dataset, tallier: Tallier) -> tuple[Classifier, ScoringPass]:
+    model, scheme = fit.model, fit.scheme
 
-    def use(validator: Validator | None) -> tuple[Classifier, Findings]:
-        validating = replace(
-            classifier, validator=validator, repeats=scheme.repeats if scheme else 0
-        )
+    def use(validator: Validator | None) -> tuple[Classifier, ScoringPass]:
+        axes, repeats = model.rule.axes or model.axes, scheme.repeats if scheme else 0
+        classifier = Classifier(model, axes, validator, repeats, fit.holdout)
         progress.begin("classify")
-        return validating, examine(dataset, validating, tallier)
+        return classifier, score_all(dataset, classifier, tallier)
 
-    if scheme is None or fit.holdout:
-        return use(None if scheme is None else FoldRules(scheme, [[fit.whole]]))
-    return validate(fit.learner, dataset.rows, fit.whole, scheme, use)[1]
+    return use(None) if scheme is None else fit.subject.validate(scheme, use)
 
 
-def _summary(request: Request, fit: Fit, positive: str | None) -> Summary:
+def _model_tables(
+    fit: Fit, classifier: Classifier, sample: Batch
+) -> tuple[Tables, dict[str, Message]]:
+    """Each table that the data can support, and the reason for each that it cannot."""
+    model, rule, axes = fit.model, fit.model.rule, classifier.axes
+    moments, rows = fit.prepared.moments, fit.prepared.rows
+    tests = significance.SignificanceTests(moments, rows, rows.holding(sample))
+
+    def canonical() -> Tables:
+        if axes is None:
+            _ = tests.classical  # Raises the reason.
+        return {} if axes is None else functions.canonical_tables(rule, axes, moments)
+
+    makers: dict[str, Callable[[], Tables]] = {
+        "manova": tests.manova,
+        "box_m": tests.box_m,
+        "normality": tests.normality,
+        "pairwise": tests.pairwise,
+        "eigenvalues": canonical,
+        "wilks": dict if rule.has_feature_space else tests.wilks,
+        "classification_functions": partial(functions.classification_tables, rule),
+    }
+    tables: Tables = {}
+    skipped = {}
+    for key, make in makers.items() if moments.width else ():
+        try:
+            tables |= make()
+        except DiscrimError as error:
+            skipped[key] = error.message
+    if any(step.reduces for step in model.recipe.steps):
+        tables = significance.marked_descriptive(tables)
+    of_steps = {key: frame(each) for step in model.steps for key, each in step.tables().items()}
+    return group_statistics(fit.described.moments, rule) | of_steps | tables, skipped
+
+
+def _summary(fit: Fit, positive: str | None) -> Summary:
     rule, scheme = fit.model.rule, fit.scheme
     summary = Summary(
-        request.method,
-        fit.moments.n,
+        fit.model.recipe.method.name,
+        fit.prepared.moments.n,
         rule.n_classes,
         rule.moments.width,
         "none",
         positive=positive,
-        shrinkage=rule.state.get("shrinkage"),
-        pooling=rule.state.get("pooling"),
+        shrinkage=rule.state.shrinkage,
+        pooling=rule.state.pooling,
     )
     if scheme is None:
         return summary
@@ -184,5 +205,5 @@ def _example(dataset: Dataset, fit: Fit, otherwise: Floats) -> Floats:
         lambda cases: cases.X[cases.unlabelled & ~cases.incomplete][:1]
     ):
         if len(waiting):
-            return np.asarray(waiting[0] if fit.columns is None else waiting[0, fit.columns])
+            return np.asarray(fit.model.prepare(waiting)[0])
     return otherwise

@@ -3,35 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from discrim.analysis.cases import Cases
-from discrim.analysis.classes import OTHER_CLASS
-from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.arrays import Floats, Ints, Mask, distinct_rows
 from discrim.core.canonical import Axes
-from discrim.core.gaussian import Distance, Linear, Quadratic
-from discrim.core.quadratic import QuadraticRule
-from discrim.core.rule import EnsembleRule, Rule
-from discrim.core.typicality import Typicality
-from discrim.estimators.model import Model
-from discrim.evaluation.scored import Scored
+from discrim.dataset.cases import Cases
+from discrim.dataset.classes import OTHER_CLASS
+from discrim.evaluation.scored import Scored, Validator
 from discrim.evaluation.tally import is_doubtful
-from discrim.evaluation.validation import Validator
-from discrim.messages import DiscrimError, Voice
-
-_MOST_CACHED_CELLS = 1 << 22
-
-
-def _distinct_rows(flags: Mask) -> tuple[Mask, Ints]:
-    """`np.unique(axis=0)` with its inverse, on packed bits, since that is slow on wide rows."""
-    packed = np.ascontiguousarray(np.packbits(flags, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-    return flags[firsts], places
+from discrim.messages import Translator
+from discrim.model.model import Model
+from discrim.rules.rule import Rule
+from discrim.rules.typicality import Typicality
 
 
 @dataclass(frozen=True)
@@ -39,7 +26,7 @@ class Classified:
     """Arrays over all the rows of `cases`; −1 or NaN where a row has no result."""
 
     cases: Cases
-    X: Floats  # The model's own columns.
+    X: Floats  # The rule's own columns.
     scores: Floats  # (classes, rows)
     predicted: Ints
     atypical: Mask
@@ -65,19 +52,17 @@ class Classified:
 @dataclass(frozen=True)
 class Classifier:
     model: Model
-    columns: Ints | None = None  # The model's columns among the cases', if it has not all.
-    projection: tuple[Rule, Axes] | None = None
+    axes: Axes | None = None
     validator: Validator | None = None
     repeats: int = 0
     holdout: bool = False  # The held-out rows took no part in the model.
-    _marginals: dict[bytes, tuple[Rule, Typicality | None] | None] = field(default_factory=dict)
 
     @cached_property
     def typicality(self) -> Typicality | None:
         return Typicality.of(self.model.rule)
 
     def classify(self, cases: Cases) -> Classified:
-        X = cases.X if self.columns is None else cases.X[:, self.columns]
+        X = self.model.prepare(cases.X)
         # A saved model classifies every row it can; a fit leaves alone those it set aside.
         wanted = (
             ~cases.blank if self.holdout and not self.validator else cases.used | cases.unlabelled
@@ -89,7 +74,7 @@ class Classifier:
             if typicality is not None:
                 distances = typicality.rule.distances(values).T
                 atypical[rows] = (distances > typicality.limits[:, None]).all(axis=0)
-                if isinstance(rule, QuadraticRule) and typicality.rule is rule:
+                if typicality.rule is rule:
                     found = rule.scores_at(distances)
             found = rule.scores(values) if found is None else found
             scores[:, rows], predicted[rows] = found, rule.decide(found)
@@ -110,49 +95,18 @@ class Classifier:
         self, X: Floats, wanted: Mask, incomplete: Mask
     ) -> Iterator[tuple[Ints | slice, Floats, Rule, Typicality | None]]:
         """The wanted rows, grouped by the columns they have, each group with its rule."""
-        whole = wanted & ~incomplete
-        rows = slice(None) if whole.all() else np.flatnonzero(whole)
-        yield rows, X[rows], self.model.rule, self.typicality
-        partial = np.flatnonzero(wanted & incomplete)
-        if not len(partial):
-            return
-        patterns, places = _distinct_rows(~np.isnan(X[partial]))
-        order = np.argsort(places, kind="stable")
-        for present, members in zip(
-            patterns, np.split(partial[order], np.bincount(places).cumsum()), strict=False
-        ):
-            if (marginal := self._marginal(present)) is not None:
-                yield members, X[np.ix_(members, np.flatnonzero(present))], *marginal
+        for rows, values, rule in self.model.by_pattern(X, wanted, incomplete):
+            yield (
+                rows,
+                values,
+                rule,
+                self.typicality if rule is self.model.rule else Typicality.of(rule),
+            )
 
-    def _marginal(self, present: Mask) -> tuple[Rule, Typicality | None] | None:
-        """A normal class's law on some columns is the normal law of those columns' moments."""
-        rule, learner, key = self.model.rule, self.model.learner, present.tobytes()
-        if present.all():
-            return rule, self.typicality
-        if not present.any() or not isinstance(learner, Linear | Quadratic | Distance):
-            return None
-        if key in self._marginals:
-            return self._marginals[key]
-        columns = np.flatnonzero(present)
-        members = rule.members if isinstance(rule, EnsembleRule) else [rule]
-        try:
-            cut = [
-                learner.restore(member.moments.select(columns), member.state) for member in members
-            ]
-        except DiscrimError:
-            return None
-        marginal = (
-            EnsembleRule.of(cut, rule.moments.select(columns))
-            if isinstance(rule, EnsembleRule)
-            else cut[0]
-        )
-        found = marginal, Typicality.of(marginal)
-        if len(self._marginals) * len(present) ** 2 < _MOST_CACHED_CELLS:
-            self._marginals[key] = found
-        return found
-
-    def frame(self, classified: Classified, rows: Ints, voice: Voice | None) -> pl.DataFrame:
-        """The columns of a predictions file, for these rows. Without a voice, notes are codes."""
+    def frame(
+        self, classified: Classified, rows: Ints, translator: Translator | None
+    ) -> pl.DataFrame:
+        """A predictions file's columns, for these rows. Without a translator, notes are codes."""
         cases, rule, X = classified.cases, self.model.rule, classified.X[rows]
         predicted = classified.predicted[rows]
         measures, typical = np.full((len(rows), rule.n_classes), np.nan), np.full(len(rows), np.nan)
@@ -167,13 +121,12 @@ class Classifier:
             f"{prefix}_{label}": measures[:, at]
             for at, label in enumerate(rule.moments.schema.classes)
         }
-        if self.projection is not None:
-            projector, axes = self.projection
+        if (axes := self.axes) is not None:
             scores, whole = (
                 np.full((len(rows), axes.count), np.nan),
                 (predicted >= 0) & ~np.isnan(X).any(axis=1),
             )
-            scores[whole] = projector.project(X[whole], axes)
+            scores[whole] = rule.project(X[whole], axes)
             numbers |= {f"score_{at + 1}": scores[:, at] for at in range(axes.count)}
         roles = np.select([classified.tested, cases.used, cases.unlabelled], [1, 0, 2], 3)[rows]
         return pl.DataFrame(
@@ -185,7 +138,7 @@ class Classifier:
                 ),
                 self.labels("validated", classified.validated[rows]),
                 pl.Series("role", ["train", "test", "unlabelled", "excluded"]).gather(roles),
-                self._notes(classified, rows, voice),
+                self._notes(classified, rows, translator),
             ]
         )
 
@@ -198,7 +151,9 @@ class Classifier:
         )
         return pl.Series(name, [*values, None]).gather(np.where(codes < 0, len(classes), codes))
 
-    def _notes(self, classified: Classified, rows: Ints, voice: Voice | None) -> pl.Series:
+    def _notes(
+        self, classified: Classified, rows: Ints, translator: Translator | None
+    ) -> pl.Series:
         cases, placed = classified.cases, classified.predicted >= 0
         unfitted = np.zeros(len(cases), bool)
         for scored in classified.held_out:
@@ -220,15 +175,21 @@ class Classifier:
         table = np.array([flag[rows] for flag in flags.values()]).T
         noted = np.flatnonzero(table.any(axis=1))
         gaps = np.isnan(classified.X[rows[noted]])
-        patterns, places = _distinct_rows(np.hstack([table[noted], gaps]))
+        patterns, places = distinct_rows(np.hstack([table[noted], gaps]))
         texts: list[str | None] = [None]
         for pattern in patterns:
             codes = [code for code, raised in zip(flags, pattern, strict=False) if raised]
             columns = self.model.rule.moments.schema.of(np.flatnonzero(pattern[len(flags) :]))
-            sentences = codes if voice is None else [voice(f"notice.row_{code}") for code in codes]
-            if voice is not None and columns:
-                sentences.append(voice("notice.row_lacks", columns=columns))
-            texts.append(("; " if voice is None else voice("report.semicolon")).join(sentences))
+            sentences = (
+                codes
+                if translator is None
+                else [translator(f"notice.row_{code}") for code in codes]
+            )
+            if translator is not None and columns:
+                sentences.append(translator("notice.row_lacks", columns=columns))
+            texts.append(
+                ("; " if translator is None else translator("report.semicolon")).join(sentences)
+            )
         chosen = np.zeros(len(rows), np.intp)
         chosen[noted] = places + 1
         return pl.Series("note", texts, pl.String).gather(chosen)

@@ -1,56 +1,36 @@
 """Every method on the same folds, and the simplest that does as well as the best."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from discrim.analysis import setup
-from discrim.analysis.attendance import LISTED_ROWS
-from discrim.analysis.dataset import Dataset, for_fitting
-from discrim.analysis.performance import case_table
-from discrim.analysis.request import Request
-from discrim.analysis.results import Analysis, Summary, frame
-from discrim.core import progress
+from discrim.analysis.contenders import CONTENDERS
+from discrim.analysis.results import Comparison
+from discrim.analysis.summary import Summary
+from discrim.analysis.tables.grid import frame
+from discrim.analysis.tables.performance import case_table
 from discrim.core.arrays import Ints
-from discrim.core.decisions import first_best, log, merits
-from discrim.core.learner import Learner
-from discrim.core.methods import METHOD_OPTIONS
 from discrim.core.rows import Rows
-from discrim.core.settings import make_learner
+from discrim.dataset.dataset import Dataset, for_fitting
+from discrim.dataset.row_counts import LISTED_ROWS
 from discrim.evaluation.assessment import Assessment, tally_rows
-from discrim.evaluation.foreign import refit
-from discrim.evaluation.schemes import Scheme
 from discrim.evaluation.tally import Tallier
-from discrim.evaluation.validation import StoredScores, Validator, stored_scores
 from discrim.messages import DiscrimError, Message
-
-# From the simplest to explain and defend, to the least so.
-CONTENDERS: dict[str, tuple[str, dict[str, Any]] | None] = {
-    "linear": ("linear", {}),
-    "distance": ("distance", {}),
-    "fisher": ("fisher", {"components": 0.7}),
-    "logistic": None,
-    "quadratic": ("quadratic", {}),
-    "regularized": ("quadratic", {"pooling": "auto", "shrinkage": "auto"}),
-    "tree": None,
-    "density": ("density", {}),
-    "kernel-fisher": ("kernel-fisher", {}),
-}
-# A comparison should take minutes at most, and the density rule's time grows as rows × rows.
-_MOST_DENSITY_ROWS = 50_000
+from discrim.request import Request
+from discrim.runtime import progress
 
 
-def compare(data: Any, request: Request, names: Mapping[str, str] | None = None) -> Analysis:
+def compare(data: Any, request: Request, names: Mapping[str, str] | None = None) -> Comparison:
     if request.validation == "none":
         raise DiscrimError("comparison_needs_validation", option="validate")
     progress.begin("read")
     dataset = for_fitting(data, request, Message("error.comparison"), names or {})
     rows, classes = dataset.rows.holding(dataset.rows.gather()), dataset.rows.schema.classes
-    options = setup.method_options(request, classes)
-    stakes = make_learner("linear", options, classes)
+    recipe = setup.recipe_of(request, dataset)
+    asked = recipe.method
     scheme = setup.plan_of(request).scheme(rows, False, dataset.coding.groups is not None)
     tallier = Tallier.sampling(rows.sizes, scheme.repeats, request.seed)
 
@@ -58,20 +38,18 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
     records, predicted, failures, tested = [], {}, {}, np.empty(0, np.intp)
     for name in progress.tracked(CONTENDERS, len(CONTENDERS)):
         try:
-            validator, probabilistic = _validator(name, rows, scheme, options, stakes, request.seed)
+            validator, probabilistic = CONTENDERS[name].validated(
+                rows, scheme, recipe, request.seed
+            )
         except DiscrimError as error:
             failures[name] = error.message
             records.append({"method": name})
             continue
         tallies = tally_rows(validator, rows, scheme.repeats, tallier)
-        records.append(
-            _record(
-                name,
-                Assessment(
-                    tallies, tallier, probabilistic, scheme.grouped, stakes.priors, stakes.costs
-                ),
-            )
+        assessment = Assessment(
+            tallies, tallier, probabilistic, scheme.grouped, asked.priors, asked.costs
         )
+        records.append(_record(name, assessment))
         scored = validator.scored(rows.gather(), 0)
         predicted[name], tested = scored.predicted, scored.positions
     if not predicted:
@@ -79,7 +57,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
 
     comparison = _recommended(frame(records))
     chosen = comparison.filter("recommended").row(0, named=True)
-    totals = dataset.attendance.totals
+    totals = dataset.row_counts.totals
     disagreements, count = _disagreements(dataset, rows, predicted, tested)
     summary = Summary(
         chosen["method"],
@@ -98,55 +76,13 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
         disagreements=count,
     )
     results = case_table(dataset) | {"comparison": comparison, "disagreements": disagreements}
-    return Analysis(
-        "compare", request, dataset, summary, results, dataset.notices, skipped=failures
-    )
-
-
-def _validator(
-    name: str, rows: Rows, scheme: Scheme, options: dict[str, Any], stakes: Learner, seed: int
-) -> tuple[Validator, bool]:
-    if (contender := CONTENDERS[name]) is None:
-        return _peer(name, rows, scheme, stakes, seed), True
-    if name == "density" and rows.count > _MOST_DENSITY_ROWS:
-        raise DiscrimError("too_many_for_density", rows=rows.count, most=_MOST_DENSITY_ROWS)
-    method, own = contender
-    shared = options if "costs" in METHOD_OPTIONS[method] else {}
-    learner = make_learner(method, own | shared, rows.schema.classes)
-    whole = learner.fit(rows)
-    return stored_scores(learner, rows, whole, scheme), whole.probabilistic
-
-
-def _peer(name: str, rows: Rows, scheme: Scheme, stakes: Learner, seed: int) -> Validator:
-    """scikit-learn's logistic regression or tree, deciding by the same priors and costs."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-    from sklearn.tree import DecisionTreeClassifier
-
-    leaf = int(np.clip(np.sqrt(rows.count) / 3, 1, 100))
-    model = (
-        DecisionTreeClassifier(min_samples_leaf=leaf, random_state=seed)
-        if name == "tree"
-        else make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    )
-    batch, totals = rows.gather(), rows.totals()
-    # The tree works in single precision, in which a far origin would erase a column.
-    X = batch.X - batch.X[0]
-    X /= np.abs(X).max(axis=0).clip(1e-300)
-    try:
-        stored = refit(model, X, batch, np.arange(len(totals)), scheme)
-    except ValueError as error:
-        raise DiscrimError("peer_failed", reason=str(error)) from error
-    tilt = np.zeros(len(totals)) if stakes.priors is None else log(stakes.priors / totals)
-    rescored = [
-        replace(each, scores=each.scores.clip(-700) + tilt[:, None]) for each in stored.repeats
-    ]
-    return StoredScores(
-        [
-            replace(each, predicted=first_best(merits(each.scores, stakes.costs)))
-            for each in rescored
-        ]
+    return Comparison(
+        **setup.about(request, dataset),
+        method=CONTENDERS[chosen["method"]].title,
+        summary=summary,
+        results=results,
+        notices=dataset.notices,
+        skipped=failures,
     )
 
 

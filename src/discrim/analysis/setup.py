@@ -1,105 +1,75 @@
-"""From a request to the learner and the plan of validation that it asks for."""
+"""From a request to the recipe and the plan of validation that it asks for."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from discrim.analysis.classes import find_label
-from discrim.analysis.dataset import Dataset
-from discrim.analysis.request import Request
-from discrim.core.learner import Learner
-from discrim.core.methods import METHOD_OPTIONS
-from discrim.core.settings import resolve_costs, resolve_priors
-from discrim.estimators.balancing import Balancing
+from discrim.core.options import options_of
+from discrim.core.priors import resolve_costs, resolve_priors
+from discrim.dataset.dataset import Dataset
 from discrim.evaluation.schemes import Plan
-from discrim.inference.stepwise import Selecting, Stepwise
-from discrim.messages import DiscrimError, Message
+from discrim.messages import Message
+from discrim.methods import METHODS
+from discrim.model.recipe import Recipe, steps_in
+from discrim.request import Request
 
 
 def gathering(request: Request) -> Message | None:
     """The option, if any, for which all rows must lie in memory."""
-    if request.method in ("density", "kernel-fisher"):
-        return Message("error.option_with_value", {"option": "method", "value": request.method})
-    name = next((name for name in ("balance", "permutations") if getattr(request, name)), None)
-    return (
-        Message("error.option_with_value", {"option": name, "value": getattr(request, name)})
-        if name
-        else None
+    names = ["method"] * METHODS[request.method].gathers
+    names += [step.name for step in steps_in(request.preprocessing) if step.gathers]
+    names += ["permutations"] * bool(request.permutations)
+    if not names:
+        return None
+    return Message(
+        "error.option_with_value", {"option": names[0], "value": request.given()[names[0]]}
     )
 
 
-def method_options(request: Request, classes: Sequence[str]) -> dict[str, Any]:
-    """The options for the estimator, with labels spelt as the data spells them."""
-    options = request.given("method")
-    options.pop("method", None)
-    usable = METHOD_OPTIONS[request.method]
-    if request.convention and ("costs" in usable or request.threshold == "prior"):
+def priors_and_costs(request: Request, classes: Sequence[str]) -> dict[str, Any]:
+    """By label, as the data spells it, since an estimator may order the classes otherwise."""
+    priors, costs = map(request.method_options.get, ("priors", "costs"))
+    found: dict[str, Any] = {} if priors is None else {"priors": priors}
+    if not isinstance(priors, str | None):
+        shares = np.asarray(resolve_priors(priors, classes)).tolist()
+        found["priors"] = dict(zip(classes, shares, strict=True))
+    if costs is not None:
+        matrix, found["costs"] = resolve_costs(costs, classes), {}
+        for true, given in np.argwhere(matrix != 1 - np.eye(len(classes))).tolist():
+            found["costs"].setdefault(classes[true], {})[classes[given]] = float(
+                matrix[true, given]
+            )
+    return found
+
+
+def recipe_of(request: Request, dataset: Dataset) -> Recipe:
+    classes, method = dataset.rows.schema.classes, METHODS[request.method]
+    options = {**request.method_options, **priors_and_costs(request, classes)}
+    if request.convention and method.takes("priors", options):
         options.setdefault("priors", "equal")
-    if "seed" in usable:
+    if method.takes("seed", options):
         options["seed"] = request.seed
-    # Priors and costs are kept by label, since an estimator may order the classes otherwise.
-    if not isinstance(priors := options.get("priors", ""), str):
-        if isinstance(priors, Mapping):
-            priors = {
-                find_label(label, classes, "priors"): share for label, share in priors.items()
-            }
-        options["priors"] = dict(
-            zip(classes, np.asarray(resolve_priors(priors, classes)).tolist(), strict=True)
-        )
-    if (costs := options.get("costs")) is not None:
-        options["costs"] = {}
-        for true, predicted, cost in _listed_costs(costs, classes):
-            options["costs"].setdefault(true, {})[predicted] = cost
+    return Recipe.of(request.method, options, _preprocessing(request, dataset), classes)
+
+
+def _preprocessing(request: Request, dataset: Dataset) -> dict[str, Any]:
+    options, encoding = dict(request.preprocessing), dataset.coding.encoding
+    for step in steps_in(options):
+        if request.convention:
+            options = (step.by_convention(request.convention, options) or {}) | options
+        for name, each in options_of(step).items():
+            if name == "seed":
+                options[name] = request.seed
+            elif each.kind.name == "columns" and name in options:
+                columns = dataset.table.find_all(options[name], name)
+                options[name] = [
+                    own for column in columns for own in encoding.indicators_of(column)
+                ]
+    if encoding.levels:
+        options |= {"categorical": list(encoding.levels), "label_case": request.label_case}
     return options
-
-
-def _listed_costs(costs: Any, classes: Sequence[str]) -> list[tuple[str, str, float]]:
-    if isinstance(costs, tuple | list) and isinstance(costs[0], str):
-        return [_cost(text.replace("＝", "="), classes) for text in costs]
-    matrix = resolve_costs(costs, classes)
-    changed = np.argwhere(matrix != 1 - np.eye(len(classes))).tolist()
-    return [(classes[true], classes[given], float(matrix[true, given])) for true, given in changed]
-
-
-def _cost(text: str, classes: Sequence[str]) -> tuple[str, str, float]:
-    """TRUE:PREDICTED=COST, where a label may itself hold a colon or an equals sign."""
-    pair, _, cost = text.rpartition("=")
-    splits = [
-        (pair[:at].strip(), pair[at + 1 :].strip()) for at, mark in enumerate(pair) if mark in ":："
-    ]
-    try:
-        true, predicted = next((each for each in splits if set(each) <= set(classes)), splits[0])
-        amount = float(cost)
-    except (IndexError, ValueError) as error:
-        raise DiscrimError("bad_costs", option="costs", value=text) from error
-    return find_label(true, classes, "costs"), find_label(predicted, classes, "costs"), amount
-
-
-def stepwise_of(request: Request, dataset: Dataset) -> Stepwise:
-    limits = request.given("stepwise")
-    del limits["stepwise"]
-    if request.convention == "sas" and not limits.keys() & {"f_enter", "f_remove"}:
-        limits = {"p_enter": 0.15, "p_remove": 0.15, "tolerance": 1e-8} | limits
-    columns = dataset.table.find_all(limits.pop("force", ()), "force")
-    features = dataset.coding.features
-    force = [
-        name
-        for column in columns
-        for name in [each.name for each in features if each.column == column] or [column]
-    ]
-    return Stepwise(**limits, force=force)
-
-
-def wrapped(learner: Learner, request: Request, dataset: Dataset) -> Learner:
-    """Selection comes first, so that its tests see the real rows and not resampled ones."""
-    if request.balance:
-        learner = Balancing(inner=learner, method=request.balance, seed=request.seed)
-    return (
-        Selecting(inner=learner, stepwise=stepwise_of(request, dataset))
-        if request.stepwise
-        else learner
-    )
 
 
 def plan_of(request: Request) -> Plan:
@@ -111,3 +81,28 @@ def plan_of(request: Request) -> Plan:
         request.train_share or Plan.train_share,
         request.seed,
     )
+
+
+def typed_options(request: Request, dataset: Dataset) -> dict[str, Any]:
+    """The request's options as they would be typed."""
+    given = request.given() | priors_and_costs(request, dataset.rows.schema.classes)
+    if "test" in given:
+        given["test"] = dataset.origin.test_name
+    if isinstance(given.get("priors"), Mapping):
+        given["priors"] = ",".join(f"{label}={share}" for label, share in given["priors"].items())
+    if "costs" in given:
+        rows = given["costs"].items()
+        given["costs"] = [
+            f"{true}:{label}={cost:.15g}" for true, row in rows for label, cost in row.items()
+        ]
+    return given
+
+
+def about(request: Request, dataset: Dataset) -> dict[str, Any]:
+    """The fields that every outcome takes from the request and the data."""
+    return {
+        "request": replace(request, test=dataset.origin.test_name),
+        "options": typed_options(request, dataset),
+        "origin": dataset.origin,
+        "classes": dataset.rows.schema.classes,
+    }

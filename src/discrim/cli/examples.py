@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from discrim.files import EXAMPLES, atomic_write
-from discrim.messages import DiscrimError, Voice
+from discrim.messages import DiscrimError, Translator
 
 
-def run(command: str, voice: Voice) -> None:
+def run(command: str, translator: Translator) -> None:
     folder = Path("examples")
     try:
         folder.mkdir(exist_ok=True)
@@ -19,5 +19,5 @@ def run(command: str, voice: Voice) -> None:
         if source.is_file() and not (folder / source.name).exists():
             with atomic_write(folder / source.name) as stream:
                 stream.write(source.read_bytes())
-    click.echo(voice("help.examples_written", folder=str(folder)))
-    click.echo(voice("help.example"))
+    click.echo(translator("help.examples_written", folder=str(folder)))
+    click.echo(translator("help.example"))

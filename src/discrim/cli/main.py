@@ -11,25 +11,16 @@ from typing import Any
 
 import click
 
-from discrim.analysis.request import COMMAND_OPTIONS, OPTIONS
-from discrim.messages import LANGUAGES, DiscrimError, Voice, flag_of, locale_language, printable
+from discrim.messages import (
+    LANGUAGES,
+    DiscrimError,
+    Translator,
+    flag_of,
+    locale_language,
+    printable,
+)
 from discrim.version import __version__
 
-_METAVARS = {
-    "column": "COLUMN",
-    "columns": "A,B",
-    "label": "LABEL",
-    "labels": "A,B",
-    "priors": "proportional|equal|A=0.3,B=0.7",
-    "costs": "TRUE:PREDICTED=COST",
-    "number": "X",
-    "amount": "X|auto",
-    "count": "N",
-    "seed": "N",
-    "share": "P",
-    "file": "FILE",
-    "text": "TEXT",
-}
 _ARGUMENTS = {
     "analyze": ["file"],
     "predict": ["model", "file"],
@@ -52,79 +43,86 @@ _OWN_OPTIONS = {
 class _Command(click.Command):
     """Help in the user's language, with the options in groups."""
 
-    voice: Voice
+    translator: Translator
 
     def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         formatter.write_usage(
-            ctx.command_path, " ".join(self.collect_usage_pieces(ctx)), self.voice("help.usage")
+            ctx.command_path,
+            " ".join(self.collect_usage_pieces(ctx)),
+            self.translator("help.usage"),
         )
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
-                group = (
-                    OPTIONS[parameter.name].metadata["group"]
-                    if parameter.name in OPTIONS
-                    else "output"
-                )
+                group = parameter.group if isinstance(parameter, _Option) else "output"
                 groups.setdefault(group, []).append(record)
         for group, records in groups.items():
-            with formatter.section(self.voice(f"option.group_{group}")):
+            with formatter.section(self.translator(f"option.group_{group}")):
                 formatter.write_dl(records)
 
 
 class _Group(_Command, click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Built when asked for, since its options come from the methods, which import NumPy."""
+        return _command(cmd_name, self.translator) if cmd_name in _ARGUMENTS else None
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section(self.voice("help.commands")):
-            formatter.write_dl([(name, self.voice(f"help.{name}")) for name in self.commands])
+        with formatter.section(self.translator("help.commands")):
+            formatter.write_dl([(name, self.translator(f"help.{name}")) for name in _ARGUMENTS])
 
     format_options = format_commands
 
 
-def _option(name: str, voice: Voice) -> click.Option:
-    if name in OPTIONS:
-        kind, choices = OPTIONS[name].metadata["kind"], OPTIONS[name].metadata["choices"]
-        metavar = "|".join(choices) or _METAVARS.get(kind)
-    else:
-        kind, metavar = name, _OWN_OPTIONS[name][0]
-    return click.Option(
-        [flag_of(name), name],
-        is_flag=metavar is None,
-        multiple=kind in ("columns", "labels", "costs", "out"),
-        metavar=metavar,
-        help=voice(f"help.{name}"),
-        type=click.IntRange(0, 65535) if name == "port" else None,
-    )
+class _Option(click.Option):
+    def __init__(
+        self,
+        name: str,
+        metavar: str | None,
+        repeatable: bool,
+        group: str | None,
+        translator: Translator,
+    ) -> None:
+        super().__init__(
+            [flag_of(name), name],
+            is_flag=metavar is None,
+            multiple=repeatable,
+            metavar=metavar,
+            help=translator(f"help.{name}"),
+            type=click.IntRange(0, 65535) if name == "port" else None,
+        )
+        self.group = group or "output"
 
 
-def _interface(voice: Voice) -> click.Group:
-    _Command.voice = voice
+def _command(name: str, translator: Translator) -> click.Command:
+    from discrim.request import COMMAND_OPTIONS, OPTIONS
+
+    def run(**values: Any) -> None:
+        if values.pop("lang") not in (None, *LANGUAGES):
+            raise DiscrimError("bad_language")
+        module = import_module(f"discrim.cli.{'run' if _ARGUMENTS[name] else name}")
+        module.run(name, translator, **values)
+
+    parameters: list[click.Parameter] = [click.Argument([each]) for each in _ARGUMENTS[name]]
+    for each in COMMAND_OPTIONS.get(name, ()):
+        kind, group = OPTIONS[each].kind, OPTIONS[each].group
+        parameters.append(_Option(each, kind.metavar, kind.repeatable, group, translator))
+    for each, (metavar, commands) in _OWN_OPTIONS.items():
+        if name in commands:
+            parameters.append(_Option(each, metavar, each == "out", None, translator))
+    command = _Command(name, callback=run, params=parameters, help=translator(f"help.{name}"))
+    return click.help_option("-h", "--help", help=translator("help.help"))(command)
+
+
+def _interface(translator: Translator) -> click.Group:
+    _Command.translator = translator
     group = _Group(
         "discrim",
-        help=voice("help.discrim"),
-        epilog=voice("help.example"),
+        help=translator("help.discrim"),
+        epilog=translator("help.example"),
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for name, arguments in _ARGUMENTS.items():
-
-        def run(command: str = name, **values: Any) -> None:
-            if values.pop("lang") not in (None, *LANGUAGES):
-                raise DiscrimError("bad_language")
-            import_module(f"discrim.cli.{'run' if _ARGUMENTS[command] else command}").run(
-                command, voice, **values
-            )
-
-        options = [
-            *COMMAND_OPTIONS.get(name, ()),
-            *(option for option, (_, commands) in _OWN_OPTIONS.items() if name in commands),
-        ]
-        parameters = [
-            *(click.Argument([each]) for each in arguments),
-            *(_option(each, voice) for each in options),
-        ]
-        command = _Command(name, callback=run, params=parameters, help=voice(f"help.{name}"))
-        group.add_command(click.help_option("-h", "--help", help=voice("help.help"))(command))
     return click.version_option(__version__, message="%(prog)s %(version)s")(group)
 
 
@@ -161,16 +159,16 @@ def _usage_error(error: click.UsageError) -> DiscrimError:
 
 def execute(arguments: Sequence[str]) -> int:
     """Run the command, and return its exit status."""
-    voice = Voice(_language(arguments), "command")
+    translator = Translator(_language(arguments), "command")
     try:
-        _interface(voice).main(
+        _interface(translator).main(
             list(arguments) or ["--help"],
             "discrim",
             standalone_mode=False,
             windows_expand_args=False,
         )
     except click.Abort:
-        click.echo(voice("error.interrupted"), err=True)
+        click.echo(translator("error.interrupted"), err=True)
         return 130
     except (DiscrimError, click.UsageError, MemoryError) as error:
         refusal = (
@@ -180,7 +178,7 @@ def execute(arguments: Sequence[str]) -> int:
             if isinstance(error, DiscrimError)
             else DiscrimError("out_of_memory")
         )
-        click.echo(printable(voice("error.prefix", message=refusal.message)), err=True)
+        click.echo(printable(translator("error.prefix", message=refusal.message)), err=True)
         return 2
     return 0
 

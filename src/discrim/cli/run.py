@@ -12,13 +12,14 @@ import click
 from discrim.analysis.analyze import analyze
 from discrim.analysis.compare import compare
 from discrim.analysis.predict import predict
-from discrim.analysis.request import Request
-from discrim.core import progress
-from discrim.estimators.model_file import read_model
+from discrim.analysis.results import Outcome
 from discrim.files import check_outputs
-from discrim.messages import Voice, printable
+from discrim.messages import Translator, printable
+from discrim.model.file import read_model
 from discrim.report import outputs
-from discrim.report.terminal import as_text, wrapped
+from discrim.report.formats.terminal import as_text, wrapped
+from discrim.request import Request
+from discrim.runtime import progress
 
 _QUIET_SECONDS = 1.0
 _BAR = 30
@@ -26,7 +27,7 @@ _BAR = 30
 
 def run(
     command: str,
-    voice: Voice,
+    translator: Translator,
     file: str,
     out: Sequence[str],
     full: bool,
@@ -35,29 +36,29 @@ def run(
     save: str | None = None,
     **options: Any,
 ) -> None:
-    request = Request.of(options, command)
+    request = Request.of({name: value for name, value in options.items() if value != ()}, command)
     written = [*out, *filter(None, [predictions, save])]
     outputs.check_formats(out, predictions)
     check_outputs(written, filter(None, [file, model, request.test]))
-    with _progress_bar(voice):
+    with _progress_bar(translator):
         if model is not None:
-            analysis = predict(read_model(model), file, request)
+            outcome: Outcome = predict(read_model(model), file, request)
         else:
-            analysis = (analyze if command == "analyze" else compare)(file, request)
+            outcome = (analyze if command == "analyze" else compare)(file, request)
     width = min(shutil.get_terminal_size((100, 24)).columns, 140)
-    text = as_text(analysis, voice, full, width)
+    text = as_text(outcome, translator, full, width)
     # The files come first, so that a closed pipe such as `| head` cannot lose them.
-    with _progress_bar(voice):
-        notices = outputs.save(analysis, voice, out, predictions, save)
+    with _progress_bar(translator):
+        notices = outputs.save(outcome, translator, out, predictions, save)
     click.echo(text)
     for message in notices:
-        click.echo("\n".join(wrapped(voice.say(message), width, "! ", "  ")))
+        click.echo("\n".join(wrapped(translator.say(message), width, "! ", "  ")))
     if written:
-        click.echo(printable(voice("report.written", paths=written)))
+        click.echo(printable(translator("report.written", paths=written)))
 
 
 @contextmanager
-def _progress_bar(voice: Voice) -> Iterator[None]:
+def _progress_bar(translator: Translator) -> Iterator[None]:
     """On a terminal, once the work has proved long."""
     due, shown = time.monotonic() + _QUIET_SECONDS, False
     blank = "\r" + " " * (_BAR + 40) + "\r"
@@ -68,7 +69,7 @@ def _progress_bar(voice: Voice) -> Iterator[None]:
             due, shown = time.monotonic() + 0.1, True
             bar = ("#" * round(share * _BAR)).ljust(_BAR, "-")
             click.echo(
-                f"{blank}[{bar}] {share:4.0%} {voice(f'report.stage_{stage}')}",
+                f"{blank}[{bar}] {share:4.0%} {translator(f'report.stage_{stage}')}",
                 nl=False,
                 err=True,
             )

@@ -5,13 +5,13 @@ import webbrowser
 
 import click
 
-from discrim.messages import Voice
+from discrim.messages import Translator
 from discrim.web.server import serving
 
 
-def run(command: str, voice: Voice, port: int | None, no_browser: bool) -> None:
+def run(command: str, translator: Translator, port: int | None, no_browser: bool) -> None:
     with serving(port) as (address, serve):
-        click.echo(voice("page.serving", address=address))
+        click.echo(translator("page.serving", address=address))
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         serve()

@@ -1,1 +1,1 @@
-"""Moments, whitening, shrinkage, canonical axes, scoring and decisions, on arrays alone."""
+"""Moments, scatter, rank, whitening, canonical axes and decisions, on arrays alone."""

@@ -53,3 +53,11 @@ def pick_rows(X: Floats, block: Ints | slice) -> Floats:
 
 def spans(start: int, stop: int, size: int) -> list[slice]:
     return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
+def distinct_rows(flags: Mask) -> tuple[Mask, Ints]:
+    """`np.unique(axis=0)` with its inverse, on packed bits, since that is slow on wide rows."""
+    packed = np.ascontiguousarray(np.packbits(flags, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return flags[firsts], places

@@ -7,9 +7,9 @@ import numpy as np
 
 from discrim.core.arrays import Floats
 from discrim.core.moments import KNOWN, Moments
+from discrim.core.priors import as_numbers, by_class
 from discrim.core.rows import Schema
 from discrim.core.scatter import Scatter
-from discrim.core.settings import as_numbers, by_class
 from discrim.messages import DiscrimError
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Mask
-from discrim.core.lazy import lazy
 from discrim.core.rows import Schema
 from discrim.core.scatter import Scatter, total
+from discrim.runtime.lazy import lazy
 
 # The class size that stands for parameters known exactly.
 KNOWN = 2.0**40 + 1

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, Mask, block_rows, pick_rows, spans
-from discrim.core.parts import Parts
+from discrim.core.arrays import Floats, Ints, Labels, Mask, block_rows, pick_rows, spans
 from discrim.messages import DiscrimError
+from discrim.runtime.parts import Parts
 
 DOUBLE_PRECISION = float(np.finfo(np.float64).eps)
+SINGLE_PRECISION = float(np.finfo(np.float32).eps)
+_MOST_FRACTIONAL_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -133,3 +136,21 @@ def not_finite(X: Floats, columns: Sequence[str], start: int = 0) -> DiscrimErro
             return DiscrimError(code, column=columns[column], row=start + row)
     largest = np.maximum(X.max(axis=0), -X.min(axis=0))
     return DiscrimError("too_large", column=columns[int(largest.argmax())])
+
+
+def check_classes(classes: Labels, counts: Floats, target: str = "y") -> None:
+    """Refuse a target that has one class, or that is a measurement or an identifier."""
+    present, n = int(np.count_nonzero(counts)), float(counts.sum())
+    if not present:
+        raise DiscrimError("zero_weights")
+    if present < 2:
+        raise DiscrimError("one_class", target=target, label=str(classes[int(counts.argmax())]))
+    fractional = classes.dtype.kind == "f" and bool((classes % 1).any())
+    if (n >= 5 and present > 0.6 * n) or (fractional and present > _MOST_FRACTIONAL_CLASSES):
+        raise DiscrimError("too_many_classes", target=target, classes=present, rows=f"{n:g}")
+
+
+def precision_of(dtypes: Sequence[Any]) -> Floats:
+    """From NumPy's, pandas's, Arrow's or polars's name for single precision."""
+    single = {dtype: str(dtype).lower().startswith(("float32", "float[")) for dtype in set(dtypes)}
+    return np.where([single[dtype] for dtype in dtypes], SINGLE_PRECISION, DOUBLE_PRECISION)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints, spans
-from discrim.core.lazy import lazy
+from discrim.runtime.lazy import lazy
 
 # One pass over the rows loses about 1e-11 in the posterior at this condition number.
 _WELL_CONDITIONED = 1e6

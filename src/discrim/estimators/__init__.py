@@ -1,1 +1,1 @@
-"""The scikit-learn classes over the core, and the model file."""
+"""The scikit-learn classes. That of `methods.name.Name` is `estimators.name.NameDiscriminant`."""

@@ -4,16 +4,15 @@ from typing import Any
 
 from sklearn.utils.metaestimators import available_if
 
-from discrim.core.learner import Learner
-from discrim.core.rows import Schema
-from discrim.core.settings import whole_number
-from discrim.estimators.balancing import Balancing
-from discrim.estimators.base import Discriminant, Posteriors
-from discrim.estimators.bayes import LinearDiscriminant
+from discrim.core.options import COUNT, Option
+from discrim.estimators.abilities import Posteriors
+from discrim.estimators.base import Discriminant, seed_of
+from discrim.estimators.linear import LinearDiscriminant
+from discrim.methods.method import Method
 
 
 def _has_posteriors(ensemble: "EasyEnsembleDiscriminant") -> bool:
-    return isinstance(ensemble._member, Posteriors)
+    return ensemble._method.probabilistic
 
 
 class EasyEnsembleDiscriminant(Discriminant):
@@ -24,7 +23,7 @@ class EasyEnsembleDiscriminant(Discriminant):
     estimator : a discrim estimator
         None takes `LinearDiscriminant()`.
     n_estimators : int
-    random_state : int
+    random_state : int or a NumPy generator
 
     Examples
     --------
@@ -35,7 +34,7 @@ class EasyEnsembleDiscriminant(Discriminant):
     """
 
     def __init__(
-        self, estimator: Discriminant | None = None, n_estimators: int = 10, random_state: int = 0
+        self, estimator: Discriminant | None = None, n_estimators: int = 10, random_state: Any = 0
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -49,15 +48,13 @@ class EasyEnsembleDiscriminant(Discriminant):
         return LinearDiscriminant() if self.estimator is None else self.estimator
 
     @property
-    def _method(self) -> str:  # type: ignore[override]
+    def _method(self) -> type[Method]:  # type: ignore[override]
         return self._member._method
 
     def _options(self) -> dict[str, Any]:
         return self._member._options()
 
-    def _learner(self, schema: Schema) -> Learner:
-        members = whole_number("n_estimators", self.n_estimators)
-        inner = self._member._learner(schema)
-        return Balancing(
-            inner=inner, method="easy-ensemble", seed=self.random_state or 0, members=members
-        )
+    def _preprocessing(self) -> dict[str, Any]:
+        members = Option(COUNT).parse("n_estimators", self.n_estimators)
+        balance = {"balance": "easy-ensemble", "members": members}
+        return self._member._preprocessing() | balance | {"seed": seed_of(self.random_state)}

@@ -9,11 +9,13 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from discrim.backends.moments import moments_of
 from discrim.core.arrays import Mask
-from discrim.core.measure import measure
-from discrim.estimators import inputs
-from discrim.estimators.labels import check_classes
+from discrim.core.options import options_of, parsed
+from discrim.core.rows import check_classes
 from discrim.inference.stepwise import Stepwise
+from discrim.inputs.arrays import by_name, column_names, own_names
+from discrim.inputs.rows import as_rows
 
 
 class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,30 +65,32 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.tolerance = tolerance
         self.force = force
 
-    def stepwise_for(self, columns: Sequence[str]) -> Stepwise:
-        positions = dict(enumerate(columns))
-        force = [
-            positions.get(each, str(each)) if not isinstance(each, str) else each
-            for each in self.force
+    def _options(self, X: Any) -> dict[str, Any]:
+        options = {name: getattr(self, name) for name in options_of(Stepwise)}
+        if self.p_enter is not None or self.p_remove is not None:
+            del options["f_enter"], options["f_remove"]
+        names = dict(enumerate(column_names(X) or ()))
+        forced = [
+            each if isinstance(each, str) else names.get(each, f"x{each}") for each in self.force
         ]
-        return Stepwise(**(self.get_params() | {"force": force}))
+        return parsed(options_of(Stepwise), options | {"force": forced})
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        rows, classes = inputs.as_rows(X, y, sample_weight)
-        moments = measure(rows, False)
+        rows, classes = as_rows(X, y, sample_weight)
+        moments = moments_of(rows, False)
         check_classes(classes, moments.counts)
-        chosen, self.steps_ = self.stepwise_for(rows.schema.columns).select(moments)
+        chosen, self.steps_ = Stepwise(**self._options(X)).select(moments)
         self.support_ = np.isin(np.arange(moments.width), chosen)
-        self.n_features_in_ = moments.width
+        self.n_features_in_, self._names = moments.width, column_names(X)
         self.__dict__.pop("feature_names_in_", None)
-        if (names := inputs.column_names(X)) and names == list(X.columns):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        # scikit-learn keeps only names that are text. Others are matched all the same.
+        if self._names and self._names == own_names(X):
+            self.feature_names_in_ = np.array(self._names, dtype=object)
         return self
 
     def transform(self, X: Any) -> Any:
         """The selected columns."""
-        names = getattr(self, "feature_names_in_", None)
-        return super().transform(inputs.by_name(X, None if names is None else list(names)))
+        return super().transform(by_name(X, getattr(self, "_names", None)))
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)

@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints
-from discrim.core.learner import Learner
-from discrim.core.progress import tracked
 from discrim.core.rows import Batch, Rows
-from discrim.core.rule import Rule
 from discrim.evaluation.metrics import Metrics, metrics_of
 from discrim.evaluation.roc import Auc, Roc, RocSample
 from discrim.evaluation.schemes import Plan, Scheme
+from discrim.evaluation.scored import Validator
 from discrim.evaluation.tally import Tallier, Tally, merge_all
-from discrim.evaluation.validation import Validator, validate
+from discrim.evaluation.validation import ModelSubject, Subject
 from discrim.messages import DiscrimError
+from discrim.model.recipe import Recipe
+from discrim.runtime.progress import tracked
 
 # With every class this large, the bias of pooled leave-one-out scores is too small to see.
 _SMALL_CLASS = 500
@@ -31,6 +31,14 @@ class Assessment:
     grouped: bool = False
     priors: Floats | None = None
     costs: Floats | None = None
+
+    @staticmethod
+    def of(
+        subject: Subject, tallies: Sequence[Tally], tallier: Tallier, grouped: bool
+    ) -> "Assessment":
+        return Assessment(
+            tallies, tallier, subject.probabilistic, grouped, subject.priors, subject.costs
+        )
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -51,14 +59,16 @@ def tally_rows(validator: Validator, rows: Rows, repeats: int, tallier: Tallier)
     return rows.batches.map(of_batch).reduce(merge_all)
 
 
-def assess(learner: Learner, rows: Rows, whole: Rule, scheme: Scheme, seed: int) -> Assessment:
-    tallier = Tallier.sampling(rows.sizes, scheme.repeats, seed)
-    _, tallies = validate(
-        learner, rows, whole, scheme, lambda each: tally_rows(each, rows, scheme.repeats, tallier)
+def assess(subject: Subject, scheme: Scheme, seed: int) -> Assessment:
+    tallier = Tallier.sampling(subject.rows.sizes, scheme.repeats, seed)
+    tallies = subject.validate(
+        scheme, lambda each: tally_rows(each, subject.rows, scheme.repeats, tallier)
     )
-    return Assessment(
-        tallies, tallier, whole.probabilistic, scheme.grouped, learner.priors, whole.costs
-    )
+    return Assessment.of(subject, tallies, tallier, scheme.grouped)
+
+
+def pooling_biases_areas(rows: Rows) -> bool:
+    return bool(rows.sizes.min() < _SMALL_CLASS and rows.count * len(rows.sizes) <= _MOST_SCORES)
 
 
 def areas_within_folds(
@@ -70,7 +80,7 @@ def areas_within_folds(
     the AUC down. Within a stratified fold, one rule scores all the rows.
     """
     smallest = int(rows.sizes[rows.sizes > 1].min(initial=rows.count))
-    if rows.sizes.min() >= _SMALL_CLASS or rows.count * len(rows.sizes) > _MOST_SCORES:
+    if not pooling_biases_areas(rows):
         return None
     try:
         # A small fold compares few pairs, so a small sample is divided several times.
@@ -84,7 +94,7 @@ def areas_within_folds(
 
 
 def permutation_p_value(
-    learner: Learner,
+    recipe: Recipe,
     rows: Rows,
     scheme_for: Callable[[Rows], Scheme],
     accuracy: float,
@@ -96,7 +106,7 @@ def permutation_p_value(
     for _ in tracked(range(permutations), permutations):
         shuffled = rows.holding(replace(batch, codes=_shuffled(batch, rng)))
         try:
-            found = assess(learner, shuffled, learner.fit(shuffled), scheme_for(shuffled), seed)
+            found = assess(ModelSubject.fit(recipe, shuffled), scheme_for(shuffled), seed)
         except DiscrimError:  # Counting a shuffle that cannot be fitted errs on the safe side.
             as_good += 1
             continue

@@ -1,52 +1,63 @@
 """Validation of any other scikit-learn classifier, by refitting it."""
 
-from collections.abc import Iterator
-from typing import Any
+import copy
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 
 from discrim.core.arrays import Floats, Ints, Labels
 from discrim.core.decisions import log
-from discrim.core.progress import tracked
 from discrim.core.rows import Batch
-from discrim.estimators.labels import encode, places_in
 from discrim.evaluation.schemes import UNUSED, Scheme
-from discrim.evaluation.scored import Scored
-from discrim.evaluation.validation import StoredScores, store
+from discrim.evaluation.scored import Scored, Validator
+from discrim.evaluation.validation import Subject, T, store
+from discrim.inputs.labels import encode, places_in
+from discrim.runtime.progress import tracked
 
 
-def refit(model: Any, X: Any, batch: Batch, classes: Labels, scheme: Scheme) -> StoredScores:
-    """X is passed on as it came, since a pipeline may need a frame. `batch` has all the rest."""
-    from sklearn.base import clone
-    from sklearn.utils import _safe_indexing
+@dataclass(frozen=True, kw_only=True)
+class ForeignSubject(Subject):
+    """X is passed on as it came, since a pipeline may need a frame. `rows` has all the rest."""
 
-    def score_folds(plan: Ints) -> Iterator[Scored]:
-        for fold in tracked(range(scheme.folds), scheme.folds):
-            train, test = (
-                np.flatnonzero((plan != fold) & (plan != UNUSED)),
-                np.flatnonzero(plan == fold),
-            )
-            weights = (
-                {} if batch.weights is None else _weight_arguments(model, batch.weights[train])
-            )
-            fitted = clone(model).fit(
-                _safe_indexing(X, train), classes[batch.codes[train]], **weights
-            )
-            held, seen = _safe_indexing(X, test), places_in(fitted.classes_, classes)
-            found, codes = encode(fitted.predict(held))
-            predicted = places_in(found, classes)[codes]
-            scores = np.full((len(classes), len(test)), -np.inf)
-            scores[seen] = _scores(fitted, held, seen[:, None] == predicted)
-            yield Scored.of(
-                batch.take(test), scores, predicted, ~np.isin(batch.codes[test], seen), fold
-            )
+    estimator: Any
+    X: Any
+    classes: Labels
 
-    return store(batch, scheme, score_folds)
+    def validate(self, scheme: Scheme, use: Callable[[Validator], T]) -> T:
+        batch = self.rows.gather()
+
+        def score_folds(plan: Ints) -> Iterator[Scored]:
+            for fold in tracked(range(scheme.folds), scheme.folds):
+                train = np.flatnonzero((plan != fold) & (plan != UNUSED))
+                yield self._scored(batch, train, np.flatnonzero(plan == fold), fold)
+
+        return use(store(batch, scheme, score_folds))
+
+    def detached(self) -> Self:
+        return replace(self, estimator=clone(self.estimator), X=copy.deepcopy(self.X))
+
+    def _scored(self, batch: Batch, train: Ints, test: Ints, fold: int) -> Scored:
+        model, classes = self.estimator, self.classes
+        weights = {} if batch.weights is None else _weight_arguments(model, batch.weights[train])
+        fitted = clone(model).fit(
+            _safe_indexing(self.X, train), classes[batch.codes[train]], **weights
+        )
+        held, seen = _safe_indexing(self.X, test), places_in(fitted.classes_, classes)
+        found, codes = encode(fitted.predict(held))
+        predicted = places_in(found, classes)[codes]
+        scores = np.full((len(classes), len(test)), -np.inf)
+        scores[seen] = _scores(fitted, held, seen[:, None] == predicted)
+        return Scored.of(
+            batch.take(test), scores, predicted, ~np.isin(batch.codes[test], seen), fold
+        )
 
 
 def _weight_arguments(model: Any, weights: Floats) -> dict[str, Floats]:
-    from sklearn.utils.validation import has_fit_parameter
-
     if not hasattr(model, "steps"):
         return {"sample_weight": weights}
     takers = [

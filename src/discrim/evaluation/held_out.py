@@ -3,34 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Labels
 from discrim.core.rows import Rows
-from discrim.evaluation.assessment import Assessment, areas_within_folds, tally_rows
+from discrim.evaluation.assessment import (
+    Assessment,
+    areas_within_folds,
+    pooling_biases_areas,
+    tally_rows,
+)
 from discrim.evaluation.metrics import Metrics
 from discrim.evaluation.roc import Auc, Roc
 from discrim.evaluation.schemes import Scheme
-from discrim.evaluation.scored import Scored
+from discrim.evaluation.scored import Scored, Validator
 from discrim.evaluation.tally import Tallier, Tally
-from discrim.evaluation.validation import Validator
+from discrim.evaluation.validation import Subject
+from discrim.inputs.dask_collections import lazy_array
 from discrim.messages import Message, notice
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A model and its rows, ready to be validated by any scheme."""
-
-    rows: Rows
-    validator: Callable[[Scheme], Validator]
-    probabilistic: bool
-    closed_form: bool = False
-    priors: Floats | None = None
-    costs: Floats | None = None
 
 
 class HeldOut:
@@ -41,8 +34,17 @@ class HeldOut:
 
     def __init__(self, classes: Labels, subject: Subject, scheme: Scheme, seed: int) -> None:
         self.classes, self.scheme, self.repeats = classes, scheme.kind, scheme.repeats
-        self._subject, self._rows, self._division, self._seed = subject, subject.rows, scheme, seed
-        self._validator = subject.validator(scheme)
+        self._division, self._seed, rows = scheme, seed, subject.rows
+        single_rows = scheme.folds == rows.count and not scheme.grouped
+        self._refits_for_auc = single_rows and pooling_biases_areas(rows)
+        self._validator: Validator
+        if rows.batches.resident:
+            self._validator = subject.stored(scheme)
+            # The caller may go on to change X, so we keep a copy or else never read it again.
+            subject = subject.detached() if self._refits_for_auc else subject
+        else:
+            self._validator = subject.validate(scheme, partial(_settled, rows))
+        self._subject, self._rows = subject, subject.rows
 
     @cached_property
     def predicted(self) -> Labels:
@@ -85,8 +87,7 @@ class HeldOut:
     @cached_property
     def auc(self) -> list[Auc]:
         """As in `roc`, but for leave-one-out on few rows, averaged within stratified folds."""
-        single_rows = self._division.folds == self._rows.count and not self._division.grouped
-        averaged = areas_within_folds(self._assess, self._rows, self._seed) if single_rows else None
+        averaged = self._refits_for_auc and areas_within_folds(self._assess, self._rows, self._seed)
         return averaged or [curve.area for curve in self.roc]
 
     @cached_property
@@ -107,12 +108,11 @@ class HeldOut:
         tallier = Tallier(np.ones(len(self.classes)), self._seed)
         if not rows.batches.resident:
             tallier = Tallier.sampling(rows.sizes, scheme.repeats, self._seed)
-        tallies = tally_rows(validator or subject.validator(scheme), rows, scheme.repeats, tallier)
+        tally = partial(tally_rows, rows=rows, repeats=scheme.repeats, tallier=tallier)
+        tallies = tally(validator) if validator else subject.validate(scheme, tally)
         if scheme.disjoint:
             tallies = [reduce(Tally.merge, tallies)]
-        return Assessment(
-            tallies, tallier, subject.probabilistic, scheme.grouped, subject.priors, subject.costs
-        )
+        return Assessment.of(subject, tallies, tallier, scheme.grouped)
 
     def _collect(self, pick: Callable[[Scored], Floats], like: Floats) -> Floats:
         validator = self._validator
@@ -123,6 +123,11 @@ class HeldOut:
         if self._rows.batches.resident:
             arrays = [array for parts in repeats for array in parts]
             return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-        from discrim.estimators.dask_inputs import lazy_array
-
         return np.concatenate([lazy_array(parts, like) for parts in repeats])
+
+
+def _settled(rows: Rows, validator: Validator) -> Validator:
+    """One pass now finds any row that the closed form must refit, before results are lazy."""
+    if validator.may_refit:
+        rows.batches.map(lambda batch: len(validator.scored(batch, 0))).collect()
+    return validator

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from discrim.core import parallel
 from discrim.core.arrays import Floats, Ints
+from discrim.runtime import threads
 
 Z = 1.959963984540054
 _DRAWS = 1000
@@ -38,7 +38,7 @@ def resampled_sums(groups: Ints, columns: Ints, values: Floats, width: int, seed
         ]
         return np.asarray((sums @ np.array(times, dtype=np.float64).T).T)
 
-    return np.vstack(parallel.gathered(chunk, list(range(draws // 20)), len(found) > 2000))
+    return np.vstack(threads.gathered(chunk, list(range(draws // 20)), len(found) > 2000))
 
 
 def variance(draws: Floats) -> Floats:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim.core import parallel
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.decisions import margins
 from discrim.evaluation.intervals import Z, ratio, resampled_sums, variance
 from discrim.evaluation.scored import Scored
 from discrim.evaluation.tally import Tallier, Tally
+from discrim.runtime import threads
 
 _CURVE_POINTS = 400
 
@@ -92,7 +92,7 @@ class RocSample:
         classes = len(self.margins)
         shares = np.bincount(self.rows.codes, self.weights, classes) if priors is None else priors
         losses = shares[:, None] * (1 - np.eye(classes)) * (1 if costs is None else costs)
-        return parallel.gathered(
+        return threads.gathered(
             lambda label: self._curve(
                 label, losses[label].sum() / (classes - 1), losses[:, label].sum()
             ),

@@ -1,7 +1,8 @@
 """Ways to divide rows into folds. Each depends on the seed and the rows' order, not on batching."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,10 @@ class Scheme:
     assign: Callable[[Batch, int], Ints]  # (batch, repeat) → each row's fold
     grouped: bool = False
     disjoint: bool = False  # No row is in two repeats, so they add up and are not averaged.
+
+    @property
+    def single_rows(self) -> bool:
+        return self.kind == "loo" and not self.grouped
 
 
 @dataclass(frozen=True)
@@ -70,9 +75,8 @@ class Plan:
         strata = Batch(batch.X, codes)
         schema = replace(rows.schema, classes=[*rows.schema.classes, ""])
         scheme = self.scheme(Rows.of(strata, schema), False, False)
-        return replace(
-            scheme, assign=lambda each, repeat: scheme.assign(strata, repeat)[each.positions]
-        )
+        plans = [scheme.assign(strata, repeat) for repeat in range(scheme.repeats)]
+        return replace(scheme, assign=partial(_by_position, plans))
 
 
 def _given(rows: Rows, grouped: bool) -> Scheme:
@@ -80,9 +84,7 @@ def _given(rows: Rows, grouped: bool) -> Scheme:
         sides = rows.batches.map(lambda batch: np.unique(2 * np.asarray(batch.groups) + batch.test))
         if shared := int((np.diff(sides.reduce(np.union1d) // 2) == 0).sum()):
             raise DiscrimError("group_on_both_sides", count=shared)
-    return Scheme(
-        "given", 1, 1, lambda batch, _: np.where(np.asarray(batch.test), 0, TRAIN), grouped
-    )
+    return Scheme("given", 1, 1, _as_marked, grouped)
 
 
 def _group_sizes(rows: Rows) -> Ints:
@@ -102,7 +104,7 @@ def _group_sizes(rows: Rows) -> Ints:
 def _leave_one_out(rows: Rows, group_sizes: Ints | None = None) -> Scheme:
     """With groups (`group_sizes` is groups × classes), one group is left out at a time."""
     if group_sizes is None:
-        return Scheme("loo", rows.count, 1, lambda batch, _: batch.positions)
+        return Scheme("loo", rows.count, 1, _each_alone)
     return _by_group("loo", len(group_sizes), [np.arange(len(group_sizes))])
 
 
@@ -116,16 +118,13 @@ def _k_fold(
         return _by_group(
             "kfold", folds, [_deal(group_sizes, shares, (seed, at)) for at in range(repeats)]
         )
-    sizes = rows.sizes
+    return Scheme("kfold", folds, repeats, partial(_dealt, rows.sizes, folds, seed))
+
+
+def _dealt(sizes: Ints, folds: int, seed: int, batch: Batch, repeat: int) -> Ints:
     # Each class is dealt on from where the last stopped, so the folds' sizes are even too.
     firsts = sizes.cumsum() - sizes
-
-    def assign(batch: Batch, repeat: int) -> Ints:
-        return np.asarray(
-            (shuffled_ranks(batch, sizes, (seed, repeat)) + firsts[batch.codes]) % folds
-        )
-
-    return Scheme("kfold", folds, repeats, assign)
+    return np.asarray((shuffled_ranks(batch, sizes, (seed, repeat)) + firsts[batch.codes]) % folds)
 
 
 def _holdout(
@@ -137,16 +136,28 @@ def _holdout(
         return _by_group(
             "holdout", 1, [_deal(group_sizes, shares, (seed, at)) + TRAIN for at in range(repeats)]
         )
-    sizes = rows.sizes
+    return Scheme("holdout", 1, repeats, partial(_held_back, rows.sizes, share, seed))
+
+
+def _held_back(sizes: Ints, share: float, seed: int, batch: Batch, repeat: int) -> Ints:
     training = np.minimum(np.floor(share * sizes + 0.5), sizes - 1).clip(1)
-    return Scheme(
-        "holdout",
-        1,
-        repeats,
-        lambda batch, repeat: np.where(
-            shuffled_ranks(batch, sizes, (seed, repeat)) < training[batch.codes], TRAIN, 0
-        ),
-    )
+    return np.where(shuffled_ranks(batch, sizes, (seed, repeat)) < training[batch.codes], TRAIN, 0)
+
+
+def _by_position(plans: Sequence[Ints] | Ints, batch: Batch, repeat: int) -> Ints:
+    return np.asarray(plans[repeat][batch.positions])
+
+
+def _by_group_code(plans: Sequence[Ints], batch: Batch, repeat: int) -> Ints:
+    return np.asarray(plans[repeat][batch.groups])
+
+
+def _as_marked(batch: Batch, repeat: int) -> Ints:
+    return np.where(np.asarray(batch.test), 0, TRAIN)
+
+
+def _each_alone(batch: Batch, repeat: int) -> Ints:
+    return batch.positions
 
 
 def from_splits(splits: Iterable[tuple[Ints, Ints]], count: int, grouped: bool) -> Scheme:
@@ -159,9 +170,7 @@ def from_splits(splits: Iterable[tuple[Ints, Ints]], count: int, grouped: bool) 
         for at, (_, test) in enumerate(pairs):
             plans[at // folds, test] = at % folds
         if (plans >= 0).all() and tested[-1] == plans.size:
-            return Scheme(
-                "splitter", folds, len(plans), lambda batch, at: plans[at][batch.positions], grouped
-            )
+            return Scheme("splitter", folds, len(plans), partial(_by_position, plans), grouped)
     singles = np.full((len(pairs), count), UNUSED, np.int8)
     for plan, (train, test) in zip(singles, pairs, strict=True):
         plan[train], plan[test] = TRAIN, 0
@@ -170,14 +179,14 @@ def from_splits(splits: Iterable[tuple[Ints, Ints]], count: int, grouped: bool) 
         "splitter",
         1,
         len(singles),
-        lambda batch, at: singles[at][batch.positions],
+        partial(_by_position, singles),
         grouped,
         disjoint,
     )
 
 
 def _by_group(kind: str, folds: int, plans: list[Ints]) -> Scheme:
-    return Scheme(kind, folds, len(plans), lambda batch, repeat: plans[repeat][batch.groups], True)
+    return Scheme(kind, folds, len(plans), partial(_by_group_code, plans), True)
 
 
 def _deal(group_sizes: Ints, shares: Floats, seed: tuple[int, int]) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.rows import Batch
-from discrim.core.rule import Rule
+from discrim.model.model import Model
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Scored:
         )
 
     @staticmethod
-    def by(rule: Rule, batch: Batch, fold: int = 0) -> Scored:
-        scores = rule.scores(batch.X)
+    def by(model: Model, batch: Batch, fold: int = 0) -> Scored:
+        scores, rule = model.scores(batch.X), model.rule
         return Scored.of(
             batch, scores, rule.decide(scores), ~rule.moments.present[batch.codes], fold
         )
@@ -65,3 +65,13 @@ class Scored:
 
     def in_row_order(self) -> Scored:
         return self.take(np.argsort(self.positions, kind="stable"))
+
+
+class Validator:
+    """Gives rows their held-out scores."""
+
+    may_refit = False  # Whether scoring can find that it needs a refit first.
+
+    def scored(self, batch: Batch, repeat: int) -> Scored:
+        """Those of the batch's rows that this repeat holds out, in their order."""
+        raise NotImplementedError

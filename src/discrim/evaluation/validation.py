@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
-from discrim.core import parallel
-from discrim.core.arrays import Ints
-from discrim.core.learner import Learner
-from discrim.core.measure import measure_folds
-from discrim.core.moments import merged
-from discrim.core.progress import tracked
+from discrim.backends.moments import fold_moments
+from discrim.core.arrays import Floats, Ints
+from discrim.core.moments import Moments, merged
 from discrim.core.rows import Batch, Rows
-from discrim.core.rule import Rule
-from discrim.evaluation.leave_one_out import LeaveOneOut, NeedsRefit, has_closed_form
+from discrim.evaluation.leave_one_out import LeaveOneOut, NeedsRefit
 from discrim.evaluation.schemes import UNUSED, Scheme
-from discrim.evaluation.scored import Scored
+from discrim.evaluation.scored import Scored, Validator
 from discrim.messages import DiscrimError
+from discrim.model.model import Model
+from discrim.model.recipe import Recipe
+from discrim.runtime import threads
+from discrim.runtime.progress import tracked
+from discrim.steps.step import Training
 
 T = TypeVar("T")
 
@@ -30,30 +31,25 @@ _MOST_MERGED_FOLDS = 32
 _MOST_STORED_SCORES = 20_000_000
 
 
-class Validator(Protocol):
-    def scored(self, batch: Batch, repeat: int) -> Scored:
-        """Those of the batch's rows that this repeat holds out, in their order."""
-
-
 @dataclass(frozen=True)
-class FoldRules:
-    """Keeps the folds' rules and scores rows as they stream by."""
+class FoldModels(Validator):
+    """Keeps the folds' models and scores rows as they stream by."""
 
     scheme: Scheme
-    rules: Sequence[Sequence[Rule]]  # By repeat and fold.
+    models: Sequence[Sequence[Model]]  # By repeat and fold.
 
     def scored(self, batch: Batch, repeat: int) -> Scored:
         folds = self.scheme.assign(batch, repeat)
         parts = [
-            Scored.by(rule, batch.take(folds == fold), fold)
-            for fold, rule in enumerate(self.rules[repeat])
+            Scored.by(model, batch.take(folds == fold), fold)
+            for fold, model in enumerate(self.models[repeat])
         ]
         return Scored.joined(parts).in_row_order()
 
 
 @dataclass(frozen=True)
-class StoredScores:
-    """Keeps the scores of rows that lie in memory, and lets each fold's rule go."""
+class StoredScores(Validator):
+    """Keeps the scores of rows that lie in memory, and lets each fold's model go."""
 
     repeats: Sequence[Scored]
 
@@ -77,21 +73,126 @@ def store(
     return StoredScores([Scored.joined(list(score_folds(plan))).in_row_order() for plan in plans])
 
 
-def _fold_rules(
-    learner: Learner, rows: Rows, whole: Rule, folds_of: Callable[[Batch], Ints], count: int
-) -> Callable[[int], Rule]:
-    """What fits the rule without a given fold."""
-    merging = not learner.gathers and count <= _MOST_MERGED_FOLDS and not whole.moments.within.wide
-    parts = measure_folds(rows, folds_of, count, whole.moments) if merging else None
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """A way of classifying, and its rows. `validate` is the one way in to every validation."""
 
-    def without(fold: int) -> Rule:
+    rows: Rows
+    probabilistic: bool
+    closed_form: bool = False
+    priors: Floats | None = None  # Those that the user gave.
+    costs: Floats | None = None
+
+    def validate(self, scheme: Scheme, use: Callable[[Validator], T]) -> T:
+        """What `use` makes of the held-out scores. It may be called a second time."""
+        raise NotImplementedError
+
+    def stored(self, scheme: Scheme) -> StoredScores:
+        """The held-out scores of rows that lie in memory."""
+        batch, repeats = self.rows.gather(), range(scheme.repeats)
+        return self.validate(
+            scheme, lambda each: StoredScores([each.scored(batch, at) for at in repeats])
+        )
+
+    def detached(self) -> Self:
+        """With its own copy of rows that lie in the caller's memory."""
+        batch = self.rows.gather()
+        return replace(self, rows=self.rows.holding(replace(batch, X=batch.X.copy("K"))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSubject(Subject):
+    model: Model
+    moments: Moments  # Of the rows that the model was fitted to, before its steps.
+    fitted_for: Scheme | None = None  # If those were one holdout's training part, and not all.
+
+    @staticmethod
+    def fit(recipe: Recipe, rows: Rows) -> ModelSubject:
+        data = Training(rows, recipe.method.separate)
+        return ModelSubject.of(Model.fit(recipe, data), data, rows)
+
+    @staticmethod
+    def of(
+        model: Model, data: Training, rows: Rows, fitted_for: Scheme | None = None
+    ) -> ModelSubject:
+        rule, method = model.rule, model.recipe.method
+        moments = data.moments if model.steps else rule.moments
+        return ModelSubject(
+            rows=rows,
+            probabilistic=rule.probabilistic,
+            closed_form=model.closed_form is not None,
+            priors=method.priors,
+            costs=rule.costs,
+            model=model,
+            moments=moments if method.separate else moments.pooled(),
+            fitted_for=fitted_for,
+        )
+
+    def validate(self, scheme: Scheme, use: Callable[[Validator], T]) -> T:
+        model, rule = self.model, self.model.rule
+        if scheme is self.fitted_for:
+            return use(FoldModels(scheme, [[model]]))
+        recipe = model.recipe_for_folds(self.moments.counts / self.moments.n)
+        if not scheme.single_rows:
+            return use(self._by_refits(recipe, scheme))
+        # Priors stay fixed, as in MASS: re-estimating them would tilt each fit against its row.
+        priors = rule.priors if rule.probabilistic else recipe.method.class_priors(self.moments)
+        recipe = recipe.with_priors(priors)
+        if model.closed_form is None:
+            return use(self._by_refits(recipe, scheme))
+        updates = LeaveOneOut(model.closed_form)
+        try:
+            return use(updates)
+        except NeedsRefit:
+            return use(updates.with_refits(recipe, self.rows))
+
+    def _by_refits(self, recipe: Recipe, scheme: Scheme) -> Validator:
+        rows, moments, many = self.rows, self.moments, scheme.folds > _MOST_MERGED_FOLDS
+        merging = not (recipe.gathers or many or moments.within.wide)
+        like = moments if merging else None
+        # Keep whichever is smaller: every row's scores, or every fold's model.
+        scores = rows.count * len(rows.sizes) * scheme.repeats
+        small = rows.batches.count == 1 and scores <= _MOST_STORED_SCORES
+        in_memory = rows.batches.resident and (small or rows.count < 20 * moments.width)
+        if not (in_memory or recipe.gathers or many):
+            plans = [partial(_folds_in, scheme, repeat) for repeat in range(scheme.repeats)]
+            fitters = (_fold_models(recipe, rows, like, plan, scheme.folds) for plan in plans)
+            folds = range(scheme.folds)
+            return FoldModels(
+                scheme, [list(map(each, tracked(folds, len(folds)))) for each in fitters]
+            )
+        if not rows.batches.resident:
+            raise DiscrimError("too_many_streamed_folds", most=_MOST_MERGED_FOLDS)
+        everything = rows.gather()
+        rows = rows.holding(everything)
+        # A fold that copies its training rows runs alone if they are many, to bound the memory.
+        most = math.inf if merging and moments.width <= 500 else 2_000_000
+        together = 5000 < everything.X.size < most and scheme.folds > 1
+
+        def score_folds(plan: Ints) -> Iterable[Scored]:
+            without = _fold_models(recipe, rows, like, lambda _: plan, scheme.folds)
+            return threads.gathered(
+                lambda fold: Scored.by(without(fold), everything.take(plan == fold), fold),
+                tracked(range(scheme.folds), scheme.folds),
+                together,
+            )
+
+        return store(everything, scheme, score_folds)
+
+
+def _fold_models(
+    recipe: Recipe, rows: Rows, like: Moments | None, folds_of: Callable[[Batch], Ints], count: int
+) -> Callable[[int], Model]:
+    """What fits the model without a given fold. Given moments `like` them, folds' are merged."""
+    parts = None if like is None else fold_moments(rows, folds_of, count, like)
+
+    def without(fold: int) -> Model:
         training = rows.where(lambda batch: ~np.isin(folds_of(batch), (fold, UNUSED)))
         if parts is None and rows.batches.resident:
             training = rows.holding(training.gather())
+        moments = merged(parts[:fold] + parts[fold + 1 :]) if parts else None
         try:
-            return learner.fit(
-                training, merged(parts[:fold] + parts[fold + 1 :]) if parts else None
-            )
+            return Model.fit(recipe, Training(training, recipe.method.separate, moments))
         except DiscrimError as error:
             raise DiscrimError("fold_failed", cause=error.message) from error
 
@@ -100,71 +201,3 @@ def _fold_rules(
 
 def _folds_in(scheme: Scheme, repeat: int, batch: Batch) -> Ints:
     return scheme.assign(batch, repeat)
-
-
-def _validator(learner: Learner, rows: Rows, whole: Rule, scheme: Scheme) -> Validator:
-    # Keep whichever is smaller: every row's scores, or every fold's rule.
-    scores, width = rows.count * whole.n_classes * scheme.repeats, whole.moments.width
-    small = rows.batches.count == 1 and scores <= _MOST_STORED_SCORES
-    in_memory = rows.batches.resident and (small or rows.count < 20 * width)
-    if not (in_memory or learner.gathers or scheme.folds > _MOST_MERGED_FOLDS):
-        plans = [partial(_folds_in, scheme, repeat) for repeat in range(scheme.repeats)]
-        fitters = (_fold_rules(learner, rows, whole, plan, scheme.folds) for plan in plans)
-        rules = [
-            list(map(without, tracked(range(scheme.folds), scheme.folds))) for without in fitters
-        ]
-        return FoldRules(scheme, rules)
-    if not rows.batches.resident:
-        raise DiscrimError("too_many_streamed_folds", most=_MOST_MERGED_FOLDS)
-    everything = rows.gather()
-    rows = rows.holding(everything)
-
-    def score_folds(plan: Ints) -> Iterable[Scored]:
-        without = _fold_rules(learner, rows, whole, lambda _: plan, scheme.folds)
-        # A fold that copies its training rows runs alone if they are many, to bound the memory.
-        copies = learner.gathers or whole.moments.within.wide or scheme.folds > _MOST_MERGED_FOLDS
-        together = (
-            5000 < everything.X.size < (2_000_000 if copies or width > 500 else math.inf)
-            and scheme.folds > 1
-        )
-        return parallel.gathered(
-            lambda fold: Scored.by(without(fold), everything.take(plan == fold), fold),
-            tracked(range(scheme.folds), scheme.folds),
-            together,
-        )
-
-    return store(everything, scheme, score_folds)
-
-
-def validate(
-    learner: Learner, rows: Rows, whole: Rule, scheme: Scheme, use: Callable[[Validator], T]
-) -> tuple[Validator, T]:
-    """The validator and what `use` makes of it. `whole` is the learner's fit to all the rows."""
-    single_rows = scheme.kind == "loo" and not scheme.grouped
-    closed_form = single_rows and has_closed_form(learner, whole)
-    folds_learner = learner.for_folds(whole)
-    if single_rows:
-        # Priors stay fixed, as in MASS: re-estimating them would tilt each fit against its row.
-        priors = whole.priors if whole.probabilistic else learner.class_priors(whole.moments)
-        folds_learner = folds_learner.with_priors(priors)
-    if not closed_form:
-        validator = _validator(folds_learner, rows, whole, scheme)
-        return validator, use(validator)
-    updates = LeaveOneOut.of(learner, whole)
-    try:
-        return updates, use(updates)
-    except NeedsRefit:
-        updates = updates.with_refits(folds_learner, rows)
-        return updates, use(updates)
-
-
-def stored_scores(learner: Learner, rows: Rows, whole: Rule, scheme: Scheme) -> StoredScores:
-    """The held-out scores of rows that lie in memory."""
-    batch, repeats = rows.gather(), range(scheme.repeats)
-    return validate(
-        learner,
-        rows,
-        whole,
-        scheme,
-        lambda each: StoredScores([each.scored(batch, at) for at in repeats]),
-    )[1]

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
+from discrim.backends.moments import moments_of
 from discrim.core.arrays import Floats, spans
-from discrim.core.covariance import class_metrics, pooled_metric
-from discrim.core.measure import measure
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.messages import DiscrimError
+from discrim.rules.covariance import class_metrics, pooled_metric
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def mardia(rows: Rows) -> list[MardiaTest]:
     Each is given in its large-sample form (1970) and corrected for the sample's size (1974);
     the first rejects normal data too often when the columns are many.
     """
-    moments, metric, _, _ = pooled_metric(measure(rows, False), rows, 0.0)
+    moments, metric, _, _ = pooled_metric(moments_of(rows, False), rows, 0.0)
     batch, n, dof, p = rows.gather(), moments.n, moments.dof, metric.rank
     if dof <= max(p + 1, 3):
         raise DiscrimError("too_few_to_test", rows=f"{n:g}", columns=p)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from discrim.core.arrays import Floats, Ints
-from discrim.core.linear import LinearRule
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
+from discrim.rules.linear import LinearRule
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,11 @@ class FTests:
     df1: Floats
     df2: Floats
     p_value: Floats
+
+    def named(self, statistic: str) -> dict[str, Floats]:
+        return {
+            statistic if name == "statistic" else name: each for name, each in vars(self).items()
+        }
 
 
 def _f_tests(statistic: Floats, ratio: Floats, df1: Floats | float, df2: Floats | float) -> FTests:

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import fdtrc
 
 from discrim.core.arrays import Floats, Ints
-from discrim.core.gaussian import Linear
-from discrim.core.learner import Learner
-from discrim.core.methods import CHOICES
 from discrim.core.moments import Moments
-from discrim.core.progress import checkpoint
+from discrim.core.options import COLUMNS, LIMIT, NUMBER, choice, option
 from discrim.core.rank import varying_columns
-from discrim.core.rows import Rows
-from discrim.core.rule import Rule, SelectedRule
 from discrim.messages import DiscrimError
+from discrim.runtime.progress import checkpoint
+
+_GROUP: dict[str, Any] = {"group": "stepwise"}
 
 
 class _Sweep:
@@ -66,34 +64,21 @@ class Step:
     wilks: float  # Of the variables that are in after this step.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Stepwise:
     """The limits are on p if either p limit is given, and on F otherwise."""
 
-    direction: str = "both"
-    f_enter: float = 3.84
-    f_remove: float = 2.71
-    p_enter: float | None = None
-    p_remove: float | None = None
-    tolerance: float = 0.001
-    force: Sequence[str] = ()
+    direction: str = option(choice("both", "forward", "backward"), "both", **_GROUP)
+    f_enter: float = option(NUMBER, 3.84, **_GROUP)
+    f_remove: float = option(NUMBER, 2.71, **_GROUP)
+    p_enter: float | None = option(LIMIT, excludes=("f_enter", "f_remove"), **_GROUP)
+    p_remove: float | None = option(LIMIT, excludes=("f_enter", "f_remove"), **_GROUP)
+    tolerance: float = option(LIMIT, 0.001, **_GROUP)
+    force: Sequence[str] = option(COLUMNS, (), **_GROUP)
 
     def __post_init__(self) -> None:
-        if self.direction not in CHOICES["direction"]:
-            choices = list(CHOICES["direction"])
-            raise DiscrimError(
-                "bad_choice", option="direction", value=self.direction, choices=choices
-            )
-        limits = [
-            limit for limit in (self.p_enter, self.p_remove, self.tolerance) if limit is not None
-        ]
         enter, remove = self.limits
-        cycles = self.direction == "both" and enter < remove
-        if (
-            cycles
-            or min(self.f_enter, self.f_remove) < 0
-            or not all(0 < limit <= 1 for limit in limits)
-        ):
+        if self.direction == "both" and enter < remove:
             raise DiscrimError("bad_stepwise_limits")
 
     @property
@@ -193,6 +178,8 @@ class _Search:
         return np.asarray(ratios ** np.sign(self.within.diagonal[columns]))
 
     def trial(self, column: int, action: str) -> Step:
+        from scipy.special import fdtrc  # Here, since `--help` reads this module's options.
+
         ratio, inside = float(self.ratios(np.array(column))), column in self.within.swept
         df1, df2 = self.moments.k - 1, self.moments.dof - len(self.within.swept) + inside
         F = max(ratio - 1, 0.0) * df2 / max(df1, 1)
@@ -210,48 +197,3 @@ class _Search:
         self.total.toggle(column)
         if action:
             self.steps.append(step)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Selecting(Learner):
-    """Selects, then fits. As one learner, both are done again in every validation fold."""
-
-    inner: Learner
-    stepwise: Stepwise
-    proportions: Floats | None = None  # The priors of a fold that selects nothing.
-
-    @property
-    def gathers(self) -> bool:
-        return self.inner.gathers
-
-    @property
-    def separate(self) -> bool:
-        return self.inner.separate
-
-    def build(self, moments: Moments, rows: Rows | None) -> SelectedRule:
-        columns, steps = self.stepwise.select(moments)
-        chosen = moments.select(columns)
-        if len(columns):
-            rule = self.inner.build(chosen, None if rows is None else rows.select(columns))
-        else:
-            priors = self.proportions if self.inner.priors is None else self.inner.priors
-            rule = Linear(priors=priors, costs=self.inner.costs).build(chosen.pooled(), None)
-        return SelectedRule(
-            inner=rule,
-            columns=columns,
-            moments=moments,
-            priors=rule.priors,
-            costs=rule.costs,
-            notices=rule.notices,
-            tie=rule.tie,
-            state={"steps": steps},
-        )
-
-    def for_folds(self, whole: Rule) -> Learner:
-        assert isinstance(whole, SelectedRule)
-        # A fold's own proportions lean away from its held-out rows, and would score below chance.
-        proportions = whole.moments.counts / whole.moments.n
-        return replace(self, inner=self.inner.for_folds(whole.inner), proportions=proportions)
-
-    def with_priors(self, priors: Floats | None) -> Learner:
-        return replace(self, inner=self.inner.with_priors(priors))

@@ -7,7 +7,7 @@ import tomllib
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,8 +21,13 @@ _OPTION = re.compile(r"\[\[([\w{}]+)(?:=([^\]]+))?\]\]")
 
 @cache
 def catalog(name: str) -> dict[str, list[str]]:
-    """One catalog file: for each key, its text in each of `LANGUAGES`."""
-    return tomllib.loads((Path(__file__).parent / f"{name}.toml").read_text(encoding="utf-8"))
+    """Each key's text in each of `LANGUAGES`, from `name`.toml here and in topics' folders."""
+    paths = sorted(Path(__file__).parent.rglob(f"{name}.toml"))
+    return {
+        key: pair
+        for path in paths
+        for key, pair in tomllib.loads(path.read_text(encoding="utf-8")).items()
+    }
 
 
 def flag_of(option: str) -> str:
@@ -30,7 +35,7 @@ def flag_of(option: str) -> str:
 
 
 @dataclass(frozen=True)
-class Voice:
+class Translator:
     """Renders catalog entries for one language and one interface."""
 
     lang: str = "en"
@@ -80,7 +85,7 @@ class Message:
     fields: Mapping[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return Voice().say(self)
+        return Translator().say(self)
 
     @property
     def option(self) -> str | None:
@@ -100,6 +105,9 @@ class DiscrimError(ValueError):
     def __init__(self, code: str, /, **fields: Any) -> None:
         super().__init__(code)
         self.message = Message(f"error.{code}", fields)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(DiscrimError, self.args[0], **self.message.fields), ()
 
     def __str__(self) -> str:
         return str(self.message)

@@ -2,50 +2,59 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
+from typing import Any
 
-from discrim.analysis.results import Analysis
-from discrim.messages import Voice, printable
-from discrim.report import comparison, evidence, functions, listings, method, overview, performance
+from discrim.analysis.results import Outcome
+from discrim.messages import Translator, printable
 from discrim.report.document import Block, Document, Section
+from discrim.report.sections import (
+    comparison,
+    functions,
+    listings,
+    method,
+    overview,
+    performance,
+    significance,
+)
 from discrim.report.writer import Writer
 
-_SECTIONS: dict[str, Callable[[Writer], Iterator[Block]]] = {
-    "summary": overview.summary,
-    "comparison": comparison.comparison,
-    "data": overview.data,
-    "tests": evidence.tests,
-    "selection": evidence.selection,
-    "canonical": functions.canonical,
-    "classification": functions.classification,
-    "performance": performance.performance,
-    "rows": listings.rows,
-    "steps": functions.worked,
-    "method": method.method,
+_ALL, _CLASSIFYING = ("analyze", "predict", "compare"), ("analyze", "predict")
+# In order: what makes each section, and the kinds of outcome that have it.
+_SECTIONS: dict[str, tuple[Callable[[Writer[Any]], Iterator[Block]], tuple[str, ...]]] = {
+    "summary": (overview.summary, _ALL),
+    "comparison": (comparison.comparison, ("compare",)),
+    "data": (overview.data, _ALL),
+    "tests": (significance.tests, ("analyze",)),
+    "selection": (significance.selection, ("analyze",)),
+    "canonical": (functions.canonical, ("analyze",)),
+    "classification": (functions.classification, ("analyze",)),
+    "performance": (performance.performance, _CLASSIFYING),
+    "rows": (listings.rows, _CLASSIFYING),
+    "steps": (functions.worked, ("analyze",)),
+    "method": (method.method, _ALL),
+    "predictions": (listings.predictions, _CLASSIFYING),
 }
 
 
 def build(
-    analysis: Analysis,
-    voice: Voice,
+    outcome: Outcome,
+    translator: Translator,
     most_rows: int = 100,
     most_columns: int = 20,
     most_listed: int = 30,
     previewed: bool = False,
 ) -> Document:
     """Longer or wider tables are cut, and say so. `most_listed` is for lists of the user's rows."""
-    writer = Writer(analysis, voice, most_rows, most_columns, most_listed)
-    makers = _SECTIONS | ({"predictions": listings.predictions} if previewed else {})
+    writer = Writer(outcome, translator, most_rows, most_columns, most_listed)
     sections = [
         Section(key, writer.say(f"section_{key}"), list(blocks(writer)))
-        for key, blocks in makers.items()
+        for key, (blocks, kinds) in _SECTIONS.items()
+        if outcome.kind in kinds and (previewed or key != "predictions")
     ]
-    source, target = (
-        PurePath(analysis.dataset.table.name).name,
-        analysis.dataset.coding.wanted.target,
-    )
+    source, target = PurePath(outcome.origin.name).name, outcome.origin.target
     subtitle = writer.say("subtitle", source=source, target=target) if target else printable(source)
     return Document(
-        writer.say(f"title_{analysis.kind}"),
+        writer.say(f"title_{outcome.kind}"),
         subtitle,
         [section for section in sections if section.blocks],
     )

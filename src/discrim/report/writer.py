@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import polars as pl
 
-from discrim.analysis.results import Analysis, Grid
-from discrim.messages import Voice, catalog, printable
+from discrim.analysis.results import Outcome
+from discrim.analysis.tables.grid import Grid
+from discrim.messages import Translator, catalog, printable
 from discrim.report.document import Cell, Paragraph, Table
 
 LEVEL = 0.05
+Reported = TypeVar("Reported", bound=Outcome, covariant=True)
 
 
 def number_text(value: float, style: str = "number") -> str:
@@ -44,40 +46,44 @@ def number_text(value: float, style: str = "number") -> str:
     return f"{value + 0.0:.{3 if size >= 0.1 or not size else 2 - math.floor(math.log10(size))}f}"
 
 
+def percent(value: float | None) -> str:
+    return number_text(value or 0.0, "percent")
+
+
 @dataclass(frozen=True)
-class Writer:
-    analysis: Analysis
-    voice: Voice
+class Writer(Generic[Reported]):
+    outcome: Reported
+    translator: Translator
     most_rows: int
     most_columns: int
     most_listed: int
 
     def say(self, key: str, /, **fields: Any) -> str:
-        return printable(self.voice(f"report.{key}", **fields))
+        return printable(self.translator(f"report.{key}", **fields))
 
     def sentences(self, *parts: str) -> str:
         return self.say("space").join(filter(None, parts))
 
     def frame(self, key: str) -> pl.DataFrame:
-        found = self.analysis.results[key]
+        found = self.outcome.results[key]
         assert isinstance(found, pl.DataFrame)
         return found
 
     def grid(self, key: str) -> Grid:
-        found = self.analysis.results[key]
+        found = self.outcome.results[key]
         assert isinstance(found, Grid)
         return found
 
     def has(self, key: str) -> bool:
-        return key in self.analysis.results
+        return key in self.outcome.results
 
     def skipped(self, key: str, caption: str | None = None) -> list[Paragraph]:
-        if key not in self.analysis.skipped:
+        if key not in self.outcome.skipped:
             return []
         return [
             Paragraph(
                 self.say(
-                    "skipped", table=caption or self.say(key), reason=self.analysis.skipped[key]
+                    "skipped", table=caption or self.say(key), reason=self.outcome.skipped[key]
                 )
             )
         ]

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from discrim.core.arrays import Floats, Ints, Mask
-from discrim.tables.numbers import Coded, as_text, numbers_of
+from discrim.core.labels import Coded
+from discrim.tables.numbers import as_text, coded_labels, numbers_of
 from discrim.tables.table import OVERFLOW, Piece
 
 
@@ -25,7 +26,7 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Census:
+class CellCounts:
     """What a piece holds. Rows count from its first."""
 
     rows: int
@@ -42,7 +43,7 @@ class Cells:
     labels: Mapping[str, Coded]
     identifiers: pl.Series | None
     blank: Mask
-    census: Census
+    cell_counts: CellCounts
 
     def __sizeof__(self) -> int:
         """Dask goes by this in deciding what to move between workers, and what to spill."""
@@ -72,7 +73,7 @@ def read_cells(piece: Piece, wanted: Wanted, own_names: Mapping[str, str]) -> Ce
         values, stray = numbers_of(
             pl.DataFrame({name: by_name[name] for name in wanted.numbers}), piece.notation
         )
-    labels = {name: Coded.of(by_name[name]) for name in wanted.labels}
+    labels = {name: coded_labels(by_name[name]) for name in wanted.labels}
     classified = labels[wanted.target].codes >= 0 if wanted.target else np.ones(frame.height, bool)
 
     numbers, texts, first_texts = (
@@ -103,7 +104,7 @@ def read_cells(piece: Piece, wanted: Wanted, own_names: Mapping[str, str]) -> Ce
         labels,
         identifiers,
         blank,
-        Census(frame.height, numbers, texts, first_texts, overflow, counts),
+        CellCounts(frame.height, numbers, texts, first_texts, overflow, counts),
     )
 
 

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from discrim.core.labels import loose
 from discrim.messages import DiscrimError
-from discrim.tables.table import Layout, loose
+from discrim.tables.layout import Layout
 
 Grid = Sequence[Sequence[str | None]]
 SEARCHED_ROWS = 200

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.arrays import Floats, Mask
+from discrim.core.labels import Coded, clean_label
 from discrim.messages import DiscrimError
 
 MISSING = (
@@ -175,36 +173,14 @@ def as_text(cells: pl.Series) -> pl.Series:
     return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
 
 
-def clean_label(cell: object) -> str:
-    """Without padding, and with 1.0 as 1."""
-    text = unicodedata.normalize("NFC", str(cell)).strip().strip("\u200b\ufeff")
-    whole = re.fullmatch(r"([+-]?\d+)[.,]0+", text)
-    return whole[1] if whole else text
-
-
-@dataclass(frozen=True)
-class Coded:
-    """A column of labels. The code is −1 for an empty cell."""
-
-    levels: list[str]
-    codes: Ints
-
-    @staticmethod
-    def of(cells: pl.Series) -> Coded:
-        if not (cells.dtype.is_integer() or cells.dtype == pl.Boolean):
-            cells = as_text(cells)
-        found = cells.drop_nulls().unique()
-        places: dict[str, int] = {}
-        labels = map(clean_label, found.to_list())
-        codes = [places.setdefault(label, len(places)) if label else -1 for label in labels]
-        if not codes:
-            return Coded([], np.full(len(cells), -1, np.int32))
-        coded = cells.replace_strict(found, codes, default=-1, return_dtype=pl.Int32)
-        return Coded(list(places), coded.to_numpy())
-
-    def counts(self, rows: Mask) -> Counter[str]:
-        counts = np.bincount(self.codes[rows] + 1, minlength=len(self.levels) + 1)[1:].tolist()
-        return +Counter(dict(zip(self.levels, counts, strict=True)))
-
-    def recoded(self, places: Mapping[str, int], unknown: int) -> Ints:
-        return np.array([*(places.get(level, unknown) for level in self.levels), -1])[self.codes]
+def coded_labels(cells: pl.Series) -> Coded:
+    if not (cells.dtype.is_integer() or cells.dtype == pl.Boolean):
+        cells = as_text(cells)
+    found = cells.drop_nulls().unique()
+    places: dict[str, int] = {}
+    labels = map(clean_label, found.to_list())
+    codes = [places.setdefault(label, len(places)) if label else -1 for label in labels]
+    if not codes:
+        return Coded([], np.full(len(cells), -1, np.int32))
+    coded = cells.replace_strict(found, codes, default=-1, return_dtype=pl.Int32)
+    return Coded(list(places), coded.to_numpy())

@@ -6,14 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from discrim.files import unreadable
+from discrim.files import Stamp, unreadable
 from discrim.messages import DiscrimError
-from discrim.tables.table import Layout, Table
+from discrim.tables.layout import Layout
+from discrim.tables.table import Table
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 LABELLED = (".sav", ".zsav", ".dta")
-TEXT = (".csv", ".tsv", ".txt", ".dat", ".data", ".tab")
+# A file up to this size is kept in memory. A larger one is read again for its predictions.
+MOST_HELD_BYTES = 1 << 24
 
 
 def open_table(
@@ -26,16 +28,24 @@ def open_table(
         return read_frame(source, name or "data", layout)
     path = Path(source)
     try:
-        return (
-            _folder(path, layout, names)
-            if path.is_dir()
-            else _file(path, name or str(source), layout, names)
-        )
+        if path.is_dir():
+            table = _folder(path, layout, names)
+        else:
+            table = _file(path, name or str(source), layout, names)
+        if table.streamed_bytes > MOST_HELD_BYTES:
+            return table
+        pieces = [replace(piece, cut=piece.cut.held()) for piece in table.pieces]
+        return replace(table, pieces=pieces, stamps=())
     except OSError as error:
         raise unreadable(name or str(source), error) from error
 
 
 def _file(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
+    stamp = Stamp.of(path, name)
+    return replace(_read(path, name, layout, names), stamps=[stamp])
+
+
+def _read(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
     path.open("rb").close()
     suffix = path.suffix.lower()
     if suffix in WORKBOOKS:
@@ -84,5 +94,6 @@ def _folder(folder: Path, layout: Layout, names: Sequence[str]) -> Table:
         pieces=[piece for table in tables for piece in table.pieces],
         schemas=[table.head for table in tables[1:]],
         paths=paths,
+        stamps=[stamp for table in tables for stamp in table.stamps],
         streamed_bytes=sum(table.streamed_bytes for table in tables),
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,10 @@ from typing import Protocol
 
 import polars as pl
 
+from discrim.core.labels import loose
+from discrim.files import Stamp
 from discrim.messages import DiscrimError, Message
+from discrim.tables.layout import Layout
 from discrim.tables.numbers import Notation
 
 MOST_COLUMNS = 100_000
@@ -32,22 +34,12 @@ def piece_rows(width: int) -> int:
     return max(_PIECE_CELLS // max(width, 8), 1024)
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What the user said about a file. None leaves it to be found out."""
-
-    sheet: str | None = None
-    encoding: str | None = None
-    header_row: int | None = None
-    no_header: bool = False
-    delimiter: str | None = None
-    decimal: str | None = None
-    duplicate_headers: str | None = None
-
-
 class Cut(Protocol):
     def load(self, numbers: Collection[str]) -> pl.DataFrame:
         """The cells as they stand, except that the columns in `numbers` may come parsed."""
+
+    def held(self) -> Cut:
+        """The same cells, in memory, whatever then becomes of the file."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +48,9 @@ class FrameCut:
 
     def load(self, numbers: Collection[str]) -> pl.DataFrame:
         return self.frame
+
+    def held(self) -> FrameCut:
+        return self
 
 
 @dataclass(frozen=True)
@@ -79,6 +74,7 @@ class Table:
     schemas: Sequence[pl.DataFrame] = ()  # Of a folder's later files, as empty frames.
     typed: bool = False  # Whether its columns have types of their own, unlike text and sheets.
     notices: Sequence[Message] = ()
+    stamps: Sequence[Stamp] = ()  # Of the files that its pieces will read again.
 
     @cached_property
     def columns(self) -> list[str]:
@@ -135,10 +131,6 @@ class Table:
             name for text in lists for name in ([text] if self.match(text) else split_list(text))
         )
         return list(dict.fromkeys(self.find(name, option) for name in names))
-
-
-def loose(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def split_list(text: str) -> list[str]:

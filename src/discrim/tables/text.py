@@ -12,11 +12,12 @@ from pathlib import Path
 
 import polars as pl
 
-from discrim.core.progress import checkpoint
 from discrim.messages import DiscrimError
+from discrim.runtime.progress import checkpoint
 from discrim.tables.header import SEARCHED_ROWS, find_header
+from discrim.tables.layout import Layout
 from discrim.tables.numbers import find_notation, numbers_of
-from discrim.tables.table import OVERFLOW, Layout, Piece, Table, column_names, head_rows
+from discrim.tables.table import OVERFLOW, Piece, Table, column_names, head_rows
 
 PIECE_BYTES = 1 << 24
 _HEAD_BYTES = 1 << 22
@@ -30,11 +31,13 @@ class _Source:
     name: str
     encoding: str
 
-    def utf8(self, start: int, stop: int) -> bytes:
-        """These bytes as UTF-8 with plain line ends."""
+    def raw(self, start: int, stop: int) -> bytes:
         with self.path.open("rb") as stream:
             stream.seek(start)
-            raw = stream.read(stop - start)
+            return stream.read(stop - start)
+
+    def utf8(self, raw: bytes) -> bytes:
+        """With plain line ends."""
         if not raw.isascii() or _is_wide(self.encoding):
             try:
                 raw = raw.decode(self.encoding).removeprefix("\ufeff").encode()
@@ -54,9 +57,13 @@ class _TextCut:
     delimiter: str
     columns: Sequence[str]
     plain_numbers: frozenset[str]  # Columns whose first rows polars can parse by itself.
+    raw: bytes | None = None
+
+    def held(self) -> _TextCut:
+        return replace(self, raw=self.raw or self.source.raw(self.start, self.stop))
 
     def load(self, numbers: Collection[str]) -> pl.DataFrame:
-        data = self.source.utf8(self.start, self.stop)
+        data = self.source.utf8(self.held().raw or b"")
         if self.skipped_lines:
             data = b"".join(data.split(b"\n", self.skipped_lines)[self.skipped_lines :])
         as_text: dict[str, type[pl.DataType]] = dict.fromkeys([*self.columns, OVERFLOW], pl.String)
@@ -182,7 +189,7 @@ def read_text(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Ta
     source = _Source(path.resolve(), name, encoding)
     if len(offsets) < 2:
         raise DiscrimError("empty_table", path=name)
-    opening = source.utf8(0, offsets[1])
+    opening = source.utf8(source.raw(0, offsets[1]))
     text = opening[: max(opening.find(b"\n", _HEAD_BYTES), 0) or None].decode()
     if text.count("\0") > len(text) // 20:
         raise DiscrimError("not_text", path=name)

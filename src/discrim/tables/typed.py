@@ -1,6 +1,6 @@
 """Tables whose columns have types of their own: data frames, Parquet, SPSS and Stata."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,30 +8,24 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from discrim.core.labels import clean_label, loose
 from discrim.messages import DiscrimError
-from discrim.tables.numbers import Notation, as_text, clean_label
+from discrim.tables.layout import Layout
+from discrim.tables.numbers import Notation, as_text
 from discrim.tables.table import (
-    Layout,
+    FrameCut,
     Piece,
     Table,
     column_names,
     frame_pieces,
     head_rows,
-    loose,
     piece_rows,
 )
 
 
 def read_frame(data: Any, name: str, layout: Layout) -> Table:
     """A polars or pandas frame, or a mapping of columns. Rows are numbered from 1."""
-    if isinstance(data, pl.LazyFrame):
-        data = data.collect()
-    if isinstance(data, pl.DataFrame):
-        columns = data.get_columns()
-    elif hasattr(data, "items") and not hasattr(data, "dask"):
-        columns = [_series(str(label), column) for label, column in data.items()]
-    else:
-        raise DiscrimError("not_a_table", kind=type(data).__name__)
+    columns = _columns(data)
     names, unnamed = column_names([column.name for column in columns], layout)
     frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
     if frame.is_empty():
@@ -45,12 +39,28 @@ def read_frame(data: Any, name: str, layout: Layout) -> Table:
     )
 
 
-def _series(name: str, column: Any) -> pl.Series:
-    """Polars would need pyarrow to convert a pandas column that is not plain NumPy."""
-    if not hasattr(column, "isna"):
+def _columns(data: Any) -> list[pl.Series]:
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return (data.collect() if isinstance(data, pl.LazyFrame) else data).get_columns()
+    import narwhals as nw
+
+    if isinstance(data, Mapping) or nw.dependencies.is_pandas_dataframe(data):
+        return [as_series(str(label), column) for label, column in data.items()]
+    if nw.dependencies.is_into_dataframe(data):
+        return _columns(nw.from_native(data, eager_only=True).to_polars())
+    raise DiscrimError("not_a_table", kind=type(data).__name__)
+
+
+def as_series(name: str, column: Any) -> pl.Series:
+    """A copy, since the caller may write to its array. Polars would need pyarrow for pandas's."""
+    from narwhals.dependencies import is_pandas_series
+
+    if isinstance(column, np.ndarray):
+        return pl.Series(name, column.copy(), strict=False)
+    if not is_pandas_series(column):
         return pl.Series(name, column, strict=False)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
-        return pl.Series(name, column.to_numpy())
+        return pl.Series(name, column.to_numpy(copy=True))
     codes, found = column.factorize()
     cells = found.tolist()
     mixed = len(set(map(type, cells))) > 1 and not all(
@@ -67,6 +77,9 @@ class _ParquetCut:
     columns: Sequence[str]
     start: int
     length: int
+
+    def held(self) -> FrameCut:
+        return FrameCut(self.load(()))
 
     def load(self, numbers: Collection[str]) -> pl.DataFrame:
         try:

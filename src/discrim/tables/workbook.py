@@ -16,11 +16,12 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from discrim.core.progress import checkpoint
 from discrim.messages import DiscrimError, notice
+from discrim.runtime.progress import checkpoint
 from discrim.tables.header import SEARCHED_ROWS, find_header, first_full_row, row_naming
+from discrim.tables.layout import Layout
 from discrim.tables.numbers import find_notation
-from discrim.tables.table import Layout, Table, column_names, frame_pieces, head_rows
+from discrim.tables.table import Table, column_names, frame_pieces, head_rows
 
 MOST_UNPACKED_BYTES = 1 << 30
 MOST_SHEET_CELLS = 50_000_000

@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from discrim.core.progress import checkpoint
 from discrim.files import PathLike, atomic_write
 from discrim.messages import DiscrimError
+from discrim.runtime.progress import checkpoint
 from discrim.tables.numbers import as_text
 
 ROW_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")

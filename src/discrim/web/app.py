@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,18 +21,19 @@ from flask import (
 from werkzeug.exceptions import HTTPException
 
 from discrim.analysis.predict import predict
-from discrim.analysis.preview import class_counts, preview
-from discrim.analysis.request import COMMAND_OPTIONS, OPTIONS, Request
-from discrim.core.methods import METHOD_OPTIONS
-from discrim.estimators.model import Model
-from discrim.estimators.model_file import read_model
+from discrim.core.options import Option, options_of
+from discrim.dataset.preview import class_counts, preview
 from discrim.files import EXAMPLES, atomic_write
-from discrim.messages import LANGUAGES, DiscrimError, Message, Voice, catalog, printable
-from discrim.report.html import TEMPLATES
+from discrim.messages import LANGUAGES, DiscrimError, Message, Translator, catalog, printable
+from discrim.methods import METHODS
+from discrim.model.file import read_model
+from discrim.model.model import Model
+from discrim.report.formats.html import TEMPLATES
 from discrim.report.writer import number_text
+from discrim.request import COMMAND_OPTIONS, OPTIONS, Request
 from discrim.tables.numbers import as_text
 from discrim.web.guard import guard
-from discrim.web.tasks import PRODUCTS, Order, Workshop, unexpected
+from discrim.web.jobs import PRODUCTS, JobQueue, Order, unexpected
 
 MOST_UPLOAD_BYTES = 500 << 20
 _EXAMPLE_TARGETS = {
@@ -52,20 +54,20 @@ Json = dict[str, Any]
 def create_app(folder: Path) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MOST_UPLOAD_BYTES
-    app.extensions["workshop"] = Workshop(folder)
+    app.extensions["jobs"] = JobQueue(folder)
     guard(app)
     app.register_blueprint(routes)
     return app
 
 
-def _workshop() -> Workshop:
-    workshop: Workshop = current_app.extensions["workshop"]
-    return workshop
+def _jobs() -> JobQueue:
+    jobs: JobQueue = current_app.extensions["jobs"]
+    return jobs
 
 
-def _voice() -> Voice:
+def _translator() -> Translator:
     browser = (tag[:2].lower() for tag, _ in request.accept_languages)
-    return Voice(
+    return Translator(
         next((each for each in (request.args.get("lang"), *browser) if each in LANGUAGES), "en"),
         "page",
     )
@@ -85,7 +87,7 @@ def _request(body: Json, command: str = "analyze", test: Path | None = None) -> 
 
 def _problem(message: Message) -> Json:
     return {
-        "error": _voice().say(message),
+        "error": _translator().say(message),
         "field": message.option,
         "column": message.fields.get("column"),
     }
@@ -103,19 +105,33 @@ def refuse(error: Exception) -> tuple[Json, int]:
     return _problem(unexpected(error)), 422
 
 
+def _conditions(options: Mapping[str, Option]) -> Json:
+    """What the form needs to show only the options, and the choices, that can be used."""
+    return {
+        name: {
+            "default": each.default,
+            "needs": each.needs,
+            "excludes": each.excludes,
+            "choices": each.kind.choices,
+        }
+        for name, each in options.items()
+    }
+
+
 @routes.get("/")
 def page() -> str:
-    voice = _voice()
-    texts = {key: pair[LANGUAGES.index(voice.lang)] for key, pair in catalog("page").items()}
-    texts["upload_too_large"] = voice("error.upload_too_large", most=MOST_UPLOAD_BYTES >> 20)
+    translator = _translator()
+    texts = {key: pair[LANGUAGES.index(translator.lang)] for key, pair in catalog("page").items()}
+    texts["upload_too_large"] = translator("error.upload_too_large", most=MOST_UPLOAD_BYTES >> 20)
     settings = {
-        "lang": voice.lang,
+        "lang": translator.lang,
         "texts": texts,
-        "methods": METHOD_OPTIONS,
+        "options": _conditions(OPTIONS),
+        "methods": {name: _conditions(options_of(each)) for name, each in METHODS.items()},
         "commands": COMMAND_OPTIONS,
         "mostBytes": MOST_UPLOAD_BYTES,
     }
-    return render_template("index.html", say=voice, options=OPTIONS, settings=settings)
+    return render_template("index.html", say=translator, options=OPTIONS, settings=settings)
 
 
 @routes.get("/report.css")
@@ -125,7 +141,7 @@ def report_style() -> Response:
 
 @routes.post("/api/files")
 def upload() -> Json:
-    files, name = _workshop().files, printable(request.args.get("name", "data.csv"))[-200:]
+    files, name = _jobs().files, printable(request.args.get("name", "data.csv"))[-200:]
     path = files.fresh_path(name)
     with atomic_write(path) as stream:
         shutil.copyfileobj(request.stream, stream, 1 << 20)
@@ -136,14 +152,14 @@ def upload() -> Json:
 def example(name: str) -> Json:
     if name not in _EXAMPLE_TARGETS:
         abort(404)
-    files, source = _workshop().files, EXAMPLES / f"{name}.csv"
+    files, source = _jobs().files, EXAMPLES / f"{name}.csv"
     copy = shutil.copyfile(source, files.fresh_path(source.name))
     return {"file": files.keep(copy, source.name), "target": _EXAMPLE_TARGETS[name]}
 
 
 @routes.get("/api/files/<key>")
 def download(key: str) -> Response:
-    stored = _workshop().files[key]
+    stored = _jobs().files[key]
     return send_file(
         stored.path, "application/octet-stream", as_attachment=True, download_name=stored.name
     )
@@ -151,7 +167,7 @@ def download(key: str) -> Response:
 
 @routes.post("/api/files/<key>/preview")
 def file_preview(key: str) -> Json:
-    stored = _workshop().files[key]
+    stored = _jobs().files[key]
     found = preview(stored.path, _request(_body()), stored.name)
     head = found.table.head.head(_PREVIEW_ROWS)
     shown = pl.DataFrame(
@@ -170,7 +186,7 @@ def file_preview(key: str) -> Json:
 
 @routes.post("/api/files/<key>/classes")
 def file_classes(key: str) -> Json:
-    stored = _workshop().files[key]
+    stored = _jobs().files[key]
     found = class_counts(stored.path, _request(_body()), stored.name)
     problem = found.problem and _problem(found.problem)
     return {
@@ -182,23 +198,23 @@ def file_classes(key: str) -> Json:
 
 
 def _model(key: str) -> Model:
-    stored = _workshop().files[key]
+    stored = _jobs().files[key]
     return read_model(stored.path, stored.name)
 
 
 @routes.get("/api/files/<key>/model")
 def model_inputs(key: str) -> Json:
-    model, voice = _model(key), _voice()
+    model, translator = _model(key), _translator()
     means = dict(
         zip(model.rule.moments.schema.columns, model.rule.moments.centre.tolist(), strict=True)
     )
     inputs = [
-        {"name": name, "levels": model.levels.get(name), "mean": f"{means.get(name, 0):.4g}"}
+        {"name": name, "levels": model.inputs.levels.get(name), "mean": f"{means.get(name, 0):.4g}"}
         for name in model.columns
     ]
-    about = voice(
+    about = translator(
         "page.model_about",
-        method=voice(f"choice.method:{model.method}"),
+        method=translator(f"choice.method:{model.recipe.method.name}"),
         classes=list(model.rule.moments.schema.classes),
     )
     return {"about": about, "inputs": inputs}
@@ -206,28 +222,28 @@ def model_inputs(key: str) -> Json:
 
 @routes.post("/api/files/<key>/classify")
 def classify(key: str) -> Json:
-    model, voice, values = _model(key), _voice(), _body().get("values")
+    model, translator, values = _model(key), _translator(), _body().get("values")
     if not isinstance(values, list) or len(values) != len(model.columns):
         abort(400)
     sample = {name: [str(value)] for name, value in zip(model.columns, values, strict=True)}
     try:
-        analysis = predict(model, sample, Request())
+        prediction = predict(model, sample, Request())
     except DiscrimError as error:
         if error.message.code != "error.stray_text":
             raise
         raise DiscrimError("not_a_number", **error.message.fields) from error
-    row = next(analysis.predictions(voice))[:, len(sample) :]
+    row = next(prediction.classified.frames(translator))[:, len(sample) :]
     if row.is_empty():
         raise DiscrimError("empty_sample")
     # A user's column may have displaced a result's name, so results are taken by position.
-    predicted, *measures = row.row(0)[: 1 + len(analysis.classes)]
+    predicted, *measures = row.row(0)[: 1 + len(prediction.classes)]
     style = "percent" if model.rule.probabilistic else "number"
     return {
         "predicted": None if predicted is None else str(predicted),
         "measure": "posterior" if model.rule.probabilistic else "distance",
         "classes": [
             [label, value, number_text(value, style)]
-            for label, value in zip(analysis.classes, measures, strict=True)
+            for label, value in zip(prediction.classes, measures, strict=True)
             if value is not None
         ],
         "note": row[0, -1],
@@ -236,7 +252,7 @@ def classify(key: str) -> Json:
 
 @routes.post("/api/orders")
 def order() -> Json:
-    body, files = _body(), _workshop().files
+    body, files = _body(), _jobs().files
     kind = str(body.get("kind"))
     if kind not in COMMAND_OPTIONS:
         abort(400)
@@ -250,23 +266,23 @@ def order() -> Json:
         model,
         body,
     )
-    return {"order": _workshop().orders.add(made)}
+    return {"order": _jobs().orders.add(made)}
 
 
 @routes.get("/api/orders/<key>")
 def order_as_asked(key: str) -> Json:
-    return dict(_workshop().orders[key].asked)
+    return dict(_jobs().orders[key].asked)
 
 
 @routes.route("/api/orders/<key>/<product>", methods=["POST", "GET", "DELETE"])
 def task(key: str, product: str) -> Json:
     """POST starts making a product, GET follows it, and DELETE cancels it."""
-    voice = _voice()
+    translator = _translator()
     if product not in PRODUCTS:
         abort(404)
     if request.method == "POST":
-        _workshop().start(key, product, voice)
-    found = _workshop().orders[key].tasks.get((product, voice.lang)) or abort(404)
+        _jobs().start(key, product, translator)
+    found = _jobs().orders[key].tasks.get((product, translator.lang)) or abort(404)
     if request.method == "DELETE":
         found.cancelled = not found.ended.is_set()
     elif found.ended.wait(_POLL_SECONDS) and found.error:
@@ -274,7 +290,7 @@ def task(key: str, product: str) -> Json:
     return {
         "file": found.file,
         "cancelled": found.cancelled,
-        "stage": voice(f"report.stage_{found.stage}"),
+        "stage": translator(f"report.stage_{found.stage}"),
         "share": found.share,
-        "notices": [voice.say(each) for each in found.notices],
+        "notices": [translator.say(each) for each in found.notices],
     }

@@ -13,7 +13,7 @@ from waitress.channel import HTTPChannel
 from waitress.server import create_server
 from waitress.task import ErrorTask
 
-from discrim.messages import LANGUAGES, DiscrimError, Voice
+from discrim.messages import LANGUAGES, DiscrimError, Translator
 from discrim.web.app import MOST_UPLOAD_BYTES, create_app
 
 _USUAL_PORT = 8765
@@ -25,7 +25,7 @@ class _Refusal(ErrorTask):  # type: ignore[misc]
     def execute(self) -> None:
         if self.request.error.code == 413:
             texts = (
-                Voice(lang)("error.upload_too_large", most=MOST_UPLOAD_BYTES >> 20)
+                Translator(lang)("error.upload_too_large", most=MOST_UPLOAD_BYTES >> 20)
                 for lang in LANGUAGES
             )
             self.request.error.body = "\n".join(texts)
@@ -58,5 +58,7 @@ def serving(port: int | None) -> Iterator[tuple[str, Callable[[], None]]]:
         )
         server.channel_class = _Channel
         # Matplotlib loads while the user is still choosing a file.
-        threading.Thread(target=import_module, args=["discrim.report.charts"], daemon=True).start()
+        threading.Thread(
+            target=import_module, args=["discrim.report.charts.style"], daemon=True
+        ).start()
         yield f"http://127.0.0.1:{listener.getsockname()[1]}/", server.run

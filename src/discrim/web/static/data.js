@@ -15,7 +15,7 @@ function save() {
   form.refresh(state);
 }
 
-const stored = (names) => Object.fromEntries(names.map((name) => [name, state.values[name] || null]));
+const stored = (names) => Object.fromEntries(names.map((name) => [name, state.values[name]?.length === 0 ? null : state.values[name]]));
 
 export async function showData(key) {
   file = key;

@@ -75,29 +75,21 @@ export function fillGrids(classes, state) {
   $("cost-grid").replaceChildren(make("table", {}, head, ...rows));
 }
 
+// An option's value as the server will see it. The server declares what each option needs.
+function current(name, declared, state) {
+  if (name === "test") return state.test;
+  if (name === "validate" && (state.test || value("split"))) return "given";
+  const found = name === "method" ? value(name) : readControl(form.elements[name]);
+  return found === true || found.length ? found : declared[name].default;
+}
+
 function applies(name, group, state) {
-  const method = value("method");
-  const validate = state.test || value("split") ? "given" : value("validate");
-  const rules = {
-    validate: validate !== "given",
-    train_share: validate === "holdout",
-    folds: validate === "kfold",
-    repeats: validate === "kfold" || validate === "holdout",
-    test_sheet: Boolean(state.test),
-    groups: validate !== "none",
-    permutations: validate !== "none",
-    min_posterior: settings.methods[method].includes("costs"),
-    priors: method !== "fisher" || value("threshold") === "prior",
-    bandwidth: value("density") !== "neighbors",
-    neighbors: value("density") === "neighbors",
-    covariance: method !== "density" || value("density") !== "neighbors",
-    degree: value("kernel") === "polynomial",
-    gamma: value("kernel") !== "linear",
-    sheet: $("sheet").length > 1 || Boolean(state.values.sheet),
-  };
-  if (group === "method" && !settings.methods[method].includes(name)) return false;
-  if (group === "stepwise" && name !== "stepwise") return $("stepwise").checked;
-  return rules[name] ?? true;
+  const declared = group === "method" ? settings.methods[value("method")] : settings.options;
+  if (!declared[name]) return false;
+  if (name === "sheet") return $("sheet").length > 1 || Boolean(state.values.sheet);
+  const now = (other) => current(other, declared, state);
+  const met = ([other, values]) => (values.length ? values.includes(now(other)) : now(other));
+  return Object.entries(declared[name].needs).every(met) && !declared[name].excludes.some(now);
 }
 
 // Hides what the other choices make meaningless.

@@ -1,0 +1,86 @@
+"""Every input row with its results, worked out when it is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from discrim.analysis.classifier import Classifier
+from discrim.dataset.cases import Cases
+from discrim.dataset.dataset import Dataset
+from discrim.files import Stamp
+from discrim.messages import Translator
+from discrim.runtime import threads
+from discrim.runtime.parts import Parts
+from discrim.tables.table import Piece, unused_name
+from discrim.tables.writing import aligned, common_schema
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """It holds a small table's cells. A large file is read again, and must not have changed."""
+
+    classifier: Classifier
+    cases: Parts[Cases]
+    pieces: Sequence[Piece]
+    renames: Sequence[Mapping[str, str]]  # For each piece, to the first table's spelling.
+    heads: Sequence[pl.DataFrame]  # Without rows.
+    unused: set[str]  # Columns with neither a name nor a value.
+    stamps: Sequence[Stamp]
+
+    @staticmethod
+    def of(dataset: Dataset, classifier: Classifier) -> Predictions:
+        scan = dataset.scan
+        renames, heads = [], []
+        for at, source in enumerate(scan.sources):
+            table, names = source.table, {own: name for name, own in source.names.items() if at}
+            renames += [names] * len(table.pieces)
+            heads += [head.clear().rename(names) for head in (table.head, *table.schemas)]
+        unused = {
+            name
+            for name in dataset.table.unnamed.intersection(scan.wanted.numbers)
+            if scan.kind(name) == "empty"
+        }
+        stamps = [stamp for source in scan.sources for stamp in source.table.stamps]
+        return Predictions(classifier, dataset.cases, scan.pieces, renames, heads, unused, stamps)
+
+    def frames(self, translator: Translator) -> Iterator[pl.DataFrame]:
+        """Every row but the empty ones, in order, with its own cells and then its results."""
+        classifier, classes = self.classifier, self.classifier.model.rule.n_classes
+        columns = common_schema(self.heads).items()
+        schema = pl.Schema({name: dtype for name, dtype in columns if name not in self.unused})
+
+        def of_slice(cases: Cases) -> pl.DataFrame:
+            rows = np.flatnonzero(~cases.blank)
+            return classifier.frame(classifier.classify(cases), rows, translator)
+
+        def of_piece(cases: Cases, piece: Piece, names: dict[str, str]) -> pl.DataFrame:
+            own = aligned(piece.cut.load(()).rename(names), schema).filter(~cases.blank)
+            results = pl.concat(threads.gathered(of_slice, list(cases.slices(classes))))
+            results.columns = [unused_name(name, schema) for name in results.columns]
+            return own.hstack(results)
+
+        self._check()
+        with closing(self.cases):
+            try:
+                yield from self.cases.map(of_piece, self.pieces, self.renames)
+            except Exception:
+                self._check()
+                raise
+        self._check()
+
+    def first(self, count: int, translator: Translator) -> pl.DataFrame:
+        """The results of the first rows, after their row numbers."""
+        with closing(self.cases):
+            cases = next(next(iter(self.cases)).slices(self.classifier.model.rule.n_classes))
+        rows = np.flatnonzero(~cases.blank)[:count]
+        results = self.classifier.frame(self.classifier.classify(cases), rows, translator)
+        return cases.whereabouts(rows).hstack(results)
+
+    def _check(self) -> None:
+        for stamp in self.stamps:
+            stamp.check()

@@ -1,0 +1,101 @@
+"""The one pass that scores every row, and what is kept from it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from discrim.analysis.classifier import Classified, Classifier
+from discrim.core.arrays import Ints
+from discrim.dataset.cases import Cases
+from discrim.dataset.dataset import Dataset
+from discrim.dataset.row_counts import LISTED_ROWS
+from discrim.evaluation.scored import Scored
+from discrim.evaluation.tally import Tallier, Tally, merge_all
+from discrim.runtime import threads
+
+_LISTED_CELLS = 50_000
+
+
+@dataclass(frozen=True)
+class ScoringPass:
+    tallies: Sequence[Tally]  # For the model's own scores, then for each repeat of the validation.
+    counts: Counter[str]
+    listed: Mapping[str, pl.DataFrame]  # The first misclassified, unlabelled and atypical rows.
+
+    def merge(self, other: ScoringPass) -> ScoringPass:
+        listed = dict(self.listed)
+        for key, rows in other.listed.items():
+            listed[key] = (
+                pl.concat([listed[key], rows]).head(_most_listed(len(self.tallies[0].confusion)))
+                if key in listed
+                else rows
+            )
+        return ScoringPass(
+            merge_all(self.tallies, other.tallies), self.counts + other.counts, listed
+        )
+
+
+def _most_listed(classes: int) -> int:
+    return min(LISTED_ROWS, _LISTED_CELLS // classes)
+
+
+def score_all(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> ScoringPass:
+    classes = classifier.model.rule.n_classes
+    # Once a list is full, later rows need not be described. A cluster's workers keep no order.
+    shared: Counter[str] | None = Counter() if dataset.cases.ordered else None
+
+    def of_slice(filled: Counter[str], cases: Cases) -> ScoringPass:
+        classified = classifier.classify(cases)
+        batch, used = cases.batch, np.flatnonzero(cases.used)
+        scores = classified.scores if len(used) == len(cases) else classified.scores[:, used]
+        own = Scored.of(batch, scores, classified.predicted[used], np.zeros(len(used), bool))
+        if classifier.holdout and classified.held_out:
+            own = own.take(~classified.tested[used])
+        flagged = {
+            "misclassified": classified.misclassified,
+            "unlabelled": cases.unlabelled,
+            "atypical": classified.atypical,
+        }
+        listed = {
+            key: _described(classifier, classified, np.flatnonzero(rows)[: _most_listed(classes)])
+            for key, rows in flagged.items()
+            if rows.any() and filled[key] < _most_listed(classes)
+        }
+        placed = classified.predicted >= 0
+        flagged |= {
+            "undecided": classified.doubtful,
+            "unclassified": cases.unlabelled & ~placed,
+            "placed": placed,
+            "partial": placed & cases.incomplete & cases.unlabelled,
+        }
+        counts = Counter({key: int(rows.sum()) for key, rows in flagged.items()})
+        return ScoringPass([tallier(each) for each in (own, *classified.held_out)], counts, listed)
+
+    def of_piece(cases: Cases) -> ScoringPass:
+        running: list[ScoringPass] = []
+        filled = Counter[str]() if shared is None else shared
+
+        def take(found: ScoringPass) -> None:
+            filled.update({key: found.counts[key] for key in found.listed})
+            running[:] = [running[0].merge(found) if running else found]
+
+        threads.each(partial(of_slice, filled), list(cases.slices(classes)), take)
+        return running[0]
+
+    return dataset.cases.map(of_piece).reduce(ScoringPass.merge)
+
+
+def _described(classifier: Classifier, classified: Classified, rows: Ints) -> pl.DataFrame:
+    cases = classified.cases
+    actual = classifier.labels("actual", cases.codes[rows])
+    return (
+        cases.whereabouts(rows)
+        .with_columns(actual)
+        .hstack(classifier.frame(classified, rows, None))
+    )

@@ -1,0 +1,1 @@
+"""The result tables, under language-neutral keys."""

@@ -1,0 +1,50 @@
+"""The tables that describe each variable."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from discrim.analysis.tables.grid import Grid, Tables, frame
+from discrim.core.moments import Moments
+from discrim.core.rank import flat_columns
+from discrim.evaluation.intervals import ratio
+from discrim.inference import means
+from discrim.rules.rule import Rule
+
+MOST_MATRIX_COLUMNS = 200
+
+
+def group_statistics(moments: Moments, rule: Rule) -> Tables:
+    schema, shape = moments.schema, moments.means.T.shape
+    deviations = np.full(shape, np.nan)
+    if moments.separate:
+        deviations = np.sqrt(
+            ratio(np.array([each.diagonal for each in moments.scatters]).T, moments.counts - 1)
+        )
+    priors = np.full(len(moments.counts), np.nan) if rule.priors is None else rule.priors
+    layers = {
+        "count": np.broadcast_to(moments.counts, shape),
+        "prior": np.broadcast_to(priors, shape),
+    }
+    tables: Tables = {
+        "group_statistics": Grid(
+            "variable",
+            schema.columns,
+            "class",
+            schema.classes,
+            layers | {"mean": moments.means.T, "sd": deviations},
+        )
+    }
+    if moments.dof > 0:
+        if moments.width <= MOST_MATRIX_COLUMNS and not moments.within.wide:
+            flat = flat_columns(moments, moments.within, moments.n)
+            correlation = np.where(flat | flat[:, None], np.nan, moments.within.correlation())
+            pooled = {
+                "covariance": moments.within.dense() / moments.dof,
+                "correlation": correlation,
+            }
+            tables["pooled"] = Grid("variable", schema.columns, "other", schema.columns, pooled)
+        tables["univariate"] = frame(
+            {"variable": schema.columns, **means.univariate(moments).named("wilks")}
+        )
+    return tables

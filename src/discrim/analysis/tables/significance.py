@@ -1,0 +1,112 @@
+"""The tables of multivariate tests. Each raises the reason if the data cannot support it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from discrim.analysis.tables.grid import Tables, frame
+from discrim.core.arrays import Floats
+from discrim.core.canonical import canonical_axes
+from discrim.core.moments import Moments
+from discrim.core.rows import Rows
+from discrim.inference import means
+from discrim.inference.assumptions import box_m, mardia
+from discrim.messages import DiscrimError
+from discrim.rules.linear import LinearRule, nearest_mean
+
+MOST_PAIRED_CLASSES = 200
+
+
+@dataclass
+class SignificanceTests:
+    moments: Moments  # On the rule's columns.
+    rows: Rows
+    sample: Rows
+
+    @cached_property
+    def classical(self) -> LinearRule:
+        moments = self.moments
+        if moments.dof <= moments.width and (moments.within.wide or moments.within.diagonal.all()):
+            raise DiscrimError("too_few_to_test", rows=f"{moments.n:g}", columns=moments.width)
+        return nearest_mean(moments, 0.0, self.rows)
+
+    @cached_property
+    def _spectrum(self) -> tuple[Floats, int, Moments]:
+        rule = self.classical
+        return (
+            canonical_axes(rule.moments, rule.metric, rule.moments.counts).eigenvalues,
+            rule.metric.rank,
+            rule.moments,
+        )
+
+    def manova(self) -> Tables:
+        return {
+            "manova": frame({"test": means.MANOVA_TESTS, **vars(means.manova(*self._spectrum))})
+        }
+
+    def wilks(self) -> Tables:
+        tests = means.wilks_by_function(*self._spectrum)
+        return {"wilks": frame({"from_function": np.arange(len(tests.df)) + 1, **vars(tests)})}
+
+    def box_m(self) -> Tables:
+        rank, moments = self.classical.metric.rank, self.moments
+        if not moments.separate:
+            raise DiscrimError("too_large_to_test")
+        if moments.counts.min() <= rank:
+            label = moments.schema.classes[int(moments.counts.argmin())]
+            raise DiscrimError("class_too_small_to_test", label=label, columns=rank)
+        try:
+            test = dict(vars(box_m(moments, self.rows)))
+        except DiscrimError as error:
+            raise DiscrimError("class_singular_to_test", **error.message.fields) from error
+        log_dets = {
+            "class": [*moments.schema.classes, None],
+            "log_det": [*test.pop("log_dets"), test.pop("log_det_pooled")],
+        }
+        return {"box_m": frame([test]), "log_determinants": frame(log_dets)}
+
+    def normality(self) -> Tables:
+        _ = self.classical
+        try:
+            tests = mardia(self.sample)
+        except DiscrimError as error:
+            raise DiscrimError(
+                "too_few_to_test", rows=self.sample.count, columns=self.moments.width
+            ) from error
+        return {"normality": frame([vars(test) | {"rows": self.sample.count} for test in tests])}
+
+    def pairwise(self) -> Tables:
+        if self.moments.k > MOST_PAIRED_CLASSES:
+            raise DiscrimError("too_large_to_test")
+        first, second, tests = means.pairwise(self.classical)
+        classes = pl.Series(self.moments.schema.classes)
+        return {
+            "pairwise": frame(
+                {
+                    "first": classes.gather(first),
+                    "second": classes.gather(second),
+                    **tests.named("d2"),
+                }
+            )
+        }
+
+
+def normality_p_value(tables: Tables) -> float | None:
+    """The two corrected tests together: the smaller p is doubled (Bonferroni)."""
+    if not isinstance(table := tables.get("normality"), pl.DataFrame):
+        return None
+    return float(min(2 * min(table["p_value"][2:]), 1.0))
+
+
+def marked_descriptive(tables: Tables) -> Tables:
+    """P-values of columns that were chosen for their significance are too small."""
+    return {
+        key: table.with_columns(descriptive=True)
+        if isinstance(table, pl.DataFrame) and "p_value" in table.columns
+        else table
+        for key, table in tables.items()
+    }

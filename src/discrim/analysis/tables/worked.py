@@ -1,0 +1,163 @@
+"""The calculation step by step, in the user's numbers, for checking by hand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from discrim.analysis.tables.grid import Grid, frame
+from discrim.core.arrays import Floats
+from discrim.core.canonical import canonical_axes
+from discrim.core.decisions import log
+from discrim.core.moments import Moments
+from discrim.core.whitening import Metric
+from discrim.evaluation.intervals import ratio
+from discrim.messages import DiscrimError
+from discrim.rules.linear import nearest_mean
+from discrim.rules.rule import Rule
+
+MOST_WORKED = 15
+SCALINGS = ("W", "W/n", "W/(n − k)")
+
+
+@dataclass(frozen=True)
+class Worked:
+    """One matrix in the worked calculation."""
+
+    step: str
+    grid: Grid
+    label: str | None = None
+
+
+def worked_table(steps: Sequence[Worked]) -> pl.DataFrame:
+    return pl.concat(
+        frame({"step": [each.step], "class": pl.Series([each.label], dtype=pl.String)}).join(
+            each.grid.frame().select(
+                row=pl.nth(0).cast(pl.String),
+                column=pl.nth(1).cast(pl.String),
+                value=pl.nth(2),
+            ),
+            how="cross",
+        )
+        for each in steps
+    )
+
+
+def worked_steps(moments: Moments, rule: Rule, example: Floats) -> list[Worked]:
+    """`example` is one row, which the last steps classify."""
+    if max(moments.width, moments.k) > MOST_WORKED or not moments.width:
+        raise DiscrimError("too_large_to_work", most=MOST_WORKED)
+    columns, classes = moments.schema.columns, moments.schema.classes
+
+    def square(step: str, values: Floats, label: str | None = None) -> Worked:
+        return Worked(step, Grid("variable", columns, "other", columns, {"value": values}), label)
+
+    def inverse_of(metric: Metric) -> Floats:
+        return metric.directions(metric.whiten(np.eye(moments.width)))
+
+    linear = nearest_mean(moments)
+    divisors = np.array([1.0, moments.n, moments.dof])
+    inverse = inverse_of(linear.metric) / moments.dof
+    steps = [Worked("means", Grid("class", classes, "variable", columns, {"value": moments.means}))]
+    steps += [
+        square("class_scatter", each.dense(), label)
+        for label, each in zip(classes, moments.scatters, strict=True)
+    ]
+    steps += [
+        square("within", moments.within.dense() / divisor, name)
+        for name, divisor in zip(SCALINGS, divisors, strict=True)
+    ]
+    steps += [
+        square("inverse", inverse * divisor, name)
+        for name, divisor in zip(SCALINGS, divisors, strict=True)
+    ]
+    if moments.k == 2:
+        steps += _two_classes(moments, inverse, divisors, rule)
+    else:
+        between = moments.between.dense()
+        axes = canonical_axes(moments, linear.metric, moments.counts)
+        functions = list(range(1, axes.count + 1))
+        steps += [square("between", between), square("product", inverse @ between)]
+        steps.append(
+            Worked(
+                "eigenvalues",
+                Grid(
+                    "quantity",
+                    ["eigenvalue"],
+                    "function",
+                    functions,
+                    {"value": axes.eigenvalues[None]},
+                ),
+            )
+        )
+        for name, divisor in zip(SCALINGS, divisors, strict=True):
+            vectors = axes.coefficients * np.sqrt(divisor / moments.dof)
+            steps.append(
+                Worked(
+                    "eigenvectors",
+                    Grid("variable", columns, "function", functions, {"value": vectors}),
+                    name,
+                )
+            )
+    for label, metric in zip(classes, rule.class_metrics or (), strict=False):
+        steps.append(square("class_inverse", inverse_of(metric), label))
+
+    row, quantities = example[None], {}
+    if (generalized := rule.generalized_distances(row)) is not None:
+        quantities["d2"] = rule.distances(row)[0]
+        if rule.probabilistic:
+            quantities["generalized"] = generalized[0]
+    if rule.probabilistic:
+        quantities["posterior"] = rule.posterior(row)[0]
+    if rule.costs is not None:
+        quantities["expected_cost"] = quantities["posterior"] @ rule.costs
+    verdict = classes[int(rule.decide(rule.scores(row))[0])]
+    steps.append(Worked("example", Grid("quantity", ["x"], "variable", columns, {"value": row})))
+    values = np.array(list(quantities.values()) or rule.distances(row))
+    return [
+        *steps,
+        Worked(
+            "verdict",
+            Grid("quantity", list(quantities) or ["d2"], "class", classes, {"value": values}),
+            verdict,
+        ),
+    ]
+
+
+def _two_classes(moments: Moments, inverse: Floats, divisors: Floats, rule: Rule) -> list[Worked]:
+    """w = W⁻¹(m₁ − m₂) and its four thresholds, under each scaling of W."""
+    direction = inverse @ (moments.centred_means[0] - moments.centred_means[1])
+    projected, counts = moments.means @ direction, moments.counts
+    spreads = np.sqrt(
+        ratio(
+            np.array([direction @ each.apply(direction) for each in moments.scatters]), counts - 1
+        )
+    )
+    log_priors = log(counts / moments.n if rule.priors is None else rule.priors)
+    quantities = {
+        "first_mean": projected[0],
+        "second_mean": projected[1],
+        "midpoint": projected.mean(),
+        "size-weighted": counts @ projected / moments.n,
+        "spread-weighted": ratio(spreads[::-1] @ projected, spreads.sum()),
+        "prior-adjusted": projected.mean() - (log_priors[0] - log_priors[1]) / moments.dof,
+    }
+    thresholds = np.outer(list(quantities.values()), divisors)
+    return [
+        Worked(
+            "direction",
+            Grid(
+                "variable",
+                moments.schema.columns,
+                "scaling",
+                SCALINGS,
+                {"value": np.outer(direction, divisors)},
+            ),
+        ),
+        Worked(
+            "thresholds",
+            Grid("quantity", list(quantities), "scaling", SCALINGS, {"value": thresholds}),
+            moments.schema.classes[0],
+        ),
+    ]

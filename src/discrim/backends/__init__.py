@@ -1,0 +1,1 @@
+"""The kernels that touch rows: summing them into moments, and scoring them."""

@@ -1,0 +1,1 @@
+"""From a table to cases: its columns, classes and predictors."""

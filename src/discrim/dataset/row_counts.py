@@ -1,0 +1,142 @@
+"""Which rows were used, which await a class, and which were set aside and why."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from discrim.core.arrays import Floats, Ints
+from discrim.core.rows import count_codes
+from discrim.dataset.cases import Cases, Coding
+from discrim.dataset.classes import OTHER_CLASS
+from discrim.messages import DiscrimError, Message, notice
+
+LISTED_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class SetAside:
+    file: str | None
+    row: int
+    reason: str  # "incomplete" or "zero_weight"
+    columns: Sequence[str]
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    counts: Counter[str]  # Rows by status.
+    sizes: Ints  # Rows used, by class,
+    totals: Floats  # and their weight.
+    labelled: Ints  # Rows with each class, used or not.
+    gaps: Counter[tuple[int, str]]  # (class, column) → rows that lack it.
+    listed: Sequence[SetAside]
+
+    @staticmethod
+    def of(cases: Cases, coding: Coding) -> RowCounts:
+        classes, labelled = len(coding.classes.values), cases.codes >= 0
+        incomplete = labelled & cases.incomplete
+        statuses = {
+            "used": cases.used,
+            "unlabelled": cases.unlabelled,
+            "incomplete": incomplete,
+            "zero_weight": labelled & ~cases.used & ~incomplete,
+            "other_class": cases.codes == OTHER_CLASS,
+        }
+        aside = np.flatnonzero(labelled & ~cases.used)
+        lacking = _lacking(cases, coding, aside) if len(aside) else {}
+        gaps = Counter(
+            {
+                (label, column): count
+                for column, rows in lacking.items()
+                for label, count in enumerate(np.bincount(cases.codes[aside[rows]]).tolist())
+                if count
+            }
+        )
+        listed = [
+            SetAside(
+                cases.place.source,
+                cases.place.first_row + row,
+                "incomplete" if incomplete[row] else "zero_weight",
+                [column for column, rows in lacking.items() if rows[at]],
+            )
+            for at, row in enumerate(aside[:LISTED_ROWS].tolist())
+        ]
+        codes = cases.codes[cases.used]
+        return RowCounts(
+            Counter({status: int(rows.sum()) for status, rows in statuses.items()}),
+            count_codes(codes, classes),
+            count_codes(
+                codes, classes, None if cases.weights is None else cases.weights[cases.used]
+            ),
+            count_codes(cases.codes[labelled], classes),
+            gaps,
+            listed,
+        )
+
+    @staticmethod
+    def total(parts: Sequence[RowCounts]) -> RowCounts:
+        sizes, totals, labelled = (
+            np.sum([getattr(part, name) for part in parts], axis=0)
+            for name in ("sizes", "totals", "labelled")
+        )
+        return RowCounts(
+            sum((part.counts for part in parts), Counter()),
+            sizes,
+            totals,
+            labelled,
+            sum((part.gaps for part in parts), Counter()),
+            [row for part in parts for row in part.listed][:LISTED_ROWS],
+        )
+
+    def _columns_at_fault(self, label: int | None = None) -> list[str]:
+        gaps: Counter[str] = Counter()
+        for (code, column), count in self.gaps.items():
+            gaps[column] += count * (label in (None, code))
+        return [f"{column} ({count})" for column, count in (+gaps).most_common()]
+
+    def check(self, classes: Sequence[str]) -> None:
+        """Refuse to set aside a whole class, or half the rows."""
+        incomplete, labelled = self.counts["incomplete"], int(self.labelled.sum())
+        if 2 * incomplete >= labelled:
+            raise DiscrimError(
+                "half_incomplete", rows=incomplete, total=labelled, columns=self._columns_at_fault()
+            )
+        for label in np.flatnonzero(self.sizes == 0).tolist():
+            if columns := self._columns_at_fault(label):
+                raise DiscrimError("class_incomplete", label=classes[label], columns=columns)
+            raise DiscrimError("class_without_weight", label=classes[label])
+
+    def notices(self) -> list[Message]:
+        rows = [each.row for each in self.listed if each.reason == "incomplete"][:10]
+        if not rows:
+            return []
+        count = self.counts["incomplete"]
+        return [
+            notice(
+                "incomplete_rows",
+                count=count,
+                rows=[*rows, *["…"] * (count > len(rows))],
+                columns=self._columns_at_fault(),
+            )
+        ]
+
+
+def _lacking(cases: Cases, coding: Coding, rows: Ints) -> dict[str, Floats]:
+    """For each column with gaps among `rows`, which of them lack it."""
+    missing = np.isnan(cases.X[rows]) & coding.read
+    lacking = {
+        coding.encoding.features[at].column: missing[:, at]
+        for at in np.flatnonzero(missing.any(axis=0)).tolist()
+    }
+    if coding.weights and cases.weights is not None:
+        lacking[coding.weights] = np.isnan(cases.weights[rows])
+    if coding.groups and cases.groups is not None:
+        lacking[coding.groups] = cases.groups[rows] < 0
+    if coding.split:
+        lacking[coding.split] = cases.incomplete[rows] & ~np.any(
+            [np.zeros(len(rows), bool), *lacking.values()], axis=0
+        )
+    return lacking

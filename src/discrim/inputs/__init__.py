@@ -1,0 +1,1 @@
+"""Arrays, frames and Dask collections as the core's rows."""

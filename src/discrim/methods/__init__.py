@@ -1,0 +1,13 @@
+"""The methods. Each is a module here, with a line in `METHODS`."""
+
+from discrim.methods.density import Density
+from discrim.methods.distance import Distance
+from discrim.methods.fisher import Fisher
+from discrim.methods.kernel_fisher import KernelFisher
+from discrim.methods.linear import Linear
+from discrim.methods.method import Method
+from discrim.methods.quadratic import Quadratic
+
+METHODS: dict[str, type[Method]] = {
+    each.name: each for each in (Linear, Quadratic, Distance, Fisher, Density, KernelFisher)
+}

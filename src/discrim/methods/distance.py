@@ -1,0 +1,66 @@
+"""The nearest class mean: no priors and no log-determinant."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.decisions import TIE, log
+from discrim.core.moments import Moments
+from discrim.core.options import choice, option
+from discrim.core.rows import Rows
+from discrim.core.whitening import LowRankMetric
+from discrim.messages import Message
+from discrim.methods.method import PooledMethod, shrinkage_option
+from discrim.rules.covariance import class_metrics, pooled_metric
+from discrim.rules.leave_one_out import Removal
+from discrim.rules.linear import LinearRule
+from discrim.rules.quadratic import QuadraticRule
+from discrim.rules.rule import Rule, State
+
+
+class _EuclideanRule(LinearRule):
+    def in_plane(self, plane: Moments) -> None:
+        """Canonical scores do not keep Euclidean distances."""
+
+    def without_row(
+        self, distances: Floats, codes: Ints, weights: Floats
+    ) -> tuple[Floats, Mask, Mask]:
+        """Only the mean moves."""
+        sizes = self.moments.counts[codes]
+        removal = Removal(distances, codes, weights, sizes, 1e-9 * sizes, 1.0)
+        distances[removal.cells] = removal.own * removal.stretch**2
+        return self.bias[:, None] - 0.5 * distances, removal.unfitted, np.zeros(len(codes), bool)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distance(PooledMethod):
+    name = "distance"
+
+    shrinkage: float | str = shrinkage_option(needs={"covariance": ("pooled",)})
+    covariance: str = option(choice("pooled", "separate", "identity"), "pooled")
+
+    @property
+    def separate(self) -> bool:
+        return self.covariance == "separate"
+
+    @property
+    def title(self) -> Message:
+        return self.variant(self.covariance)
+
+    def build(self, moments: Moments, rows: Rows | None) -> Rule:
+        def shared(state: State) -> dict[str, Any]:
+            bias, rebuild = log(moments.present * 1.0), partial(self.restore, state=state)
+            return {"moments": moments, "bias": bias, "state": state, "rebuild": rebuild}
+
+        if self.separate:
+            moments, metrics, notices = class_metrics(moments, rows)
+            return QuadraticRule(metrics=metrics, notices=notices, **shared(State()))
+        if self.covariance == "identity":
+            identity = LowRankMetric.diagonal(np.ones(moments.width))
+            variance = moments.within.diagonal.sum() / moments.n / max(moments.width, 1)
+            return _EuclideanRule(metric=identity, tie=TIE * variance, **shared(State()))
+        moments, metric, amount, notices = pooled_metric(moments, rows, self.shrinkage)
+        return LinearRule(metric=metric, notices=notices, **shared(State(shrinkage=amount)))

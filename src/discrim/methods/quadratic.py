@@ -1,0 +1,58 @@
+"""Bayes' rule for normal classes, each with its own covariance."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from discrim.core.arrays import Floats
+from discrim.core.moments import Moments
+from discrim.core.options import option
+from discrim.core.rows import Rows
+from discrim.messages import DiscrimError, Message, notice
+from discrim.methods.method import AMOUNT, Method, costs_option, priors_option
+from discrim.rules.covariance import class_metrics
+from discrim.rules.quadratic import QuadraticRule, class_bias
+from discrim.rules.rule import Rule, State
+from discrim.rules.tuning import tune
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quadratic(Method):
+    name = "quadratic"
+    probabilistic = True
+
+    priors: Floats | None = priors_option()
+    costs: Floats | None = costs_option()
+    shrinkage: float | str = option(AMOUNT, 0.0)
+    pooling: float | str = option(AMOUNT, 0.0)
+
+    @property
+    def separate(self) -> bool:
+        return True
+
+    @property
+    def tunes(self) -> bool:
+        return "auto" in (self.pooling, self.shrinkage)
+
+    def build(self, moments: Moments, rows: Rows | None) -> QuadraticRule:
+        priors = self.class_priors(moments)
+        pooling, shrinkage = self.pooling, self.shrinkage
+        if isinstance(pooling, str) or isinstance(shrinkage, str):
+            if rows is None:
+                raise DiscrimError("auto_needs_rows")
+            pooling, shrinkage = tune(moments, rows, priors, pooling, shrinkage)
+        moments, metrics, notices = class_metrics(moments, rows, pooling, shrinkage)
+        state = State(pooling=pooling, shrinkage=shrinkage)
+        return QuadraticRule(
+            moments=moments,
+            metrics=metrics,
+            bias=class_bias(moments, metrics, priors),
+            priors=priors,
+            costs=self.costs,
+            notices=notices,
+            state=state,
+            rebuild=partial(self.restore, state=state),
+        )
+
+    def remarks(self, rule: Rule) -> list[Message]:
+        chosen = self.tunes and rule.state.pooling is not None
+        return [notice("tuned", **vars(rule.state))] if chosen else []

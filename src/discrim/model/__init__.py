@@ -1,0 +1,1 @@
+"""A model: its recipe, its fitted steps and rule, and its file."""

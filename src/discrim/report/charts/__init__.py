@@ -1,0 +1,1 @@
+"""A module for each chart, with its `draw`; their common style; and their captions."""

@@ -1,0 +1,83 @@
+"""The report's charts as document blocks. Matplotlib is imported only when one is drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from discrim.analysis.results import Analysis, Outcome
+from discrim.analysis.tables.grid import Grid
+from discrim.report.document import Chart
+from discrim.report.writer import Writer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_DRAWN_CLASSES = 20
+MOST_HEAT_CLASSES = 60
+MOST_DRAWN_VARIABLES = 20
+
+
+def _chart(
+    writer: Writer[Outcome], key: str, finding: str, *arguments: Any, guide: Sequence[str] = ()
+) -> Chart:
+    def draw() -> Figure:
+        from discrim.report.charts.style import new_figure
+
+        with new_figure() as figure:
+            import_module(f"discrim.report.charts.{key}").draw(figure, writer, *arguments)
+        return figure
+
+    return Chart(
+        key,
+        writer.say(f"chart_{key}"),
+        draw,
+        writer.sentences(*guide or [writer.say(f"chart_{key}_guide")]),
+        finding,
+    )
+
+
+def _cut(writer: Writer[Outcome], kind: str, shown: int, total: int) -> str:
+    return writer.say(f"chart_cut_{kind}", shown=shown, total=total) if total > shown else ""
+
+
+def scores(writer: Writer[Analysis], finding: str) -> Chart:
+    outcome, plot = writer.outcome, writer.outcome.plot
+    assert plot is not None
+    regions = len(outcome.classes) <= MOST_DRAWN_CLASSES and plot.has_regions
+    guide = [
+        writer.say("chart_plane_guide" if plot.axes.count > 1 else "chart_line_guide"),
+        writer.say("chart_regions") * regions,
+        writer.say("chart_sample", rows=len(plot.sample)) * outcome.sampled,
+        _cut(writer, "classes", MOST_DRAWN_CLASSES, len(outcome.classes)),
+    ]
+    return _chart(writer, "scores", finding, plot, MOST_DRAWN_CLASSES, regions, guide=guide)
+
+
+def structure(writer: Writer[Outcome], grid: Grid, finding: str) -> Chart:
+    guide = [
+        writer.say("chart_structure_guide"),
+        _cut(writer, "variables", MOST_DRAWN_VARIABLES, len(grid.rows)),
+    ]
+    return _chart(writer, "structure", finding, grid, MOST_DRAWN_VARIABLES, guide=guide)
+
+
+def confusion(writer: Writer[Outcome], finding: str) -> Chart:
+    guide = [
+        writer.say("chart_confusion_guide"),
+        _cut(writer, "classes", MOST_HEAT_CLASSES, len(writer.outcome.classes)),
+    ]
+    return _chart(writer, "confusion", finding, MOST_HEAT_CLASSES, guide=guide)
+
+
+def roc(writer: Writer[Outcome], weakest_first: Sequence[str], finding: str) -> Chart:
+    guide = [
+        writer.say("chart_roc_guide"),
+        _cut(writer, "curves", MOST_DRAWN_CLASSES, len(weakest_first)),
+    ]
+    return _chart(writer, "roc", finding, weakest_first[:MOST_DRAWN_CLASSES], guide=guide)
+
+
+def comparison(writer: Writer[Outcome], names: Mapping[str, str], finding: str) -> Chart:
+    return _chart(writer, "comparison", finding, names)

@@ -1,0 +1,61 @@
+"""The ROC curves."""
+
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from discrim.analysis.results import Prediction
+from discrim.report.charts.style import GREY, colour, dashes, marker, short
+from discrim.report.writer import Writer
+
+
+def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> None:
+    outcome, axes = writer.outcome, figure.add_subplot()
+    sample = list(outcome.curves)[-1]
+    rates, areas = outcome.metrics[sample].rates, writer.frame("roc").filter(sample=sample)["auc"]
+    axes.plot([0, 1], [0, 1], color="#cbd2d9", linewidth=0.8)
+    handles = []
+    for at in sorted(map(outcome.classes.index, labels)):
+        curve, look = (
+            outcome.curves[sample][at],
+            {"color": colour(at), "linestyle": dashes(at if len(labels) > 1 else 0)},
+        )
+        axes.plot(curve.fpr, curve.tpr, linewidth=1.5, **look)
+        axes.plot(
+            rates["fpr"].values[at],
+            rates["recall"].values[at],
+            marker=marker(at),
+            color=colour(at),
+            markeredgecolor="white",
+            markersize=8,
+            zorder=3,
+        )
+        handles.append(
+            Line2D(
+                [],
+                [],
+                marker=marker(at),
+                label=f"{short(outcome.classes[at])}  {areas[at]:.3f}",
+                **look,
+            )
+        )
+        if len(labels) == 1 and len(outcome.curves) > 1:
+            trained = outcome.curves["training"][at]
+            handles += axes.plot(
+                trained.fpr,
+                trained.tpr,
+                color=GREY,
+                linestyle=":",
+                label=f"{writer.say('training_rows')}  {trained.area.auc:.3f}",
+            )
+    axes.set(
+        xlim=(-0.02, 1),
+        ylim=(0, 1.02),
+        xlabel=writer.say("axis_fpr"),
+        ylabel=writer.say("axis_tpr"),
+    )
+    title = f"AUC · {writer.say(sample)}"
+    figure.legend(
+        handles=handles, loc="outside right upper", title=title, fontsize=8, handlelength=3
+    )

@@ -1,0 +1,120 @@
+"""The document as a workbook: tables as real numbers, all predictions, and a live calculator."""
+
+import io
+from functools import cache
+from typing import Any, BinaryIO
+
+from discrim.analysis.results import Outcome
+from discrim.messages import Translator
+from discrim.report.build import build
+from discrim.report.document import Chart, Paragraph, Section, Table, display_width
+from discrim.report.formats.calculator import add_calculator
+from discrim.tables.writing import fill_sheet, workbook, write_cell
+
+_FORMATS = {
+    "percent": "0.0%",
+    "p": '[<0.001]"<0.001";0.000',
+    "unit": "0.000",
+    "index": "0",
+    "number": "0.0000",
+}
+_TEXT_COLUMNS, _COLUMN_WIDTH = 8, 14
+
+
+def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
+    document = build(outcome, translator, most_rows=100_001, most_columns=2000, most_listed=1000)
+    with workbook(stream) as book:
+
+        @cache
+        def style(**properties: Any) -> Any:
+            return book.add_format({"valign": "top", **properties})
+
+        for section in document.sections:
+            sheet = book.add_worksheet(translator(f"report.sheet_{section.key}"))
+            sheet.hide_gridlines(2)
+            sheet.set_paper(9)
+            sheet.fit_to_pages(1, 0)
+            _section(sheet, section, style)
+        if outcome.predictions:
+            if outcome.kind == "analyze":
+                add_calculator(book, outcome.model, translator)
+            fill_sheet(
+                book,
+                book.add_worksheet(translator("report.sheet_predictions")),
+                outcome.predictions.frames(translator),
+            )
+
+
+def _section(sheet: Any, section: Section, style: Any) -> None:
+    stubs = [block.widths()[0] for block in section.blocks if isinstance(block, Table)]
+    first_width = min(max([_COLUMN_WIDTH, *stubs]) + 2, 40)
+    sheet.set_column(0, 0, first_width)
+    sheet.set_column(1, 4000, _COLUMN_WIDTH)
+    write_cell(sheet, 0, 0, section.title, style(bold=True, font_size=14))
+    row = 2
+
+    def text(words: str, **properties: Any) -> None:
+        nonlocal row
+        if words:
+            lines = 1 + display_width(words) // (
+                first_width + (_TEXT_COLUMNS - 1) * _COLUMN_WIDTH - 6
+            )
+            sheet.set_row(row, min(15.5 * lines, 409))
+            sheet.merge_range(
+                row, 0, row, _TEXT_COLUMNS - 1, "", style(text_wrap=True, **properties)
+            )
+            write_cell(sheet, row, 0, words[:32_000], style(text_wrap=True, **properties))
+            row += 1
+
+    for block in section.blocks:
+        if isinstance(block, Paragraph):
+            text(block.text, bold=block.style == "lead")
+        else:
+            text(block.caption, bold=True)
+            row = (
+                _chart(sheet, row, block)
+                if isinstance(block, Chart)
+                else _table(sheet, row, block, style)
+            )
+            text(getattr(block, "cut", ""), font_color="#52606D")
+            text(block.guide, font_color="#52606D")
+            text(block.finding)
+        row += 1
+
+
+def _chart(sheet: Any, row: int, chart: Chart) -> int:
+    from discrim.report.charts.style import image
+
+    figure = chart.draw()
+    sheet.insert_image(
+        row,
+        0,
+        f"{chart.key}.png",
+        {"image_data": io.BytesIO(image(figure, "png")), "description": chart.caption},
+    )
+    return row + int(figure.get_figheight() * 72 / 15) + 2
+
+
+def _table(sheet: Any, row: int, table: Table, style: Any) -> int:
+    for column, name in enumerate(table.header):
+        side = "right" if table.is_numeric(column) else "left"
+        write_cell(
+            sheet, row, column, name, style(bold=True, top=2, bottom=1, text_wrap=True, align=side)
+        )
+    for at, cells in enumerate(table.rows, 1):
+        for column, cell in enumerate(cells):
+            readable = cell.style != "number" or not cell.value or 0.001 <= abs(cell.value) < 1e8
+            pattern = _FORMATS.get(cell.style, "General") if readable else "0.000E+00"
+            look = style(
+                num_format=pattern,
+                bottom=2 * (at == len(table.rows)),
+                align="left" if cell.style == "text" else "right",
+            )
+            write_cell(
+                sheet,
+                row + at,
+                column,
+                (cell.text or None) if cell.value is None else cell.value,
+                look,
+            )
+    return row + len(table.rows) + 1

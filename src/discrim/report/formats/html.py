@@ -1,0 +1,64 @@
+"""The document as one offline HTML file, or as a fragment for a notebook or the web page."""
+
+import base64
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+import jinja2
+
+from discrim.analysis.results import Outcome
+from discrim.messages import Translator
+from discrim.report.build import build
+from discrim.report.document import Chart, display_width
+from discrim.runtime.progress import checkpoint
+
+TEMPLATES = Path(__file__).parent / "templates"
+_PAGE_CHARACTERS = 104  # What an A4 page holds across, so that no printed table is cut off.
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def _embedded(chart: Chart) -> str:
+    from discrim.report.charts.style import image
+
+    checkpoint()
+    return "data:image/svg+xml;base64," + base64.b64encode(image(chart.draw(), "svg")).decode()
+
+
+def as_html(
+    outcome: Outcome,
+    translator: Translator,
+    template: str = "page",
+    previewed: bool = False,
+) -> str:
+    """`template` is "page", "notebook" or "fragment". `previewed` adds the first predictions."""
+    numbers = {"table": count(1), "figure": count(1)}
+    return (
+        _environment()
+        .get_template(f"{template}.html")
+        .render(
+            document=build(outcome, translator, previewed=previewed),
+            translator=translator,
+            source=_embedded,
+            panels=lambda table: table.panels(
+                [width + 3 for width in table.widths(wrapped=True)], _PAGE_CHARACTERS
+            ),
+            is_long=lambda text: max(map(display_width, text.split()), default=0) > 16,
+            kind=lambda block: type(block).__name__,
+            numbered=lambda kind: translator(f"report.{kind}_number", number=next(numbers[kind])),
+        )
+    )
+
+
+def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
+    stream.write(as_html(outcome, translator).encode())

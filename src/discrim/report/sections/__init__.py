@@ -1,0 +1,1 @@
+"""Each module yields the blocks of some of the report's sections."""

@@ -1,0 +1,56 @@
+"""The report's comparison of methods."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from discrim.analysis.results import Outcome
+from discrim.report.charts import captions
+from discrim.report.document import Block, Cell
+from discrim.report.sections.listings import WHEREABOUTS
+from discrim.report.writer import Writer
+
+
+def comparison(writer: Writer[Outcome]) -> Iterator[Block]:
+    outcome, say, table = writer.outcome, writer.say, writer.frame("comparison")
+    measures = {
+        "accuracy": "percent",
+        "balanced_accuracy": "percent",
+        "auc": "unit",
+        "expected_cost": "unit",
+    }
+    names = {name: say(f"contender_{name}") for name in table["method"]}
+    cells = [
+        [
+            Cell(names[each["method"]] + " *" * each["recommended"]),
+            *(
+                writer.cell(each[name + part], style)
+                for name, style in measures.items()
+                for part in ("", "_se")
+            ),
+        ]
+        for each in table.to_dicts()
+    ]
+    header = [
+        say("col_method"),
+        *(say(f"col_{part}") for name in measures for part in (name, "se")),
+    ]
+    best = table.filter("best")["method"][0]
+    key = "comparison_best" if best == outcome.summary.method else "comparison_finding"
+    finding = say(key, best=names[best], recommended=names[outcome.summary.method])
+    yield writer.table("comparison", header, cells, finding=finding, brief=True)
+    for name in outcome.skipped:
+        yield from (replace(each, brief=True) for each in writer.skipped(name, names[name]))
+    yield captions.comparison(writer, names, finding)
+    if (listed := writer.frame("disagreements").head(writer.most_listed)).height:
+        styles = {name: WHEREABOUTS.get(name, "text") for name in listed.columns}
+        header = [names.get(name) or say(f"col_{name}") for name in styles]
+        count, stub = outcome.summary.disagreements, listed.columns.index("actual") + 1
+        yield writer.records(
+            "disagreements",
+            listed,
+            styles,
+            count,
+            header=header,
+            finding=say("disagreements_finding", count=count),
+            stub=stub,
+        )

@@ -1,0 +1,167 @@
+"""The report's opening: the summary, and the data it rests on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from discrim.analysis.results import Outcome
+from discrim.messages import printable
+from discrim.report.document import Block, Paragraph
+from discrim.report.writer import LEVEL, Writer, number_text, percent
+
+
+def validation_name(writer: Writer[Outcome]) -> str:
+    summary, request = writer.outcome.summary, writer.outcome.request
+    kind = "logo" if summary.validation == "loo" and summary.grouped else summary.validation
+    name = writer.say(
+        f"validation_{kind}", folds=summary.folds, share=1 - (request.train_share or 0.7)
+    )
+    if summary.repeats > 1:
+        name = writer.say("repeated", name=name, repeats=summary.repeats)
+    return (
+        writer.say("grouped", name=name, column=request.groups)
+        if summary.grouped and kind not in ("logo", "given")
+        else name
+    )
+
+
+def summary(writer: Writer[Outcome]) -> Iterator[Block]:
+    outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
+    sizes = {
+        "rows": number_text(found.rows, "count"),
+        "classes": found.classes,
+        "variables": found.variables,
+    }
+    yield Paragraph(say(f"about_{outcome.kind}", method=outcome.method, **sizes), brief=True)
+    if found.accuracy is not None:
+        figures = {
+            name: percent(getattr(found, name))
+            for name in ("accuracy", "accuracy_low", "accuracy_high", "baseline")
+        }
+        headline = say("headline", validation=validation_name(writer), **figures)
+        yield Paragraph(
+            say("headline_compare", method=outcome.method, headline=headline)
+            if outcome.kind == "compare"
+            else headline,
+            "lead",
+            True,
+        )
+        verdict = "beats" if found.beats_baseline else "may_not_beat"
+        beside = [say(f"baseline_{verdict}", label=found.largest_class, **figures)]
+        if found.training_accuracy is not None:
+            beside.insert(0, say("training_figure", accuracy=percent(found.training_accuracy)))
+        yield Paragraph(writer.sentences(*beside), brief=True)
+    elif outcome.kind == "analyze":
+        yield Paragraph(
+            say("not_validated", accuracy=percent(found.training_accuracy)), "lead", True
+        )
+    urgent = [each for each in outcome.notices if each.code.startswith("notice.missed_classes")]
+    yield from (
+        Paragraph(printable(writer.translator.say(each)), "notice", True) for each in urgent
+    )
+    if details := writer.sentences(*_details(writer)):
+        yield Paragraph(details, brief=True)
+    yield from (
+        Paragraph(printable(writer.translator.say(each)), "notice", True)
+        for each in outcome.notices
+        if each not in urgent
+    )
+
+
+def _details(writer: Writer[Outcome]) -> Iterator[str]:
+    outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
+    if found.positive is not None and (metrics := outcome.metrics.get("held_out")) is not None:
+        at = outcome.classes.index(found.positive)
+        rates = {
+            name: writer.cell(float(metrics.rates[name].values[at]), "percent!").text
+            for name in ("recall", "specificity")
+        }
+        auc = writer.frame("roc").filter(sample="held_out")["auc"][at]
+        yield say(
+            "positive_rates", label=found.positive, auc=writer.cell(auc, "unit!").text, **rates
+        )
+    if found.permutation_p_value is not None:
+        yield say(
+            "permutation", count=outcome.request.permutations, p=f"{found.permutation_p_value:.4f}"
+        )
+    if writer.has("stepwise") and found.variables:
+        yield say("selected", variables=list(outcome.variables))
+    elif writer.has("univariate") and found.variables > 1:
+        strongest = (
+            writer.frame("univariate").filter(pl.col("p_value") < LEVEL).sort("F", descending=True)
+        )
+        yield (
+            say("matter", variables=strongest["variable"].head(3).to_list())
+            if strongest.height
+            else say("none_matter")
+        )
+    if found.unlabelled and outcome.kind == "analyze":
+        yield say("awaiting", count=found.unlabelled)
+
+
+def data(writer: Writer[Outcome]) -> Iterator[Block]:
+    cases, counts = writer.frame("cases"), writer.outcome.origin.counts
+    statuses = [{"status": f"status_{status}", "count": count} for status, count in counts.items()]
+    finding = writer.say("cases_finding", used=counts["used"], total=counts.total())
+    yield writer.records("cases", statuses, {"status": "word", "count": "count"}, finding=finding)
+    if (aside := cases.filter(pl.col("count").is_null())).height:
+        styles = {"status": "word", "file": "text", "row": "index", "column": "text"}
+        styles = {name: style for name, style in styles.items() if aside[name].count()}
+        total = counts["incomplete"] + counts["zero_weight"] + writer.outcome.origin.left_out
+        yield writer.records(
+            "set_aside", aside.with_columns(status="status_" + pl.col("status")), styles, total
+        )
+    if not writer.has("group_statistics"):
+        return
+    grid = writer.grid("group_statistics")
+    sizes, priors = grid.layers["count"][0], grid.layers["prior"][0]
+    classes = [
+        {"class": label, "count": size, "share": size / sizes.sum(), "prior": prior}
+        for label, size, prior in zip(grid.columns, sizes.tolist(), priors.tolist(), strict=True)
+    ]
+    styles = {"class": "text", "count": "count", "share": "percent"} | (
+        {} if np.isnan(priors).all() else {"prior": "unit"}
+    )
+    finding = writer.say(
+        "class_sizes_finding",
+        least=number_text(sizes.min(), "count"),
+        most=number_text(sizes.max(), "count"),
+    )
+    yield writer.records(
+        "class_sizes",
+        classes,
+        styles,
+        finding=finding if np.ptp(sizes) else writer.say("class_sizes_equal"),
+    )
+    finding = ""
+    if writer.has("univariate") and (F := writer.frame("univariate")["F"].arg_max()) is not None:
+        means = grid.layers["mean"][F]
+        finding = writer.say(
+            "group_statistics_finding",
+            variable=grid.rows[F],
+            high=grid.columns[means.argmax()],
+            low=grid.columns[means.argmin()],
+        )
+    yield writer.matrix(
+        "group_statistics", grid, {"mean": "number", "sd": "number!"}, finding=finding
+    )
+    if writer.has("pooled") and len((pooled := writer.grid("pooled")).rows) > 1:
+        if len(pooled.rows) > writer.most_columns:
+            yield Paragraph(writer.say("pooled_elsewhere", count=len(pooled.rows)))
+            return
+        strengths = np.nan_to_num(np.abs(np.triu(pooled.layers["correlation"], 1)))
+        first, second = divmod(int(strengths.argmax()), len(strengths))
+        finding = writer.say(
+            "correlation_finding",
+            first=pooled.rows[first],
+            second=pooled.rows[second],
+            r=pooled.layers["correlation"][first, second],
+        )
+        yield writer.matrix("covariance", pooled, {"covariance": "number"})
+        yield writer.matrix(
+            "correlation",
+            pooled,
+            {"correlation": "unit!"},
+            finding=finding if strengths.any() else "",
+        )

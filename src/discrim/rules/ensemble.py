@@ -1,0 +1,60 @@
+"""Several rules as one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from discrim.core import decisions
+from discrim.core.arrays import Floats, Ints
+from discrim.core.moments import Moments
+from discrim.rules.rule import Rule
+from discrim.runtime.lazy import lazy
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnsembleRule(Rule):
+    """The mean of several rules' posteriors or, where they have none, of their distances."""
+
+    averaged: Sequence[Rule]
+
+    @staticmethod
+    def of(members: Sequence[Rule], moments: Moments) -> Rule:
+        first = members[0]
+        if len(members) == 1:
+            return first
+        return EnsembleRule(
+            averaged=members,
+            moments=moments,
+            priors=first.priors,
+            costs=first.costs,
+            notices=first.notices,
+        )
+
+    def block_scores(self, block: Floats) -> Floats:
+        scores = [member.block_scores(block) for member in self.members]
+        if not self.probabilistic:
+            return np.asarray(np.mean(scores, axis=0))
+        return decisions.log_sum(np.array([decisions.log_posterior(each) for each in scores]))
+
+    def block_distances(self, block: Floats) -> Floats:
+        return np.asarray(
+            np.mean([member.block_distances(block) for member in self.members], axis=0)
+        )
+
+    @lazy
+    def block_size(self) -> int:
+        return self.members[0].block_size
+
+    @property
+    def members(self) -> Sequence[Rule]:
+        return self.averaged
+
+    def on_columns(self, columns: Ints) -> Rule | None:
+        cut = [rule for member in self.members if (rule := member.on_columns(columns))]
+        return EnsembleRule.of(cut, self.moments.select(columns)) if cut else None
+
+    def in_plane(self, plane: Moments) -> Rule | None:
+        return self.members[0].in_plane(plane)

@@ -1,0 +1,96 @@
+"""Evening out the class sizes before a fit, through imbalanced-learn."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from discrim.core.moments import Moments
+from discrim.core.options import COUNT, SEED, choice, option
+from discrim.core.rows import Batch
+from discrim.messages import DiscrimError, Message, notice
+from discrim.steps.step import FittedStep, Step, Training
+
+_SMOTE_NEIGHBORS = 5
+_MOST_CELLS = 200_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resampling(FittedStep):
+    """It acts on training rows alone, so a fold's held-out rows are never resampled."""
+
+    kind: str
+    seed: int
+    members: int
+
+    def resamples(self, data: Training) -> Iterable[Training]:
+        moments = data.moments
+        if moments.k < 2:
+            return [data]
+        largest = moments.k * moments.counts.max() if self.kind == "smote" else moments.n
+        if largest * moments.width > _MOST_CELLS:
+            raise DiscrimError("too_large_to_balance", most=_MOST_CELLS)
+        batch = _unweighted(data.rows.gather())
+        batches = (
+            self._smote(batch, moments) if self.kind == "smote" else _undersampled(batch, seed)
+            for seed in range(self.seed, self.seed + self.members)
+        )
+        return (Training(data.rows.holding(each), data.separate) for each in batches)
+
+    def _smote(self, batch: Batch, moments: Moments) -> Batch:
+        from imblearn.over_sampling import SMOTE
+
+        sizes = np.where(moments.present, moments.counts, np.inf)
+        if sizes.min() < 2:
+            raise DiscrimError(
+                "too_few_for_smote", label=moments.schema.classes[int(sizes.argmin())]
+            )
+        sampler = SMOTE(
+            k_neighbors=int(min(_SMOTE_NEIGHBORS, sizes.min() - 1)), random_state=self.seed
+        )
+        # Neighbours are found on standardized columns, so that units change nothing.
+        centre, scale = moments.centre, moments.within.scale
+        X, codes = sampler.fit_resample((batch.X - centre) / scale, batch.codes)
+        return Batch(np.vstack([batch.X, X[len(batch) :] * scale + centre]), codes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Balance(Step):
+    name = "balance"
+    fitted = Resampling
+    gathers = True
+
+    balance: str = option(choice("undersample", "smote", "easy-ensemble"), group="decision")
+    members: int = option(COUNT, 10, group=None, needs={"balance": ("easy-ensemble",)})
+    seed: int = option(SEED, 0)
+
+    def fit(self, data: Training) -> Resampling:
+        members = self.members if self.balance == "easy-ensemble" else 1
+        return Resampling(kind=self.balance, seed=self.seed % 2**31, members=members)
+
+    def sentence(self) -> Message:
+        return Message(
+            "report.paper_balance", {"method": Message(f"choice.balance:{self.balance}")}
+        )
+
+    def remarks(self, fitted: Any, assumes_proportions: bool) -> list[Message]:
+        return [notice("balanced")] if assumes_proportions else []
+
+
+def _unweighted(batch: Batch) -> Batch:
+    if batch.weights is None:
+        return batch
+    if (batch.weights % 1).any():
+        raise DiscrimError("fractional_weights")
+    copies = np.repeat(np.arange(len(batch)), batch.weights.astype(np.intp))
+    return Batch(batch.X[copies], batch.codes[copies])
+
+
+def _undersampled(batch: Batch, seed: int) -> Batch:
+    from imblearn.under_sampling import RandomUnderSampler
+
+    kept, _ = RandomUnderSampler(random_state=seed).fit_resample(
+        np.arange(len(batch))[:, None], batch.codes
+    )
+    return batch.take(np.sort(kept[:, 0]))

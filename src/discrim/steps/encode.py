@@ -1,0 +1,115 @@
+"""From a table's columns to numbers: each category but the first becomes an indicator."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.labels import NO_LABEL, Coded, loose, match_labels, ordered, settle_case
+from discrim.messages import DiscrimError, Message
+from discrim.runtime.lazy import lazy
+
+MOST_LEVELS = 200
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A numeric column, or the 0/1 indicator of one `level` of a text column."""
+
+    column: str
+    level: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.column if self.level is None else f"{self.column}={self.level}"
+
+
+@dataclass(frozen=True)
+class Encoding:
+    features: Sequence[Feature]
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of each text column.
+
+    @staticmethod
+    def of(columns: Iterable[str], levels: Mapping[str, Sequence[str]]) -> Encoding:
+        features = [
+            Feature(column, level)
+            for column in columns
+            for level in (levels[column][1:] if column in levels else [None])
+        ]
+        return Encoding(features, levels)
+
+    @lazy
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @lazy
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(feature.column for feature in self.features))
+
+    def indicators_of(self, column: str) -> list[str]:
+        """The features that a column became; a name that is no column stands for itself."""
+        return [each.name for each in self.features if each.column == column] or [column]
+
+    def places_in(self, numbers: Sequence[str]) -> Ints:
+        """Each feature's place among columns read as numbers; −1 if it is not one of them."""
+        places = {name: at for at, name in enumerate(numbers)}
+        return np.array(
+            [places.get(each.column, -1) if each.level is None else -1 for each in self.features]
+        )
+
+    def matrix(
+        self,
+        values: Floats,
+        places: Ints,
+        labels: Mapping[str, Coded],
+        where: Callable[[int], Message],
+        strict: Mask | bool = True,
+    ) -> Floats:
+        """Rows × features, with NaN for what is missing or was not read.
+
+        A category that training never saw is refused in the `strict` rows; `where` names a row.
+        """
+        if places.min() >= 0:
+            in_a_run = (np.diff(places) == 1).all()
+            return values[:, places[0] : places[-1] + 1] if in_a_run else values[:, places]
+        X = np.full((len(values), len(places)), np.nan, order="F")
+        X[:, places >= 0] = values[:, places[places >= 0]]
+        for column in [column for column in self.levels if column in labels]:
+            coded, levels = labels[column], list(self.levels[column])
+            marks = {label: -1 for label in coded.levels if loose(label) in NO_LABEL}
+            found = coded.recoded(marks | match_labels(coded.levels, levels), -2)
+            if (unknown := (found == -2) & strict).any():
+                row = int(unknown.argmax())
+                value = coded.levels[coded.codes[row]]
+                raise DiscrimError(
+                    "unknown_level", where=where(row), column=column, value=value, levels=levels
+                )
+            for at, feature in enumerate(self.features):
+                if feature.column == column:
+                    X[:, at] = np.where(
+                        found < 0, np.nan, found == levels.index(str(feature.level))
+                    )
+        return X
+
+
+def levels_of(counts: Counter[str], column: str, label_case: str | None) -> list[str]:
+    """A text column's categories. The first is the reference, and gets no indicator."""
+    counts = Counter(
+        {label: count for label, count in counts.items() if loose(label) not in NO_LABEL}
+    )
+    # Text that is different in most rows is a name, a date, or a number with its unit.
+    most = min(MOST_LEVELS, max(counts.total() // 2, 5))
+    if not 2 <= len(counts) <= most:
+        raise DiscrimError(
+            "bad_level_count",
+            option="predictors",
+            column=column,
+            count=len(counts),
+            most=most,
+            value=min(counts, default=""),
+        )
+    return ordered(set(settle_case(counts, label_case, column).values()))

@@ -1,0 +1,144 @@
+"""Analyses that the page has asked for, and the background work that makes their products."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from discrim.analysis.analyze import analyze
+from discrim.analysis.compare import compare
+from discrim.analysis.predict import predict
+from discrim.analysis.results import Outcome
+from discrim.files import atomic_write
+from discrim.messages import DiscrimError, Message, Translator
+from discrim.model.file import read_model
+from discrim.report import outputs
+from discrim.report.formats.html import as_html
+from discrim.request import Request
+from discrim.runtime import progress
+from discrim.web.store import Files, Recent, Stored
+
+# Product → what it is, and its file's ending.
+PRODUCTS = {
+    "view": ("view", ".html"),
+    "html": ("report", ".html"),
+    "docx": ("report", ".docx"),
+    "xlsx": ("report", ".xlsx"),
+    "json": ("report", ".json"),
+    "predictions_csv": ("predictions", ".csv"),
+    "predictions_xlsx": ("predictions", ".xlsx"),
+    "model": ("model", ".json"),
+}
+# An order is small, and repeats exactly, so a result that was let go is simply worked out again.
+_MOST_ORDERS, _MOST_RESULTS, _MOST_RUNNING = 1000, 3, 4
+
+
+class _Cancelled(BaseException):
+    pass
+
+
+@dataclass
+class Task:
+    stage: str = "read"
+    share: float = 0.0
+    file: str | None = None
+    error: Message | None = None
+    notices: list[Message] = field(default_factory=list)
+    cancelled: bool = False
+    ended: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class Order:
+    kind: str
+    request: Request
+    data: Stored
+    test: Stored | None
+    model: Stored | None
+    asked: Mapping[str, Any]  # As the page sent it, so that its form can be filled in again.
+    tasks: dict[tuple[str, str], Task] = field(default_factory=dict)
+
+    def run(self) -> Outcome:
+        if self.model is not None:
+            return predict(
+                read_model(self.model.path, self.model.name),
+                self.data.path,
+                self.request,
+                self.data.name,
+            )
+        names = {"data": self.data.name} | ({"test": self.test.name} if self.test else {})
+        return (compare if self.kind == "compare" else analyze)(self.data.path, self.request, names)
+
+
+class JobQueue:
+    def __init__(self, folder: Path) -> None:
+        self.files = Files(folder)
+        self.orders: Recent[Order] = Recent(_MOST_ORDERS)
+        self._results: Recent[Outcome] = Recent(_MOST_RESULTS)
+        self._running = threading.Semaphore(_MOST_RUNNING)
+
+    def start(self, key: str, product: str, translator: Translator) -> None:
+        """Begin making a product, unless it is made or under way."""
+        order = self.orders[key]
+        task = order.tasks.get((product, translator.lang))
+        if (
+            task is None
+            or task.cancelled
+            or task.error
+            or (task.file and not self.files.get(task.file))
+        ):
+            task = order.tasks[product, translator.lang] = Task()
+            threading.Thread(
+                target=self._work, args=(key, order, product, translator, task), daemon=True
+            ).start()
+
+    def _work(
+        self, key: str, order: Order, product: str, translator: Translator, task: Task
+    ) -> None:
+        def listen(stage: str, share: float) -> None:
+            if task.cancelled:
+                raise _Cancelled
+            task.stage, task.share = stage, share
+
+        try:
+            with self._running, progress.listening(listen):
+                outcome = self._results.get(key) or order.run()
+                self._results.add(outcome, key)
+                self._make(outcome, order, product, translator, task)
+        except _Cancelled:
+            pass
+        except DiscrimError as error:
+            task.error = error.message
+        except BaseException as error:  # A panic in a Rust library is not an `Exception`.
+            task.error = unexpected(error)
+        finally:
+            task.ended.set()
+
+    def _make(
+        self, outcome: Outcome, order: Order, product: str, translator: Translator, task: Task
+    ) -> None:
+        what, suffix = PRODUCTS[product]
+        name = f"{PurePosixPath(order.data.name).stem}-{translator(f'page.file_{what}')}{suffix}"
+        path = self.files.fresh_path(name)
+        if what == "view":
+            progress.begin("write")
+            with atomic_write(path) as stream:
+                stream.write(as_html(outcome, translator, "fragment", previewed=True).encode())
+        elif what == "report":
+            outputs.save(outcome, translator, [path])
+        elif what == "predictions":
+            outputs.save(outcome, translator, predictions=path)
+        else:
+            task.notices = outputs.save(outcome, translator, model=path)
+        task.file = self.files.keep(path, name)
+
+
+def unexpected(error: BaseException) -> Message:
+    if isinstance(error, MemoryError):
+        return Message("error.out_of_memory")
+    logging.getLogger("discrim").error("unexpected failure", exc_info=error)
+    return Message("error.unexpected", {"kind": type(error).__name__})

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from scipy.linalg import eigh
+from scipy.spatial.distance import cdist
+from sklearn.datasets import make_circles
+from sklearn.kernel_approximation import Nystroem
+from sklearn.preprocessing import StandardScaler
+from support import blobs, close, reference
+
+import discrim
+from discrim import (
+    KernelFisherDiscriminant,
+)
+
+
+def test_a_linear_kernel_is_fishers_rule():
+    _, X, y = reference("wine")
+    kernel, fisher = (
+        KernelFisherDiscriminant("linear").fit(X, y),
+        discrim.FisherDiscriminant().fit(X, y),
+    )
+    close(kernel.transform(X), fisher.transform(X))
+    close(kernel.distances(X), fisher.distances(X))
+
+
+@pytest.mark.parametrize(("kernel", "rows"), [("rbf", 200), ("polynomial", 200), ("rbf", 6000)])
+def test_kernels_separate_rings_in_any_units(kernel, rows):
+    X, y = make_circles(2 * rows, noise=0.06, factor=0.5, random_state=0)
+    X = X * [1e6, 1e-4] + [5e6, 0]
+    assert KernelFisherDiscriminant(kernel).fit(X[:rows], y[:rows]).score(X[rows:], y[rows:]) > 0.99
+
+
+def slow_eigenvalues(X, y, kernel="rbf", gamma=None, degree=3, ridge=None, landmarks=None):
+    """Fisher's problem, with a ridge, on explicit features from scikit-learn's kernels."""
+    Z = StandardScaler().fit_transform(X)
+    basis = Z if landmarks is None else landmarks
+    shape = {"gamma": gamma or 1 / X.shape[1]} | ({"degree": degree} if kernel != "rbf" else {})
+    features = Nystroem(kernel, n_components=len(basis), **shape).fit(basis).transform(Z)
+    means = np.array([features[y == label].mean(axis=0) for label in np.unique(y)])
+    residuals, gaps = features - means[y], means[y] - features.mean(axis=0)
+    n, dof = len(y), len(y) - len(means)
+    within, between = residuals.T @ residuals / dof, gaps.T @ gaps
+    added = (ridge or 1 / (2 * n)) * (np.trace(within) + np.trace(between) / n)
+    return eigh(between / dof, within + added * np.eye(len(within)))[0][:-3:-1]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"ridge": 0.05},
+        {"gamma": 0.7},
+        {"kernel": "polynomial"},
+        {"kernel": "polynomial", "degree": 2, "gamma": 0.5},
+    ],
+)
+def test_ridge_gamma_and_degree_are_what_the_manual_says(options):
+    X, y = blobs(60)
+    close(
+        KernelFisherDiscriminant(**options).fit(X, y).eigenvalues_,
+        slow_eigenvalues(X, y, **options),
+        1e-6,
+    )
+
+
+def test_landmarks_are_so_many_rows_drawn_evenly_from_the_classes():
+    X, y = blobs(200)
+    model = KernelFisherDiscriminant(landmarks=21).fit(X, y)
+    landmarks = model._rule.state.landmarks
+    rows = cdist(landmarks, StandardScaler().fit_transform(X))
+    assert rows.min(axis=1).max() < 1e-9
+    assert np.bincount(y[rows.argmin(axis=1)]).tolist() == [7, 7, 7]
+    close(model.eigenvalues_, slow_eigenvalues(X, y, landmarks=landmarks), 1e-6)

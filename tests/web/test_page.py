@@ -1,0 +1,335 @@
+"""The real server, through a real Chromium and through plain HTTP."""
+
+import http.client
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+from support import EXAMPLES, blob_table, read_json
+
+from discrim.web.app import MOST_UPLOAD_BYTES, create_app
+
+
+@contextmanager
+def running(scratch):
+    command = [
+        sys.executable,
+        "-m",
+        "discrim",
+        "serve",
+        "--no-browser",
+        "--port",
+        "0",
+        "--lang",
+        "en",
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env=os.environ | {"TMPDIR": str(scratch)}
+    ) as process:
+        try:
+            yield int(re.search(rb"127.0.0.1:(\d+)", process.stdout.readline())[1])
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def port(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("server")) as port:
+        yield port
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if path is None:
+        (pytest.fail if os.environ.get("DISCRIM_NEEDS_BROWSER") else pytest.skip)(
+            "Chromium is not on the PATH"
+        )
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(browser, port):
+    contexts, troubles = [], []
+
+    def open_page(locale="en-GB", **options):
+        contexts.append(context := browser.new_context(locale=locale, **options))
+        page = context.new_page()
+        page.on("pageerror", troubles.append)
+        page.on("dialog", troubles.append)
+        page.on("response", lambda response: response.status < 500 or troubles.append(response.url))
+        page.on(
+            "request",
+            lambda sent: (
+                sent.url.startswith((f"http://127.0.0.1:{port}/", "data:", "blob:"))
+                or troubles.append(sent.url)
+            ),
+        )
+        page.goto(f"http://127.0.0.1:{port}/")
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not troubles
+
+
+def download(page, product, folder):
+    with page.expect_download() as started:
+        page.click(f"[data-product={product}]")
+    started.value.save_as(folder / started.value.suggested_filename)
+    return folder / started.value.suggested_filename
+
+
+def shows(page, selector, text):
+    from playwright.sync_api import expect
+
+    expect(page.locator(selector)).to_contain_text(text, timeout=20_000)
+
+
+def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path):
+    wine = pd.read_csv(EXAMPLES / "wine_zh.csv")
+    wine.insert(0, "序号", range(1, 179))
+    wine.loc[[3, 100], "种类"] = None
+    wine.to_excel(tmp_path / "红酒.xlsx", sheet_name="数据", index=False, startrow=2)
+    page = visit("zh-CN")
+    page.set_input_files("#file", tmp_path / "红酒.xlsx")
+    shows(page, "#preview-title", "红酒.xlsx：178 行，15 列")
+    shows(page, "#layout", "表头在第 3 行")
+    page.select_option("#target", "种类")
+    shows(page, "#class-counts", "琴酒 n = 58")
+    shows(page, "#predictor-count", "13/14")
+    page.select_option("#validate", "holdout")
+    assert page.input_value("#train_share") == "0.7"
+    page.click("#more summary")
+    page.get_by_label("琴酒 → 雪莉").fill("5")
+    page.select_option("#priors", "given")
+    page.click("#analyze")
+    shows(page, "#report .lead", "验证准确率")
+    assert (
+        page.evaluate(
+            "[...document.querySelectorAll('#report img')].filter(i => i.naturalWidth).length"
+        )
+        == 4
+    )
+
+    options = (
+        "--target",
+        "种类",
+        "--validate",
+        "holdout",
+        "--cost",
+        "琴酒:雪莉=5",
+        "--priors",
+        "equal",
+        "--lang",
+        "zh",
+    )
+    cli("analyze", "红酒.xlsx", *options, "--predictions", "cli.csv", "--out", "cli.json")
+    assert (
+        download(page, "predictions_csv", tmp_path).read_bytes()
+        == (tmp_path / "cli.csv").read_bytes()
+    )
+    ours, theirs = (
+        read_json(download(page, "json", tmp_path))["tables"],
+        read_json("cli.json")["tables"],
+    )
+    assert ours | {"settings": 0} == theirs | {"settings": 0}
+    assert [download(page, each, tmp_path).name for each in ("docx", "xlsx", "html")] == [
+        f"红酒-报告.{each}" for each in ("docx", "xlsx", "html")
+    ]
+    model = download(page, "model", tmp_path)
+
+    page.reload()
+    shows(page, "#report .lead", "验证准确率")
+    page.click("#language")
+    shows(page, "#report .lead", "Held-out accuracy")
+    page.click("#change")
+    shows(page, "#class-counts", "琴酒 n = 58")
+    assert (
+        page.get_by_label("琴酒 → 雪莉").input_value() == "5"
+        and page.input_value("#validate") == "holdout"
+    )
+
+    later = visit()
+    later.set_input_files("#model-file", model)
+    later.get_by_label("酒精", exact=True).fill("x")
+    later.keyboard.press("Enter")
+    shows(later, "#sample-fields .problem", "'x' is not a number")
+    for name, value in wine.iloc[3, 1:-1].items():
+        later.get_by_label(name, exact=True).fill(str(value))
+    later.keyboard.press("Enter")
+    shows(later, "#verdict h3", "Class: 琴酒")
+    later.set_input_files("#batch-file", tmp_path / "红酒.xlsx")
+    shows(later, "#report", "Rows classified: 178")
+
+
+def test_an_error_lands_beside_its_field_with_the_choices_kept(visit):
+    page = visit()
+    page.click("[data-example=iris]")
+    shows(page, "#class-counts", "setosa n = 50")
+    page.check("[value=quadratic]")
+    page.click("#more summary")
+    page.select_option("#priors", "given")
+    page.locator("#prior-grid input").first.fill("0.9")
+    page.click("#analyze")
+    shows(page, "[data-field=priors] .problem", "must sum to 1")
+    assert page.is_checked("[value=quadratic]")
+    page.select_option("#priors", "equal")
+    page.click("#compare")
+    shows(page, "#report .lead", "Recommended")
+    page.go_back()
+    shows(page, "#class-counts", "setosa n = 50")
+    assert page.input_value("#priors") == "equal"
+
+
+def test_pasted_hostile_text_by_keyboard_on_a_narrow_screen(visit):
+    table = (
+        blob_table()
+        .replace("c0", "<img src=x onerror=alert(1)>")
+        .rename(columns={"x0": "<b>x</b>"})
+    )
+    page = visit(viewport={"width": 375, "height": 700})
+    page.fill("#paste", table.to_csv(sep="\t", index=False))
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    shows(page, "#preview", "<b>x</b>")
+    page.focus("#target")
+    page.keyboard.press("End")
+    shows(page, "#class-counts", "<img src=x")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.press("#analyze", "Enter")
+    shows(page, "#report", "<img src=x")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_a_misread_file_is_corrected_in_the_preview(visit, tmp_path):
+    table = blob_table(40, 500).replace("c0", "紅酒")
+    (tmp_path / "a.csv").write_bytes(
+        table.to_csv(index=False).replace("x1,", "x0,", 1).encode("big5")
+    )
+    page = visit()
+    page.set_input_files("#file", tmp_path / "a.csv")
+    shows(page, "[data-field=duplicate_headers] .problem", "all headed 'x0'")
+    page.select_option("#duplicate_headers", "number")
+    shows(page, "#preview-title", "501 columns")
+    page.fill("#encoding", "big5")
+    page.keyboard.press("Enter")
+    shows(page, "#layout", "big5")
+    page.select_option("#target", "y")
+    shows(page, "#class-counts", "紅酒")
+    page.fill("#predictor-filter", "x4")
+    page.click("#tick-none")
+    shows(page, "#predictor-count", "389 of 500")
+    page.click("#analyze")
+    shows(page, "#report", "variables: 389")
+
+
+def test_long_work_can_be_cancelled_and_does_not_hold_up_another_tab(visit):
+    slow = visit()
+    slow.click("[data-example=sonar]")
+    slow.click("#more summary")
+    slow.check("#stepwise")
+    slow.fill("#permutations", "10000")
+    slow.click("#analyze")
+    shows(slow, "#busy[open]", "Permuting")
+    other = slow.context.new_page()
+    other.goto(slow.url.partition("#")[0])
+    other.click("[data-example=drought]")
+    other.click("#analyze")
+    shows(other, "#report .lead", "92.9%")
+    order = slow.url.rpartition("/")[2]
+    slow.click("#cancel")
+    shows(slow, "#class-counts", "M n = 111")
+    assert slow.input_value("#permutations") == "10000"
+    assert slow.evaluate(f"fetch('/api/orders/{order}/view').then(r => r.json())")["cancelled"]
+
+
+def send(port, method, path, body=None, **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=20)
+    connection.request(
+        method, path, body, {name.replace("_", "-"): value for name, value in headers.items()}
+    )
+    response = connection.getresponse()
+    return response.status, response.read().decode()
+
+
+def test_other_sites_are_refused(port):
+    assert send(port, "POST", "/api/examples/iris", Origin=f"http://127.0.0.1:{port}")[0] == 200
+    for headers in (
+        {"Host": f"rebound.example:{port}"},
+        {"Origin": "http://other.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Sec_Fetch_Site": "cross-site"},
+    ):
+        assert send(port, "POST", "/api/examples/iris", **headers)[0] == 403
+    assert send(port, "GET", "/", Host="rebound.example")[0] == 403
+
+
+def test_a_large_upload_is_refused_from_its_header(port):
+    status, text = send(port, "POST", "/api/files", Content_Length=str(MOST_UPLOAD_BYTES + 1))
+    assert status == 413 and "discrim analyze" in text
+
+
+def test_a_busy_port_is_named(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "cannot be used" in cli("serve", "--port", taken.getsockname()[1], status=2)
+
+
+@pytest.mark.skipif(
+    not hasattr(signal, "SIGHUP"), reason="Windows ends a process without warning it"
+)
+def test_uploads_are_private_and_removed_on_exit(tmp_path):
+    with running(tmp_path) as port:
+        assert (
+            len(json.loads(send(port, "POST", "/api/files?name=../secret.csv", "a,b\n")[1])["file"])
+            >= 22
+        )
+        (stored,) = tmp_path.glob("*/*")
+        assert "secret" not in stored.name and stored.parent.stat().st_mode & 0o077 == 0
+    assert not list(tmp_path.iterdir())
+
+
+def test_old_results_are_let_go_and_worked_out_again(tmp_path):
+    app = create_app(tmp_path)
+    client = app.test_client()
+    file = client.post("/api/examples/iris").json["file"]
+
+    def made(order, product):
+        state = client.post(f"/api/orders/{order}/{product}").json
+        while not state["file"]:
+            state = client.get(f"/api/orders/{order}/{product}").json
+        return client.get(f"/api/files/{state['file']}").data
+
+    options = {"target": "Species", "test": str(EXAMPLES / "iris.csv"), "scheduler": "nowhere"}
+    orders = [
+        client.post("/api/orders", json={"kind": "analyze", "file": file, "options": options}).json[
+            "order"
+        ]
+        for _ in range(8)
+    ]
+    assert {
+        json.loads(made(order, "json"))["tables"]["summary"][0]["validation"] for order in orders
+    } == {"loo"}
+    assert len(app.extensions["jobs"]._results._items) == 3
+    assert made(orders[0], "predictions_csv") == made(orders[-1], "predictions_csv")
+    for body in (
+        [],
+        {"kind": "analyze"},
+        {"kind": "analyze", "file": file, "options": {"folds": [2]}},
+    ):
+        assert 400 <= client.post("/api/orders", json=body).status_code < 500
