@@ -69,6 +69,7 @@ class Request:
     train_share: float | None = _validation(SHARE, needs={"validate": ("holdout",)})
     repeats: int | None = _validation(COUNT, needs={"validate": ("kfold", "holdout", None)})
     groups: str | None = _validation(COLUMN, needs=_VALIDATED)
+    independent_rows: bool = _validation(FLAG, False, excludes=("groups",))
     test: Any = _validation(FILE)
     test_sheet: str | None = _validation(TEXT, needs={"test": ()})
     split: str | None = _validation(COLUMN, excludes=("test",))
@@ -135,7 +136,7 @@ def _all_options() -> dict[str, Option]:
     owners: list[type[Any]] = [Request, *METHODS.values(), Layout]
     for declared in (*map(options_of, owners), PREPROCESSING):
         found |= {name: each for name, each in declared.items() if name not in found}
-    groups = ("data", "method", "decision", "validation", "stepwise", "file", "run")
+    groups = ("data", "steps", "method", "decision", "validation", "stepwise", "file", "run")
     return {name: each for group in groups for name, each in found.items() if each.group == group}
 
 
@@ -151,7 +152,14 @@ COMMAND_OPTIONS = {
     "predict": ["target", "id", "positive", "min_posterior", *_in_groups("file"), "scheduler"],
     "compare": [
         name
-        for name in [*_in_groups("data"), "priors", "costs", *_in_groups("validation", "file")]
+        for name in [
+            *_in_groups("data", "steps"),
+            "priors",
+            "costs",
+            "convention",
+            "balance",
+            *_in_groups("validation", "stepwise", "file"),
+        ]
         if name != "permutations"
     ],
 }

@@ -76,4 +76,5 @@ def test_a_row_with_gaps_is_classified_from_the_values_it_has(method):
     assert (
         found["note"][150] == "classified from the values it has; missing: Sepal.Width, Petal.Width"
     )
-    assert discrim.analyze(table, "Species", method="density").predictions["predicted"][150] is None
+    filled = discrim.analyze(table, "Species", method="density").predictions
+    assert filled["predicted"][150:].equals(found["predicted"][150:])

@@ -23,7 +23,7 @@ def test_missing_values_are_listed_and_words_for_them_stay_classes(tmp_path):
         + BASE[6:].replace("p", "AA").replace("q", "aa")
         + "".join(f"1,{each},NA\n" for each in spellings)
     )
-    result = discrim.analyze(write(tmp_path, text), "y", label_case="keep")
+    result = discrim.analyze(write(tmp_path, text), "y", label_case="keep", missing="drop")
     assert result.model.classes_.tolist() == ["AA", "NA", "None", "aa"]
     assert result.tables["cases"].filter(status="incomplete", column="b")["row"].to_list() == list(
         range(18, 28)

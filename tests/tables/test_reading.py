@@ -192,8 +192,11 @@ BASE = "a,b,y\n1,5,p\n2,3,p\n4,4,p\n3,1,p\n6,9,q\n8,6,q\n7,7,q\n9,9,q\n"
         (BASE.replace("2,3,p", '2,3,"p'), "never closed.*2,3", None),
         (BASE.replace(",y", ",yy"), "Did you mean: yy", None),
         (BASE + "40,44,Total\n", "looks like a total", {"classes": "p,q"}),
-        (BASE + "1,,r\n2,,r\n", r"class 'r' is incomplete.*b \(2\)", {"exclude": "b"}),
-        (BASE + "1,,p\n" * 8, r"8 of the 16.*b \(8\)", {"exclude": "b"}),
+        (
+            BASE + BASE[6:] * 2 + "1,,r\n2,,r\n",
+            r"class 'r' is incomplete.*b \(2\)",
+            {"exclude": "b"},
+        ),
         ("a,b,y\n", "no rows", None),
         ("", "no rows", None),
     ],

@@ -23,8 +23,7 @@ from discrim.analysis.tables.grid import Tables, frame
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
 from discrim.analysis.tables.worked import Worked, worked_steps
 from discrim.core.arrays import Floats
-from discrim.core.rows import Batch
-from discrim.core.sampling import class_chances, drawn
+from discrim.core.sampling import class_sample
 from discrim.dataset.dataset import Dataset, for_fitting
 from discrim.evaluation.assessment import (
     Assessment,
@@ -39,8 +38,6 @@ from discrim.messages import DiscrimError, Message
 from discrim.request import Request
 from discrim.runtime import progress
 from discrim.runtime.cluster import connected
-
-SAMPLED_ROWS = 2000
 
 
 def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None) -> Analysis:
@@ -85,12 +82,9 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         summary = replace(summary, permutation_p_value=p_value)
 
     progress.begin("tables")
-    chances = class_chances(rows.sizes, SAMPLED_ROWS)
-    sample = fit.prepared.rows.where(
-        lambda batch: drawn(batch.positions, chances[batch.codes], seed)
-    ).gather()
+    sample = class_sample(fit.prepared.rows, significance.SAMPLED_ROWS, seed)
     curves = {name: each.roc for name, each in assessments.items()}
-    tables, skipped = _model_tables(fit, classifier, sample)
+    tables, skipped = _model_tables(fit, classifier, seed)
     worked: list[Worked] = []
     if request.steps:
         try:
@@ -111,6 +105,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
             *notices.urgent(metrics, classes, model.rule.probabilistic),
             *about_fit(fit, seed),
             *dataset.notices,
+            *notices.about_skew(sample, request),
             *notices.about_rows(scoring, metrics, request.min_posterior),
             *about_positive,
         ],
@@ -121,7 +116,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         roc_rows=len(scoring.tallies[0].sample) if tallier.sampled else None,
         holdout=fit.holdout,
         sample=sample,
-        sampled=bool((chances < 1).any()),
+        sampled=rows.count > significance.SAMPLED_ROWS,
         plot=ScorePlot(model.rule, classifier.axes, sample) if classifier.axes else None,
         normality_p_value=significance.normality_p_value(tables),
         criterion=next(filter(None, (step.criterion() for step in model.recipe.steps)), None),
@@ -141,13 +136,10 @@ def _scored(fit: Fit, dataset: Dataset, tallier: Tallier) -> tuple[Classifier, S
     return use(None) if scheme is None else fit.subject.validate(scheme, use)
 
 
-def _model_tables(
-    fit: Fit, classifier: Classifier, sample: Batch
-) -> tuple[Tables, dict[str, Message]]:
+def _model_tables(fit: Fit, classifier: Classifier, seed: int) -> tuple[Tables, dict[str, Message]]:
     """Each table that the data can support, and the reason for each that it cannot."""
     model, rule, axes = fit.model, fit.model.rule, classifier.axes
-    moments, rows = fit.prepared.moments, fit.prepared.rows
-    tests = significance.SignificanceTests(moments, rows, rows.holding(sample))
+    moments, tests = fit.prepared.moments, significance.SignificanceTests(fit.prepared, seed)
 
     def canonical() -> Tables:
         if axes is None:
@@ -173,7 +165,7 @@ def _model_tables(
     if any(step.reduces for step in model.recipe.steps):
         tables = significance.marked_descriptive(tables)
     of_steps = {key: frame(each) for step in model.steps for key, each in step.tables().items()}
-    return group_statistics(fit.described.moments, rule) | of_steps | tables, skipped
+    return group_statistics(fit.described, rule) | of_steps | tables, skipped
 
 
 def _summary(fit: Fit, positive: str | None) -> Summary:
@@ -201,9 +193,7 @@ def _summary(fit: Fit, positive: str | None) -> Summary:
 
 def _example(dataset: Dataset, fit: Fit, otherwise: Floats) -> Floats:
     """The first row to classify, which is what an exercise asks about."""
-    for waiting in dataset.cases.map(
-        lambda cases: cases.X[cases.unlabelled & ~cases.incomplete][:1]
-    ):
+    for waiting in dataset.cases.map(lambda cases: cases.X[cases.unlabelled & ~cases.gaps][:1]):
         if len(waiting):
             return np.asarray(fit.model.prepare(waiting)[0])
     return otherwise

@@ -17,8 +17,17 @@ from discrim.evaluation.scored import Scored, Validator
 from discrim.evaluation.tally import is_doubtful
 from discrim.messages import Translator
 from discrim.model.model import Model
-from discrim.rules.rule import Rule
 from discrim.rules.typicality import Typicality
+
+
+def _parts(X: Floats, wanted: Mask, suspects: Mask) -> Iterator[tuple[Ints | slice, bool]]:
+    """The wanted rows that are complete, and those with gaps, which only `suspects` can have."""
+    lacking = wanted & suspects
+    lacking[lacking] = np.isnan(X[lacking]).any(axis=1)
+    whole = wanted & ~lacking
+    yield slice(None) if whole.all() else np.flatnonzero(whole), False
+    if lacking.any():
+        yield np.flatnonzero(lacking), True
 
 
 @dataclass(frozen=True)
@@ -69,14 +78,17 @@ class Classifier:
         )
         scores = np.full((self.model.rule.n_classes, len(cases)), np.nan)
         predicted, atypical = np.full(len(cases), -1), np.zeros(len(cases), bool)
-        for rows, values, rule, typicality in self._by_pattern(X, wanted, cases.incomplete):
-            found = None
+        rule, typicality = self.model.rule, self.typicality
+        # A row with nothing to go on gets no class, unless it counts towards the accuracy.
+        wanted[cases.gaps] &= (cases.used | ~self._empty(cases))[cases.gaps]
+        for rows, incomplete in _parts(X, wanted, cases.gaps):
+            values, found = X[rows], None
             if typicality is not None:
-                distances = typicality.rule.distances(values).T
-                atypical[rows] = (distances > typicality.limits[:, None]).all(axis=0)
-                if typicality.rule is rule:
-                    found = rule.scores_at(distances)
-            found = rule.scores(values) if found is None else found
+                atypical[rows], distances = typicality.flagged(values, incomplete)
+                if typicality.rule is rule and distances is not None:
+                    found = rule.scores_at(distances.T)
+            if found is None:
+                found = (self.model.rule_for_gaps if incomplete else rule).scores(values)
             scores[:, rows], predicted[rows] = found, rule.decide(found)
         least = self.model.min_posterior
         doubtful = is_doubtful(scores, least) if least else np.zeros(len(cases), bool)
@@ -91,17 +103,10 @@ class Classifier:
             tested[rows[held_out[0].positions - cases.start] if held_out else rows] = True
         return Classified(cases, X, scores, predicted, atypical, doubtful, held_out, tested)
 
-    def _by_pattern(
-        self, X: Floats, wanted: Mask, incomplete: Mask
-    ) -> Iterator[tuple[Ints | slice, Floats, Rule, Typicality | None]]:
-        """The wanted rows, grouped by the columns they have, each group with its rule."""
-        for rows, values, rule in self.model.by_pattern(X, wanted, incomplete):
-            yield (
-                rows,
-                values,
-                rule,
-                self.typicality if rule is self.model.rule else Typicality.of(rule),
-            )
+    def _empty(self, cases: Cases) -> Mask:
+        empty = cases.gaps.copy()
+        empty[empty] = np.isnan(cases.X[empty][:, self.model.needed]).all(axis=1)
+        return empty
 
     def frame(
         self, classified: Classified, rows: Ints, translator: Translator | None
@@ -110,23 +115,19 @@ class Classifier:
         cases, rule, X = classified.cases, self.model.rule, classified.X[rows]
         predicted = classified.predicted[rows]
         measures, typical = np.full((len(rows), rule.n_classes), np.nan), np.full(len(rows), np.nan)
-        for at, values, used, typicality in self._by_pattern(
-            X, predicted >= 0, cases.incomplete[rows]
-        ):
+        for at, incomplete in _parts(X, predicted >= 0, cases.gaps[rows]):
+            used, values = self.model.rule_for_gaps if incomplete else rule, X[at]
             measures[at] = used.posterior(values) if rule.probabilistic else used.distances(values)
-            if typicality is not None:
-                typical[at] = typicality.probabilities(typicality.rule.distances(values))
+            if self.typicality is not None:
+                typical[at] = self.typicality.probabilities(values, incomplete)
         prefix = "posterior" if rule.probabilistic else "distance"
         numbers = {
             f"{prefix}_{label}": measures[:, at]
             for at, label in enumerate(rule.moments.schema.classes)
         }
         if (axes := self.axes) is not None:
-            scores, whole = (
-                np.full((len(rows), axes.count), np.nan),
-                (predicted >= 0) & ~np.isnan(X).any(axis=1),
-            )
-            scores[whole] = rule.project(X[whole], axes)
+            scores, placed = np.full((len(rows), axes.count), np.nan), predicted >= 0
+            scores[placed] = rule.project(self.model.filled(X[placed]), axes)
             numbers |= {f"score_{at + 1}": scores[:, at] for at in range(axes.count)}
         roles = np.select([classified.tested, cases.used, cases.unlabelled], [1, 0, 2], 3)[rows]
         return pl.DataFrame(
@@ -160,8 +161,8 @@ class Classifier:
             unfitted[
                 np.flatnonzero(cases.used)[scored.positions[scored.unfitted] - cases.start]
             ] = True
-        lacking = cases.incomplete.copy()
-        lacking[lacking] = np.isnan(classified.X[lacking]).any(axis=1)
+        needed, lacking = self.model.needed, cases.gaps.copy()
+        lacking[lacking] = np.isnan(cases.X[lacking][:, needed]).any(axis=1)
         flags = {
             "other_class": cases.codes == OTHER_CLASS,
             "incomplete": (cases.codes >= 0) & cases.incomplete,
@@ -174,12 +175,12 @@ class Classifier:
         }
         table = np.array([flag[rows] for flag in flags.values()]).T
         noted = np.flatnonzero(table.any(axis=1))
-        gaps = np.isnan(classified.X[rows[noted]])
+        gaps = np.isnan(cases.X[rows[noted]]) & needed
         patterns, places = distinct_rows(np.hstack([table[noted], gaps]))
         texts: list[str | None] = [None]
         for pattern in patterns:
             codes = [code for code, raised in zip(flags, pattern, strict=False) if raised]
-            columns = self.model.rule.moments.schema.of(np.flatnonzero(pattern[len(flags) :]))
+            columns = self.model.schema.of(np.flatnonzero(pattern[len(flags) :]))
             sentences = (
                 codes
                 if translator is None

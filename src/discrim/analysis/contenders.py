@@ -50,8 +50,10 @@ class _Own(Contender):
         shared = {
             name: value for name, value in asked.options.items() if method.takes(name, self.options)
         }
-        recipe = Recipe.of(method.name, {**self.options, **shared}, {}, rows.schema.classes)
-        subject = ModelSubject.fit(recipe, rows)
+        recipe = Recipe.of(
+            method.name, {**self.options, **shared}, asked.preprocessing, rows.schema.classes
+        )
+        subject = ModelSubject.fit(recipe, rows, scheme.as_holdout)
         return subject.stored(scheme), subject.probabilistic
 
 
@@ -68,8 +70,8 @@ class _Reference(Contender):
 
         batch, totals, method = rows.gather(), rows.totals(), asked.method
         # The tree works in single precision, in which a far origin would erase a column.
-        X = batch.X - batch.X[0]
-        X /= np.abs(X).max(axis=0).clip(1e-300)
+        X = batch.X - np.nanmin(batch.X, axis=0)
+        X /= np.nanmax(X, axis=0).clip(1e-300)
         estimator, codes = self.estimator(rows.count, seed), np.arange(len(totals))
         subject = ForeignSubject(
             rows=rows, probabilistic=True, estimator=estimator, X=X, classes=codes
@@ -90,11 +92,14 @@ class _Reference(Contender):
 
 class _Logistic(_Reference):
     def estimator(self, rows: int, seed: int) -> Any:
+        from sklearn.impute import SimpleImputer
         from sklearn.linear_model import LogisticRegression
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler
 
-        return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        return make_pipeline(
+            SimpleImputer(strategy="median"), StandardScaler(), LogisticRegression(max_iter=1000)
+        )
 
 
 class _Tree(_Reference):

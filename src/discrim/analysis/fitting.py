@@ -8,15 +8,13 @@ from discrim.analysis import setup
 from discrim.analysis.tables.functions import reported_axes
 from discrim.dataset.dataset import Dataset
 from discrim.evaluation.assessment import assess
-from discrim.evaluation.schemes import TRAIN, Plan, Scheme
-from discrim.evaluation.validation import ModelSubject
+from discrim.evaluation.schemes import Plan, Scheme
+from discrim.evaluation.validation import ModelSubject, training_part
 from discrim.messages import DiscrimError, Message, notice
 from discrim.model.model import Model
 from discrim.request import Request
 from discrim.steps.step import Training
 
-# Past this many cells, each class's own covariance is not kept merely for the report.
-_MOST_CLASS_CELLS = 20_000_000
 _NARROW_MARGIN = 4
 
 
@@ -33,23 +31,17 @@ class Fit:
 
     @property
     def holdout(self) -> bool:
-        return self.subject.fitted_for is not None
+        return self.subject.holdout is not None
 
 
 def fit_model(request: Request, dataset: Dataset, plan: Plan) -> Fit:
     rows, coding, grouped = dataset.rows, dataset.coding, dataset.coding.groups is not None
-    recipe, scheme, training = setup.recipe_of(request, dataset), None, dataset.rows
-    if plan.kind in ("holdout", "given") and plan.repeats == 1:
-        scheme = division = plan.scheme(rows, False, grouped)
-        training = rows.where(lambda batch: division.assign(batch, 0) == TRAIN)
-        if rows.batches.resident:
-            training = rows.holding(training.gather())
-    width = len(rows.schema.columns)
-    affordable = len(rows.sizes) * width**2 <= _MOST_CLASS_CELLS or rows.count <= width
-    data = Training(training, recipe.method.separate or affordable, exact=True)
-    if not data.moments.present.all():
-        label = rows.schema.classes[int(data.moments.counts.argmin())]
-        raise DiscrimError("class_only_in_test", label=label)
+    recipe, scheme = setup.recipe_of(request, dataset), None
+    if plan.kind in ("holdout", "given"):
+        scheme = plan.scheme(rows, False, grouped).as_holdout
+    data = Training(training_part(rows, scheme), recipe.method.separate, described=True)
+    if scheme and not (totals := data.rows.totals()).all():
+        raise DiscrimError("class_only_in_test", label=rows.schema.classes[int(totals.argmin())])
     model, stages = Model.fit_stages(
         recipe,
         data,
@@ -85,7 +77,7 @@ def about_fit(fit: Fit, seed: int) -> list[Message]:
 
 def _narrow_margin(fit: Fit, seed: int) -> list[Message]:
     """With few rows for the columns, what shrinkage would score."""
-    model, moments, scheme = fit.model, fit.subject.moments, fit.scheme
+    model, moments, scheme = fit.model, fit.prepared.moments, fit.scheme
     narrow = moments.width >= 5 and moments.dof < _NARROW_MARGIN * moments.width
     shrunk = model.recipe.method.shrunk()
     if not (narrow and scheme and shrunk and model.rule.state.shrinkage == 0) or model.steps:
@@ -94,7 +86,7 @@ def _narrow_margin(fit: Fit, seed: int) -> list[Message]:
         scheme = Plan(seed=seed).scheme(fit.subject.rows, False, scheme.grouped)
     model = replace(model, recipe=replace(model.recipe, method=shrunk))
     try:
-        found = assess(replace(fit.subject, model=model, fitted_for=None), scheme, seed)
+        found = assess(replace(fit.subject, model=model, holdout=None), scheme, seed)
     except DiscrimError:
         return []
     sizes = {"rows": f"{moments.n:g}", "columns": moments.width}

@@ -5,13 +5,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from discrim.analysis.scoring_pass import ScoringPass
+from discrim.backends.accumulate import class_sums
 from discrim.core.labels import find_label, loose
+from discrim.core.rows import Batch
 from discrim.dataset.dataset import Dataset
 from discrim.evaluation.metrics import Metrics
 from discrim.messages import Message, notice
 from discrim.request import Request
 from discrim.rules.typicality import ATYPICAL
 
+_STRONG_SKEW = 2.0
 _POSITIVE_WORDS = ("阳性", "是", "有", "患病", "异常", "+", "case", "abnormal", "disease")
 
 
@@ -77,3 +80,26 @@ def about_rows(
         if held_out.unfitted:
             notices.append(notice("unfitted_rows", rows=f"{held_out.unfitted:g}"))
     return notices
+
+
+def about_skew(sample: Batch, request: Request) -> list[Message]:
+    """Suggests a transform if a third of the measurements are strongly skewed within classes."""
+    X, classes = sample.X, int(sample.codes.max(initial=0)) + 1
+    if len(X) < 30 or request.preprocessing.get("transform") or request.convention:
+        return []
+    least = X.min(axis=0)
+    measured = ((least < X) & (X.max(axis=0) > X)).any(axis=0)
+    sizes = np.bincount(sample.codes, minlength=classes).clip(1)[:, None]
+    residuals = (X - (class_sums(X, sample.codes, None, classes) / sizes)[sample.codes])[
+        :, measured
+    ]
+    residuals /= np.abs(residuals).max(axis=0).clip(1e-300)
+    squares = np.square(residuals)
+    skews = (squares * residuals).mean(axis=0) / squares.mean(axis=0).clip(1e-100) ** 1.5
+    strong = np.abs(skews) > _STRONG_SKEW
+    if 3 * strong.sum() < max(len(skews), 1):
+        return []
+    logs = (skews[strong] > 0).all() and (least[measured][strong] >= 0).all()
+    return [
+        notice("skewed_log" if logs else "skewed_ranks", count=int(strong.sum()), total=len(skews))
+    ]

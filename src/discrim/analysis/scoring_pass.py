@@ -72,7 +72,7 @@ def score_all(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> Sco
             "undecided": classified.doubtful,
             "unclassified": cases.unlabelled & ~placed,
             "placed": placed,
-            "partial": placed & cases.incomplete & cases.unlabelled,
+            "partial": placed & cases.gaps & cases.unlabelled,
         }
         counts = Counter({key: int(rows.sum()) for key, rows in flagged.items()})
         return ScoringPass([tallier(each) for each in (own, *classified.held_out)], counts, listed)

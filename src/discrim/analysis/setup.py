@@ -56,6 +56,7 @@ def recipe_of(request: Request, dataset: Dataset) -> Recipe:
 
 def _preprocessing(request: Request, dataset: Dataset) -> dict[str, Any]:
     options, encoding = dict(request.preprocessing), dataset.coding.encoding
+    options["missing"] = dataset.missing if dataset.coding.keeps_gaps else None
     for step in steps_in(options):
         if request.convention:
             options = (step.by_convention(request.convention, options) or {}) | options

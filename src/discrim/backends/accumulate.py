@@ -84,11 +84,9 @@ def _pass(
         grams[label or 0] += gram
 
     tasks = _tasks(batch, rows, len(counts), form.separate)
-    if (len(batch) if rows is None else len(rows)) * width > _TASK_CELLS // 4:
-        threads.each(work, tasks, take)
-    else:
-        for task in tasks:
-            take(work(task))
+    threads.each(
+        work, tasks, take, (len(batch) if rows is None else len(rows)) * width > _TASK_CELLS // 4
+    )
 
     offsets, shifts = sums / divisors, sums / np.sqrt(divisors)
     finished, cancelled = [], False
@@ -160,7 +158,7 @@ def _sum_blocks(
             np.subtract(values, shifted, out=shifted)
         weights = None if batch.weights is None else batch.weights[block]
         if label is None:
-            sums += _class_sums(shifted, codes, weights, len(anchors))
+            sums += class_sums(shifted, codes, weights, len(anchors))
         else:
             sums += (np.ones(len(codes)) if weights is None else weights) @ shifted
         if weights is not None:
@@ -171,7 +169,7 @@ def _sum_blocks(
     return sums, gram
 
 
-def _class_sums(block: Floats, codes: Ints, weights: Floats | None, classes: int) -> Floats:
+def class_sums(block: Floats, codes: Ints, weights: Floats | None, classes: int) -> Floats:
     if classes <= _ONE_HOT_CLASSES or len(codes) * classes <= 1 << 13:
         members = np.arange(classes, dtype=codes.dtype)[:, None] == codes
         return np.asarray(
@@ -189,7 +187,7 @@ def _centred_rows(
 ) -> tuple[Floats, tuple[Scatter, ...]]:
     shifted = anchors[batch.codes]
     np.subtract(batch.X, shifted, out=shifted)
-    offsets = _class_sums(shifted, batch.codes, batch.weights, len(anchors)) / divisors
+    offsets = class_sums(shifted, batch.codes, batch.weights, len(anchors)) / divisors
     for span in spans(0, len(batch), cached_rows(shifted.shape[1])):
         shifted[span] -= offsets[batch.codes[span]]
     if batch.weights is not None:

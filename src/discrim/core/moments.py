@@ -90,6 +90,15 @@ class Moments:
     def pooled(self) -> Moments:
         return replace(self, scatters=(self.within,), separate=False) if self.separate else self
 
+    def worth(self, counts: Floats) -> Moments:
+        """The same means and covariances, as if from classes of these sizes."""
+        if self.separate:
+            factors = (counts - 1).clip(0) / (self.counts - 1).clip(1e-300) * (self.counts > 1)
+        else:
+            factors = np.array([max(counts.sum() - self.k, 1e-9) / max(self.dof, 1e-9)])
+        scatters = tuple(map(Scatter.times, self.scatters, factors))
+        return replace(self, counts=counts, scatters=scatters)
+
     def as_roots(self) -> Moments:
         return replace(self, scatters=tuple(Scatter(s.root(), True) for s in self.scatters))
 

@@ -24,13 +24,15 @@ class Schema:
     columns: Sequence[str]
     classes: Sequence[str]
     precision: Floats | float = DOUBLE_PRECISION
+    former: Sequence[str] = ()  # The columns' names before a step renamed them.
 
     def of(self, columns: Ints) -> list[str]:
         return [self.columns[column] for column in columns]
 
     def select(self, columns: Ints) -> Schema:
         precision = np.broadcast_to(self.precision, len(self.columns))[columns]
-        return Schema(self.of(columns), self.classes, precision)
+        former = [self.former[column] for column in columns] if self.former else ()
+        return Schema(self.of(columns), self.classes, precision, former)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ class Rows:
     schema: Schema
     sizes: Ints  # Rows of each class, unweighted. After `where`, an upper bound.
     weighted: bool = False
+    picked: bool = False  # Whether `where` has left some out.
 
     @staticmethod
     def of(batch: Batch, schema: Schema) -> Rows:
@@ -95,19 +98,31 @@ class Rows:
 
     def totals(self) -> Floats:
         """Each class's weight."""
-        if not self.weighted:
+        if not (self.weighted or self.picked):
             return self.sizes
         classes = len(self.sizes)
         return self.batches.map(
             lambda batch: count_codes(batch.codes, classes, batch.weights)
         ).reduce(np.add)
 
+    def counted(self) -> Ints:
+        """Each class's rows, exactly."""
+        classes = len(self.sizes)
+        return self.batches.map(lambda batch: count_codes(batch.codes, classes)).reduce(np.add)
+
     def where(self, keep: Callable[[Batch], Mask]) -> Rows:
-        return replace(self, batches=self.batches.map(lambda batch: batch.take(keep(batch))))
+        return replace(
+            self, batches=self.batches.map(lambda batch: batch.take(keep(batch))), picked=True
+        )
 
     def select(self, columns: Ints) -> Rows:
         batches = self.batches.map(lambda batch: replace(batch, X=batch.X[:, columns]))
         return replace(self, batches=batches, schema=self.schema.select(columns))
+
+    def changed(self, change: Callable[[Floats], Floats], schema: Schema | None = None) -> Rows:
+        """With X changed: once, when first needed, if they lie in memory; else at each pass."""
+        batches = self.batches.map(lambda batch: replace(batch, X=change(batch.X)))
+        return replace(self, batches=batches.remembered(), schema=schema or self.schema)
 
     def gather(self) -> Batch:
         return Batch.joined(self.batches.collect())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Mask
-from discrim.core.rows import Batch, count_codes
+from discrim.core.rows import Batch, Rows, count_codes
 
 
 def _mix(values: Ints, key: int) -> Ints:
@@ -62,3 +62,19 @@ def shuffled_ranks(batch: Batch, sizes: Ints, seed: tuple[int, ...]) -> Ints:
         places[outside] = moved = left.astype(np.int64) * side + right
         outside = outside[moved >= sizes[labels]]
     return places
+
+
+def sample_of(rows: Rows, most: int) -> Batch:
+    """All the rows that have weight or, if they are more than `most`, about so many of them."""
+    chance = most / rows.count
+    if chance >= 1 and not rows.weighted:
+        return rows.gather()
+    return rows.where(
+        lambda batch: drawn(batch.positions, chance, 0) & (batch.frequencies > 0)
+    ).gather()
+
+
+def class_sample(rows: Rows, most: int, seed: int) -> Batch:
+    """About `most` rows, with every row of the small classes."""
+    chances = class_chances(rows.sizes, most)
+    return rows.where(lambda batch: drawn(batch.positions, chances[batch.codes], seed)).gather()

@@ -8,6 +8,7 @@ import numpy as np
 
 from discrim.core.arrays import Floats, Ints
 from discrim.core.scatter import Scatter, invert_upper
+from discrim.runtime.lazy import lazy
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,10 @@ class DenseMetric:
     @property
     def rank(self) -> int:
         return int(self.matrix.shape[1])
+
+    @lazy
+    def precision(self) -> Floats:
+        return self.matrix @ self.matrix.T
 
     def whiten(self, rows: Floats) -> Floats:
         return rows @ self.matrix

@@ -50,7 +50,8 @@ class Cases:
     X: Floats  # NaN where a cell is missing.
     codes: Ints  # A class, `UNLABELLED` or `OTHER_CLASS`.
     blank: Mask
-    incomplete: Mask  # Lacks a predictor, or the weight, group or split that a labelled row needs.
+    gaps: Mask  # Lacks a predictor.
+    incomplete: Mask  # Set aside: for its gaps, or for lack of a weight, group or split.
     weights: Floats | None
     groups: Ints | None
     test: Mask | None
@@ -103,7 +104,7 @@ class Cases:
             start, before = start + int(counts.sum()), counts if before is None else before + counts
 
 
-_BY_ROW = ("X", "codes", "blank", "incomplete", "weights", "groups", "test", "identifiers")
+_BY_ROW = ("X", "codes", "blank", "gaps", "incomplete", "weights", "groups", "test", "identifiers")
 
 
 @dataclass(frozen=True)
@@ -117,13 +118,14 @@ class Coding:
     groups: str | None = None
     group_codes: Mapping[str, int] | None = None
     split: str | None = None
+    keeps_gaps: bool = False
 
     def cases(self, cells: Cells, place: Place, test: bool | None) -> Cases:
         count, target = len(cells.blank), self.wanted.target
         codes = np.full(count, UNLABELLED)
         if target is not None:
             codes = cells.labels[target].recoded(self.classes.codes, self.classes.unknown)
-        X, incomplete = self._matrix(cells, place, codes)
+        X, gaps = self._matrix(cells, place, codes)
         lacking, weights, groups = np.zeros(count, bool), None, None
         if self.weights:
             weights = cells.values[:, self.wanted.numbers.index(self.weights)]
@@ -157,12 +159,16 @@ class Coding:
                     value=coded.levels[coded.codes[row]],
                 )
             tests, lacking = side == 1, lacking | (side < 0)
+        # A test row with gaps is scored in any case, as a new row would be.
+        incomplete = gaps & (not self.keeps_gaps) & (True if tests is None else ~tests)
+        incomplete[gaps] |= np.isnan(X[gaps]).all(axis=1)
         incomplete |= lacking & (codes >= 0)
         return Cases(
             place,
             X,
             codes.astype(np.int16),
             cells.blank,
+            gaps,
             incomplete,
             weights,
             groups,

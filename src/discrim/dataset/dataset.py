@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from discrim.tables.reading import open_table
 from discrim.tables.table import Table
 
 MOST_GATHERED_BYTES = 2 << 30
+_MOST_DROPPED = 0.1
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Origin:
     width: int
     target: str | None
     identifier: str | None
+    weights: str | None
+    groups: str | None
     predictors: Sequence[str]
     left_out: int  # Columns.
     counts: Counter[str]  # Rows by status.
@@ -56,10 +59,18 @@ class Dataset:
     rows: Rows
     row_counts: RowCounts
     left_out: Mapping[str, str] = field(default_factory=dict)  # Column → its kind.
+    missing: str | None = None  # What is done about the training rows' gaps.
 
     @property
     def table(self) -> Table:
         return self.scan.sources[0].table
+
+    def changed(self, change: Callable[..., Cases], *beside: Sequence[Any]) -> Dataset:
+        """With `change(cases, *that piece's items)`, which may not change the rows in use."""
+        cases = self.cases.map(change, *beside).remembered()
+        return replace(
+            self, cases=cases, rows=replace(self.rows, batches=cases.map(lambda each: each.batch))
+        )
 
     @property
     def origin(self) -> Origin:
@@ -72,6 +83,8 @@ class Dataset:
             len(table.columns),
             wanted.target,
             wanted.identifier,
+            self.coding.weights,
+            self.coding.groups,
             self.rows.schema.columns,
             len(self.left_out),
             self.row_counts.counts,
@@ -80,14 +93,19 @@ class Dataset:
     @property
     def notices(self) -> list[Message]:
         found = [*self.table.notices, *self.coding.classes.notices]
-        for kind in ("identifier", "text", "empty"):
+        for kind in ("identifier", "text", "empty", "sparse"):
             if columns := [name for name, why in self.left_out.items() if why == kind]:
                 found.append(notice(f"left_out_{kind}", columns=columns))
         for column, levels in self.coding.encoding.levels.items():
             if column not in self.coding.wanted.labels:
                 continue
             found.append(notice("dummy_coded", column=column, reference=levels[0]))
-        return found + self.row_counts.notices()
+        counts = self.row_counts
+        if self.coding.keeps_gaps and self.missing and (count := counts.with_gaps["training"]):
+            found.append(notice(f"gaps_{self.missing}", count=count, total=counts.training))
+        if count := counts.with_gaps["test"]:
+            found.append(notice("partial_test_rows", count=count))
+        return found + counts.notices(self.rows.schema.classes)
 
 
 def for_fitting(
@@ -122,10 +140,24 @@ def for_fitting(
         {label: at for at, label in enumerate(sorted(scan.labels(groups)))} if groups else None
     )
     coding = Coding(choice.wanted, encoding, classes, weights, groups, group_codes, split)
-    dataset = replace(_assemble(scan, coding), left_out=left_out)
+    dataset = replace(_with_gaps_settled(scan, coding, request), left_out=left_out)
     dataset.row_counts.check(classes.names)
     check_classes(classes.values, dataset.row_counts.totals, target)
     return dataset
+
+
+def _with_gaps_settled(scan: ColumnScan, coding: Coding, request: Request) -> Dataset:
+    """By default, incomplete rows are set aside while they are few, or as SPSS and SAS do."""
+    missing = request.preprocessing.get("missing")
+    dataset = _assemble(scan, replace(coding, keeps_gaps=missing not in (None, "drop")))
+    counts = dataset.row_counts
+    if (
+        missing
+        or request.convention
+        or counts.with_gaps["training"] <= _MOST_DROPPED * counts.training
+    ):
+        return replace(dataset, missing=missing)
+    return replace(_assemble(scan, replace(coding, keeps_gaps=True)), missing="estimate")
 
 
 def _test_source(training: Table, choice: Choice, request: Request, name: str | None) -> Source:
@@ -161,7 +193,9 @@ def for_predicting(
         else likely_identifier(table, describe_columns(table), taken)
     )
     source = replace(
-        source, names=dict(source.names) | {each: each for each in (target, identifier) if each}
+        source,
+        test=True,
+        names=dict(source.names) | {each: each for each in (target, identifier) if each},
     )
     numbers = [column for column in model.columns if column not in model.inputs.levels]
     texts = [column for column in model.columns if column in model.inputs.levels]

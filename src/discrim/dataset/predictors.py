@@ -14,6 +14,9 @@ from discrim.tables.cells import Wanted
 from discrim.tables.columns import describe_columns, likely_identifier
 from discrim.tables.table import Table
 
+# A column with fewer values than this share of the labelled rows is left out, unless it is named.
+_LEAST_FILLED = 0.25
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -56,10 +59,13 @@ class Choice:
     def settled(self, scan: ColumnScan, request: Request) -> tuple[Encoding, dict[str, str]]:
         """Once all rows are read: how the predictors are encoded, and what is left out."""
         columns, levels, left_out = [], {}, {}
+        least = _LEAST_FILLED * scan.labels(self.roles["target"]).total()
         for name, kind in self.candidates.items():
             if self.named and kind == "text":
                 levels[name] = levels_of(scan.labels(name), name, request.label_case)
             kind = "number" if self.named else kind if kind == "identifier" else scan.kind(name)
+            if kind == "number" and not self.named and scan.counts[name][0] < least:
+                kind = "sparse"
             if kind == "number":
                 columns.append(name)
             elif kind != "empty" or name not in scan.sources[0].table.unnamed:

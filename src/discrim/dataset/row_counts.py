@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import bdtrc
 
 from discrim.core.arrays import Floats, Ints
 from discrim.core.rows import count_codes
@@ -33,6 +34,8 @@ class RowCounts:
     labelled: Ints  # Rows with each class, used or not.
     gaps: Counter[tuple[int, str]]  # (class, column) → rows that lack it.
     listed: Sequence[SetAside]
+    with_gaps: Counter[str]  # The labelled rows that lack a predictor, as "training" or "test".
+    training: int  # The labelled rows that are not marked for testing.
 
     @staticmethod
     def of(cases: Cases, coding: Coding) -> RowCounts:
@@ -65,6 +68,8 @@ class RowCounts:
             for at, row in enumerate(aside[:LISTED_ROWS].tolist())
         ]
         codes = cases.codes[cases.used]
+        training = labelled if cases.test is None else labelled & ~cases.test
+        tested = cases.used & ~training
         return RowCounts(
             Counter({status: int(rows.sum()) for status, rows in statuses.items()}),
             count_codes(codes, classes),
@@ -74,6 +79,10 @@ class RowCounts:
             count_codes(cases.codes[labelled], classes),
             gaps,
             listed,
+            Counter(
+                training=int((cases.gaps & training).sum()), test=int((cases.gaps & tested).sum())
+            ),
+            int(training.sum()),
         )
 
     @staticmethod
@@ -89,6 +98,8 @@ class RowCounts:
             labelled,
             sum((part.gaps for part in parts), Counter()),
             [row for part in parts for row in part.listed][:LISTED_ROWS],
+            sum((part.with_gaps for part in parts), Counter()),
+            sum(part.training for part in parts),
         )
 
     def _columns_at_fault(self, label: int | None = None) -> list[str]:
@@ -109,7 +120,7 @@ class RowCounts:
                 raise DiscrimError("class_incomplete", label=classes[label], columns=columns)
             raise DiscrimError("class_without_weight", label=classes[label])
 
-    def notices(self) -> list[Message]:
+    def notices(self, classes: Sequence[str]) -> list[Message]:
         rows = [each.row for each in self.listed if each.reason == "incomplete"][:10]
         if not rows:
             return []
@@ -120,8 +131,18 @@ class RowCounts:
                 count=count,
                 rows=[*rows, *["…"] * (count > len(rows))],
                 columns=self._columns_at_fault(),
-            )
+            ),
+            *self._uneven_loss(classes),
         ]
+
+    def _uneven_loss(self, classes: Sequence[str]) -> list[Message]:
+        """Whether some class has more of the rows set aside than chance would give it."""
+        lost, shares = self.labelled - self.sizes, self.labelled / self.labelled.sum()
+        tails = np.where(lost > 0, bdtrc((lost - 1).clip(0), int(lost.sum()), shares), 1.0)
+        if tails[at := int(tails.argmin())] * len(classes) >= 0.05:
+            return []
+        aside, kept = lost[at] / lost.sum(), self.sizes[at] / max(self.sizes.sum(), 1)
+        return [notice("uneven_gaps", label=classes[at], aside=aside, kept=kept)]
 
 
 def _lacking(cases: Cases, coding: Coding, rows: Ints) -> dict[str, Floats]:

@@ -27,7 +27,6 @@ from discrim.inputs import arrays
 from discrim.inputs.labels import encode, places_in, united
 from discrim.inputs.rows import as_rows
 from discrim.messages import DiscrimError
-from discrim.rules.rule import Rule
 
 
 class Posteriors(Discriminant):
@@ -121,8 +120,9 @@ class Textbook(FromMoments):
         For the quadratic rule each distance includes its log-determinant.
         """
         self._require_two_classes("textbook_function")
-        supported(self._rule.degree)
-        return self._apply(X, lambda rule, rows: rule.over_rows(rows, rule.block_textbook_function))
+        whole = self._rule
+        supported(whole.degree)
+        return self._apply(X, lambda _, rows: whole.over_rows(rows, whole.block_textbook_function))
 
     def _require_two_classes(self, what: str) -> None:
         if self._rule.n_classes != 2:
@@ -176,17 +176,13 @@ class Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discriminant
 
     def transform(self, X: Any) -> Floats:
         """Scores on the kept axes, each with pooled within-class variance 1."""
-        whole, axes = self._rule, self._axes
-
-        def project(rule: Rule, rows: Floats) -> Floats:
-            """An incomplete row has no place on the axes."""
-            return (
-                whole.project(rows, axes)
-                if rule is whole
-                else np.full((len(rows), axes.count), np.nan)
-            )
-
-        return self._apply(X, project)
+        model, axes = self._model, self._axes
+        return self._apply(
+            X,
+            lambda rule, rows: model.rule.project(
+                rows if rule is model.rule else model.filled(rows), axes
+            ),
+        )
 
 
 class NormalBayes(Posteriors, Textbook):
@@ -209,4 +205,5 @@ class NormalBayes(Posteriors, Textbook):
 
     def generalized_distances(self, X: Any) -> Floats:
         """d² − 2 ln prior, plus ln det S_j for the quadratic rule."""
-        return self._apply(X, lambda rule, rows: supported(rule.generalized_distances(rows)))
+        whole = self._rule
+        return self._apply(X, lambda _, rows: supported(whole.generalized_distances(rows)))

@@ -26,7 +26,7 @@ from discrim.inputs.rows import encoded_rows, matrix_for
 from discrim.messages import DiscrimError, Message, warn
 from discrim.methods.method import Method
 from discrim.model.model import Model
-from discrim.model.recipe import Recipe, checked_preprocessing
+from discrim.model.recipe import Recipe, checked_preprocessing, steps_in
 from discrim.rules.rule import Rule
 from discrim.steps.encode import Encoding
 from discrim.steps.step import Training
@@ -115,6 +115,14 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def notices_(self) -> list[Message]:
         """What the fit left out or changed; each was also raised as a `DiscrimWarning`."""
         return list(self._rule.notices)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        steps = getattr(self, "preprocessing", None)
+        tags.input_tags.allow_nan = isinstance(steps, Mapping) and any(
+            step.takes_gaps for step in steps_in(steps)
+        )
+        return tags
 
     def _options(self) -> dict[str, Any]:
         options = {

@@ -106,7 +106,8 @@ def permutation_p_value(
     for _ in tracked(range(permutations), permutations):
         shuffled = rows.holding(replace(batch, codes=_shuffled(batch, rng)))
         try:
-            found = assess(ModelSubject.fit(recipe, shuffled), scheme_for(shuffled), seed)
+            scheme = scheme_for(shuffled)
+            found = assess(ModelSubject.fit(recipe, shuffled, scheme.as_holdout), scheme, seed)
         except DiscrimError:  # Counting a shuffle that cannot be fitted errs on the safe side.
             as_good += 1
             continue

@@ -26,6 +26,11 @@ class Scheme:
     disjoint: bool = False  # No row is in two repeats, so they add up and are not averaged.
 
     @property
+    def as_holdout(self) -> "Scheme | None":
+        """Itself, if it has one training part, to which the model is then fitted for good."""
+        return self if self.kind in ("holdout", "given") and self.repeats == 1 else None
+
+    @property
     def single_rows(self) -> bool:
         return self.kind == "loo" and not self.grouped
 

@@ -15,7 +15,7 @@ from discrim.core.arrays import Floats, Ints
 from discrim.core.moments import Moments, merged
 from discrim.core.rows import Batch, Rows
 from discrim.evaluation.leave_one_out import LeaveOneOut, NeedsRefit
-from discrim.evaluation.schemes import UNUSED, Scheme
+from discrim.evaluation.schemes import TRAIN, UNUSED, Scheme
 from discrim.evaluation.scored import Scored, Validator
 from discrim.messages import DiscrimError
 from discrim.model.model import Model
@@ -103,40 +103,46 @@ class Subject:
 @dataclass(frozen=True, kw_only=True)
 class ModelSubject(Subject):
     model: Model
-    moments: Moments  # Of the rows that the model was fitted to, before its steps.
-    fitted_for: Scheme | None = None  # If those were one holdout's training part, and not all.
+    totals: Floats  # Each class's weight in the rows that the model was fitted to,
+    moments: Moments | None  # and their moments, if a fit can begin with those.
+    holdout: Scheme | None = None  # If they were its training part, and not all the rows.
 
     @staticmethod
-    def fit(recipe: Recipe, rows: Rows) -> ModelSubject:
-        data = Training(rows, recipe.method.separate)
-        return ModelSubject.of(Model.fit(recipe, data), data, rows)
+    def fit(recipe: Recipe, rows: Rows, holdout: Scheme | None = None) -> ModelSubject:
+        data = Training(training_part(rows, holdout), recipe.method.separate)
+        return ModelSubject.of(Model.fit(recipe, data), data, rows, holdout)
 
     @staticmethod
-    def of(
-        model: Model, data: Training, rows: Rows, fitted_for: Scheme | None = None
-    ) -> ModelSubject:
-        rule, method = model.rule, model.recipe.method
-        moments = data.moments if model.steps else rule.moments
+    def of(model: Model, data: Training, rows: Rows, holdout: Scheme | None) -> ModelSubject:
+        rule, recipe, moments = model.rule, model.recipe, None
+        if recipe.from_moments:
+            moments = data.moments if model.steps else rule.moments
+            moments = moments if recipe.method.separate else moments.pooled()
         return ModelSubject(
             rows=rows,
             probabilistic=rule.probabilistic,
             closed_form=model.closed_form is not None,
-            priors=method.priors,
+            priors=recipe.method.priors,
             costs=rule.costs,
             model=model,
-            moments=moments if method.separate else moments.pooled(),
-            fitted_for=fitted_for,
+            totals=data.rows.totals() if moments is None else moments.counts,
+            moments=moments,
+            holdout=holdout,
         )
 
     def validate(self, scheme: Scheme, use: Callable[[Validator], T]) -> T:
         model, rule = self.model, self.model.rule
-        if scheme is self.fitted_for:
+        if scheme is self.holdout:
             return use(FoldModels(scheme, [[model]]))
-        recipe = model.recipe_for_folds(self.moments.counts / self.moments.n)
+        recipe = model.recipe_for_folds(self.totals / self.totals.sum())
         if not scheme.single_rows:
             return use(self._by_refits(recipe, scheme))
         # Priors stay fixed, as in MASS: re-estimating them would tilt each fit against its row.
-        priors = rule.priors if rule.probabilistic else recipe.method.class_priors(self.moments)
+        priors = (
+            rule.priors
+            if rule.probabilistic
+            else recipe.method.class_priors(replace(rule.moments, counts=self.totals))
+        )
         recipe = recipe.with_priors(priors)
         if model.closed_form is None:
             return use(self._by_refits(recipe, scheme))
@@ -148,12 +154,13 @@ class ModelSubject(Subject):
 
     def _by_refits(self, recipe: Recipe, scheme: Scheme) -> Validator:
         rows, moments, many = self.rows, self.moments, scheme.folds > _MOST_MERGED_FOLDS
-        merging = not (recipe.gathers or many or moments.within.wide)
+        merging = moments is not None and not (recipe.gathers or many or moments.within.wide)
+        width = len(rows.schema.columns)
         like = moments if merging else None
         # Keep whichever is smaller: every row's scores, or every fold's model.
         scores = rows.count * len(rows.sizes) * scheme.repeats
         small = rows.batches.count == 1 and scores <= _MOST_STORED_SCORES
-        in_memory = rows.batches.resident and (small or rows.count < 20 * moments.width)
+        in_memory = rows.batches.resident and (small or rows.count < 20 * width)
         if not (in_memory or recipe.gathers or many):
             plans = [partial(_folds_in, scheme, repeat) for repeat in range(scheme.repeats)]
             fitters = (_fold_models(recipe, rows, like, plan, scheme.folds) for plan in plans)
@@ -166,7 +173,7 @@ class ModelSubject(Subject):
         everything = rows.gather()
         rows = rows.holding(everything)
         # A fold that copies its training rows runs alone if they are many, to bound the memory.
-        most = math.inf if merging and moments.width <= 500 else 2_000_000
+        most = math.inf if merging and width <= 500 else 2_000_000
         together = 5000 < everything.X.size < most and scheme.folds > 1
 
         def score_folds(plan: Ints) -> Iterable[Scored]:
@@ -178,6 +185,17 @@ class ModelSubject(Subject):
             )
 
         return store(everything, scheme, score_folds)
+
+
+def training_part(rows: Rows, holdout: Scheme | None) -> Rows:
+    if holdout is None:
+        return rows
+    training = rows.where(lambda batch: holdout.assign(batch, 0) == TRAIN)
+    return (
+        rows.holding(training.gather())
+        if rows.batches.resident
+        else replace(training, sizes=training.counted())
+    )
 
 
 def _fold_models(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
+from discrim.backends.incomplete import Observed
 from discrim.core.arrays import Floats, Ints
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
@@ -40,6 +41,15 @@ def univariate(moments: Moments) -> FTests:
     flat = flat_columns(moments, moments.within, moments.n)
     ratio = moments.between.diagonal / np.where(flat, np.nan, moments.within.diagonal)
     return _f_tests(1 / (1 + ratio), ratio, moments.k - 1, moments.dof)
+
+
+def univariate_observed(observed: Observed) -> FTests:
+    """The same, for each column from the values that it has."""
+    counts, within = observed.counts, observed.squares.sum(axis=0)
+    n, k = counts.sum(axis=0), np.count_nonzero(counts, axis=0)
+    gaps = observed.means - (counts * observed.means).sum(axis=0) / n.clip(1e-300)
+    ratio = (counts * gaps**2).sum(axis=0) / np.where((within > 0) & (k > 1), within, np.nan)
+    return _f_tests(1 / (1 + ratio), ratio, (k - 1).clip(1), n - k)
 
 
 MANOVA_TESTS = ("wilks", "pillai", "hotelling_lawley", "roy")

@@ -137,9 +137,10 @@ class Stepwise:
 
     @staticmethod
     def _column(moments: Moments, name: str) -> int:
-        if name not in moments.schema.columns:
+        names = moments.schema.former or moments.schema.columns
+        if name not in names:
             raise DiscrimError("not_a_predictor", option="force", column=name)
-        return moments.schema.columns.index(name)
+        return names.index(name)
 
 
 class _Search:

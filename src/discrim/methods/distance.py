@@ -1,8 +1,6 @@
 """The nearest class mean: no priors and no log-determinant."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -51,16 +49,19 @@ class Distance(PooledMethod):
         return self.variant(self.covariance)
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
-        def shared(state: State) -> dict[str, Any]:
-            bias, rebuild = log(moments.present * 1.0), partial(self.restore, state=state)
-            return {"moments": moments, "bias": bias, "state": state, "rebuild": rebuild}
-
+        bias = log(moments.present.astype(np.float64))
         if self.separate:
             moments, metrics, notices = class_metrics(moments, rows)
-            return QuadraticRule(metrics=metrics, notices=notices, **shared(State()))
+            return QuadraticRule(metrics=metrics, notices=notices, moments=moments, bias=bias)
         if self.covariance == "identity":
             identity = LowRankMetric.diagonal(np.ones(moments.width))
             variance = moments.within.diagonal.sum() / moments.n / max(moments.width, 1)
-            return _EuclideanRule(metric=identity, tie=TIE * variance, **shared(State()))
+            return _EuclideanRule(metric=identity, tie=TIE * variance, moments=moments, bias=bias)
         moments, metric, amount, notices = pooled_metric(moments, rows, self.shrinkage)
-        return LinearRule(metric=metric, notices=notices, **shared(State(shrinkage=amount)))
+        return LinearRule(
+            metric=metric,
+            notices=notices,
+            moments=moments,
+            bias=bias,
+            state=State(shrinkage=amount),
+        )

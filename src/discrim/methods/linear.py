@@ -1,7 +1,6 @@
 """Bayes' rule for normal classes with one covariance."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from discrim.core.arrays import Floats
 from discrim.core.decisions import log
@@ -24,7 +23,7 @@ class Linear(PooledMethod):
 
     def build(self, moments: Moments, rows: Rows | None) -> LinearRule:
         moments, metric, amount, notices = pooled_metric(moments, rows, self.shrinkage)
-        priors, state = self.class_priors(moments), State(shrinkage=amount)
+        priors = self.class_priors(moments)
         return LinearRule(
             moments=moments,
             metric=metric,
@@ -32,6 +31,5 @@ class Linear(PooledMethod):
             priors=priors,
             costs=self.costs,
             notices=notices,
-            state=state,
-            rebuild=partial(self.restore, state=state),
+            state=State(shrinkage=amount),
         )

@@ -1,7 +1,6 @@
 """Bayes' rule for normal classes, each with its own covariance."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from discrim.core.arrays import Floats
 from discrim.core.moments import Moments
@@ -41,7 +40,6 @@ class Quadratic(Method):
                 raise DiscrimError("auto_needs_rows")
             pooling, shrinkage = tune(moments, rows, priors, pooling, shrinkage)
         moments, metrics, notices = class_metrics(moments, rows, pooling, shrinkage)
-        state = State(pooling=pooling, shrinkage=shrinkage)
         return QuadraticRule(
             moments=moments,
             metrics=metrics,
@@ -49,8 +47,7 @@ class Quadratic(Method):
             priors=priors,
             costs=self.costs,
             notices=notices,
-            state=state,
-            rebuild=partial(self.restore, state=state),
+            state=State(pooling=pooling, shrinkage=shrinkage),
         )
 
     def remarks(self, rule: Rule) -> list[Message]:

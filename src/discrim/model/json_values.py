@@ -39,7 +39,7 @@ def to_json(value: Any) -> Any:
 
 def array_from_json(saved: Any) -> Floats:
     if not isinstance(saved, dict):
-        return np.array(saved)
+        return np.array(saved) if saved != [] else np.empty(0, np.intp)  # Empty floats are packed.
     return np.frombuffer(base64.b64decode(saved["float64"]), "<f8").reshape(saved["shape"])
 
 

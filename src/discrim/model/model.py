@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, Labels, Mask, distinct_rows
+from discrim.core.arrays import Floats, Labels, Mask
 from discrim.core.canonical import Axes
-from discrim.core.rows import Schema, not_finite
+from discrim.core.rows import Schema
 from discrim.messages import DiscrimError, Message
 from discrim.methods.linear import Linear
 from discrim.model.recipe import Recipe
 from discrim.rules.ensemble import EnsembleRule
+from discrim.rules.incomplete import Marginal, for_gaps
 from discrim.rules.rule import Rule
 from discrim.runtime.lazy import lazy
 from discrim.steps.encode import Encoding
 from discrim.steps.step import FittedStep, Training
-
-_MOST_CACHED_CELLS = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,8 @@ class Model:
     def recipe_for_folds(self, proportions: Floats) -> Recipe:
         """A fold's own `proportions` lean away from its held-out rows, so it takes the whole's."""
         method = self.recipe.method.for_folds(self.rule.members[0])
-        return replace(self.recipe, method=method, proportions=proportions)
+        steps = [step.for_folds() for step in self.recipe.steps]
+        return replace(self.recipe, method=method, steps=steps, proportions=proportions)
 
     @property
     def closed_form(self) -> Rule | None:
@@ -107,60 +107,37 @@ class Model:
         return X
 
     def scores(self, X: Floats) -> Floats:
-        """Classes × rows, for encoded rows."""
-        return self.rule.scores(self.prepare(X))
+        """Classes × rows, for encoded rows, which may have gaps."""
+        return self._by_parts(self.prepare(X), lambda rule, rows: rule.scores(rows).T).T
 
     def apply(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
-        """`work(rule, rows)` for encoded rows. A table's model takes incomplete ones too."""
+        """`work(rule, rows)` for encoded rows. A table's model, or a step for gaps, allows NaN."""
         X = self.prepare(X)
+        if self.target is None and not any(step.takes_gaps for step in self.recipe.steps):
+            return work(self.rule, X)
+        return self._by_parts(X, work)
+
+    def _by_parts(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
+        """Gaps are looked for only once the rule has met one, so complete rows cost no more."""
         try:
             return work(self.rule, X)
         except DiscrimError as error:
-            if self.target is None or error.message.code != "error.missing_value":
+            if error.message.code != "error.missing_value":
                 raise
-        done, result = np.zeros(len(X), bool), None
-        for rows, values, rule in self.by_pattern(X, ~done, np.asarray(np.isnan(X).any(axis=1))):
-            found = work(rule, values)
-            if result is None:
-                result = np.empty((len(X), *found.shape[1:]), found.dtype)
-            result[rows], done[rows] = found, True
-        if result is None or not done.all():
-            first = int(done.argmin())
-            raise not_finite(X[first:], self.rule.moments.schema.columns, first)
+        lacking = np.isnan(X).any(axis=1)
+        found = work(self.rule_for_gaps, X[lacking])
+        result = np.empty((len(X), *found.shape[1:]), found.dtype)
+        result[lacking], result[~lacking] = found, work(self.rule, X[~lacking])
         return result
 
-    def by_pattern(
-        self, X: Floats, wanted: Mask, incomplete: Mask
-    ) -> Iterator[tuple[Ints | slice, Floats, Rule]]:
-        """The wanted prepared rows, grouped by the columns they have, each group with its rule.
-
-        Rows that the rule cannot classify are left out.
-        """
-        whole = wanted & ~incomplete
-        rows = slice(None) if whole.all() else np.flatnonzero(whole)
-        yield rows, X[rows], self.rule
-        partial = np.flatnonzero(wanted & incomplete)
-        if not len(partial):
-            return
-        patterns, places = distinct_rows(~np.isnan(X[partial]))
-        groups = np.split(partial[np.argsort(places, kind="stable")], np.bincount(places).cumsum())
-        for present, members in zip(patterns, groups, strict=False):
-            if (rule := self._on_columns(present)) is not None:
-                yield members, X[np.ix_(members, np.flatnonzero(present))], rule
+    @lazy
+    def rule_for_gaps(self) -> Rule:
+        return for_gaps(self.rule)
 
     @lazy
-    def _marginals(self) -> dict[bytes, Rule | None]:
-        return {}
+    def _normal(self) -> Marginal:
+        return Marginal.pooled(self.rule.moments)
 
-    def _on_columns(self, present: Mask) -> Rule | None:
-        if present.all() or not present.any():
-            return self.rule if present.all() else None
-        if (key := present.tobytes()) in self._marginals:
-            return self._marginals[key]
-        try:
-            rule = self.rule.on_columns(np.flatnonzero(present))
-        except DiscrimError:
-            rule = None
-        if len(self._marginals) * len(present) ** 2 < _MOST_CACHED_CELLS:
-            self._marginals[key] = rule
-        return rule
+    def filled(self, X: Floats) -> Floats:
+        """Prepared rows, with each gap at its expected value."""
+        return self._normal.filled(X) if np.isnan(X).any() else X

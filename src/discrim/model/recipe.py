@@ -28,7 +28,7 @@ PREPROCESSING = {"categorical": Option(COLUMNS, group=None), "label_case": Optio
     name: each
     if name in (step.name, "seed")
     else replace(each, default=None, needs={step.name: (), **each.needs})
-    for step in STEPS.values()
+    for step in STEPS
     for name, each in options_of(step).items()
 }
 
@@ -47,7 +47,7 @@ def checked_preprocessing(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def steps_in(preprocessing: Mapping[str, Any]) -> list[type[Step]]:
-    return [step for name, step in STEPS.items() if preprocessing.get(name)]
+    return [step for step in STEPS if step.wanted(preprocessing)]
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,11 @@ class Recipe:
     @property
     def gathers(self) -> bool:
         return self.method.gathers or any(step.gathers for step in self.steps)
+
+    @property
+    def from_moments(self) -> bool:
+        """Whether a fit can begin with the moments of the rows as they come."""
+        return not (self.steps and self.steps[0].reads_rows)
 
     def with_priors(self, priors: Floats | None) -> Recipe:
         return replace(self, method=replace(self.method, priors=priors))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from discrim.core import decisions
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats
 from discrim.core.moments import Moments
 from discrim.rules.rule import Rule
 from discrim.runtime.lazy import lazy
@@ -51,10 +51,6 @@ class EnsembleRule(Rule):
     @property
     def members(self) -> Sequence[Rule]:
         return self.averaged
-
-    def on_columns(self, columns: Ints) -> Rule | None:
-        cut = [rule for member in self.members if (rule := member.on_columns(columns))]
-        return EnsembleRule.of(cut, self.moments.select(columns)) if cut else None
 
     def in_plane(self, plane: Moments) -> Rule | None:
         return self.members[0].in_plane(plane)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -114,6 +115,10 @@ class LinearRule(Rule):
         return (
             None if self.priors is None else canonical_axes(self.moments, self.metric, self.priors)
         )
+
+    @property
+    def normal_laws(self) -> tuple[Sequence[Metric], Floats] | None:
+        return None if self.axes else ([self.metric], self.bias)
 
     def in_plane(self, plane: Moments) -> Rule | None:
         metric = DenseMetric(np.eye(2))

@@ -170,6 +170,10 @@ class QuadraticRule(Rule):
     def class_metrics(self) -> Sequence[Metric] | None:
         return None if self.axes else self.metrics
 
+    @property
+    def normal_laws(self) -> tuple[Sequence[Metric], Floats] | None:
+        return None if self.axes else (self.metrics, self.bias)
+
     def in_plane(self, plane: Moments) -> Rule | None:
         metrics = class_metrics(plane, None)[1]
         bias = class_bias(plane, metrics, self.priors)

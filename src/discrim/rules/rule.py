@@ -66,8 +66,6 @@ class Rule:
     state: State = State()
     axes: Axes | None = None  # For the rules that classify on discriminant axes.
     tie: float = decisions.TIE
-    # Makes the same rule from other moments, if it depends on the rows through them alone.
-    rebuild: Callable[[Moments], Rule] | None = None
 
     def block_scores(self, block: Floats) -> Floats:
         """Scores, classes × rows, for a float64 block."""
@@ -136,12 +134,10 @@ class Rule:
     def block_features(self, block: Floats) -> Floats:
         return block
 
-    def on_columns(self, columns: Ints) -> Rule | None:
-        """The rule for rows that have only these columns.
-
-        A normal class's law on some columns is the normal law of those columns' moments.
-        """
-        return self.rebuild(self.moments.select(columns)) if self.rebuild else None
+    @property
+    def normal_laws(self) -> tuple[Sequence[Metric], Floats] | None:
+        """The metrics and biases, if a score is bias − d²/2 in a covariance of all the columns."""
+        return None
 
     def in_plane(self, plane: Moments) -> Rule | None:
         """The same kind of rule, with the same priors and costs, for the moments of two scores."""

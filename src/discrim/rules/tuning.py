@@ -8,7 +8,7 @@ from discrim.core.arrays import Floats, Ints
 from discrim.core.moments import Moments, merged
 from discrim.core.rank import varying_columns
 from discrim.core.rows import Batch, Rows, count_codes
-from discrim.core.sampling import class_chances, drawn, shuffled_ranks
+from discrim.core.sampling import class_sample, shuffled_ranks
 from discrim.messages import DiscrimError
 from discrim.rules.covariance import mixed_covariance
 from discrim.runtime import threads
@@ -27,8 +27,7 @@ def tune(
     poolings = POOLINGS if isinstance(pooling, str) else (pooling,)
     shrinkages = np.array(SHRINKAGES if isinstance(shrinkage, str) else (shrinkage,))
     columns, _ = varying_columns(moments)
-    chances = class_chances(rows.sizes, _MOST_SCORED_ROWS)
-    sample = rows.where(lambda batch: drawn(batch.positions, chances[batch.codes], 0)).gather()
+    sample = class_sample(rows, _MOST_SCORED_ROWS, 0)
     sizes = count_codes(sample.codes, len(priors))
     if sample.groups is None:
         folds = (shuffled_ranks(sample, sizes, (0,)) + sizes.cumsum()[sample.codes]) % FOLDS

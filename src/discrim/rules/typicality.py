@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc, fdtri
 
-from discrim.core.arrays import Floats
+from discrim.core.arrays import Floats, Mask
 from discrim.messages import DiscrimError
+from discrim.rules.incomplete import for_gaps
 from discrim.rules.linear import nearest_mean
 from discrim.rules.rule import Rule
 from discrim.runtime.lazy import lazy
@@ -45,13 +46,30 @@ class Typicality:
         return Typicality(rule, inflation * rank * np.maximum(dof, 1e-3) / df2, rank, df2)
 
     @lazy
-    def limits(self) -> Floats:
+    def _limits(self) -> Floats:
         """The squared distance from each class past which a row is atypical of it."""
         return np.asarray(self.scale * fdtri(self.df1, self.df2, 1 - ATYPICAL))
 
-    def probabilities(self, distances: Floats) -> Floats:
-        """The greatest tail probability over the classes, from rows × classes distances."""
-        ratios = distances / self.scale
+    @lazy
+    def _for_gaps(self) -> Rule:
+        return for_gaps(self.rule)
+
+    def flagged(self, X: Floats, incomplete: bool) -> tuple[Mask, Floats | None]:
+        """Which rows are atypical; and for complete rows, their distances in `rule`."""
+        if incomplete:
+            return self.probabilities(X, True) < ATYPICAL, None
+        distances = self.rule.distances(X)
+        return np.asarray((distances > self._limits).all(axis=1)), distances
+
+    def probabilities(self, X: Floats, incomplete: bool) -> Floats:
+        """The greatest tail probability over the classes."""
+        if incomplete:
+            # Each missing value takes a dimension from the distance, and gives its error one.
+            df1 = (self.df1 * (1 - np.isnan(X).mean(axis=1, keepdims=True))).clip(1e-3)
+            df2 = self.df2 + self.df1 - df1
+            ratios = self._for_gaps.distances(X) / (self.scale * df1 / self.df1 * self.df2 / df2)
+            return np.asarray(fdtrc(df1, df2, ratios).max(axis=1))
+        ratios = self.rule.distances(X) / self.scale
         if (self.df2 == self.df2[0]).all():
             return np.asarray(fdtrc(self.df1, self.df2[0], ratios.min(axis=1)))
         return np.asarray(fdtrc(self.df1, self.df2, ratios).max(axis=1))

@@ -57,6 +57,10 @@ class Parts(Generic[T]):
     def reduce(self, merge: Callable[[T, T], T]) -> T:
         return functools.reduce(merge, self)
 
+    def remembered(self) -> Parts[T]:
+        """Parts in memory are made when they are first asked for, and not again."""
+        return Parts(functools.cache(self.make), self.count, True) if self.resident else self
+
     def keep(self, memory_bytes: float) -> Parts[T]:
         """Make each part once. Those past `memory_bytes` (by `nbytes`) wait in a temporary file."""
         held: list[T] = []

@@ -93,7 +93,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_afresh)
 
 
-def each(work: Callable[[T], R], tasks: Iterable[T], take: Callable[[R], object]) -> None:
+def each(
+    work: Callable[[T], R], tasks: Iterable[T], take: Callable[[R], object], parallel: bool = True
+) -> None:
     """Run the tasks on all cores, handing each result to `take` in the tasks' order.
 
     The fixed order makes sums repeatable, and only a few results wait at any time.
@@ -103,7 +105,7 @@ def each(work: Callable[[T], R], tasks: Iterable[T], take: Callable[[R], object]
         _in_worker.set(True)
         return work(task)
 
-    if _in_worker.get() or (isinstance(tasks, list) and len(tasks) <= 1):
+    if not parallel or _in_worker.get() or (isinstance(tasks, list) and len(tasks) <= 1):
         for task in tasks:
             take(work(task))
         return
@@ -122,8 +124,6 @@ def each(work: Callable[[T], R], tasks: Iterable[T], take: Callable[[R], object]
 
 
 def gathered(work: Callable[[T], R], tasks: Iterable[T], parallel: bool = True) -> list[R]:
-    if not parallel:
-        return [work(task) for task in tasks]
     results: list[R] = []
-    each(work, tasks, results.append)
+    each(work, tasks, results.append, parallel)
     return results

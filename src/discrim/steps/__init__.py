@@ -1,8 +1,16 @@
 """What is done to the rows before a rule sees them. Each is a module here, with a line below."""
 
 from discrim.steps.balance import Balance
+from discrim.steps.gaps import EstimateGaps, FillGaps
 from discrim.steps.step import Step
 from discrim.steps.stepwise import StepwiseSelection
+from discrim.steps.transform import Transform
 
-# In the order in which they are applied. Selection's tests should see no resampled rows.
-STEPS: dict[str, type[Step]] = {each.name: each for each in (StepwiseSelection, Balance)}
+# In the order in which they are applied.
+STEPS: tuple[type[Step], ...] = (
+    FillGaps,
+    Transform,
+    EstimateGaps,  # On the transformed scale, which is the nearer to normal.
+    StepwiseSelection,
+    Balance,  # Last, so that selection's tests see no resampled rows.
+)

@@ -36,7 +36,7 @@ class Resampling(FittedStep):
             self._smote(batch, moments) if self.kind == "smote" else _undersampled(batch, seed)
             for seed in range(self.seed, self.seed + self.members)
         )
-        return (Training(data.rows.holding(each), data.separate) for each in batches)
+        return (Training(data.rows.holding(each), data.apart) for each in batches)
 
     def _smote(self, batch: Batch, moments: Moments) -> Batch:
         from imblearn.over_sampling import SMOTE

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from discrim.backends.moments import moments_of, to_full_accuracy
-from discrim.core.arrays import Floats, Mask
+from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.messages import Message
 from discrim.runtime.lazy import lazy
+
+# Past this many cells, each class's own covariance is not kept merely for the report.
+_MOST_CLASS_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -21,19 +24,41 @@ class Training:
     """Training rows and their moments, which are summed only if they are not known."""
 
     rows: Rows
-    separate: bool  # Whether each class's own scatter is wanted.
+    apart: bool  # Whether the method gives each class its own covariance.
     known: Moments | None = None
-    exact: bool = False  # Whether to bring them to full accuracy at once.
+    described: bool = False  # For a report: to full accuracy, and by class if that is affordable.
+    incomplete: Rows | None = None  # The rows as they were, if their gaps have been estimated.
+    information: float = 1.0  # The share of a complete row that one is then worth in a test.
+
+    @property
+    def separate(self) -> bool:
+        """Whether the moments have each class's own scatter."""
+        rows, width = self.rows, len(self.rows.schema.columns)
+        affordable = len(rows.sizes) * width**2 <= _MOST_CLASS_CELLS or rows.count <= width
+        return self.apart or (self.described and affordable)
 
     @lazy
     def moments(self) -> Moments:
         if self.known is not None:
             return self.known
         moments = moments_of(self.rows, self.separate)
-        return to_full_accuracy(moments, self.rows) if self.exact else moments
+        return to_full_accuracy(moments, self.rows) if self.described else moments
+
+    @lazy
+    def tested(self) -> Moments:
+        """The moments for significance tests, with each class at its effective size."""
+        moments = self.moments
+        if self.information == 1:
+            return moments
+        return moments.worth(np.maximum(moments.counts * self.information, moments.present))
 
     def of(self, rows: Rows, moments: Moments | None = None) -> Training:
-        return Training(rows, self.separate, moments, self.exact)
+        return replace(self, rows=rows, known=moments)
+
+    def select(self, columns: Ints) -> Training:
+        incomplete = self.incomplete and self.incomplete.select(columns)
+        chosen = self.of(self.rows.select(columns), self.moments.select(columns))
+        return replace(chosen, incomplete=incomplete)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +94,12 @@ class Step:
     fitted: ClassVar[type[FittedStep]]
     gathers: ClassVar[bool] = False  # Whether it needs all rows in memory.
     reduces: ClassVar[bool] = False  # Whether it chooses columns by how they separate the classes.
+    reads_rows: ClassVar[bool] = False  # Whether it needs the rows, and not their moments alone.
+    takes_gaps: ClassVar[bool] = False  # Whether a model that has it takes incomplete rows.
+
+    @classmethod
+    def wanted(cls, options: Mapping[str, Any]) -> bool:
+        return bool(options.get(cls.name))
 
     @classmethod
     def by_convention(cls, convention: str, given: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -77,6 +108,9 @@ class Step:
 
     def fit(self, data: Training) -> FittedStep:
         raise NotImplementedError
+
+    def for_folds(self) -> Step:
+        return self
 
     def sentence(self) -> Message:
         """For the report's method paragraph."""

@@ -25,7 +25,7 @@ class Selected(FittedStep):
         return X[:, self.columns]
 
     def training(self, data: Training) -> Training:
-        return data.of(data.rows.select(self.columns), data.moments.select(self.columns))
+        return data.select(self.columns)
 
     def needs(self, outputs: Mask) -> Mask:
         return np.isin(np.arange(self.width), self.columns[outputs])
@@ -53,7 +53,7 @@ class StepwiseSelection(stepwise.Stepwise, _Switch):
         return {}
 
     def fit(self, data: Training) -> Selected:
-        columns, history = self.select(data.moments)
+        columns, history = self.select(data.tested)
         return Selected(width=data.moments.width, columns=columns, history=history)
 
     def sentence(self) -> Message:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from discrim.analysis.tables.grid import Grid, Tables, frame
-from discrim.core.moments import Moments
+from discrim.backends.incomplete import Observed
 from discrim.core.rank import flat_columns
 from discrim.evaluation.intervals import ratio
 from discrim.inference import means
 from discrim.rules.rule import Rule
+from discrim.steps.step import Training
 
 MOST_MATRIX_COLUMNS = 200
 
 
-def group_statistics(moments: Moments, rule: Rule) -> Tables:
+def group_statistics(data: Training, rule: Rule) -> Tables:
+    moments = data.moments
     schema, shape = moments.schema, moments.means.T.shape
     deviations = np.full(shape, np.nan)
     if moments.separate:
@@ -44,7 +46,9 @@ def group_statistics(moments: Moments, rule: Rule) -> Tables:
                 "correlation": correlation,
             }
             tables["pooled"] = Grid("variable", schema.columns, "other", schema.columns, pooled)
-        tables["univariate"] = frame(
-            {"variable": schema.columns, **means.univariate(moments).named("wilks")}
-        )
+        if data.incomplete is None:
+            tests = means.univariate(data.tested)
+        else:
+            tests = means.univariate_observed(Observed.of(data.incomplete))
+        tables["univariate"] = frame({"variable": schema.columns, **tests.named("wilks")})
     return tables

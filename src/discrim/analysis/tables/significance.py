@@ -13,26 +13,43 @@ from discrim.core.arrays import Floats
 from discrim.core.canonical import canonical_axes
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
+from discrim.core.sampling import class_sample
 from discrim.inference import means
 from discrim.inference.assumptions import box_m, mardia
 from discrim.messages import DiscrimError
 from discrim.rules.linear import LinearRule, nearest_mean
+from discrim.steps.step import Training
 
 MOST_PAIRED_CLASSES = 200
+SAMPLED_ROWS = 2000
 
 
 @dataclass
 class SignificanceTests:
-    moments: Moments  # On the rule's columns.
-    rows: Rows
-    sample: Rows
+    data: Training  # On the rule's columns.
+    seed: int
+
+    @cached_property
+    def _complete(self) -> Training:
+        """Estimated values would make the classes look alike in spread, and not normal."""
+        if (incomplete := self.data.incomplete) is None:
+            return self.data
+        rows = incomplete.where(lambda batch: np.asarray(~np.isnan(batch.X).any(axis=1)))
+        if (sizes := rows.totals()).min() <= self.data.moments.width:
+            raise DiscrimError("too_few_complete", rows=f"{sizes.sum():g}")
+        return Training(rows, self.data.apart, described=True)
+
+    @staticmethod
+    def _rows(data: Training) -> Rows | None:
+        """For a second pass, unless that would undo the effective sizes."""
+        return data.rows if data.tested is data.moments else None
 
     @cached_property
     def classical(self) -> LinearRule:
-        moments = self.moments
+        moments = self.data.tested
         if moments.dof <= moments.width and (moments.within.wide or moments.within.diagonal.all()):
             raise DiscrimError("too_few_to_test", rows=f"{moments.n:g}", columns=moments.width)
-        return nearest_mean(moments, 0.0, self.rows)
+        return nearest_mean(moments, 0.0, self._rows(self.data))
 
     @cached_property
     def _spectrum(self) -> tuple[Floats, int, Moments]:
@@ -53,14 +70,14 @@ class SignificanceTests:
         return {"wilks": frame({"from_function": np.arange(len(tests.df)) + 1, **vars(tests)})}
 
     def box_m(self) -> Tables:
-        rank, moments = self.classical.metric.rank, self.moments
+        rank, moments = self.classical.metric.rank, self._complete.tested
         if not moments.separate:
             raise DiscrimError("too_large_to_test")
         if moments.counts.min() <= rank:
             label = moments.schema.classes[int(moments.counts.argmin())]
             raise DiscrimError("class_too_small_to_test", label=label, columns=rank)
         try:
-            test = dict(vars(box_m(moments, self.rows)))
+            test = dict(vars(box_m(moments, self._rows(self._complete))))
         except DiscrimError as error:
             raise DiscrimError("class_singular_to_test", **error.message.fields) from error
         log_dets = {
@@ -70,20 +87,21 @@ class SignificanceTests:
         return {"box_m": frame([test]), "log_determinants": frame(log_dets)}
 
     def normality(self) -> Tables:
-        _ = self.classical
+        _, rows = self.classical, self._complete.rows
+        sample = rows.holding(class_sample(rows, SAMPLED_ROWS, self.seed))
         try:
-            tests = mardia(self.sample)
+            tests = mardia(sample)
         except DiscrimError as error:
             raise DiscrimError(
-                "too_few_to_test", rows=self.sample.count, columns=self.moments.width
+                "too_few_to_test", rows=sample.count, columns=self.data.moments.width
             ) from error
-        return {"normality": frame([vars(test) | {"rows": self.sample.count} for test in tests])}
+        return {"normality": frame([vars(test) | {"rows": sample.count} for test in tests])}
 
     def pairwise(self) -> Tables:
-        if self.moments.k > MOST_PAIRED_CLASSES:
+        if self.data.moments.k > MOST_PAIRED_CLASSES:
             raise DiscrimError("too_large_to_test")
         first, second, tests = means.pairwise(self.classical)
-        classes = pl.Series(self.moments.schema.classes)
+        classes = pl.Series(self.data.moments.schema.classes)
         return {
             "pairwise": frame(
                 {

@@ -25,6 +25,8 @@ def add_calculator(book: Any, model: Model, translator: Translator) -> None:
         or not 0 < moments.means.size <= _MOST_COEFFICIENTS
     ):
         return
+    if not set(moments.schema.columns) <= set(model.schema.columns):
+        return  # A step has made new columns, which are not what a person would type.
     count, width, labels = rule.n_classes, moments.width, moments.schema.classes
     functions = rule.polynomial(moments.centre)
     assert functions is not None

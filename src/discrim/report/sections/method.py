@@ -33,8 +33,8 @@ def method(writer: Writer[Outcome]) -> Iterator[Block]:
     ]
     if outcome.predictions:
         parts += map(writer.translator.say, outcome.model.sentences())
-    if request.weights:
-        parts.append(say("paper_weights", column=request.weights))
+    if outcome.origin.weights:
+        parts.append(say("paper_weights", column=outcome.origin.weights))
     if found.accuracy is not None:
         parts.append(say("paper_validation", validation=validation_name(writer)))
         parts.append(say("paper_group_intervals" if found.grouped else "paper_intervals"))

@@ -20,7 +20,7 @@ def validation_name(writer: Writer[Outcome]) -> str:
     if summary.repeats > 1:
         name = writer.say("repeated", name=name, repeats=summary.repeats)
     return (
-        writer.say("grouped", name=name, column=request.groups)
+        writer.say("grouped", name=name, column=writer.outcome.origin.groups)
         if summary.grouped and kind not in ("logo", "given")
         else name
     )

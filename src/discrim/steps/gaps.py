@@ -1,0 +1,94 @@
+"""Missing values: filled with a constant, or estimated along with the moments."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from discrim.backends.incomplete import Observed, estimated_moments
+from discrim.core.arrays import Floats
+from discrim.core.options import choice, option
+from discrim.core.quantiles import SortedColumns, minima
+from discrim.messages import Message
+from discrim.rules.incomplete import Marginal
+from discrim.steps.step import FittedStep, Step, Training
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Gaps(Step):
+    name = "missing"
+    reads_rows = True
+    takes_gaps = True
+
+    missing: str = option(choice("drop", "estimate", "median", "half-minimum"), group="steps")
+
+    def sentence(self) -> Message:
+        return Message(f"report.paper_missing_{self.missing}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Constants(FittedStep):
+    values: Floats
+
+    def transform(self, X: Floats) -> Floats:
+        return np.where(np.isnan(X), self.values, X)
+
+    def training(self, data: Training) -> Training:
+        return data.of(data.rows.changed(self.transform))
+
+
+class FillGaps(_Gaps):
+    fitted = Constants
+
+    @classmethod
+    def wanted(cls, options: Mapping[str, Any]) -> bool:
+        return options.get("missing") in ("median", "half-minimum")
+
+    def fit(self, data: Training) -> Constants:
+        if self.missing == "median":
+            values = SortedColumns(data.rows).medians()
+        else:
+            least = minima(data.rows)
+            values = np.where(least > 0, least / 2, least)
+        return Constants(values=np.where(np.isfinite(values), values, 0.0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimation(FittedStep):
+    """It leaves a new row's gaps to the rule, which classifies the row from what it has."""
+
+    rough: bool
+
+    def training(self, data: Training) -> Training:
+        rows, observed = data.rows, Observed.of(data.rows)
+        n, share = observed.totals.sum(), observed.share
+        if share > 1 - 1e-12 and observed.counts.any(axis=0).all():
+            return data
+        tolerance = max(0.02 / np.sqrt(n), 1e-7) if self.rough else 1e-7
+        moments = estimated_moments(rows, observed, data.apart, data.separate, tolerance)
+        # A mean rests on `share` of the rows, and a covariance on its square. So many complete
+        # rows would give Hotelling's T² the same expectation.
+        worth = max(share - moments.width / n * (1 / share - 1), share**2)
+        # Filled as a new row would be, for the rules that keep rows and for any tuning on them.
+        filled = rows.changed(Marginal.pooled(moments).filled)
+        return replace(data.of(filled, moments), incomplete=rows, information=worth)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimateGaps(_Gaps):
+    fitted = Estimation
+
+    rough: bool = False  # A fold's estimate need only be well within its sampling error.
+
+    @classmethod
+    def wanted(cls, options: Mapping[str, Any]) -> bool:
+        return options.get("missing") == "estimate"
+
+    def for_folds(self) -> Step:
+        return replace(self, rough=True)
+
+    def fit(self, data: Training) -> Estimation:
+        return Estimation(rough=self.rough)

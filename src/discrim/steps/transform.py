@@ -1,0 +1,136 @@
+"""Changes of scale: logarithms, normal scores of ranks, and the standard normal variate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.options import choice, option
+from discrim.core.quantiles import SortedColumns, minima
+from discrim.core.rows import Rows
+from discrim.messages import DiscrimError, Message, notice
+from discrim.steps.step import FittedStep, Step, Training
+
+_MOST_KNOTS = 500
+_LARGEST_SCORE = 3.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transformed(FittedStep):
+    kind: str
+    columns: Ints  # Those it changes. One with only two values, such as an indicator, stays.
+    shifts: Floats | None = None  # ln(x + shift)
+    floors: Floats | None = None  # What stands for x + shift where that is not positive.
+    negative: Sequence[str] = ()  # Columns that have no logarithm.
+    shifted: Sequence[str] = ()
+    knots: Floats | None = None  # Columns × knots: values in order,
+    scores: Floats | None = None  # and their normal scores.
+
+    def transform(self, X: Floats) -> Floats:
+        changed = np.array(X, np.float64, order="F")
+        values = changed[:, self.columns]
+        if self.shifts is not None:
+            values += self.shifts
+            values = np.log(np.where(values <= 0, self.floors, values))  # type: ignore[arg-type]
+        elif self.knots is not None and self.scores is not None:
+            for at, (knots, scores) in enumerate(zip(self.knots, self.scores, strict=True)):
+                found = np.interp(values[:, at], knots, scores)
+                values[:, at] = np.where(np.isinf(values[:, at]), values[:, at], found)
+        else:
+            values = _standardized_rows(values)
+        changed[:, self.columns] = values
+        return changed
+
+    def training(self, data: Training) -> Training:
+        schema = data.rows.schema
+        names, function = (
+            list(schema.columns),
+            {"log": "ln", "ranks": "z"}.get(self.kind, self.kind),
+        )
+        for at, column in enumerate(self.columns.tolist()):
+            shift = f" + {self.shifts[at]:g}" if self.shifts is not None and self.shifts[at] else ""
+            names[column] = f"{function}({names[column]}{shift})"
+        renamed = replace(schema, columns=names, former=schema.columns)
+        return data.of(data.rows.changed(self.transform, renamed))
+
+    def needs(self, outputs: Mask) -> Mask:
+        needed = outputs.copy()
+        needed[self.columns] |= self.kind == "snv" and outputs[self.columns].any()
+        return needed
+
+
+def _standardized_rows(values: Floats) -> Floats:
+    """Over the values that each row has. A flat row becomes zeros."""
+    there = ~np.isnan(values)
+    counts = there.sum(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        centred = values - values.sum(axis=1, where=there, keepdims=True) / counts.clip(1)
+        variances = np.square(centred).sum(axis=1, where=there, keepdims=True) / (counts - 1).clip(
+            1
+        )
+        return np.where(
+            np.isinf(values), values, centred / np.sqrt(np.where(variances > 0, variances, 1.0))
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transform(Step):
+    name = "transform"
+    fitted = Transformed
+    reads_rows = True
+
+    transform: str = option(choice("log", "ranks", "snv"), group="steps")
+
+    def fit(self, data: Training) -> Transformed:
+        ordered = SortedColumns(data.rows)
+        columns = np.flatnonzero(ordered.new.sum(axis=1) > 2)
+        if self.transform == "log":
+            return _logarithms(data.rows, columns)
+        if self.transform == "ranks":
+            return _normal_scores(ordered, columns)
+        if len(columns) < 3:
+            raise DiscrimError("too_few_for_snv", option="transform", count=len(columns))
+        return Transformed(kind="snv", columns=columns)
+
+    def sentence(self) -> Message:
+        return Message(f"report.paper_transform_{self.transform}")
+
+    def remarks(self, fitted: Transformed, assumes_proportions: bool) -> list[Message]:
+        found = {"log_of_zeros": fitted.shifted, "log_of_negatives": fitted.negative}
+        return [notice(code, columns=list(columns)) for code, columns in found.items() if columns]
+
+
+def _logarithms(rows: Rows, columns: Ints) -> Transformed:
+    """A column with zeros is shifted by half its least positive value, to two digits."""
+    least, names = minima(rows), rows.schema.of
+    negative, columns = columns[least[columns] < 0], columns[least[columns] >= 0]
+    halves, zeros = minima(rows, 0.0)[columns] / 2, least[columns] == 0
+    shifts = np.array([float(f"{half:.2g}") for half in halves * zeros])
+    return Transformed(
+        kind="log",
+        columns=columns,
+        shifts=shifts,
+        floors=np.where(zeros, shifts, halves),
+        negative=names(negative),
+        shifted=names(columns[zeros]),
+    )
+
+
+def _normal_scores(ordered: SortedColumns, columns: Ints) -> Transformed:
+    """Φ⁻¹((rank − ½)/n), ties at their mean rank. Between knots it is a straight line."""
+    from scipy.special import ndtr, ndtri
+
+    values, shares = ordered.values[columns], ordered.mid_shares()[columns]
+    lasts = (~np.isnan(values)).sum(axis=1, keepdims=True) - 1
+    if values.shape[1] <= _MOST_KNOTS:
+        places = np.minimum(np.arange(values.shape[1]), lasts)
+    else:
+        spaced = ndtr(np.linspace(-_LARGEST_SCORE, _LARGEST_SCORE, _MOST_KNOTS))
+        places = np.rint((spaced * (lasts + 1) - 0.5).clip(0, lasts)).astype(np.intp)
+    scores = ndtri(np.take_along_axis(shares, places, 1)).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+    return Transformed(
+        kind="ranks", columns=columns, knots=np.take_along_axis(values, places, 1), scores=scores
+    )
