@@ -99,6 +99,11 @@ class Moments:
         scatters = tuple(map(Scatter.times, self.scatters, factors))
         return replace(self, counts=counts, scatters=scatters)
 
+    def times(self, factor: float) -> Moments:
+        """As if every row had had so many times its weight."""
+        scatters = tuple(scatter.times(factor) for scatter in self.scatters)
+        return replace(self, counts=self.counts * factor, scatters=scatters)
+
     def as_roots(self) -> Moments:
         return replace(self, scatters=tuple(Scatter(s.root(), True) for s in self.scatters))
 

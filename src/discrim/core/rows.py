@@ -15,6 +15,7 @@ from discrim.runtime.parts import Parts
 DOUBLE_PRECISION = float(np.finfo(np.float64).eps)
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 _MOST_FRACTIONAL_CLASSES = 10
+_BY_ROW = ("codes", "weights", "groups", "test", "lumps")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Batch:
     start: int = 0
     before: Ints | None = None  # Rows of each class in earlier batches.
     index: Ints | None = None  # Set once rows have been picked out.
+    # The weight of the one observation that a row is, or is a copy of. None: each count is one.
+    lumps: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -59,12 +62,18 @@ class Batch:
     def frequencies(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    @property
+    def observations(self) -> Floats:
+        """The weight that leaves with a row when one observation is left out."""
+        return np.minimum(self.frequencies, 1.0) if self.lumps is None else self.lumps
+
     def take(self, rows: Ints | Mask) -> Batch:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        optional = (self.weights, self.groups, self.test)
-        weights, groups, test = (None if values is None else values[rows] for values in optional)
+        picked = {
+            name: values[rows] for name in _BY_ROW if (values := getattr(self, name)) is not None
+        }
         index = self.start + rows if self.index is None else self.index[rows]
-        return Batch(pick_rows(self.X, rows), self.codes[rows], weights, groups, test, index=index)
+        return Batch(pick_rows(self.X, rows), **picked, index=index)
 
     @staticmethod
     def joined(batches: Sequence[Batch]) -> Batch:
@@ -72,7 +81,7 @@ class Batch:
             return batches[0]
         fields = {
             name: np.concatenate([getattr(batch, name) for batch in batches])
-            for name in ("X", "codes", "weights", "groups", "test", "positions")
+            for name in ("X", *_BY_ROW, "positions")
             if getattr(batches[0], name) is not None
         }
         index = fields.pop("positions")
@@ -85,6 +94,7 @@ class Rows:
     schema: Schema
     sizes: Ints  # Rows of each class, unweighted. After `where`, an upper bound.
     weighted: bool = False
+    sampling: bool = False  # Whether the weights are sampling weights, and not counts.
     picked: bool = False  # Whether `where` has left some out.
 
     @staticmethod
@@ -128,7 +138,7 @@ class Rows:
         return Batch.joined(self.batches.collect())
 
     def holding(self, batch: Batch) -> Rows:
-        return Rows.of(batch, self.schema)
+        return replace(Rows.of(batch, self.schema), sampling=self.sampling)
 
 
 def count_codes(codes: Ints, classes: int, weights: Floats | None = None) -> Floats:

@@ -22,6 +22,7 @@ from discrim.core.labels import label_text
 from discrim.core.moments import KNOWN
 from discrim.core.priors import as_numbers
 from discrim.core.rows import Schema
+from discrim.core.weights import WeightSums
 from discrim.estimators.base import Discriminant, supported
 from discrim.inputs import arrays
 from discrim.inputs.labels import encode, places_in, united
@@ -97,6 +98,9 @@ class FromMoments(Distances):
             moments = (
                 earlier.as_roots().among(schema, places_in(self.classes_, known)).merge(moments)
             )
+        self._weights = WeightSums.of(rows).merge(
+            WeightSums() if earlier is None else self._weights
+        )
         self._remember(moments, known, names)
         return self
 

@@ -19,6 +19,7 @@ from discrim.core.arrays import Floats, Labels
 from discrim.core.moments import KNOWN, Moments
 from discrim.core.options import options_of
 from discrim.core.rows import Rows, Schema, check_classes
+from discrim.core.weights import WeightSums
 from discrim.inputs import arrays
 from discrim.inputs.dask_collections import lazy_result
 from discrim.inputs.labels import encode, places_in
@@ -59,18 +60,24 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     _method: ClassVar[type[Method]]
     _fitted: Model | None
-    _moments: Moments
+    _moments: Moments  # With `_weights`, of the rows so far, at the weights they were given.
+    _weights: WeightSums
     preprocessing: Preprocessing
     classes_: Labels
     n_features_in_: int
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to rows X with labels y. A weight is a frequency: 3 means three copies of the row."""
+        """Fit to rows X with labels y. Whole weights are counts; the scale of others is free."""
         recipe, rows, classes, encoding = self._prepared(X, y, sample_weight)
         data = Training(rows, recipe.method.separate)
         model = Model.fit(recipe, data, classes=classes, encoding=encoding)
         warn(model.rule.notices)
-        return self._adopt(model)
+        self._adopt(model)
+        if rows.sampling:
+            given = np.asarray(sample_weight) * np.ones(rows.count)
+            self._weights = WeightSums(float(given.sum()), int(np.count_nonzero(given)), False)
+            self._moments = self._moments.times(1 / self._weights.scale)
+        return self
 
     def predict(self, X: Any) -> Labels:
         """The class of each row: the best scoring or, given costs, the least costly."""
@@ -92,6 +99,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on these rows. For training rows, use `cross_validate`."""
+        arrays.check_alignment(X, y=y, sample_weight=sample_weight)
         predicted = np.asarray(self.predict(X))
         truth = np.asarray(y).reshape(-1)
         if len(truth) != len(predicted):
@@ -159,6 +167,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._remember(
             model.rule.moments, model.classes, model.encoding.columns if model.encoding else None
         )
+        self._weights = WeightSums(self._moments.n, round(self._moments.n))
         self._fitted, self.n_features_in_ = model, len(self._names or model.schema.columns)
         return self
 
@@ -181,8 +190,9 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 str(Message("error.not_fitted", {"estimator": type(self).__name__}))
             )
         if self._fitted is None:
-            check_classes(self.classes_, self._moments.counts)
-            self._fitted = self._from_moments(self._moments, self.classes_, self._names)
+            moments = self._moments.times(self._weights.scale)
+            check_classes(self.classes_, moments.counts)
+            self._fitted = self._from_moments(moments, self.classes_, self._names)
             warn(self._fitted.rule.notices)
         return self._fitted
 

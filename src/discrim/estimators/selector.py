@@ -9,13 +9,14 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from discrim.backends.moments import moments_of
 from discrim.core.arrays import Mask
 from discrim.core.options import options_of, parsed
 from discrim.core.rows import check_classes
+from discrim.core.weights import with_settled_weights
 from discrim.inference.stepwise import Stepwise
 from discrim.inputs.arrays import by_name, column_names, own_names
 from discrim.inputs.rows import as_rows
+from discrim.steps.step import Training
 
 
 class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -77,8 +78,9 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         rows, classes = as_rows(X, y, sample_weight)
-        moments = moments_of(rows, False)
-        check_classes(classes, moments.counts)
+        data = Training(with_settled_weights(rows), False)
+        check_classes(classes, data.moments.counts)
+        moments = data.tested
         chosen, self.steps_ = Stepwise(**self._options(X)).select(moments)
         self.support_ = np.isin(np.arange(moments.width), chosen)
         self.n_features_in_, self._names = moments.width, column_names(X)

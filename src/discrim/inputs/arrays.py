@@ -5,7 +5,12 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from narwhals.dependencies import is_dask_dataframe, is_into_dataframe, is_pandas_dataframe
+from narwhals.dependencies import (
+    is_dask_dataframe,
+    is_into_dataframe,
+    is_pandas_dataframe,
+    is_pandas_series,
+)
 
 from discrim.core.arrays import Floats, Labels
 from discrim.core.labels import label_text
@@ -44,10 +49,27 @@ def column_names(X: Any) -> list[str] | None:
     return names
 
 
+def unmasked(values: Any) -> Any:
+    """A masked cell is a missing one, whatever lies under the mask."""
+    if type(values) is np.ndarray or not np.ma.is_masked(values):
+        return values
+    return values.astype(np.float64).filled(np.nan)
+
+
+def check_alignment(X: Any, **others: Any) -> None:
+    """Rows are paired by position, which is wrong if pandas has the same labels in another order."""
+    for name, values in others.items() if is_pandas_dataframe(X) else ():
+        if (is_pandas_series(values) or is_pandas_dataframe(values)) and len(values) == len(X):
+            own, other = X.index, values.index
+            if not own.equals(other) and own.isin(other).all() and other.isin(own).all():
+                raise DiscrimError("misaligned", name=name)
+
+
 def as_matrix(X: Any, least_rows: int = 1) -> Floats:
     """A two-dimensional array of numbers. NaN is left for the kernels, which find it for free."""
     if is_frame(X):
         X = _frame_values(X)
+    X = unmasked(X)
     if (
         type(X) is np.ndarray
         and X.ndim == 2
@@ -94,7 +116,7 @@ def schema_of(X: Any, width: int, classes: Labels) -> Schema:
 def as_weights(sample_weight: Any, count: int) -> Floats | None:
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = np.asarray(unmasked(sample_weight), dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(count, weights)
     if weights.shape != (count,):

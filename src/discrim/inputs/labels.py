@@ -33,6 +33,8 @@ def encode(y: Any) -> tuple[Labels, Ints]:
         and any(isinstance(label, str) for label in y)
     ):
         y = np.array(y, dtype=object)  # Or NumPy would turn NaN into the label "nan".
+    if type(y) is not np.ndarray and np.ma.is_masked(y):
+        raise DiscrimError("missing_label_in_y", row=int(np.ma.getmaskarray(y).argmax()))
     labels = np.asarray(y)
     if labels.ndim != 1:
         from sklearn.utils import column_or_1d

@@ -10,10 +10,12 @@ import numpy as np
 from discrim.core.arrays import Floats, Labels
 from discrim.core.labels import Coded
 from discrim.core.rows import Rows
+from discrim.core.weights import with_settled_weights
 from discrim.inputs.arrays import (
     as_batch,
     as_matrix,
     by_name,
+    check_alignment,
     check_width,
     column_names,
     is_frame,
@@ -34,6 +36,7 @@ def as_rows(
         raise DiscrimError("no_y")
     if is_lazy(X):
         return lazy_rows(X, y, sample_weight, classes)
+    check_alignment(X, y=y, sample_weight=sample_weight)
     batch, classes = as_batch(X, y, sample_weight, classes)
     return Rows.of(batch, schema_of(X, batch.X.shape[1], classes)), classes
 
@@ -41,10 +44,15 @@ def as_rows(
 def encoded_rows(
     X: Any, y: Any, sample_weight: Any, preprocessing: Mapping[str, Any]
 ) -> tuple[Rows, Labels, Encoding | None]:
-    """The same, with a frame's categorical columns dummy-coded; and how its columns were read."""
+    """The same, with categories dummy-coded and weights settled; and how a frame was read."""
     names, categorical = column_names(X), preprocessing.get("categorical")
     if names is None or not categorical:
-        return *as_rows(X, y, sample_weight), None if names is None else Encoding.of(names, {})
+        rows, classes = as_rows(X, y, sample_weight)
+        return (
+            with_settled_weights(rows),
+            classes,
+            None if names is None else Encoding.of(names, {}),
+        )
     if is_lazy(X):
         raise DiscrimError("lazy_categories")
     levels = {}
@@ -54,7 +62,9 @@ def encoded_rows(
             coded.counts(coded.codes >= 0), name, preprocessing.get("label_case")
         )
     encoding = Encoding.of(names, levels)
+    check_alignment(X, y=y, sample_weight=sample_weight)
     rows, classes = as_rows(_encoded(X, encoding, names), y, sample_weight)
+    rows = with_settled_weights(rows)
     return replace(rows, schema=replace(rows.schema, columns=encoding.names)), classes, encoding
 
 

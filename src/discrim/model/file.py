@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from discrim.core.arrays import Ints
 from discrim.core.canonical import Axes
 from discrim.core.labels import label_text
 from discrim.core.moments import Moments
@@ -54,6 +55,8 @@ def write_model(model: Model, path: PathLike) -> list[Message]:
         ],
         "ensemble": _moments(rule.moments) if len(members) > 1 else None,
         "axes": to_json(model.axes),
+        "measured": to_json(model.measured),
+        "unresampled": model.unresampled and _moments(model.unresampled),
     }
     head = {
         "format": FORMAT,
@@ -165,4 +168,6 @@ def _model(body: dict[str, Any]) -> Model:
         body["rest"],
         body["min_posterior"],
         from_json(Axes, body["axes"]),
+        from_json(Ints, body["measured"]),
+        body["unresampled"] and _read_moments(body["unresampled"], schema),
     )

@@ -25,6 +25,8 @@ def _from_version_1(body: Body) -> Body:
         "steps": steps,
         "rule_inputs": None,
         "axes": None,
+        "measured": None,
+        "unresampled": None,
     }
 
 

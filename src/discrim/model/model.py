@@ -10,6 +10,7 @@ import numpy as np
 
 from discrim.core.arrays import Floats, Labels, Mask
 from discrim.core.canonical import Axes
+from discrim.core.moments import Moments
 from discrim.core.rows import Schema
 from discrim.messages import DiscrimError, Message
 from discrim.methods.linear import Linear
@@ -35,6 +36,8 @@ class Model:
     rest: str | None = None  # The class that stands for all others, in one against the rest.
     min_posterior: float | None = None
     axes: Axes | None = None  # The canonical axes that its analysis reported.
+    measured: Ints | None = None  # The rule's columns that are no mere yes or no, if known.
+    unresampled: Moments | None = None  # Of the real rows, if the rule's are not.
 
     @staticmethod
     def fit(recipe: Recipe, data: Training, **about: Any) -> Model:
@@ -57,6 +60,8 @@ class Model:
             rule = EnsembleRule.of(
                 rules, last.moments if method.separate else last.moments.pooled()
             )
+        if steps and rule.moments.n != last.moments.n:
+            about["unresampled"] = last.moments if method.separate else last.moments.pooled()
         return Model(recipe, data.rows.schema, steps, rule, **about), stages
 
     def recipe_for_folds(self, proportions: Floats) -> Recipe:

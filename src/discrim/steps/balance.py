@@ -81,9 +81,9 @@ class Balance(Step):
 def _unweighted(batch: Batch) -> Batch:
     if batch.weights is None:
         return batch
-    if (batch.weights % 1).any():
+    if not np.allclose(batch.weights, np.rint(batch.weights), 0, 1e-9):
         raise DiscrimError("fractional_weights")
-    copies = np.repeat(np.arange(len(batch)), batch.weights.astype(np.intp))
+    copies = np.repeat(np.arange(len(batch)), np.rint(batch.weights).astype(np.intp))
     return Batch(batch.X[copies], batch.codes[copies])
 
 

@@ -12,6 +12,7 @@ from discrim.backends.moments import moments_of, to_full_accuracy
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
+from discrim.core.weights import effective_sizes
 from discrim.messages import Message
 from discrim.runtime.lazy import lazy
 
@@ -48,9 +49,12 @@ class Training:
     def tested(self) -> Moments:
         """The moments for significance tests, with each class at its effective size."""
         moments = self.moments
-        if self.information == 1:
+        if self.information == 1 and not self.rows.sampling:
             return moments
-        return moments.worth(np.maximum(moments.counts * self.information, moments.present))
+        sizes = (
+            effective_sizes(self.incomplete or self.rows) if self.rows.sampling else moments.counts
+        )
+        return moments.worth(np.maximum(sizes * self.information, moments.present))
 
     def of(self, rows: Rows, moments: Moments | None = None) -> Training:
         return replace(self, rows=rows, known=moments)
