@@ -127,7 +127,7 @@ def noise(seed, rows, columns):
     return np.random.default_rng(seed).normal(size=(rows, columns)), np.arange(rows) % 2
 
 
-def test_a_row_is_held_out_with_all_its_weight():
+def test_copies_given_as_a_count_are_held_out_together():
     scores = [
         cross_validate(
             LinearDiscriminant(), *noise(seed, 40, 15), sample_weight=np.full(40, 20)
@@ -148,7 +148,7 @@ def test_groups_stay_together_and_widen_the_intervals():
         grouped.metrics.accuracy
         < 0.7
         < 0.85
-        < cross_validate(LinearDiscriminant(), X, y).metrics.accuracy
+        < cross_validate(LinearDiscriminant(), X, y, independent_rows=True).metrics.accuracy
     )
     assert 0.28 < np.ptp(grouped.metrics.accuracy_interval) < 0.4, "about as wide as for 30 rows"
     assert grouped.auc[0].high - grouped.auc[0].low > 0.3

@@ -1,8 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from support import blobs, close, reference
+from support import blob_table, blobs, close, reference
 
 import discrim
 from discrim import DiscrimError, LinearDiscriminant
@@ -98,3 +100,22 @@ def test_labelled_inputs_go_by_their_labels(tmp_path):
         frame.groupby(y).mean(), model.covariance_, counts=np.bincount(y)
     )
     close(given.predict_proba(X), model.predict_proba(X))
+
+
+def test_a_masked_cell_is_refused_as_nan_is():
+    X, y = blobs()
+    X[5, 1] = -999
+    with pytest.raises(DiscrimError, match=r"'x1' has NaN.* 5"):
+        LinearDiscriminant().fit(np.ma.masked_equal(X, -999), y)
+    with pytest.raises(DiscrimError, match="y has NaN"):
+        LinearDiscriminant().fit(X, np.ma.masked_equal(y, 0))
+    close(LinearDiscriminant().fit(np.ma.array(X), y).means_, LinearDiscriminant().fit(X, y).means_)
+
+
+def test_the_same_index_in_another_order_is_refused():
+    table = blob_table()
+    X, y, model = table.drop(columns="y"), table["y"], LinearDiscriminant()
+    for use in (model.fit, model.fit(X, y).score, partial(discrim.cross_validate, model)):
+        with pytest.raises(DiscrimError, match=r"y.loc\[X.index\]"):
+            use(X.sort_values("x0"), y)
+    assert model.score(X.set_axis(X.index + 500), y) == model.score(X, y)

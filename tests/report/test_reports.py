@@ -61,6 +61,8 @@ def test_every_method_reports_in_both_languages(options, tmp_path):
         "DeLong",
         "discrim",
         "data",
+        "independent",
+        "rows",
         "EasyEnsemble",
         "auto",
         "equal",

@@ -11,11 +11,11 @@ import numpy as np
 
 from discrim.analysis import notices, setup
 from discrim.analysis.classifier import Classifier
-from discrim.analysis.fitting import Fit, about_fit, fit_model
+from discrim.analysis.fitting import Fit, about_fit, fit_model, observations_of
 from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
-from discrim.analysis.scoring_pass import ScoringPass, score_all
+from discrim.analysis.scoring_pass import ScoringPass, score_all, with_observations_tallied
 from discrim.analysis.summary import Summary, with_figures
 from discrim.analysis.tables import functions, significance
 from discrim.analysis.tables.descriptive import group_statistics
@@ -23,14 +23,14 @@ from discrim.analysis.tables.grid import Tables, frame
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
 from discrim.analysis.tables.worked import Worked, worked_steps
 from discrim.core.arrays import Floats
-from discrim.core.sampling import class_sample
 from discrim.dataset.dataset import Dataset, for_fitting
 from discrim.evaluation.assessment import (
     Assessment,
-    areas_within_folds,
     assess,
-    permutation_p_value,
+    curves_within_folds,
 )
+from discrim.evaluation.observations import Observations
+from discrim.evaluation.permutation import check_permutations, permutation_p_value
 from discrim.evaluation.schemes import Plan
 from discrim.evaluation.scored import Validator
 from discrim.evaluation.tally import Tallier
@@ -50,40 +50,42 @@ def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None)
 
 
 def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
-    classes, rows, seed = dataset.rows.schema.classes, dataset.rows, request.seed
+    classes, seed = dataset.rows.schema.classes, request.seed
     positive, about_positive = notices.positive_class(request, dataset)
     progress.begin("fit")
-    fit = fit_model(request, dataset, plan)
-    model, subject, scheme = fit.model, fit.subject, fit.scheme
+    observations = observations_of(request, dataset)
+    fit, rows = fit_model(request, dataset, observations, plan), observations.rows
+    model, subject, scheme, sample = fit.model, fit.subject, fit.scheme, fit.sample
+    if request.permutations and scheme is not None:
+        check_permutations(subject, scheme, request.permutations)
 
     progress.begin("validate")
     repeats = scheme.repeats if scheme else 1
     tallier = Tallier.sampling(rows.sizes, repeats, seed, request.min_posterior)
-    classifier, scoring = _scored(fit, dataset, tallier)
-    assessed = partial(
-        Assessment.of, subject, tallier=tallier, grouped=dataset.coding.groups is not None
-    )
-    assessments = {"training": assessed(scoring.tallies[:1])}
+    tallier = tallier.of(rows, observations.grouped)
+    classifier, scoring = _scored(fit, dataset, observations, tallier)
+    assessments = {"training": Assessment.of(subject, scoring.tallies[:1], tallier)}
     if scheme is not None:
-        assessments["held_out"] = assessed(scoring.tallies[1:])
-    metrics = {sample: each.metrics for sample, each in assessments.items()}
+        assessments["held_out"] = Assessment.of(subject, scoring.tallies[1:], tallier)
+    metrics = {name: each.metrics for name, each in assessments.items()}
     if scheme is not None and not metrics["held_out"].n:
         raise DiscrimError("no_test_rows")
-    within_folds = None
+    curves, averaged = {name: each.roc for name, each in assessments.items()}, None
     if scheme is not None and scheme.single_rows:
-        within_folds = areas_within_folds(partial(assess, subject, seed=seed), rows, seed)
-    summary = with_figures(_summary(fit, positive), metrics, scoring.counts, classes)
+        averaged = curves_within_folds(
+            partial(assess, subject, seed=seed), curves["held_out"], rows, seed
+        )
+        curves["held_out"] = averaged or curves["held_out"]
+    summary = with_figures(_summary(fit, positive), metrics, scoring.counts, classes, model.recipe)
     if request.permutations and scheme is not None:
         progress.begin("permute")
         scheme_for = partial(plan.scheme, closed_form=subject.closed_form, grouped=scheme.grouped)
         p_value = permutation_p_value(
-            model.recipe, rows, scheme_for, metrics["held_out"].accuracy, request.permutations, seed
+            subject, scheme_for, metrics["held_out"], request.permutations, seed
         )
         summary = replace(summary, permutation_p_value=p_value)
 
     progress.begin("tables")
-    sample = class_sample(fit.prepared.rows, significance.SAMPLED_ROWS, seed)
-    curves = {name: each.roc for name, each in assessments.items()}
     tables, skipped = _model_tables(fit, classifier, seed)
     worked: list[Worked] = []
     if request.steps:
@@ -98,15 +100,17 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         summary=summary,
         results=case_table(dataset)
         | tables
-        | metric_tables(metrics, classes)
-        | roc_table(curves, metrics, classes, within_folds)
+        | metric_tables(metrics, classes, model.recipe.method.priors is not None)
+        | roc_table(curves, metrics, classes, averaged is not None)
         | dict(scoring.listed),
         notices=[
-            *notices.urgent(metrics, classes, model.rule.probabilistic),
-            *about_fit(fit, seed),
+            *notices.missed_classes(metrics, model),
+            *about_fit(fit, summary.accuracy or 0.0, seed),
+            *observations.notices,
+            *notices.about_drift(request, observations),
             *dataset.notices,
             *notices.about_skew(sample, request),
-            *notices.about_rows(scoring, metrics, request.min_posterior),
+            *notices.about_rows(scoring, metrics, model),
             *about_positive,
         ],
         skipped=skipped,
@@ -117,21 +121,31 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         holdout=fit.holdout,
         sample=sample,
         sampled=rows.count > significance.SAMPLED_ROWS,
-        plot=ScorePlot(model.rule, classifier.axes, sample) if classifier.axes else None,
+        plot=ScorePlot.of(fit, classifier.axes, summary, seed) if classifier.axes else None,
         normality_p_value=significance.normality_p_value(tables),
         criterion=next(filter(None, (step.criterion() for step in model.recipe.steps)), None),
         worked=worked,
     )
 
 
-def _scored(fit: Fit, dataset: Dataset, tallier: Tallier) -> tuple[Classifier, ScoringPass]:
+def _scored(
+    fit: Fit, dataset: Dataset, observations: Observations, tallier: Tallier
+) -> tuple[Classifier, ScoringPass]:
     model, scheme = fit.model, fit.scheme
 
     def use(validator: Validator | None) -> tuple[Classifier, ScoringPass]:
         axes, repeats = model.rule.axes or model.axes, scheme.repeats if scheme else 0
-        classifier = Classifier(model, axes, validator, repeats, fit.holdout)
+        by_row = observations.by_row(validator, scheme) if validator and scheme else None
+        classifier = Classifier(model, axes, by_row, repeats, fit.holdout, observations.marking)
         progress.begin("classify")
-        return classifier, score_all(dataset, classifier, tallier)
+        scoring = score_all(dataset, classifier, tallier)
+        if observations.pairs is not None:
+            batch = observations.rows.gather()
+            held_out = [validator.scored(batch, at) for at in range(repeats)] if validator else []
+            scoring = with_observations_tallied(
+                scoring, observations, model, held_out, fit.holdout, tallier
+            )
+        return classifier, scoring
 
     return use(None) if scheme is None else fit.subject.validate(scheme, use)
 

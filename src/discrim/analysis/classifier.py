@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,13 +11,24 @@ import polars as pl
 
 from discrim.core.arrays import Floats, Ints, Mask, distinct_rows
 from discrim.core.canonical import Axes
+from discrim.core.rows import Batch
 from discrim.dataset.cases import Cases
 from discrim.dataset.classes import OTHER_CLASS
+from discrim.evaluation.observations import Marking
 from discrim.evaluation.scored import Scored, Validator
 from discrim.evaluation.tally import is_doubtful
 from discrim.messages import Translator
 from discrim.model.model import Model
 from discrim.rules.typicality import Typicality
+
+# With fewer rows than this for each candidate, chance has a large part in what is selected.
+_ROWS_TO_SELECT_FROM = 10
+
+
+def typicality_of(model: Model) -> Typicality | None:
+    reduced = any(step.reduces for step in model.recipe.steps)
+    selected = reduced and model.rule.moments.dof < _ROWS_TO_SELECT_FROM * len(model.schema.columns)
+    return Typicality.of(model.rule, model.unresampled, model.ordinary, selected)
 
 
 def _parts(X: Floats, wanted: Mask, suspects: Mask) -> Iterator[tuple[Ints | slice, bool]]:
@@ -35,6 +46,7 @@ class Classified:
     """Arrays over all the rows of `cases`; −1 or NaN where a row has no result."""
 
     cases: Cases
+    batch: Batch  # Those that are used.
     X: Floats  # The rule's own columns.
     scores: Floats  # (classes, rows)
     predicted: Ints
@@ -65,10 +77,11 @@ class Classifier:
     validator: Validator | None = None
     repeats: int = 0
     holdout: bool = False  # The held-out rows took no part in the model.
+    marking: Marking = field(default_factory=Marking)
 
     @cached_property
     def typicality(self) -> Typicality | None:
-        return Typicality.of(self.model.rule)
+        return typicality_of(self.model)
 
     def classify(self, cases: Cases) -> Classified:
         X = self.model.prepare(cases.X)
@@ -92,8 +105,9 @@ class Classifier:
             scores[:, rows], predicted[rows] = found, rule.decide(found)
         least = self.model.min_posterior
         doubtful = is_doubtful(scores, least) if least else np.zeros(len(cases), bool)
+        batch = self.marking(cases.batch)
         held_out = (
-            [self.validator.scored(cases.batch, at) for at in range(self.repeats)]
+            [self.validator.scored(batch, at) for at in range(self.repeats)]
             if self.validator
             else []
         )
@@ -101,7 +115,7 @@ class Classifier:
         if self.holdout:
             rows = np.flatnonzero(cases.used)
             tested[rows[held_out[0].positions - cases.start] if held_out else rows] = True
-        return Classified(cases, X, scores, predicted, atypical, doubtful, held_out, tested)
+        return Classified(cases, batch, X, scores, predicted, atypical, doubtful, held_out, tested)
 
     def _empty(self, cases: Cases) -> Mask:
         empty = cases.gaps.copy()

@@ -5,14 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from discrim.analysis import setup
+from discrim.analysis.classifier import typicality_of
 from discrim.analysis.tables.functions import reported_axes
+from discrim.analysis.tables.significance import SAMPLED_ROWS
+from discrim.core.rows import Batch
+from discrim.core.sampling import class_sample
 from discrim.dataset.dataset import Dataset
 from discrim.evaluation.assessment import assess
+from discrim.evaluation.observations import Observations
 from discrim.evaluation.schemes import Plan, Scheme
 from discrim.evaluation.validation import ModelSubject, training_part
 from discrim.messages import DiscrimError, Message, notice
 from discrim.model.model import Model
 from discrim.request import Request
+from discrim.rules.typicality import Ordinary, measured_columns
 from discrim.steps.step import Training
 
 _NARROW_MARGIN = 4
@@ -24,6 +30,7 @@ class Fit:
     scheme: Scheme | None
     described: Training  # The training rows before any step chose among their columns,
     prepared: Training  # and after all the steps.
+    sample: Batch  # Of the latter.
 
     @property
     def model(self) -> Model:
@@ -34,8 +41,14 @@ class Fit:
         return self.subject.holdout is not None
 
 
-def fit_model(request: Request, dataset: Dataset, plan: Plan) -> Fit:
-    rows, coding, grouped = dataset.rows, dataset.coding, dataset.coding.groups is not None
+def observations_of(request: Request, dataset: Dataset) -> Observations:
+    grouped, tested = dataset.coding.groups is not None, request.validation == "given"
+    independent = request.independent_rows or request.validation == "none"
+    return Observations.of(dataset.rows, grouped, independent, tested)
+
+
+def fit_model(request: Request, dataset: Dataset, observations: Observations, plan: Plan) -> Fit:
+    rows, coding, grouped = observations.rows, dataset.coding, observations.grouped
     recipe, scheme = setup.recipe_of(request, dataset), None
     if plan.kind in ("holdout", "given"):
         scheme = plan.scheme(rows, False, grouped).as_holdout
@@ -51,16 +64,20 @@ def fit_model(request: Request, dataset: Dataset, plan: Plan) -> Fit:
         rest=coding.classes.rest,
         min_posterior=request.min_posterior,
     )
+    sample = class_sample(stages[-1].rows, SAMPLED_ROWS, request.seed)
+    model = replace(model, ordinary=Ordinary(columns := measured_columns(sample)))
+    if typicality := typicality_of(model):
+        model = replace(model, ordinary=typicality.calibrated(sample, columns))
     if model.rule.axes is None:
         model = replace(model, axes=reported_axes(model, stages[-1].moments, stages[-1].rows))
     subject = ModelSubject.of(model, data, rows, scheme)
     if scheme is None and request.validation != "none":
         scheme = plan.scheme(rows, subject.closed_form, grouped)
     unreduced = next((at for at, step in enumerate(recipe.steps) if step.reduces), -1)
-    return Fit(subject, scheme, stages[unreduced], stages[-1])
+    return Fit(subject, scheme, stages[unreduced], stages[-1], sample)
 
 
-def about_fit(fit: Fit, seed: int) -> list[Message]:
+def about_fit(fit: Fit, accuracy: float, seed: int) -> list[Message]:
     model, rule, recipe, rows = fit.model, fit.model.rule, fit.model.recipe, fit.subject.rows
     notices, assumes_proportions = (
         list(rule.notices),
@@ -72,11 +89,11 @@ def about_fit(fit: Fit, seed: int) -> list[Message]:
     sizes = zip(rows.schema.classes, rows.sizes, strict=True)
     if single := [label for label, size in sizes if size == 1]:
         notices.append(notice("single_row_classes", classes=single))
-    return notices + _narrow_margin(fit, seed)
+    return notices + _narrow_margin(fit, accuracy, seed)
 
 
-def _narrow_margin(fit: Fit, seed: int) -> list[Message]:
-    """With few rows for the columns, what shrinkage would score."""
+def _narrow_margin(fit: Fit, accuracy: float, seed: int) -> list[Message]:
+    """With few rows for the columns, what shrinkage would score, if that is more."""
     model, moments, scheme = fit.model, fit.prepared.moments, fit.scheme
     narrow = moments.width >= 5 and moments.dof < _NARROW_MARGIN * moments.width
     shrunk = model.recipe.method.shrunk()
@@ -88,6 +105,8 @@ def _narrow_margin(fit: Fit, seed: int) -> list[Message]:
     try:
         found = assess(replace(fit.subject, model=model, holdout=None), scheme, seed)
     except DiscrimError:
+        return []
+    if found.metrics.accuracy <= accuracy:
         return []
     sizes = {"rows": f"{moments.n:g}", "columns": moments.width}
     return [notice("narrow_margin", accuracy=found.metrics.accuracy, **sizes)]

@@ -1,20 +1,24 @@
 """The notices that the results call for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from discrim.analysis.scoring_pass import ScoringPass
-from discrim.backends.accumulate import class_sums
+from discrim.backends.accumulate import class_residuals
 from discrim.core.labels import find_label, loose
 from discrim.core.rows import Batch
 from discrim.dataset.dataset import Dataset
 from discrim.evaluation.metrics import Metrics
+from discrim.evaluation.observations import Observations
+from discrim.evaluation.validation import judged_priors
 from discrim.messages import Message, notice
+from discrim.model.model import Model
 from discrim.request import Request
 from discrim.rules.typicality import ATYPICAL
 
 _STRONG_SKEW = 2.0
+_DRIFTING, _DRIFT_ROWS, _DRIFT_COLUMNS = 0.7, 5000, 200
 _POSITIVE_WORDS = ("阳性", "是", "有", "患病", "异常", "+", "case", "abnormal", "disease")
 
 
@@ -31,25 +35,27 @@ def positive_class(request: Request, dataset: Dataset) -> tuple[str | None, list
     return label, [notice("positive_tied" if first == second else "positive_rarer", label=label)]
 
 
-def urgent(
-    metrics: Mapping[str, Metrics], classes: Sequence[str], has_priors: bool
-) -> list[Message]:
+def missed_classes(metrics: Mapping[str, Metrics], model: Model) -> list[Message]:
     """A class that is mostly missed, which a good overall accuracy can hide."""
-    if not metrics:
+    found, rule, recipe = list(metrics.values())[-1], model.rule, model.recipe
+    recall, classes = found.rates["recall"].values, model.schema.classes
+    if not len(missed := np.flatnonzero(recall < 0.5)):
         return []
-    recall = list(metrics.values())[-1].rates["recall"].values
-    missed = [f"{classes[at]} ({recall[at]:.0%})" for at in np.flatnonzero(recall < 0.5).tolist()]
-    return (
-        [notice("missed_classes" if has_priors else "missed_classes_no_priors", classes=missed)]
-        if missed
-        else []
-    )
+    listed = [f"{classes[at]} ({recall[at]:.0%})" for at in missed.tolist()]
+    # Only what is not in force already, and would move the rule towards these classes.
+    sizes = found.confusion.sum(axis=1)
+    outnumbered = (sizes[missed] < 0.8 * sizes.max()).any()
+    if not rule.probabilistic:
+        remedy = "no_priors"
+    elif outnumbered and judged_priors(recipe, len(classes)) is None:
+        remedy = "priors"
+    else:
+        remedy = "costs" if rule.costs is None else "nothing"
+    return [notice("missed_classes", classes=listed, remedy=Message(f"notice.missed_{remedy}"))]
 
 
-def about_rows(
-    scoring: ScoringPass, metrics: Mapping[str, Metrics], min_posterior: float | None
-) -> list[Message]:
-    counts, notices = scoring.counts, []
+def about_rows(scoring: ScoringPass, metrics: Mapping[str, Metrics], model: Model) -> list[Message]:
+    counts, min_posterior, notices = scoring.counts, model.min_posterior, []
     if counts["atypical"]:
         rows = scoring.listed["atypical"].sort("typicality")["row"].head(10).to_list()
         rows += ["…"] * (counts["atypical"] > len(rows))
@@ -78,21 +84,19 @@ def about_rows(
                 )
             )
         if held_out.unfitted:
-            notices.append(notice("unfitted_rows", rows=f"{held_out.unfitted:g}"))
+            code = "unfitted_rows_own" if model.rule.state.pooling == 0 else "unfitted_rows"
+            notices.append(notice(code, rows=f"{held_out.unfitted:g}"))
     return notices
 
 
 def about_skew(sample: Batch, request: Request) -> list[Message]:
     """Suggests a transform if a third of the measurements are strongly skewed within classes."""
-    X, classes = sample.X, int(sample.codes.max(initial=0)) + 1
+    X = sample.X
     if len(X) < 30 or request.preprocessing.get("transform") or request.convention:
         return []
     least = X.min(axis=0)
     measured = ((least < X) & (X.max(axis=0) > X)).any(axis=0)
-    sizes = np.bincount(sample.codes, minlength=classes).clip(1)[:, None]
-    residuals = (X - (class_sums(X, sample.codes, None, classes) / sizes)[sample.codes])[
-        :, measured
-    ]
+    residuals = class_residuals(X[:, measured], sample.codes)
     residuals /= np.abs(residuals).max(axis=0).clip(1e-300)
     squares = np.square(residuals)
     skews = (squares * residuals).mean(axis=0) / squares.mean(axis=0).clip(1e-100) ** 1.5
@@ -103,3 +107,25 @@ def about_skew(sample: Batch, request: Request) -> list[Message]:
     return [
         notice("skewed_log" if logs else "skewed_ranks", count=int(strong.sum()), total=len(skews))
     ]
+
+
+def about_drift(request: Request, observations: Observations) -> list[Message]:
+    """Whether each row resembles the one before it, as in a time series."""
+    settled = request.independent_rows or request.validation in ("given", "none")
+    if settled or observations.grouped or observations.pairs or observations.rows.count < 30:
+        return []
+    batch = next(iter(observations.rows.batches))
+    X, codes = batch.X[:_DRIFT_ROWS, :_DRIFT_COLUMNS], batch.codes[:_DRIFT_ROWS]
+    whole = ~np.isnan(X).any(axis=1)
+    X, codes = X[whole], codes[whole]
+    steps, same = np.diff(X, axis=0), codes[1:] == codes[:-1]
+    if same.sum() < 20:
+        return []
+    moving = (steps[same] != 0).mean(axis=0) > 0.5
+    # Sorting the file by a measurement makes neighbours alike too, and does no harm.
+    in_order = np.maximum(*((side * steps[same] >= 0).mean(axis=0) for side in (1, -1))) > 0.97
+    if not moving.any() or (in_order & moving).any():
+        return []
+    variances = np.square(class_residuals(X[:, moving], codes)).mean(axis=0)
+    correlation = np.median(1 - np.square(steps[same][:, moving]).mean(axis=0) / (2 * variances))
+    return [notice("drift", correlation=correlation)] if correlation > _DRIFTING else []

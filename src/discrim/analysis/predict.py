@@ -7,14 +7,20 @@ from discrim.analysis import notices, setup
 from discrim.analysis.classifier import Classifier
 from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Prediction
-from discrim.analysis.scoring_pass import score_all
+from discrim.analysis.scoring_pass import score_all, with_observations_tallied
 from discrim.analysis.summary import Summary, with_figures
 from discrim.analysis.tables.functions import reported_axes
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
+from discrim.backends.moments import moments_of
+from discrim.core.moments import KNOWN
+from discrim.core.rows import Rows
 from discrim.dataset.dataset import Dataset, for_predicting
 from discrim.evaluation.assessment import Assessment
+from discrim.evaluation.observations import Observations
 from discrim.evaluation.tally import Tallier
-from discrim.messages import DiscrimError
+from discrim.evaluation.validation import judged_priors
+from discrim.inference.resemblance import too_alike
+from discrim.messages import DiscrimError, notice
 from discrim.model.model import Model
 from discrim.request import Request
 from discrim.runtime import progress
@@ -39,26 +45,35 @@ def _prediction(model: Model, dataset: Dataset, request: Request) -> Prediction:
     positive, about_positive = notices.positive_class(request, dataset)
 
     progress.begin("classify")
-    classifier = Classifier(model, reported_axes(model, rule.moments, None), holdout=True)
-    tallier = Tallier.sampling(sizes, 1, 0, model.min_posterior)
+    observations = Observations.of(dataset.rows, False, not sizes.any())
+    classifier = Classifier(
+        model, reported_axes(model, rule.moments, None), holdout=True, marking=observations.marking
+    )
+    tallier = Tallier.sampling(observations.rows.sizes, 1, 0, model.min_posterior)
+    tallier = tallier.of(observations.rows, observations.grouped)
     scoring = score_all(dataset, classifier, tallier)
+    if observations.pairs is not None:
+        scoring = with_observations_tallied(scoring, observations, model, [], True, tallier)
     results, metrics, curves = case_table(dataset), {}, {}
     if sizes.any():
+        priors = judged_priors(model.recipe, len(classes))
         assessment = Assessment(
-            scoring.tallies, tallier, rule.probabilistic, False, method.priors, rule.costs
+            scoring.tallies, tallier, rule.probabilistic, tallier.grouped, priors, rule.costs
         )
         metrics, curves = {"held_out": assessment.metrics}, {"held_out": assessment.roc}
-        results |= metric_tables(metrics, classes) | roc_table(curves, metrics, classes, None)
+        results |= metric_tables(metrics, classes, method.priors is not None)
+        results |= roc_table(curves, metrics, classes, False)
     placed, width = scoring.counts["placed"], rule.moments.width
     summary = Summary(method.name, placed, len(classes), width, "new", positive=positive)
     return Prediction(
         **setup.about(request, dataset),
         method=method.title,
-        summary=with_figures(summary, metrics, scoring.counts, classes),
+        summary=with_figures(summary, metrics, scoring.counts, classes, model.recipe),
         results=results | dict(scoring.listed),
         notices=[
+            *[notice("seen_rows")] * bool(sizes.any() and _seen_in_training(model, dataset.rows)),
             *dataset.notices,
-            *notices.about_rows(scoring, metrics, model.min_posterior),
+            *notices.about_rows(scoring, metrics, model),
             *about_positive,
         ],
         metrics=metrics,
@@ -66,3 +81,11 @@ def _prediction(model: Model, dataset: Dataset, request: Request) -> Prediction:
         curves=curves,
         roc_rows=len(scoring.tallies[0].sample) if tallier.sampled else None,
     )
+
+
+def _seen_in_training(model: Model, rows: Rows) -> bool:
+    trained = model.unresampled or model.rule.moments
+    if trained.counts[0] == KNOWN or not trained.width:
+        return False
+    prepared = rows.changed(lambda X: model.filled(model.prepare(X)), trained.schema)
+    return too_alike(trained, moments_of(prepared, False))

@@ -1,16 +1,27 @@
 """What the chart of canonical scores shows: points, spreads, and the rule's regions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from discrim.analysis.fitting import Fit
+from discrim.analysis.summary import Summary
+from discrim.analysis.tables.functions import reported_axes
 from discrim.core import decisions
 from discrim.core.arrays import Floats
 from discrim.core.canonical import Axes
 from discrim.core.given import given_moments
-from discrim.core.rows import Batch, Schema
+from discrim.core.rows import Batch, Rows, Schema
+from discrim.core.sampling import class_sample
+from discrim.evaluation.schemes import Plan
+from discrim.evaluation.validation import training_part
+from discrim.messages import DiscrimError
+from discrim.model.model import Model
 from discrim.rules.rule import Rule
+from discrim.steps.step import Training
+
+_FLATTERING_GAP, _FEW_ROWS_A_COLUMN, _FOLDS = 0.1, 3, 5
 
 
 @dataclass(frozen=True)
@@ -19,15 +30,69 @@ class ScorePlot:
 
     rule: Rule
     axes: Axes
-    sample: Batch
+    sample: Batch  # On the rule's columns or, if there is a `refit`, on the model's.
+    refit: Model | None = None  # To be fitted without each point, if training scores flatter.
+
+    @staticmethod
+    def of(fit: Fit, axes: Axes, summary: Summary, seed: int) -> "ScorePlot":
+        model, rows = fit.model, training_part(fit.subject.rows, fit.subject.holdout)
+        gap = (summary.training_accuracy or 0) - (
+            1 if summary.accuracy is None else summary.accuracy
+        )
+        flatter = gap > _FLATTERING_GAP or rows.count < _FEW_ROWS_A_COLUMN * len(
+            rows.schema.columns
+        )
+        if not flatter or rows.sizes.min() < 3:
+            return ScorePlot(model.rule, axes, fit.sample)
+        return ScorePlot(model.rule, axes, class_sample(rows, len(fit.sample), seed), model)
+
+    @cached_property
+    def _held_out_scores(self) -> Floats | None:
+        """Each fold's axes are turned so that its centroids fall on those of the whole fit."""
+        if (model := self.refit) is None:
+            return None
+        rows = Rows.of(replace(self.sample, start=0, index=None), model.schema)
+        sample, recipe = rows.gather(), model.recipe_for_folds(rows.totals() / rows.totals().sum())
+        if sample.groups is not None:
+            sample = replace(sample, groups=np.unique(sample.groups, return_inverse=True)[1])
+        scores = np.zeros((len(sample), self.axes.count))
+        try:
+            folds = (
+                Plan("kfold", _FOLDS)
+                .scheme(rows.holding(sample), False, sample.groups is not None)
+                .assign(sample, 0)
+            )
+            for fold in range(_FOLDS):
+                data = Training(rows.holding(sample.take(folds != fold)), recipe.method.separate)
+                fitted, stages = Model.fit_stages(recipe, data)
+                if (axes := reported_axes(fitted, stages[-1].moments, stages[-1].rows)) is not None:
+                    own = fitted.rule.project(
+                        fitted.filled(fitted.prepare(sample.X[folds == fold])), axes
+                    )
+                    present = fitted.rule.moments.present
+                    turn = np.linalg.lstsq(axes.centroids[present], self.axes.centroids[present])[0]
+                    scores[folds == fold] = own @ turn
+        except DiscrimError:
+            return None
+        return scores
+
+    @property
+    def held_out(self) -> bool:
+        return self._held_out_scores is not None
 
     @cached_property
     def scores(self) -> Floats:
-        return self.rule.project(self.sample.X, self.axes)[:, :2]
+        if self._held_out_scores is not None:
+            return self._held_out_scores[:, :2]
+        X = self.refit.filled(self.refit.prepare(self.sample.X)) if self.refit else self.sample.X
+        return self.rule.project(X, self.axes)[:, :2]
 
-    @property
+    @cached_property
     def centroids(self) -> Floats:
-        return self.axes.centroids[:, :2]
+        if not self.held_out:
+            return self.axes.centroids[:, :2]
+        members = (self.sample.codes == at for at in range(len(self.axes.centroids)))
+        return np.array([self.scores[rows].mean(axis=0) for rows in members])
 
     @cached_property
     def spreads(self) -> list[Floats | None]:
@@ -43,7 +108,7 @@ class ScorePlot:
 
     @property
     def has_regions(self) -> bool:
-        return self.axes.count > 1 and self._plane_rule is not None
+        return self.axes.count > 1 and not self.held_out and self._plane_rule is not None
 
     def leads(self, points: Floats) -> Floats:
         """Classes × points: each class's lead over the rest, which is positive in its region."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,8 +15,10 @@ from discrim.core.arrays import Ints
 from discrim.dataset.cases import Cases
 from discrim.dataset.dataset import Dataset
 from discrim.dataset.row_counts import LISTED_ROWS
+from discrim.evaluation.observations import Observations
 from discrim.evaluation.scored import Scored
 from discrim.evaluation.tally import Tallier, Tally, merge_all
+from discrim.model.model import Model
 from discrim.runtime import threads
 
 _LISTED_CELLS = 50_000
@@ -27,32 +29,31 @@ class ScoringPass:
     tallies: Sequence[Tally]  # For the model's own scores, then for each repeat of the validation.
     counts: Counter[str]
     listed: Mapping[str, pl.DataFrame]  # The first misclassified, unlabelled and atypical rows.
+    most_listed: int
 
     def merge(self, other: ScoringPass) -> ScoringPass:
         listed = dict(self.listed)
         for key, rows in other.listed.items():
             listed[key] = (
-                pl.concat([listed[key], rows]).head(_most_listed(len(self.tallies[0].confusion)))
-                if key in listed
-                else rows
+                pl.concat([listed[key], rows]).head(self.most_listed) if key in listed else rows
             )
         return ScoringPass(
-            merge_all(self.tallies, other.tallies), self.counts + other.counts, listed
+            merge_all(self.tallies, other.tallies),
+            self.counts + other.counts,
+            listed,
+            self.most_listed,
         )
-
-
-def _most_listed(classes: int) -> int:
-    return min(LISTED_ROWS, _LISTED_CELLS // classes)
 
 
 def score_all(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> ScoringPass:
     classes = classifier.model.rule.n_classes
+    most = min(LISTED_ROWS, _LISTED_CELLS // classes)
     # Once a list is full, later rows need not be described. A cluster's workers keep no order.
     shared: Counter[str] | None = Counter() if dataset.cases.ordered else None
 
     def of_slice(filled: Counter[str], cases: Cases) -> ScoringPass:
         classified = classifier.classify(cases)
-        batch, used = cases.batch, np.flatnonzero(cases.used)
+        batch, used = classified.batch, np.flatnonzero(cases.used)
         scores = classified.scores if len(used) == len(cases) else classified.scores[:, used]
         own = Scored.of(batch, scores, classified.predicted[used], np.zeros(len(used), bool))
         if classifier.holdout and classified.held_out:
@@ -63,9 +64,9 @@ def score_all(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> Sco
             "atypical": classified.atypical,
         }
         listed = {
-            key: _described(classifier, classified, np.flatnonzero(rows)[: _most_listed(classes)])
+            key: _described(classifier, classified, np.flatnonzero(rows)[:most])
             for key, rows in flagged.items()
-            if rows.any() and filled[key] < _most_listed(classes)
+            if rows.any() and filled[key] < most
         }
         placed = classified.predicted >= 0
         flagged |= {
@@ -75,7 +76,9 @@ def score_all(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> Sco
             "partial": placed & cases.gaps & cases.unlabelled,
         }
         counts = Counter({key: int(rows.sum()) for key, rows in flagged.items()})
-        return ScoringPass([tallier(each) for each in (own, *classified.held_out)], counts, listed)
+        return ScoringPass(
+            [tallier(each) for each in (own, *classified.held_out)], counts, listed, most
+        )
 
     def of_piece(cases: Cases) -> ScoringPass:
         running: list[ScoringPass] = []
@@ -99,3 +102,18 @@ def _described(classifier: Classifier, classified: Classified, rows: Ints) -> pl
         .with_columns(actual)
         .hstack(classifier.frame(classified, rows, None))
     )
+
+
+def with_observations_tallied(
+    scoring: ScoringPass,
+    observations: Observations,
+    model: Model,
+    held_out: Sequence[Scored],
+    holdout: bool,
+    tallier: Tallier,
+) -> ScoringPass:
+    """Where the observations are not the rows one for one, it is they that count."""
+    own = Scored.by(model, observations.rows.gather())
+    if holdout and held_out:
+        own = own.take(~np.isin(own.positions, held_out[0].positions))
+    return replace(scoring, tallies=[tallier(each) for each in (own, *held_out)])

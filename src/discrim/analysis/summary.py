@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from discrim.evaluation.metrics import Metrics
+from discrim.evaluation.validation import judged_priors
+from discrim.model.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,20 @@ class Summary:
     unlabelled: int = 0
     atypical: int = 0
     disagreements: int = 0
-
-    @property
-    def beats_baseline(self) -> bool:
-        return (self.accuracy_low or 0) > (self.baseline or 0)
+    # With priors, costs or balancing, the verdict is on the expected cost, and not on accuracy.
+    expected_cost: float | None = None
+    expected_cost_high: float | None = None
+    baseline_cost: float | None = None  # That of the best constant answer,
+    baseline_class: str | None = None  # which is this.
+    beats_baseline: bool | None = None
 
 
 def with_figures(
-    summary: Summary, metrics: Mapping[str, Metrics], counts: Counter[str], classes: Sequence[str]
+    summary: Summary,
+    metrics: Mapping[str, Metrics],
+    counts: Counter[str],
+    classes: Sequence[str],
+    recipe: Recipe,
 ) -> Summary:
     summary = replace(
         summary,
@@ -67,4 +75,24 @@ def with_figures(
             baseline=float(sizes.max() / sizes.sum()),
             largest_class=classes[int(sizes.argmax())],
         )
-    return summary
+    return summary if held_out is None else with_verdict(summary, held_out, classes, recipe)
+
+
+def with_verdict(
+    summary: Summary, held_out: Metrics, classes: Sequence[str], recipe: Recipe
+) -> Summary:
+    """Whether the whole 95% interval is better than giving every row the same answer."""
+    if judged_priors(recipe, len(classes)) is None and recipe.method.costs is None:
+        return replace(
+            summary, beats_baseline=(summary.accuracy_low or 0) > (summary.baseline or 0)
+        )
+    best = int(held_out.constant_costs.argmin())
+    baseline = float(held_out.constant_costs[best])
+    return replace(
+        summary,
+        expected_cost=held_out.expected_cost,
+        expected_cost_high=held_out.expected_cost_high,
+        baseline_cost=baseline,
+        baseline_class=classes[best],
+        beats_baseline=held_out.expected_cost_high < baseline,
+    )

@@ -14,13 +14,15 @@ from discrim.core.arrays import Labels
 from discrim.core.labels import label_text
 from discrim.core.options import COUNT, SEED, Option, options_of
 from discrim.core.rows import Batch, Rows, Schema, check_classes
+from discrim.core.weights import with_settled_weights
 from discrim.estimators.base import Discriminant
 from discrim.estimators.selector import StepwiseSelector
 from discrim.evaluation.foreign import ForeignSubject
 from discrim.evaluation.held_out import HeldOut
+from discrim.evaluation.observations import Observations
 from discrim.evaluation.schemes import Plan, from_splits
 from discrim.evaluation.validation import ModelSubject, Subject
-from discrim.inputs.arrays import as_weights, is_lazy
+from discrim.inputs.arrays import as_matrix, as_weights, check_alignment, is_lazy, unmasked
 from discrim.inputs.labels import encode
 from discrim.messages import DiscrimError, warn
 from discrim.steps.balance import Balance
@@ -34,6 +36,7 @@ def cross_validate(
     *,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
+    independent_rows: bool = False,
     repeats: int = 1,
     train_share: float | None = None,
     seed: int = 0,
@@ -45,8 +48,9 @@ def cross_validate(
     model : a discrim estimator, or any scikit-learn classifier, which is then refitted
     cv : "loo", "kfold", a number of stratified folds, "holdout", or a scikit-learn splitter
         None takes leave-one-out where it has a closed form, and otherwise ten folds.
-    sample_weight : frequencies. A row is held out with all its weight.
+    sample_weight : counts if they are whole, and else sampling weights
     groups : labels, such as subjects, whose rows are held out together
+    independent_rows : if true, copies and near copies of a row are not held out together
     repeats : for folds or a holdout, the number of random divisions
     train_share : for a holdout, 0.7 unless given
     seed : for the random divisions
@@ -61,10 +65,11 @@ def cross_validate(
     (0.98, (150, 3))
     """
     if sample_weight is not None and not is_lazy(sample_weight):
-        sample_weight = np.array(sample_weight, np.float64)  # The result keeps them.
+        check_alignment(X, sample_weight=sample_weight)
+        sample_weight = np.array(unmasked(sample_weight), np.float64)  # The result keeps them.
     further_steps, estimator = _our_parts(model, X)
     if estimator is None:
-        rows, classes = _labels_alone(X, y, sample_weight)
+        rows, classes = _rows_of_any(X, y, sample_weight)
     else:
         recipe, rows, classes, _ = estimator._prepared(X, y, sample_weight, **further_steps)
     named, grouped = isinstance(cv, str | Integral | None), groups is not None
@@ -73,16 +78,27 @@ def cross_validate(
     if train_share is not None and cv not in (None, "holdout"):
         raise DiscrimError("option_needs", option="train_share", other="cv", value="holdout")
     if grouped:
+        check_alignment(X, groups=groups)
         codes = encode(groups)[1].astype(np.intp)
         if len(codes) != rows.count:
             raise DiscrimError("length_mismatch", name="groups", length=len(codes), rows=rows.count)
         rows = rows.holding(replace(rows.gather(), groups=codes))
 
+    if named:
+        observations = Observations.of(rows, grouped, independent_rows)
+    else:  # A splitter has settled what is held out: whole rows.
+        observations = Observations(replace(rows, whole_rows=True), grouped)
+    rows, grouped = observations.rows, observations.grouped
+
     subject: Subject
     if estimator is None:
-        probabilistic = hasattr(model, "predict_proba")
         subject = ForeignSubject(
-            rows=rows, probabilistic=probabilistic, estimator=model, X=X, classes=classes
+            rows=rows,
+            probabilistic=hasattr(model, "predict_proba"),
+            estimator=model,
+            X=X,
+            classes=classes,
+            places=observations.first_rows,
         )
     else:
         subject = fitted = ModelSubject.fit(recipe, rows)
@@ -101,7 +117,7 @@ def cross_validate(
     else:
         splits = cv.split(X, y, groups) if hasattr(cv, "split") else cv
         scheme = from_splits(splits, rows.count, grouped)
-    result = HeldOut(classes, subject, scheme, seed)
+    result = HeldOut(classes, subject, scheme, seed, observations)
     warn(result.notices)
     return result
 
@@ -123,11 +139,18 @@ def _has_own_steps(estimator: Discriminant) -> bool:
     return bool(estimator._preprocessing().keys() - options_of(Balance).keys())
 
 
-def _labels_alone(X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Labels]:
+def _rows_of_any(X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Labels]:
     classes, codes = encode(y)
     if len(codes) != (count := X.shape[0] if hasattr(X, "shape") else len(X)):
         raise DiscrimError("length_mismatch", name="y", length=len(codes), rows=count)
-    batch = Batch(np.empty((len(codes), 0)), codes, as_weights(sample_weight, len(codes)))
-    rows = Rows.of(batch, Schema([], [label_text(label) for label in classes]))
+    check_alignment(X, y=y, sample_weight=sample_weight)
+    try:  # Only to find copies by. A pipeline may take text, or a sparse matrix.
+        values = as_matrix(X).astype(np.float64, copy=False)
+    except (ValueError, TypeError):
+        values = np.empty((len(codes), 0))
+    schema = Schema([""] * values.shape[1], [label_text(label) for label in classes])
+    rows = with_settled_weights(
+        Rows.of(Batch(values, codes, as_weights(sample_weight, len(codes))), schema)
+    )
     check_classes(classes, rows.totals())
     return rows, classes

@@ -195,3 +195,9 @@ def _centred_rows(
     if not form.separate:
         return offsets, (Scatter(shifted, True),)
     return offsets, tuple(Scatter(shifted[batch.codes == at], True) for at in range(len(anchors)))
+
+
+def class_residuals(X: Floats, codes: Ints) -> Floats:
+    """A small sample's rows, less their classes' means."""
+    sizes = np.bincount(codes).clip(1)[:, None]
+    return np.asarray(X - (class_sums(X, codes, None, len(sizes)) / sizes)[codes])

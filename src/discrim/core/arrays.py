@@ -61,3 +61,12 @@ def distinct_rows(flags: Mask) -> tuple[Mask, Ints]:
     keys = packed.view(f"V{packed.shape[1]}").ravel()
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     return flags[firsts], places
+
+
+def summed_by_key(keys: Ints, layers: Floats) -> tuple[Ints, Floats]:
+    """The keys that occur, in order, and each layer's sum for each."""
+    if keys.max(initial=0) < 4 * len(keys):  # Counting is quicker than sorting.
+        found = np.flatnonzero(np.bincount(keys))
+        return found, np.array([np.bincount(keys, layer)[found] for layer in layers])
+    found, places = np.unique(keys, return_inverse=True)
+    return found, np.array([np.bincount(places, layer, len(found)) for layer in layers])

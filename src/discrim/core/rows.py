@@ -15,7 +15,7 @@ from discrim.runtime.parts import Parts
 DOUBLE_PRECISION = float(np.finfo(np.float64).eps)
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 _MOST_FRACTIONAL_CLASSES = 10
-_BY_ROW = ("codes", "weights", "groups", "test", "lumps")
+_BY_ROW = ("codes", "weights", "groups", "test")
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,6 @@ class Batch:
     start: int = 0
     before: Ints | None = None  # Rows of each class in earlier batches.
     index: Ints | None = None  # Set once rows have been picked out.
-    # The weight of the one observation that a row is, or is a copy of. None: each count is one.
-    lumps: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -61,11 +59,6 @@ class Batch:
     @property
     def frequencies(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
-
-    @property
-    def observations(self) -> Floats:
-        """The weight that leaves with a row when one observation is left out."""
-        return np.minimum(self.frequencies, 1.0) if self.lumps is None else self.lumps
 
     def take(self, rows: Ints | Mask) -> Batch:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
@@ -95,6 +88,7 @@ class Rows:
     sizes: Ints  # Rows of each class, unweighted. After `where`, an upper bound.
     weighted: bool = False
     sampling: bool = False  # Whether the weights are sampling weights, and not counts.
+    whole_rows: bool = False  # Whether a row is one observation, whatever its weight.
     picked: bool = False  # Whether `where` has left some out.
 
     @staticmethod
@@ -138,7 +132,9 @@ class Rows:
         return Batch.joined(self.batches.collect())
 
     def holding(self, batch: Batch) -> Rows:
-        return replace(Rows.of(batch, self.schema), sampling=self.sampling)
+        return replace(
+            Rows.of(batch, self.schema), sampling=self.sampling, whole_rows=self.whole_rows
+        )
 
 
 def count_codes(codes: Ints, classes: int, weights: Floats | None = None) -> Floats:

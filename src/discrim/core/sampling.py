@@ -6,7 +6,7 @@ from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.rows import Batch, Rows, count_codes
 
 
-def _mix(values: Ints, key: int) -> Ints:
+def mix(values: Ints, key: int) -> Ints:
     """SplitMix64's output function."""
     mixed = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(key)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
@@ -21,7 +21,7 @@ def _keys(seed: tuple[int, ...], count: int) -> list[int]:
 
 def drawn(positions: Ints, chances: Floats | float, seed: int) -> Mask:
     """Pick each position with its chance."""
-    return np.asarray(_mix(positions, _keys((seed,), 1)[0]) / 2.0**64 <= chances)
+    return np.asarray(mix(positions, _keys((seed,), 1)[0]) / 2.0**64 <= chances)
 
 
 def class_chances(sizes: Ints, most: int) -> Floats:
@@ -46,7 +46,7 @@ def shuffled_ranks(batch: Batch, sizes: Ints, seed: tuple[int, ...]) -> Ints:
     sides = np.maximum(np.ceil(np.sqrt(sizes)).astype(np.int64), 4)
     starts = sides.cumsum() - sides
     rounds = [
-        _mix(np.arange(sides.sum()), key) % np.repeat(sides, sides).astype(np.uint64)
+        mix(np.arange(sides.sum()), key) % np.repeat(sides, sides).astype(np.uint64)
         for key in _keys(seed, 6)
     ]
     tables = np.array(rounds, dtype=np.int32)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -42,11 +43,12 @@ def with_settled_weights(rows: Rows) -> Rows:
     if (sums := WeightSums.of(rows)).whole:
         return rows
 
-    def scaled(batch: Batch) -> Batch:
-        weights = batch.frequencies * sums.scale
-        return replace(batch, weights=weights, lumps=weights)
+    batches = rows.batches.map(partial(reweighted, sums.scale)).remembered()
+    return replace(rows, batches=batches, sampling=True, whole_rows=True)
 
-    return replace(rows, batches=rows.batches.map(scaled).remembered(), sampling=True)
+
+def reweighted(scale: float, batch: Batch) -> Batch:
+    return batch if scale == 1 else replace(batch, weights=batch.frequencies * scale)
 
 
 def effective_sizes(rows: Rows) -> Floats:

@@ -1,22 +1,20 @@
 """Metrics and ROC of a validated rule, and the checks that need further validation runs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats
 from discrim.core.rows import Batch, Rows
 from discrim.evaluation.metrics import Metrics, metrics_of
-from discrim.evaluation.roc import Auc, Roc, RocSample
+from discrim.evaluation.roc import Roc, RocSample
 from discrim.evaluation.schemes import Plan, Scheme
 from discrim.evaluation.scored import Validator
 from discrim.evaluation.tally import Tallier, Tally, merge_all
-from discrim.evaluation.validation import ModelSubject, Subject
+from discrim.evaluation.validation import Subject
 from discrim.messages import DiscrimError
-from discrim.model.recipe import Recipe
-from discrim.runtime.progress import tracked
 
 # With every class this large, the bias of pooled leave-one-out scores is too small to see.
 _SMALL_CLASS = 500
@@ -33,23 +31,21 @@ class Assessment:
     costs: Floats | None = None
 
     @staticmethod
-    def of(
-        subject: Subject, tallies: Sequence[Tally], tallier: Tallier, grouped: bool
-    ) -> "Assessment":
+    def of(subject: Subject, tallies: Sequence[Tally], tallier: Tallier) -> "Assessment":
         return Assessment(
-            tallies, tallier, subject.probabilistic, grouped, subject.priors, subject.costs
+            tallies, tallier, subject.probabilistic, tallier.grouped, subject.priors, subject.costs
         )
 
     @cached_property
     def metrics(self) -> Metrics:
-        return metrics_of(self.tallies, self.tallier, self.grouped, self.priors, self.costs)
+        return metrics_of(self.tallies, self.tallier, self.priors, self.costs)
 
     @cached_property
     def roc(self) -> list[Roc]:
         return self.roc_sample().curves(self.priors, self.costs)
 
     def roc_sample(self) -> RocSample:
-        return RocSample(self.tallies, self.tallier, self.probabilistic, self.grouped)
+        return RocSample(self.tallies, self.tallier, self.probabilistic)
 
 
 def tally_rows(validator: Validator, rows: Rows, repeats: int, tallier: Tallier) -> list[Tally]:
@@ -60,21 +56,23 @@ def tally_rows(validator: Validator, rows: Rows, repeats: int, tallier: Tallier)
 
 
 def assess(subject: Subject, scheme: Scheme, seed: int) -> Assessment:
-    tallier = Tallier.sampling(subject.rows.sizes, scheme.repeats, seed)
+    tallier = Tallier.sampling(subject.rows.sizes, scheme.repeats, seed).of(
+        subject.rows, scheme.grouped
+    )
     tallies = subject.validate(
         scheme, lambda each: tally_rows(each, subject.rows, scheme.repeats, tallier)
     )
-    return Assessment.of(subject, tallies, tallier, scheme.grouped)
+    return Assessment.of(subject, tallies, tallier)
 
 
 def pooling_biases_areas(rows: Rows) -> bool:
     return bool(rows.sizes.min() < _SMALL_CLASS and rows.count * len(rows.sizes) <= _MOST_SCORES)
 
 
-def areas_within_folds(
-    assess_by: Callable[[Scheme], Assessment], rows: Rows, seed: int
-) -> list[Auc] | None:
-    """AUCs to quote with leave-one-out, or None where its pooled scores will do or must.
+def curves_within_folds(
+    assess_by: Callable[[Scheme], Assessment], pooled: Sequence[Roc], rows: Rows, seed: int
+) -> list[Roc] | None:
+    """Curves to quote with leave-one-out, or None where its pooled scores will do or must.
 
     Pooled scores come from n different rules, each tilted against the row it scores, which biases
     the AUC down. Within a stratified fold, one rule scores all the rows.
@@ -88,43 +86,6 @@ def areas_within_folds(
         scheme = Plan("kfold", int(np.clip(smallest, 5, 10)), repeats, seed=seed).scheme(
             rows, False, False
         )
-        return assess_by(scheme).roc_sample().areas_within_folds()
+        return assess_by(scheme).roc_sample().within_folds(pooled)
     except DiscrimError:
         return None
-
-
-def permutation_p_value(
-    recipe: Recipe,
-    rows: Rows,
-    scheme_for: Callable[[Rows], Scheme],
-    accuracy: float,
-    permutations: int,
-    seed: int,
-) -> float:
-    """The chance of so high a held-out accuracy if the classes had nothing to do with the rows."""
-    batch, rng, as_good = rows.gather(), np.random.default_rng(seed), 0
-    for _ in tracked(range(permutations), permutations):
-        shuffled = rows.holding(replace(batch, codes=_shuffled(batch, rng)))
-        try:
-            scheme = scheme_for(shuffled)
-            found = assess(ModelSubject.fit(recipe, shuffled, scheme.as_holdout), scheme, seed)
-        except DiscrimError:  # Counting a shuffle that cannot be fitted errs on the safe side.
-            as_good += 1
-            continue
-        confusion = sum(tally.confusion for tally in found.tallies)
-        as_good += bool(np.trace(confusion) / np.sum(confusion) >= accuracy - 1e-12)
-    return (as_good + 1) / (permutations + 1)
-
-
-def _shuffled(batch: Batch, rng: np.random.Generator) -> Ints:
-    """Whole groups swap classes if each has one class; otherwise rows swap within their group."""
-    if batch.groups is None:
-        return rng.permutation(batch.codes)
-    _, firsts, groups = np.unique(batch.groups, return_index=True, return_inverse=True)
-    if (batch.codes[firsts][groups] == batch.codes).all():
-        return np.asarray(rng.permutation(batch.codes[firsts])[groups])
-    codes = np.empty_like(batch.codes)
-    codes[np.argsort(groups, kind="stable")] = batch.codes[
-        np.lexsort((rng.random(len(groups)), groups))
-    ]
-    return codes

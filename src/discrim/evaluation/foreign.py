@@ -27,6 +27,7 @@ class ForeignSubject(Subject):
     estimator: Any
     X: Any
     classes: Labels
+    places: Ints | None = None  # Each of the rows' place in X, if it is not its own.
 
     def validate(self, scheme: Scheme, use: Callable[[Validator], T]) -> T:
         batch = self.rows.gather()
@@ -41,13 +42,14 @@ class ForeignSubject(Subject):
     def detached(self) -> Self:
         return replace(self, estimator=clone(self.estimator), X=copy.deepcopy(self.X))
 
+    def _of(self, rows: Ints) -> Any:
+        return _safe_indexing(self.X, rows if self.places is None else self.places[rows])
+
     def _scored(self, batch: Batch, train: Ints, test: Ints, fold: int) -> Scored:
         model, classes = self.estimator, self.classes
         weights = {} if batch.weights is None else _weight_arguments(model, batch.weights[train])
-        fitted = clone(model).fit(
-            _safe_indexing(self.X, train), classes[batch.codes[train]], **weights
-        )
-        held, seen = _safe_indexing(self.X, test), places_in(fitted.classes_, classes)
+        fitted = clone(model).fit(self._of(train), classes[batch.codes[train]], **weights)
+        held, seen = self._of(test), places_in(fitted.classes_, classes)
         found, codes = encode(fitted.predict(held))
         predicted = places_in(found, classes)[codes]
         scores = np.full((len(classes), len(test)), -np.inf)

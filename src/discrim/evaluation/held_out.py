@@ -12,16 +12,17 @@ from discrim.core.arrays import Floats, Labels
 from discrim.core.rows import Rows
 from discrim.evaluation.assessment import (
     Assessment,
-    areas_within_folds,
+    curves_within_folds,
     pooling_biases_areas,
     tally_rows,
 )
 from discrim.evaluation.metrics import Metrics
+from discrim.evaluation.observations import Observations
 from discrim.evaluation.roc import Auc, Roc
 from discrim.evaluation.schemes import Scheme
 from discrim.evaluation.scored import Scored, Validator
 from discrim.evaluation.tally import Tallier, Tally
-from discrim.evaluation.validation import Subject
+from discrim.evaluation.validation import StoredScores, Subject
 from discrim.inputs.dask_collections import lazy_array
 from discrim.messages import Message, notice
 
@@ -32,7 +33,14 @@ class HeldOut:
     For Dask input the arrays are lazy. `scheme` is "loo", "kfold", "holdout" or "splitter".
     """
 
-    def __init__(self, classes: Labels, subject: Subject, scheme: Scheme, seed: int) -> None:
+    def __init__(
+        self,
+        classes: Labels,
+        subject: Subject,
+        scheme: Scheme,
+        seed: int,
+        observations: Observations,
+    ) -> None:
         self.classes, self.scheme, self.repeats = classes, scheme.kind, scheme.repeats
         self._division, self._seed, rows = scheme, seed, subject.rows
         single_rows = scheme.folds == rows.count and not scheme.grouped
@@ -45,6 +53,10 @@ class HeldOut:
         else:
             self._validator = subject.validate(scheme, partial(_settled, rows))
         self._subject, self._rows = subject, subject.rows
+        self._by_row, self._found = (
+            observations.by_row(self._validator, scheme),
+            observations.notices,
+        )
 
     @cached_property
     def predicted(self) -> Labels:
@@ -86,9 +98,11 @@ class HeldOut:
 
     @cached_property
     def auc(self) -> list[Auc]:
-        """As in `roc`, but for leave-one-out on few rows, averaged within stratified folds."""
-        averaged = self._refits_for_auc and areas_within_folds(self._assess, self._rows, self._seed)
-        return averaged or [curve.area for curve in self.roc]
+        """The areas to quote. For leave-one-out on few rows, they are means within folds."""
+        averaged = self._refits_for_auc and curves_within_folds(
+            self._assess, self.roc, self._rows, self._seed
+        )
+        return [curve.quoted for curve in averaged or self.roc]
 
     @cached_property
     def notices(self) -> list[Message]:
@@ -97,7 +111,8 @@ class HeldOut:
             if self._rows.batches.resident
             else self.metrics.unfitted
         )
-        return [notice("unfitted_rows", rows=f"{count / self.repeats:g}")] if count else []
+        unfitted = [notice("unfitted_rows", rows=f"{count / self.repeats:g}")] if count else []
+        return [*self._found, *unfitted]
 
     @cached_property
     def _assessment(self) -> Assessment:
@@ -108,21 +123,22 @@ class HeldOut:
         tallier = Tallier(np.ones(len(self.classes)), self._seed)
         if not rows.batches.resident:
             tallier = Tallier.sampling(rows.sizes, scheme.repeats, self._seed)
+        tallier = tallier.of(rows, scheme.grouped)
         tally = partial(tally_rows, rows=rows, repeats=scheme.repeats, tallier=tallier)
         tallies = tally(validator) if validator else subject.validate(scheme, tally)
         if scheme.disjoint:
             tallies = [reduce(Tally.merge, tallies)]
-        return Assessment.of(subject, tallies, tallier, scheme.grouped)
+        return Assessment.of(subject, tallies, tallier)
 
     def _collect(self, pick: Callable[[Scored], Floats], like: Floats) -> Floats:
-        validator = self._validator
+        validator = self._by_row
+        if isinstance(validator, StoredScores):
+            arrays = [pick(scored) for scored in validator.repeats]
+            return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
         repeats = [
             self._rows.batches.map(lambda batch, at=at: pick(validator.scored(batch, at)))
             for at in range(self.repeats)
         ]
-        if self._rows.batches.resident:
-            arrays = [array for parts in repeats for array in parts]
-            return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
         return np.concatenate([lazy_array(parts, like) for parts in repeats])
 
 

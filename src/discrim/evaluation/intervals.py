@@ -1,13 +1,11 @@
-"""95% intervals for rates: Wilson's, on the rows or on resampled groups."""
+"""95% intervals for rates and areas."""
 
 import numpy as np
+from scipy.special import expit, stdtrit
 
-from discrim.core.arrays import Floats, Ints
-from discrim.runtime import threads
+from discrim.core.arrays import Floats
 
 Z = 1.959963984540054
-_DRAWS = 1000
-_MOST_DRAWN_CELLS = 20_000_000
 
 
 def ratio(top: Floats | float, bottom: Floats | float) -> Floats:
@@ -22,28 +20,25 @@ def wilson(rate: Floats, n: Floats) -> tuple[Floats, Floats]:
     return np.where(rate == 0, 0.0, low), np.where(rate == 1, 1.0, high)
 
 
-def resampled_sums(groups: Ints, columns: Ints, values: Floats, width: int, seed: int) -> Floats:
-    """Draws × width: the values summed by column, over groups drawn with replacement."""
-    from scipy.sparse import csr_array
+def effective_size(rate: Floats, variance: Floats, groups: Floats, rows: Floats) -> Floats:
+    """The independent rows whose interval would be as wide as the groups' (Korn and Graubard).
 
-    found, groups = np.unique(groups, return_inverse=True)
-    sums = csr_array((values, (columns, groups)), shape=(width, len(found)))
-    draws = int(np.clip(_MOST_DRAWN_CELLS // len(found), 200, _DRAWS))
-
-    def chunk(at: int) -> Floats:
-        rng = np.random.default_rng((seed, at))
-        times = [
-            np.bincount(rng.integers(len(found), size=len(found)), minlength=len(found))
-            for _ in range(20)
-        ]
-        return np.asarray((sums @ np.array(times, dtype=np.float64).T).T)
-
-    return np.vstack(threads.gathered(chunk, list(range(draws // 20)), len(found) > 2000))
+    With no variation to go by, each group counts as one row.
+    """
+    worth = np.minimum(ratio(rate * (1 - rate), variance.round(20)), rows)
+    worth = np.where(np.isnan(worth), groups, worth) * (Z / student(groups)) ** 2
+    return np.asarray(np.maximum(worth, np.minimum(groups, rows) * (Z / student(groups)) ** 2))
 
 
-def variance(draws: Floats) -> Floats:
-    """By column, over the draws in which the statistic is defined."""
-    defined = np.isfinite(draws)
-    count = defined.sum(axis=0)
-    mean = ratio(np.where(defined, draws, 0).sum(axis=0), count)
-    return ratio(np.square(np.where(defined, draws - mean, 0)).sum(axis=0), count - 1)
+def student(groups: Floats | float) -> Floats:
+    """What stands for `Z` when a variance is estimated from so many groups."""
+    return np.asarray(stdtrit(np.maximum(groups - 1, 1), 0.975))
+
+
+def auc_score_interval(auc: float, first: float, second: float) -> tuple[float, float]:
+    """Newcombe's (2006): each limit is judged by Hanley and McNeil's variance at that limit."""
+    areas = expit(np.linspace(-16, 16, 6401))
+    spread = (1 - areas) / (2 - areas) + areas / (1 + areas)
+    variances = areas * (1 - areas) * (1 + ((first + second) / 2 - 1) * spread) / (first * second)
+    inside = areas[np.square(areas - auc) <= Z**2 * variances]
+    return float(inside.min(initial=auc)), float(inside.max(initial=auc))

@@ -28,6 +28,7 @@ class LeaveOneOut(Validator):
     may_refit = True
 
     rule: Rule
+    whole_rows: bool  # Whether a row leaves with all its weight, or one of its count does.
     refits: Mapping[int, Floats | None] = field(default_factory=dict)  # None: it was refused.
 
     def scored(self, batch: Batch, repeat: int = 0) -> Scored:
@@ -66,6 +67,7 @@ class LeaveOneOut(Validator):
         scores = np.empty((self.rule.n_classes, len(batch)))
         unfitted, delicate = np.empty((2, len(batch)), bool)
         weights, size = batch.frequencies, self.rule.block_size
+        weights = weights if self.whole_rows else np.minimum(weights, 1.0)
 
         def fill(stretch: slice) -> None:
             X, codes = batch.X[stretch], batch.codes[stretch]

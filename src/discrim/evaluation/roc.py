@@ -1,18 +1,20 @@
 """ROC for each class against the rest: the curve, the AUC with DeLong's interval, and cut-offs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.decisions import margins
-from discrim.evaluation.intervals import Z, ratio, resampled_sums, variance
+from discrim.evaluation.intervals import Z, auc_score_interval, ratio, student
 from discrim.evaluation.scored import Scored
 from discrim.evaluation.tally import Tallier, Tally
 from discrim.runtime import threads
 
 _CURVE_POINTS = 400
+# DeLong's interval holds once the smaller side has about so many rows' worth of wrong rankings.
+_LEAST_MISRANKED = 5
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Cutoff:
 
 @dataclass(frozen=True)
 class Roc:
-    area: Auc
+    area: Auc  # With DeLong's interval, as in pROC.
+    quoted: Auc  # With a wider one where that does not hold.
     fpr: Floats
     tpr: Floats
     youden: Cutoff
@@ -70,23 +73,40 @@ def _placements(levels: Ints, positive: Mask, weights: Floats, strata: Ints | No
 class RocSample:
     """The sampled rows of every repeat together. Rows are compared only within their repeat."""
 
-    def __init__(
-        self, tallies: Sequence[Tally], tallier: Tallier, probabilistic: bool, grouped: bool
-    ) -> None:
+    def __init__(self, tallies: Sequence[Tally], tallier: Tallier, probabilistic: bool) -> None:
         samples = [tally.sample for tally in tallies]
         self.rows, self.repeats = Scored.joined(samples), len(samples)
         self.repeat = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
         self.margins = margins(self.rows.scores, probabilistic)
         self.lifts = 1 / tallier.chances[self.rows.codes]
         self.weights = self.rows.weights * self.lifts
-        self.probabilistic, self.grouped, self.seed = probabilistic, grouped, tallier.seed
+        self.probabilistic, self.tallier = probabilistic, tallier
 
-    def areas_within_folds(self) -> list[Auc]:
+    def within_folds(self, pooled: Sequence[Roc]) -> list[Roc]:
+        """The pooled curves, with each row ranked only against those of its own fold."""
         strata = self.repeat * (self.rows.folds.max() + 1) + self.rows.folds
-        return [
-            self._area(label, _levels(scores)[0], strata)
-            for label, scores in enumerate(self.margins)
-        ]
+        found = []
+        for label, (scores, curve) in enumerate(zip(self.margins, pooled, strict=True)):
+            placements = _placements(
+                _levels(scores)[0], self.rows.codes == label, self.weights, strata
+            )
+            quoted = self._areas(label, placements)[1]
+            fpr, tpr = self._placement_curve(label, placements)
+            found.append(
+                curve if np.isnan(quoted.auc) else replace(curve, quoted=quoted, fpr=fpr, tpr=tpr)
+            )
+        return found
+
+    def _placement_curve(self, label: int, placements: Floats) -> tuple[Floats, Floats]:
+        """A step up for each of the class's rows, at the share of the rest that outranks it.
+
+        It is the mean of the strata's curves, and its area is their mean AUC.
+        """
+        counted = (self.rows.codes == label) & ~np.isnan(placements)
+        steps, places = np.unique((1 - placements[counted]).round(12), return_inverse=True)
+        heights = np.bincount(places, self.weights[counted]).cumsum()
+        fpr = np.concatenate([[0], steps.repeat(2), [1]])
+        return _thinned(fpr, np.concatenate([[0, 0], ratio(heights, heights[-1:]).repeat(2)]))
 
     def curves(self, priors: Floats | None, costs: Floats | None) -> list[Roc]:
         classes = len(self.margins)
@@ -117,34 +137,48 @@ class RocSample:
             at = int(np.nan_to_num(merit).round(12).argmax())
             return Cutoff(float(edges[at]), float(tpr[at]), float(fpr[at]))
 
-        along = np.linspace(0, 2, _CURVE_POINTS)
-        shown = np.unique(np.searchsorted(np.nan_to_num(tpr + fpr), along).clip(max=len(tpr) - 1))
-        points = slice(None) if len(tpr) <= _CURVE_POINTS else shown
-        area = self._area(label, levels, self.repeat if self.repeats > 1 else None)
-        thrift = ratio(miss_cost * tpr - false_cost * fpr, miss_cost + false_cost)
-        return Roc(area, fpr[points], tpr[points], best(tpr - fpr), best(thrift))
-
-    def _area(self, label: int, levels: Ints, strata: Ints | None) -> Auc:
-        """The AUC is the mean placement of either side (DeLong et al., 1988)."""
-        positive = self.rows.codes == label
-        placements = _placements(levels, positive, self.weights, strata)
-        weights, placements = (
-            np.where(np.isnan(placements), 0.0, self.weights),
-            np.nan_to_num(placements),
+        placements = _placements(
+            levels, positive, self.weights, self.repeat if self.repeats > 1 else None
         )
-        totals = np.bincount(positive, weights, 2)
-        means = ratio(np.bincount(positive, weights * placements, 2), totals)
-        if self.grouped:
-            columns = np.concatenate([positive, positive + 2]).astype(np.intp)
-            values = np.concatenate([weights * placements, weights])
-            sums = resampled_sums(np.tile(self.rows.groups, 2), columns, values, 4, self.seed)
-            spread = float(variance(ratio(sums[:, :2], sums[:, 2:]).sum(axis=1)))
-        else:
-            squares = np.bincount(
-                positive,
-                weights * self.lifts * np.square(placements - means[positive.astype(np.intp)]),
-                2,
+        curve = self._placement_curve(label, placements) if self.repeats > 1 else _thinned(fpr, tpr)
+        thrift = ratio(miss_cost * tpr - false_cost * fpr, miss_cost + false_cost)
+        return Roc(*self._areas(label, placements), *curve, best(tpr - fpr), best(thrift))
+
+    def _areas(self, label: int, placements: Floats) -> tuple[Auc, Auc]:
+        """The AUC is the mean placement of either side (DeLong et al., 1988)."""
+        side = (self.rows.codes == label).astype(np.intp)
+        weights = np.where(np.isnan(placements), 0.0, self.weights)
+        placements, totals = np.nan_to_num(placements), np.bincount(side, weights, 2)
+        means = ratio(np.bincount(side, weights * placements, 2), totals)
+        deviations, auc = placements - np.nan_to_num(means)[side], float(means[1])
+        if self.tallier.grouped:
+            groups = np.unique(self.rows.groups, return_inverse=True)[1]
+            sums = np.bincount(groups, weights * deviations / totals.clip(1e-300)[side])
+            sizes = np.array(
+                [np.count_nonzero(np.bincount(groups, side == each)) for each in (0, 1)]
             )
-            spread = float(ratio(squares, totals * (totals / self.repeats - 1)).sum())
-        auc, half = float(means[1]), Z * np.sqrt(spread)
-        return Auc(auc, spread, float(np.maximum(auc - half, 0)), float(np.minimum(auc + half, 1)))
+            spread, reach = float(ratio(sums @ sums * len(sums), len(sums) - 1)), student(len(sums))
+        else:
+            lumps = weights * (self.weights if self.tallier.whole_rows else self.lifts)
+            sizes = ratio(totals**2, self.repeats * np.bincount(side, lumps, 2))
+            squares = np.bincount(side, lumps * deviations**2, 2)
+            spread, reach = (
+                float(ratio(self.repeats * squares * sizes, totals**2 * (sizes - 1)).sum()),
+                np.array(Z),
+            )
+        half = reach * np.sqrt(spread)
+        area = Auc(auc, spread, float(np.maximum(auc - half, 0)), float(np.minimum(auc + half, 1)))
+        if np.isnan(sizes.sum() + auc) or sizes.min() * min(auc, 1 - auc) >= _LEAST_MISRANKED:
+            return area, area
+        low, high = auc_score_interval(auc, *sizes.clip(1))
+        return area, replace(
+            area, low=float(np.fmin(low, area.low)), high=float(np.fmax(high, area.high))
+        )
+
+
+def _thinned(fpr: Floats, tpr: Floats) -> tuple[Floats, Floats]:
+    if len(tpr) <= _CURVE_POINTS:
+        return fpr, tpr
+    along = np.linspace(0, 2, _CURVE_POINTS)
+    shown = np.unique(np.searchsorted(np.nan_to_num(tpr + fpr), along).clip(max=len(tpr) - 1))
+    return fpr[shown], tpr[shown]

@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats, Ints, summed_by_key
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import shuffled_ranks
 from discrim.messages import DiscrimError
 
 TRAIN = -1  # Never held out.
 UNUSED = -2
+_MOST_WEIGHED_GROUPS = 5000
 _KINDS = ("loo", "kfold", "holdout")
 
 
@@ -59,7 +60,7 @@ class Plan:
         """By default, leave-one-out where it has a closed form, and otherwise ten folds."""
         if self.kind == "given":
             return _given(rows, grouped)
-        sizes = _group_sizes(rows) if grouped else None
+        sizes = _GroupSizes.of(rows) if grouped else None
         if sizes is not None and len(sizes) < 2:
             raise DiscrimError("one_group")
         simple = closed_form and not grouped and self.repeats == 1 and self.folds is None
@@ -92,29 +93,37 @@ def _given(rows: Rows, grouped: bool) -> Scheme:
     return Scheme("given", 1, 1, _as_marked, grouped)
 
 
-def _group_sizes(rows: Rows) -> Ints:
-    """Groups × classes."""
-    classes = len(rows.sizes)
+@dataclass(frozen=True)
+class _GroupSizes:
+    """The rows of each class in each group, for those pairs that have any."""
 
-    def add(first: Ints, second: Ints) -> Ints:
-        shorter, longer = sorted((first, second), key=len)
-        return np.concatenate([longer[: len(shorter)] + shorter, longer[len(shorter) :]])
+    groups: Ints  # In order.
+    classes: Ints
+    counts: Floats
 
-    cells = rows.batches.map(
-        lambda batch: np.bincount(np.asarray(batch.groups) * classes + batch.codes)
-    ).reduce(add)
-    return np.pad(cells, (0, -len(cells) % classes)).reshape(-1, classes)
+    @staticmethod
+    def of(rows: Rows) -> "_GroupSizes":
+        classes = len(rows.sizes)
+        cells = rows.batches.map(
+            lambda batch: summed_by_key(
+                np.asarray(batch.groups, np.int64) * classes + batch.codes, np.ones((1, len(batch)))
+            )
+        ).reduce(lambda a, b: summed_by_key(np.concatenate([a[0], b[0]]), np.hstack([a[1], b[1]])))
+        return _GroupSizes(*np.divmod(cells[0], classes), cells[1][0])
+
+    def __len__(self) -> int:
+        return int(self.groups[-1]) + 1
 
 
-def _leave_one_out(rows: Rows, group_sizes: Ints | None = None) -> Scheme:
-    """With groups (`group_sizes` is groups × classes), one group is left out at a time."""
+def _leave_one_out(rows: Rows, group_sizes: _GroupSizes | None = None) -> Scheme:
+    """With groups, one group is left out at a time."""
     if group_sizes is None:
         return Scheme("loo", rows.count, 1, _each_alone)
     return _by_group("loo", len(group_sizes), [np.arange(len(group_sizes))])
 
 
 def _k_fold(
-    rows: Rows, folds: int, repeats: int, seed: int, group_sizes: Ints | None = None
+    rows: Rows, folds: int, repeats: int, seed: int, group_sizes: _GroupSizes | None = None
 ) -> Scheme:
     if folds > (units := rows.count if group_sizes is None else len(group_sizes)):
         raise DiscrimError("too_many_folds", option="folds", folds=folds, most=units)
@@ -133,7 +142,7 @@ def _dealt(sizes: Ints, folds: int, seed: int, batch: Batch, repeat: int) -> Int
 
 
 def _holdout(
-    rows: Rows, share: float, repeats: int, seed: int, group_sizes: Ints | None = None
+    rows: Rows, share: float, repeats: int, seed: int, group_sizes: _GroupSizes | None = None
 ) -> Scheme:
     """Trains on `share` of each class, and on at least one of its rows."""
     if group_sizes is not None:
@@ -194,16 +203,28 @@ def _by_group(kind: str, folds: int, plans: list[Ints]) -> Scheme:
     return Scheme(kind, folds, len(plans), partial(_by_group_code, plans), True)
 
 
-def _deal(group_sizes: Ints, shares: Floats, seed: tuple[int, int]) -> Ints:
+def _deal(sizes: _GroupSizes, shares: Floats, seed: tuple[int, int]) -> Ints:
     """Give each group, in random order, to the fold that most lacks the group's classes."""
-    order = np.random.default_rng(seed).permutation(len(group_sizes))
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    totals, plan = np.bincount(sizes.groups, sizes.counts), np.empty(len(sizes), np.intp)
+    if len(sizes) > _MOST_WEIGHED_GROUPS:
+        # So many even out by themselves: class by class, they are dealt round by the golden ratio.
+        main = np.zeros(len(sizes), np.intp)
+        main[sizes.groups] = sizes.classes
+        order = order[np.argsort(main[order], kind="stable")]
+        plan[order] = np.searchsorted(
+            shares.cumsum()[:-1], np.arange(len(order)) * 0.6180339887 % 1
+        )
+        return plan
     # Groups far larger than the usual go first, while there is room to make up for them.
-    totals = group_sizes.sum(axis=1)
     order = order[np.argsort(totals[order] <= 2 * np.median(totals), kind="stable")]
-    parts = group_sizes / group_sizes.sum(axis=0).clip(1)
-    filled, plan = np.zeros((len(shares), parts.shape[1])), np.empty(len(parts), np.intp)
+    parts = sizes.counts / np.bincount(sizes.classes, sizes.counts)[sizes.classes]
+    firsts = np.searchsorted(sizes.groups, np.arange(len(sizes) + 1))
+    filled, overall = np.zeros((len(shares), sizes.classes.max() + 1)), np.zeros(len(shares))
     for group in order:
-        fullness = (filled @ parts[group] + 1e-9 * filled.sum(axis=1)) / shares
+        own = slice(firsts[group], firsts[group + 1])
+        fullness = (filled[:, sizes.classes[own]] @ parts[own] + 1e-9 * overall) / shares
         plan[group] = fold = fullness.argmin()
-        filled[fold] += parts[group]
+        filled[fold, sizes.classes[own]] += parts[own]
+        overall[fold] += parts[own].sum()
     return plan

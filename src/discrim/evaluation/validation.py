@@ -80,7 +80,7 @@ class Subject:
     rows: Rows
     probabilistic: bool
     closed_form: bool = False
-    priors: Floats | None = None  # Those that the user gave.
+    priors: Floats | None = None  # Those by which it is judged, if not the proportions.
     costs: Floats | None = None
 
     def validate(self, scheme: Scheme, use: Callable[[Validator], T]) -> T:
@@ -93,6 +93,10 @@ class Subject:
         return self.validate(
             scheme, lambda each: StoredScores([each.scored(batch, at) for at in repeats])
         )
+
+    def fits(self, scheme: Scheme) -> int:
+        """How many fits the scheme takes."""
+        return 1 if self.closed_form and scheme.single_rows else scheme.folds * scheme.repeats
 
     def detached(self) -> Self:
         """With its own copy of rows that lie in the caller's memory."""
@@ -122,7 +126,7 @@ class ModelSubject(Subject):
             rows=rows,
             probabilistic=rule.probabilistic,
             closed_form=model.closed_form is not None,
-            priors=recipe.method.priors,
+            priors=judged_priors(recipe, rule.n_classes),
             costs=rule.costs,
             model=model,
             totals=data.rows.totals() if moments is None else moments.counts,
@@ -146,7 +150,7 @@ class ModelSubject(Subject):
         recipe = recipe.with_priors(priors)
         if model.closed_form is None:
             return use(self._by_refits(recipe, scheme))
-        updates = LeaveOneOut(model.closed_form)
+        updates = LeaveOneOut(model.closed_form, self.rows.whole_rows)
         try:
             return use(updates)
         except NeedsRefit:
@@ -187,6 +191,13 @@ class ModelSubject(Subject):
         return store(everything, scheme, score_folds)
 
 
+def judged_priors(recipe: Recipe, classes: int) -> Floats | None:
+    """How the user wants the classes weighed, if not as they come. Balancing asks for equally."""
+    if recipe.method.priors is None and any(step.equalizes for step in recipe.steps):
+        return np.full(classes, 1 / classes)
+    return recipe.method.priors
+
+
 def training_part(rows: Rows, holdout: Scheme | None) -> Rows:
     if holdout is None:
         return rows
@@ -212,7 +223,8 @@ def _fold_models(
         try:
             return Model.fit(recipe, Training(training, recipe.method.separate, moments))
         except DiscrimError as error:
-            raise DiscrimError("fold_failed", cause=error.message) from error
+            code = "fold_failed" if count < 10 else "small_fold_failed"
+            raise DiscrimError(code, cause=error.message) from error
 
     return without
 

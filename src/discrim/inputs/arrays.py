@@ -57,7 +57,7 @@ def unmasked(values: Any) -> Any:
 
 
 def check_alignment(X: Any, **others: Any) -> None:
-    """Rows are paired by position, which is wrong if pandas has the same labels in another order."""
+    """Pairing by position is wrong if pandas has the same labels in another order."""
     for name, values in others.items() if is_pandas_dataframe(X) else ():
         if (is_pandas_series(values) or is_pandas_dataframe(values)) and len(values) == len(X):
             own, other = X.index, values.index

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from discrim.core.arrays import Ints
 from discrim.core.canonical import Axes
 from discrim.core.labels import label_text
 from discrim.core.moments import Moments
@@ -20,6 +19,7 @@ from discrim.model.migrations import MIGRATIONS
 from discrim.model.model import Model
 from discrim.model.recipe import Recipe
 from discrim.rules.ensemble import EnsembleRule
+from discrim.rules.typicality import Ordinary
 from discrim.steps.encode import Encoding
 from discrim.version import __version__
 
@@ -55,7 +55,7 @@ def write_model(model: Model, path: PathLike) -> list[Message]:
         ],
         "ensemble": _moments(rule.moments) if len(members) > 1 else None,
         "axes": to_json(model.axes),
-        "measured": to_json(model.measured),
+        "ordinary": to_json(model.ordinary),
         "unresampled": model.unresampled and _moments(model.unresampled),
     }
     head = {
@@ -168,6 +168,6 @@ def _model(body: dict[str, Any]) -> Model:
         body["rest"],
         body["min_posterior"],
         from_json(Axes, body["axes"]),
-        from_json(Ints, body["measured"]),
+        from_json(Ordinary, body["ordinary"]),
         body["unresampled"] and _read_moments(body["unresampled"], schema),
     )

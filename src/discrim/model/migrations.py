@@ -25,7 +25,7 @@ def _from_version_1(body: Body) -> Body:
         "steps": steps,
         "rule_inputs": None,
         "axes": None,
-        "measured": None,
+        "ordinary": None,
         "unresampled": None,
     }
 

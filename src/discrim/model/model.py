@@ -18,6 +18,7 @@ from discrim.model.recipe import Recipe
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.incomplete import Marginal, for_gaps
 from discrim.rules.rule import Rule
+from discrim.rules.typicality import Ordinary
 from discrim.runtime.lazy import lazy
 from discrim.steps.encode import Encoding
 from discrim.steps.step import FittedStep, Training
@@ -36,7 +37,7 @@ class Model:
     rest: str | None = None  # The class that stands for all others, in one against the rest.
     min_posterior: float | None = None
     axes: Axes | None = None  # The canonical axes that its analysis reported.
-    measured: Ints | None = None  # The rule's columns that are no mere yes or no, if known.
+    ordinary: Ordinary | None = None  # For judging rows atypical, if it had an analysis.
     unresampled: Moments | None = None  # Of the real rows, if the rule's are not.
 
     @staticmethod

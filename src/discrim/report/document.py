@@ -71,9 +71,13 @@ class Chart:
     key: str
     caption: str
     draw: Callable[[], Figure]
-    guide: str = ""
+    explain: Callable[[], str]  # Like drawing, it may take work that the terminal is spared.
     finding: str = ""
     brief: bool = False
+
+    @property
+    def guide(self) -> str:
+        return self.explain()
 
 
 Block = Paragraph | Table | Chart

@@ -88,6 +88,10 @@ class Writer(Generic[Reported]):
             )
         ]
 
+    def sample_name(self, sample: str) -> str:
+        """A saved model cannot know that rows are new to it, so they are not called held-out."""
+        return self.say("this_file" if self.outcome.summary.validation == "new" else sample)
+
     def p(self, value: float) -> str:
         return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 

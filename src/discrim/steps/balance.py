@@ -60,6 +60,7 @@ class Balance(Step):
     name = "balance"
     fitted = Resampling
     gathers = True
+    equalizes = True
 
     balance: str = option(choice("undersample", "smote", "easy-ensemble"), group="decision")
     members: int = option(COUNT, 10, group=None, needs={"balance": ("easy-ensemble",)})

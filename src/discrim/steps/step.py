@@ -99,6 +99,7 @@ class Step:
     gathers: ClassVar[bool] = False  # Whether it needs all rows in memory.
     reduces: ClassVar[bool] = False  # Whether it chooses columns by how they separate the classes.
     reads_rows: ClassVar[bool] = False  # Whether it needs the rows, and not their moments alone.
+    equalizes: ClassVar[bool] = False  # Whether it makes the classes equally common.
     takes_gaps: ClassVar[bool] = False  # Whether a model that has it takes incomplete rows.
 
     @classmethod

@@ -71,4 +71,8 @@ class StepwiseSelection(stepwise.Stepwise, _Switch):
         return Message("report.limits", limits)
 
     def remarks(self, fitted: Selected, assumes_proportions: bool) -> list[Message]:
-        return [] if len(fitted.columns) else [notice("nothing_selected")]
+        return (
+            []
+            if len(fitted.columns)
+            else [notice("nothing_selected", limit="p_enter" if self.by_p else "f_enter")]
+        )

@@ -3,13 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from discrim.analysis.tables.grid import Grid, Tables, frame
 from discrim.dataset.dataset import Dataset
 from discrim.evaluation.intervals import ratio
 from discrim.evaluation.metrics import Metrics
-from discrim.evaluation.roc import Auc, Roc
+from discrim.evaluation.roc import Roc
 
 
 def case_table(dataset: Dataset) -> Tables:
@@ -39,8 +37,8 @@ def case_table(dataset: Dataset) -> Tables:
     }
 
 
-def metric_tables(metrics: Mapping[str, Metrics], classes: Sequence[str]) -> Tables:
-    """`metrics` has "training" or "held_out" or both."""
+def metric_tables(metrics: Mapping[str, Metrics], classes: Sequence[str], priors: bool) -> Tables:
+    """`metrics` has "training" or "held_out" or both. `priors` says that some were given."""
     layers, records = {}, []
     for sample, found in metrics.items():
         layers[sample] = found.confusion
@@ -63,6 +61,12 @@ def metric_tables(metrics: Mapping[str, Metrics], classes: Sequence[str]) -> Tab
                 (name, scope, None, getattr(rate, scope), None, None)
                 for scope in ("macro", "weighted")
             ]
+        if priors:
+            rows.append(
+                ("accuracy_at_priors", "overall", None, found.accuracy_at_priors, None, None)
+            )
+            by_label = zip(classes, found.precision_at_priors.tolist(), strict=True)
+            rows += [("precision_at_priors", "class", *each, None, None) for each in by_label]
         keys = ("sample", "metric", "scope", "class", "value", "low", "high")
         records += [dict(zip(keys, (sample, *row), strict=True)) for row in rows]
     return {
@@ -75,22 +79,17 @@ def roc_table(
     curves: Mapping[str, Sequence[Roc]],
     metrics: Mapping[str, Metrics],
     classes: Sequence[str],
-    within_folds: Sequence[Auc] | None,
+    within_folds: bool,
 ) -> Tables:
     records = []
     for sample, found in curves.items():
         rates = metrics[sample].rates
         for at, curve in enumerate(found):
-            averaged = (
-                sample == "held_out"
-                and within_folds is not None
-                and not np.isnan(within_folds[at].auc)
-            )
-            area = within_folds[at] if averaged and within_folds else curve.area
+            averaged = sample == "held_out" and within_folds
             record = {
                 "sample": sample,
                 "class": classes[at],
-                **vars(area),
+                **vars(curve.quoted),
                 "within_folds": averaged,
             }
             record |= {f"pooled_{name}": value for name, value in vars(curve.area).items()}

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +35,7 @@ def _chart(
         key,
         writer.say(f"chart_{key}"),
         draw,
-        writer.sentences(*guide or [writer.say(f"chart_{key}_guide")]),
+        partial(writer.sentences, *guide or [writer.say(f"chart_{key}_guide")]),
         finding,
     )
 
@@ -45,14 +47,20 @@ def _cut(writer: Writer[Outcome], kind: str, shown: int, total: int) -> str:
 def scores(writer: Writer[Analysis], finding: str) -> Chart:
     outcome, plot = writer.outcome, writer.outcome.plot
     assert plot is not None
-    regions = len(outcome.classes) <= MOST_DRAWN_CLASSES and plot.has_regions
-    guide = [
-        writer.say("chart_plane_guide" if plot.axes.count > 1 else "chart_line_guide"),
-        writer.say("chart_regions") * regions,
-        writer.say("chart_sample", rows=len(plot.sample)) * outcome.sampled,
-        _cut(writer, "classes", MOST_DRAWN_CLASSES, len(outcome.classes)),
-    ]
-    return _chart(writer, "scores", finding, plot, MOST_DRAWN_CLASSES, regions, guide=guide)
+    few = len(outcome.classes) <= MOST_DRAWN_CLASSES
+
+    def guide() -> str:
+        return writer.sentences(
+            writer.say("chart_held_out_points" if plot.held_out else "chart_training_points"),
+            writer.say("chart_plane_guide" if plot.axes.count > 1 else "chart_line_guide"),
+            writer.say("chart_regions") * (few and plot.has_regions),
+            writer.say("chart_sample", rows=len(plot.sample)) * outcome.sampled,
+            _cut(writer, "classes", MOST_DRAWN_CLASSES, len(outcome.classes)),
+        )
+
+    return replace(
+        _chart(writer, "scores", finding, plot, MOST_DRAWN_CLASSES, guide=[""]), explain=guide
+    )
 
 
 def structure(writer: Writer[Outcome], grid: Grid, finding: str) -> Chart:

@@ -50,7 +50,7 @@ def draw(figure: Figure, writer: Writer[Outcome], most: int) -> None:
             xlabel=writer.say("col_predicted"),
             ylabel=writer.say("col_actual") * (at == 0),
         )
-        axes.set_title(writer.say(sample), fontsize=10)
+        axes.set_title(writer.sample_name(sample), fontsize=10)
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         for true, given in (

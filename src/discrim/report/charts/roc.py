@@ -55,7 +55,7 @@ def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> N
         xlabel=writer.say("axis_fpr"),
         ylabel=writer.say("axis_tpr"),
     )
-    title = f"AUC · {writer.say(sample)}"
+    title = f"AUC · {writer.sample_name(sample)}"
     figure.legend(
         handles=handles, loc="outside right upper", title=title, fontsize=8, handlelength=3
     )

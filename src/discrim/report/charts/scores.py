@@ -15,9 +15,7 @@ _CHI2_95 = 5.991464547107979  # On two degrees of freedom.
 _GRID = 240
 
 
-def draw(
-    figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int, regions: bool
-) -> None:
+def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int) -> None:
     outcome, scores, codes = writer.outcome, plot.scores, plot.sample.codes
     drawn = range(min(len(outcome.classes), most))
     titles = [
@@ -29,7 +27,7 @@ def draw(
     else:
         axes = figure.add_subplot(xlabel=titles[0], ylabel=titles[1])
         _plane(axes, scores, codes, plot.centroids[drawn], plot.spreads)
-        if regions:
+        if len(drawn) == len(outcome.classes) and plot.has_regions:
             _regions(axes, plot)
     handles = [
         Line2D(

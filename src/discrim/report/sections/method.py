@@ -36,7 +36,8 @@ def method(writer: Writer[Outcome]) -> Iterator[Block]:
     if outcome.origin.weights:
         parts.append(say("paper_weights", column=outcome.origin.weights))
     if found.accuracy is not None:
-        parts.append(say("paper_validation", validation=validation_name(writer)))
+        key = "paper_this_file" if found.validation == "new" else "paper_validation"
+        parts.append(say(key, validation=validation_name(writer)))
         parts.append(say("paper_group_intervals" if found.grouped else "paper_intervals"))
         if isinstance(outcome, Analysis):
             parts.append(say("paper_training_part" if outcome.holdout else "paper_all_rows"))

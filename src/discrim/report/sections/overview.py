@@ -10,6 +10,8 @@ from discrim.messages import printable
 from discrim.report.document import Block, Paragraph
 from discrim.report.writer import LEVEL, Writer, number_text, percent
 
+_URGENT = ("notice.missed_classes", "notice.seen_rows", "notice.drift")
+
 
 def validation_name(writer: Writer[Outcome]) -> str:
     summary, request = writer.outcome.summary, writer.outcome.request
@@ -21,7 +23,7 @@ def validation_name(writer: Writer[Outcome]) -> str:
         name = writer.say("repeated", name=name, repeats=summary.repeats)
     return (
         writer.say("grouped", name=name, column=writer.outcome.origin.groups)
-        if summary.grouped and kind not in ("logo", "given")
+        if writer.outcome.origin.groups and kind not in ("logo", "given")
         else name
     )
 
@@ -37,9 +39,13 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
     if found.accuracy is not None:
         figures = {
             name: percent(getattr(found, name))
-            for name in ("accuracy", "accuracy_low", "accuracy_high", "baseline")
+            for name in ("accuracy", "accuracy_low", "accuracy_high")
         }
-        headline = say("headline", validation=validation_name(writer), **figures)
+        headline = say(
+            "headline_new" if found.validation == "new" else "headline",
+            validation=validation_name(writer),
+            **figures,
+        )
         yield Paragraph(
             say("headline_compare", method=outcome.method, headline=headline)
             if outcome.kind == "compare"
@@ -47,8 +53,7 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
             "lead",
             True,
         )
-        verdict = "beats" if found.beats_baseline else "may_not_beat"
-        beside = [say(f"baseline_{verdict}", label=found.largest_class, **figures)]
+        beside = [_verdict(writer), _at_priors(writer)]
         if found.training_accuracy is not None:
             beside.insert(0, say("training_figure", accuracy=percent(found.training_accuracy)))
         yield Paragraph(writer.sentences(*beside), brief=True)
@@ -56,7 +61,7 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
         yield Paragraph(
             say("not_validated", accuracy=percent(found.training_accuracy)), "lead", True
         )
-    urgent = [each for each in outcome.notices if each.code.startswith("notice.missed_classes")]
+    urgent = [each for each in outcome.notices if each.code in _URGENT]
     yield from (
         Paragraph(printable(writer.translator.say(each)), "notice", True) for each in urgent
     )
@@ -69,6 +74,39 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
     )
 
 
+def _verdict(writer: Writer[Outcome]) -> str:
+    found = writer.outcome.summary
+    beats = (
+        (found.accuracy_low or 0) > (found.baseline or 0)
+        if found.beats_baseline is None
+        else found.beats_baseline
+    )
+    verdict = "beats" if beats else "may_not_beat"
+    if found.expected_cost is None:
+        return writer.say(
+            f"baseline_{verdict}", label=found.largest_class, baseline=percent(found.baseline)
+        )
+    costs = {
+        name: number_text(getattr(found, name))
+        for name in ("expected_cost", "expected_cost_high", "baseline_cost")
+    }
+    return writer.say(f"cost_{verdict}", label=found.baseline_class, **costs)
+
+
+def _at_priors(writer: Writer[Outcome]) -> str:
+    """Only where the priors make a difference."""
+    outcome, metrics = writer.outcome, writer.outcome.metrics.get("held_out")
+    if metrics is None or outcome.model.recipe.method.priors is None:
+        return ""
+    if np.allclose(metrics.precision_at_priors, metrics.rates["precision"].values, 0, 5e-4, True):
+        return ""
+    values = [
+        f"{label} {writer.cell(value, 'percent!').text}"
+        for label, value in zip(outcome.classes, metrics.precision_at_priors.tolist(), strict=True)
+    ]
+    return writer.say("at_priors", accuracy=percent(metrics.accuracy_at_priors), values=values)
+
+
 def _details(writer: Writer[Outcome]) -> Iterator[str]:
     outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
     if found.positive is not None and (metrics := outcome.metrics.get("held_out")) is not None:
@@ -79,7 +117,10 @@ def _details(writer: Writer[Outcome]) -> Iterator[str]:
         }
         auc = writer.frame("roc").filter(sample="held_out")["auc"][at]
         yield say(
-            "positive_rates", label=found.positive, auc=writer.cell(auc, "unit!").text, **rates
+            "positive_rates_new" if found.validation == "new" else "positive_rates",
+            label=found.positive,
+            auc=writer.cell(auc, "unit!").text,
+            **rates,
         )
     if found.permutation_p_value is not None:
         yield say(

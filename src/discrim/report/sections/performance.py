@@ -42,7 +42,7 @@ def performance(writer: Writer[Prediction]) -> Iterator[Block]:
             recall=percent(found.rates["recall"].values[weakest]),
         )
         styles = {"class": "text"} | dict.fromkeys(RATES, "percent!")
-        caption = say("by_class", sample=say(sample))
+        caption = say("by_class", sample=writer.sample_name(sample))
         yield writer.records(
             "",
             records,
@@ -63,7 +63,7 @@ def performance(writer: Writer[Prediction]) -> Iterator[Block]:
         intervals,
         dict.fromkeys(("class", *RATES[:4]), "text"),
         len(outcome.classes),
-        caption=say("intervals", sample=say(headline)),
+        caption=say("intervals", sample=writer.sample_name(headline)),
         guide=say("intervals_guide"),
     )
     yield from _roc(writer, headline)
@@ -121,7 +121,7 @@ def _confusion(
     guide = writer.sentences(
         writer.say("confusion_guide"), writer.say("confusion_repeats") * repeated
     )
-    caption = writer.say("confusion", sample=writer.say(sample))
+    caption = writer.say("confusion", sample=writer.sample_name(sample))
     return writer.table(
         "",
         header,
@@ -159,12 +159,21 @@ def _overall(writer: Writer[Prediction]) -> Table:
             ),
         ],
     )
-    finding = ""
+    finding, guide = (
+        "",
+        writer.sentences(say("metrics_quote") * (len(metrics) == 2), say("metrics_guide")),
+    )
     if len(metrics) == 2:
         gap = metrics["training"].accuracy - metrics["held_out"].accuracy
         key = "overfit" if gap > 0.05 else "gap" if abs(gap) >= 0.0005 else "alike"
         finding = say(f"metrics_{key}", gap=100 * abs(gap))
-    return writer.table("metrics", [say("col_measure"), *map(say, metrics)], rows, finding=finding)
+    return writer.table(
+        "metrics",
+        [say("col_measure"), *map(writer.sample_name, metrics)],
+        rows,
+        finding=finding,
+        guide=guide,
+    )
 
 
 def _roc(writer: Writer[Prediction], headline: str) -> Iterator[Block]:
@@ -181,7 +190,7 @@ def _roc(writer: Writer[Prediction], headline: str) -> Iterator[Block]:
     notes = [
         say(
             key,
-            sample=say(headline),
+            sample=writer.sample_name(headline),
             label=defined["class"][0],
             least=defined["auc"][0],
             most=defined["auc"][-1],
@@ -194,7 +203,7 @@ def _roc(writer: Writer[Prediction], headline: str) -> Iterator[Block]:
     if outcome.roc_rows:
         notes.append(say("roc_sample", rows=outcome.roc_rows))
     styles = {
-        "sample": "word",
+        "sample": "text",
         "class": "text",
         "auc": "unit!",
         "low": "unit!",
@@ -203,6 +212,7 @@ def _roc(writer: Writer[Prediction], headline: str) -> Iterator[Block]:
         "fpr": "percent!",
     }
     ordered = table.sort(pl.col("sample") != headline, maintain_order=True)
+    ordered = ordered.with_columns(sample=pl.Series(map(writer.sample_name, ordered["sample"])))
     yield writer.records("roc", ordered, styles, finding=writer.sentences(*notes), stub=2)
     yield captions.roc(writer, defined["class"].to_list(), notes[0])
     records = [
