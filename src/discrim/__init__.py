@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from discrim.api.cross_validation import cross_validate as cross_validate
     from discrim.api.model_files import load as load
     from discrim.api.model_files import save as save
+    from discrim.estimators.auto import AutoDiscriminant as AutoDiscriminant
     from discrim.estimators.density import DensityDiscriminant as DensityDiscriminant
     from discrim.estimators.distance import DistanceDiscriminant as DistanceDiscriminant
     from discrim.estimators.ensemble import EasyEnsembleDiscriminant as EasyEnsembleDiscriminant
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
         KernelFisherDiscriminant as KernelFisherDiscriminant,
     )
     from discrim.estimators.linear import LinearDiscriminant as LinearDiscriminant
+    from discrim.estimators.mixture import MixtureDiscriminant as MixtureDiscriminant
+    from discrim.estimators.pls import PLSDiscriminant as PLSDiscriminant
     from discrim.estimators.quadratic import QuadraticDiscriminant as QuadraticDiscriminant
     from discrim.estimators.selector import StepwiseSelector as StepwiseSelector
     from discrim.evaluation.held_out import HeldOut as HeldOut
@@ -32,12 +35,15 @@ _HOMES = {
     **dict.fromkeys(("load", "save"), "api.model_files"),
     "cross_validate": "api.cross_validation",
     "HeldOut": "evaluation.held_out",
+    "AutoDiscriminant": "estimators.auto",
     "DensityDiscriminant": "estimators.density",
     "DistanceDiscriminant": "estimators.distance",
     "EasyEnsembleDiscriminant": "estimators.ensemble",
     "FisherDiscriminant": "estimators.fisher",
     "KernelFisherDiscriminant": "estimators.kernel_fisher",
     "LinearDiscriminant": "estimators.linear",
+    "MixtureDiscriminant": "estimators.mixture",
+    "PLSDiscriminant": "estimators.pls",
     "QuadraticDiscriminant": "estimators.quadratic",
     "StepwiseSelector": "estimators.selector",
 }

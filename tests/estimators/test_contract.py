@@ -23,12 +23,22 @@ ESTIMATORS = [
     discrim.DensityDiscriminant("neighbors"),
     discrim.KernelFisherDiscriminant(),
     discrim.EasyEnsembleDiscriminant(n_estimators=2),
+    LinearDiscriminant(robust=True),
+    discrim.MixtureDiscriminant(),
+    discrim.PLSDiscriminant(),
+    discrim.AutoDiscriminant(),
 ]
 
 
 def expected_failures(estimator):
     failures = {}
-    if not isinstance(estimator, discrim.KernelFisherDiscriminant):
+    regularized = (
+        discrim.KernelFisherDiscriminant
+        | discrim.MixtureDiscriminant
+        | discrim.PLSDiscriminant
+        | discrim.AutoDiscriminant
+    )
+    if not (isinstance(estimator, regularized) or getattr(estimator, "shrinkage", 0) == 0.3):
         reason = "its data has a column that is constant within each class, which we refuse by name"
         failures = dict.fromkeys(
             ["check_sample_weights_shape", "check_sample_weights_not_overwritten"], reason

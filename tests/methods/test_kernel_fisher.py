@@ -34,13 +34,13 @@ def slow_eigenvalues(X, y, kernel="rbf", gamma=None, degree=3, ridge=None, landm
     """Fisher's problem, with a ridge, on explicit features from scikit-learn's kernels."""
     Z = StandardScaler().fit_transform(X)
     basis = Z if landmarks is None else landmarks
-    shape = {"gamma": gamma or 1 / X.shape[1]} | ({"degree": degree} if kernel != "rbf" else {})
+    shape = {"gamma": gamma} | ({"degree": degree} if kernel == "polynomial" else {})
     features = Nystroem(kernel, n_components=len(basis), **shape).fit(basis).transform(Z)
     means = np.array([features[y == label].mean(axis=0) for label in np.unique(y)])
     residuals, gaps = features - means[y], means[y] - features.mean(axis=0)
     n, dof = len(y), len(y) - len(means)
     within, between = residuals.T @ residuals / dof, gaps.T @ gaps
-    added = (ridge or 1 / (2 * n)) * (np.trace(within) + np.trace(between) / n)
+    added = ridge * (np.trace(within) + np.trace(between) / n)
     return eigh(between / dof, within + added * np.eye(len(within)))[0][:-3:-1]
 
 
@@ -50,17 +50,16 @@ def slow_eigenvalues(X, y, kernel="rbf", gamma=None, degree=3, ridge=None, landm
         {},
         {"ridge": 0.05},
         {"gamma": 0.7},
+        {"kernel": "laplacian", "gamma": 0.3, "ridge": 0.01},
         {"kernel": "polynomial"},
         {"kernel": "polynomial", "degree": 2, "gamma": 0.5},
     ],
 )
 def test_ridge_gamma_and_degree_are_what_the_manual_says(options):
     X, y = blobs(60)
-    close(
-        KernelFisherDiscriminant(**options).fit(X, y).eigenvalues_,
-        slow_eigenvalues(X, y, **options),
-        1e-6,
-    )
+    model = KernelFisherDiscriminant(**options).fit(X, y)
+    used = {"gamma": model.gamma_, "ridge": model.ridge_} | options
+    close(model.eigenvalues_, slow_eigenvalues(X, y, **used), 1e-6)
 
 
 def test_landmarks_are_so_many_rows_drawn_evenly_from_the_classes():
@@ -70,4 +69,8 @@ def test_landmarks_are_so_many_rows_drawn_evenly_from_the_classes():
     rows = cdist(landmarks, StandardScaler().fit_transform(X))
     assert rows.min(axis=1).max() < 1e-9
     assert np.bincount(y[rows.argmin(axis=1)]).tolist() == [7, 7, 7]
-    close(model.eigenvalues_, slow_eigenvalues(X, y, landmarks=landmarks), 1e-6)
+    close(
+        model.eigenvalues_,
+        slow_eigenvalues(X, y, gamma=model.gamma_, ridge=model.ridge_, landmarks=landmarks),
+        1e-6,
+    )

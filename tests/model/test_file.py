@@ -18,6 +18,12 @@ ESTIMATORS = [
     discrim.DensityDiscriminant("neighbors"),
     discrim.KernelFisherDiscriminant(),
     discrim.EasyEnsembleDiscriminant(n_estimators=2),
+    discrim.KernelFisherDiscriminant("laplacian", priors="equal", costs={0: {1: 9}}),
+    discrim.QuadraticDiscriminant(robust=True),
+    discrim.MixtureDiscriminant(3),
+    discrim.PLSDiscriminant(),
+    discrim.AutoDiscriminant("equal", {0: {1: 9}}),
+    LinearDiscriminant(preprocessing={"select": 3, "pca": "auto"}),
 ]
 
 

@@ -63,6 +63,6 @@ def test_wide_data_never_forms_a_square_matrix(tmp_path):
 
 
 def test_a_narrow_margin_shows_what_shrinkage_would_score():
-    result = discrim.analyze(blob_table(60, 50, 2, gap=0.5), "y")
+    result = discrim.analyze(blob_table(60, 50, 2, gap=0.5), "y", shrinkage=0)
     (found,) = [each for each in result.notices if each.code == "notice.narrow_margin"]
     assert found.fields["accuracy"] > result.summary.accuracy + 0.1

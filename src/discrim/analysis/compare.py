@@ -1,5 +1,6 @@
-"""Every method on the same folds, and the simplest that does as well as the best."""
+"""Every method on the same folds, and the rule that the automatic choice recommends."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,81 +8,89 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis import setup
-from discrim.analysis.contenders import CONTENDERS
+from discrim.analysis.contenders import CHOOSER, CONTENDERS, standing_for
+from discrim.analysis.fitting import observations_of
+from discrim.analysis.model_tables import candidate_table, whereabouts
 from discrim.analysis.results import Comparison
-from discrim.analysis.summary import Summary
+from discrim.analysis.summary import Summary, with_figures
 from discrim.analysis.tables.grid import frame
 from discrim.analysis.tables.performance import case_table
-from discrim.core.arrays import Ints
-from discrim.core.rows import Rows
 from discrim.dataset.dataset import Dataset, for_fitting
 from discrim.dataset.row_counts import LISTED_ROWS
 from discrim.evaluation.assessment import Assessment, tally_rows
+from discrim.evaluation.observations import Observations
+from discrim.evaluation.scored import Scored
 from discrim.evaluation.tally import Tallier
+from discrim.evaluation.validation import ModelSubject, judged_priors
 from discrim.messages import DiscrimError, Message
 from discrim.request import Request
 from discrim.runtime import progress
 
 
 def compare(data: Any, request: Request, names: Mapping[str, str] | None = None) -> Comparison:
+    """The headline is that of `--method auto`, which repeats its choice in every fold."""
     if request.validation == "none":
         raise DiscrimError("comparison_needs_validation", option="validate")
     progress.begin("read")
     dataset = for_fitting(data, request, Message("error.comparison"), names or {})
-    rows, classes = dataset.rows.holding(dataset.rows.gather()), dataset.rows.schema.classes
-    recipe = setup.recipe_of(request, dataset)
-    asked = recipe.method
-    scheme = setup.plan_of(request).scheme(rows, False, dataset.coding.groups is not None)
-    tallier = Tallier.sampling(rows.sizes, scheme.repeats, request.seed)
+    observations, asked = observations_of(request, dataset), setup.recipe_of(request, dataset)
+    rows, classes = (
+        observations.rows.holding(observations.rows.gather()),
+        dataset.rows.schema.classes,
+    )
+    scheme = setup.plan_of(request).scheme(rows, False, observations.grouped)
+    tallier = Tallier.sampling(rows.sizes, scheme.repeats, request.seed).of(rows, scheme.grouped)
+    priors, costs = judged_priors(asked, len(classes)), asked.method.costs
 
     progress.begin("compare")
-    records, predicted, failures, tested = [], {}, {}, np.empty(0, np.intp)
-    for name in progress.tracked(CONTENDERS, len(CONTENDERS)):
+    records, scored, failures = [], {}, {}
+    for name, contender in progress.tracked(CONTENDERS.items(), len(CONTENDERS)):
         try:
-            validator, probabilistic = CONTENDERS[name].validated(
-                rows, scheme, recipe, request.seed
+            subject = ModelSubject.fit(
+                contender.recipe(asked, request, rows), rows, scheme.as_holdout
             )
+            validator = subject.stored(scheme)
         except DiscrimError as error:
             failures[name] = error.message
             records.append({"method": name})
             continue
         tallies = tally_rows(validator, rows, scheme.repeats, tallier)
         assessment = Assessment(
-            tallies, tallier, probabilistic, scheme.grouped, asked.priors, asked.costs
+            tallies, tallier, subject.probabilistic, scheme.grouped, priors, costs
         )
         records.append(_record(name, assessment))
-        scored = validator.scored(rows.gather(), 0)
-        predicted[name], tested = scored.predicted, scored.positions
-    if not predicted:
-        raise DiscrimError("nothing_to_compare", cause=failures["linear"])
+        scored[name] = validator.scored(rows.gather(), 0)
+        if name == CHOOSER:
+            model, held_out = subject.model, assessment.metrics
+    if CHOOSER in failures:
+        raise DiscrimError("nothing_to_compare", cause=failures[CHOOSER])
+    if not held_out.n:
+        raise DiscrimError("no_test_rows")
 
-    comparison = _recommended(frame(records))
-    chosen = comparison.filter("recommended").row(0, named=True)
-    totals = dataset.row_counts.totals
-    disagreements, count = _disagreements(dataset, rows, predicted, tested)
+    method, table = model.recipe.method, frame(records)
+    comparison = table.with_columns(
+        best=pl.int_range(table.height) == table["expected_cost"].round(12).arg_min(),
+        recommended=pl.col("method") == standing_for(method.name, list(scored)),
+    )
+    disagreements, count = _disagreements(dataset, observations, scored)
     summary = Summary(
-        chosen["method"],
-        float(totals.sum()),
+        method.name,
+        float(dataset.row_counts.totals.sum()),
         len(classes),
         len(rows.schema.columns),
         scheme.kind,
         scheme.folds,
         scheme.repeats,
         scheme.grouped,
-        accuracy=chosen["accuracy"],
-        accuracy_low=chosen["accuracy_low"],
-        accuracy_high=chosen["accuracy_high"],
-        baseline=float(totals.max() / totals.sum()),
-        largest_class=classes[int(totals.argmax())],
         disagreements=count,
     )
-    results = case_table(dataset) | {"comparison": comparison, "disagreements": disagreements}
+    results = {"comparison": comparison, "disagreements": disagreements} | candidate_table(model)
     return Comparison(
         **setup.about(request, dataset),
-        method=CONTENDERS[chosen["method"]].title,
-        summary=summary,
-        results=results,
-        notices=dataset.notices,
+        method=method.title,
+        summary=with_figures(summary, {"held_out": held_out}, Counter(), classes, asked),
+        results=case_table(dataset) | results,
+        notices=[*model.recipe.remarks(), *observations.notices, *dataset.notices],
         skipped=failures,
     )
 
@@ -91,44 +100,36 @@ def _record(name: str, assessment: Assessment) -> dict[str, Any]:
         assessment.metrics,
         [curve.area for curve in assessment.roc if not np.isnan(curve.area.auc)],
     )
-    record = {
-        "method": name,
-        "accuracy_low": metrics.accuracy_interval[0],
-        "accuracy_high": metrics.accuracy_interval[1],
-    }
+    low, high = metrics.accuracy_interval
+    record = {"method": name, "accuracy_low": low, "accuracy_high": high}
+    # A perfect score varies by nothing in the sample, so its interval gives its standard error.
+    least = (high - low) / 4
     for key, error in metrics.errors.items():
-        record |= {key: metrics[key], f"{key}_se": error}
+        record |= {key: metrics[key], f"{key}_se": error if error > 1e-9 else least}
     # The mean of the classes' errors bounds the error of their mean, however they are correlated.
-    spreads = [(area.auc, np.sqrt(area.variance)) for area in areas] or [(np.nan, np.nan)]
-    return record | dict(zip(("auc", "auc_se"), np.mean(spreads, axis=0).tolist(), strict=True))
-
-
-def _recommended(comparison: pl.DataFrame) -> pl.DataFrame:
-    """By expected cost, which without priors or costs is the error rate."""
-    costs, errors = (
-        comparison["expected_cost"].to_numpy(),
-        comparison["expected_cost_se"].fill_null(0).to_numpy(),
-    )
-    best = int(np.nanargmin(costs.round(12)))
-    simplest = int((costs <= costs[best] + errors[best] + 1e-12).argmax())
-    places = np.arange(len(costs))
-    return comparison.with_columns(best=places == best, recommended=places == simplest)
+    spreads = [(area.auc, np.sqrt(area.variance) or (area.high - area.low) / 4) for area in areas]
+    auc = np.mean(spreads or [(np.nan, np.nan)], axis=0).tolist()
+    return record | dict(zip(("auc", "auc_se"), auc, strict=True))
 
 
 def _disagreements(
-    dataset: Dataset, rows: Rows, predicted: Mapping[str, Ints], tested: Ints
+    dataset: Dataset, observations: Observations, scored: Mapping[str, Scored]
 ) -> tuple[pl.DataFrame, int]:
-    votes, classes = np.array(list(predicted.values())), pl.Series(rows.schema.classes)
+    votes = np.array([each.predicted for each in scored.values()])
+    actual, positions, firsts = (
+        scored[CHOOSER].codes,
+        scored[CHOOSER].positions,
+        observations.first_rows,
+    )
+    positions = positions if firsts is None else firsts[positions]
     differing = np.flatnonzero((votes != votes[0]).any(axis=0))
-    actual = rows.gather().codes[tested]
+    differing = differing[np.unique(positions[differing], return_index=True)[1]]
     # Rows that most methods get wrong come first.
     shown = differing[
         np.argsort(-(votes[:, differing] != actual[differing]).sum(axis=0), kind="stable")
     ][:LISTED_ROWS]
-    places = pl.concat(
-        dataset.cases.map(lambda cases: cases.whereabouts(np.flatnonzero(cases.used)))
-    )
-    columns = {"actual": actual[shown]} | {name: codes[shown] for name, codes in predicted.items()}
-    return places[tested[shown]].with_columns(
+    columns = {"actual": actual[shown]} | dict(zip(scored, votes[:, shown], strict=True))
+    classes = pl.Series(dataset.rows.schema.classes)
+    return whereabouts(dataset, positions[shown]).with_columns(
         classes.gather(codes).alias(name) for name, codes in columns.items()
     ), len(differing)

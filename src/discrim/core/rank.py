@@ -88,18 +88,44 @@ def involved(scatter: Scatter, relations: Floats) -> Ints:
 
 def varying_columns(moments: Moments) -> tuple[Ints, list[Message]]:
     """Leave out constant columns; refuse one that is constant only within each class."""
+    columns, notices, separating = _inconstant_columns(moments)
+    if separating:
+        raise DiscrimError("separating_column", columns=separating)
+    return columns, notices
+
+
+def regularized_columns(moments: Moments) -> tuple[Ints, list[Message]]:
+    """The same for a regularized rule, which keeps such a column and names it."""
+    columns, notices, separating = _inconstant_columns(moments)
+    return columns, notices + [notice("separating_columns", columns=separating)] * bool(separating)
+
+
+def _inconstant_columns(moments: Moments) -> tuple[Ints, list[Message], list[str]]:
     flat = flat_columns(moments, moments.within, moments.n)
     if not flat.any():
-        return np.arange(moments.width), []
-    separating = flat & ~flat_columns(moments, moments.between, moments.n)
-    if separating.any():
-        raise DiscrimError(
-            "separating_column", columns=moments.schema.of(np.flatnonzero(separating))
-        )
-    constant = moments.schema.of(np.flatnonzero(flat))
-    if flat.all():
-        raise DiscrimError("all_constant", columns=constant)
-    return np.flatnonzero(~flat), [notice("constant_columns", columns=constant)]
+        return np.arange(moments.width), [], []
+    constant = flat & flat_columns(moments, moments.between, moments.n)
+    names = moments.schema.of(np.flatnonzero(constant))
+    if constant.all():
+        raise DiscrimError("all_constant", columns=names)
+    notices = [notice("constant_columns", columns=names)] * bool(names)
+    return np.flatnonzero(~constant), notices, moments.schema.of(np.flatnonzero(flat & ~constant))
+
+
+def floors(moments: Moments) -> Floats:
+    """What stands for a flat column's scatter: that of one row, one overall deviation off."""
+    return np.asarray((moments.within.diagonal + moments.between.diagonal) / moments.n)
+
+
+def standardizing(moments: Moments) -> Floats:
+    """What gives each column unit variance over all rows; zero for a constant one."""
+    constant = flat_columns(moments, moments.within, moments.n)
+    constant &= flat_columns(moments, moments.between, moments.n)
+    return np.asarray(~constant / np.sqrt(np.where(constant, 1.0, floors(moments))))
+
+
+def floored_within(moments: Moments) -> Scatter:
+    return moments.within.floored(flat_columns(moments, moments.within, moments.n), floors(moments))
 
 
 def pooled_factor(moments: Moments, columns: Ints) -> tuple[Factor, list[Message]]:

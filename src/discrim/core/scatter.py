@@ -7,11 +7,11 @@ it keeps twice the digits.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, spans
+from discrim.core.arrays import Floats, Ints, Mask, spans
 from discrim.runtime.lazy import lazy
 
 # One pass over the rows loses about 1e-11 in the posterior at this condition number.
@@ -22,6 +22,7 @@ _WELL_CONDITIONED = 1e6
 class Scatter:
     values: Floats
     factored: bool = False
+    stand_ins: Floats | None = None  # Where positive, the scatter that scales a flat column.
 
     @property
     def width(self) -> int:
@@ -40,7 +41,14 @@ class Scatter:
     @lazy
     def scale(self) -> Floats:
         """What to divide the columns by to reach the correlation scale."""
-        return np.sqrt(np.where(self.diagonal > 0, self.diagonal, 1.0))
+        squares = np.where(self.diagonal > 0, self.diagonal, 1.0)
+        if self.stand_ins is not None:
+            squares = np.where(self.stand_ins > 0, self.stand_ins, squares)
+        return np.sqrt(squares)
+
+    def floored(self, flat: Mask, stand_ins: Floats) -> Scatter:
+        """With a scale for its flat columns, which shrinkage can then give a variance."""
+        return replace(self, stand_ins=stand_ins * flat) if flat.any() else self
 
     def dense(self) -> Floats:
         return self.values.T @ self.values if self.factored else self.values
@@ -96,8 +104,11 @@ class Scatter:
         if len(columns) == self.width and (columns == np.arange(self.width)).all():
             return self
         if self.factored:
-            return _stacked([self.values[:, columns]])
-        return Scatter(self.values[np.ix_(columns, columns)])
+            chosen = _stacked([self.values[:, columns]])
+        else:
+            chosen = Scatter(self.values[np.ix_(columns, columns)])
+        stand_ins = None if self.stand_ins is None else self.stand_ins[columns]
+        return replace(chosen, stand_ins=stand_ins)
 
     def times(self, factor: float) -> Scatter:
         return Scatter(self.values * (np.sqrt(factor) if self.factored else factor), self.factored)

@@ -88,7 +88,7 @@ def shrunk_metric(scatter: Scatter, dof: float, amount: float, columns: Ints) ->
     chosen = scatter.select(columns)
     if not chosen.wide and amount < 1:
         correlation = (1 - amount) * chosen.correlation()
-        np.fill_diagonal(correlation, 1.0 + len(columns) * 1e-15)
+        correlation[np.diag_indices(len(columns))] += amount + len(columns) * 1e-15
         inverse = invert_upper(np.linalg.cholesky(correlation, upper=True)) / chosen.scale[:, None]
         return triangular_metric(inverse, dof, columns, scatter.width)
     values, vectors = (

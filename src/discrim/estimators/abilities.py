@@ -13,9 +13,10 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
+from sklearn.utils.metaestimators import available_if
 
 from discrim.backends.moments import mergeable_moments
-from discrim.core.arrays import Floats
+from discrim.core.arrays import Floats, Ints
 from discrim.core.canonical import Axes
 from discrim.core.given import given_moments
 from discrim.core.labels import label_text
@@ -54,6 +55,7 @@ class Distances(Discriminant):
 class FromMoments(Distances):
     """A rule that depends on the rows only through their moments."""
 
+    @available_if(lambda estimator: not getattr(estimator, "robust", False))  # type: ignore[untyped-decorator]
     def partial_fit(
         self,
         X: Any,
@@ -128,6 +130,11 @@ class Textbook(FromMoments):
         supported(whole.degree)
         return self._apply(X, lambda _, rows: whole.over_rows(rows, whole.block_textbook_function))
 
+    @property
+    def outliers_(self) -> Ints:
+        """The training rows, from 0, that `robust` set aside. A model file does not keep them."""
+        return np.sort(supported(self._rule.set_aside).positions)
+
     def _require_two_classes(self, what: str) -> None:
         if self._rule.n_classes != 2:
             raise DiscrimError("two_classes_only", option=what, count=self._rule.n_classes)
@@ -149,8 +156,8 @@ class Textbook(FromMoments):
         return self._adopt(self._from_moments(moments, classes, feature_names))
 
 
-class Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discriminant):  # type: ignore[misc]
-    """A rule with discriminant axes."""
+class Transforming(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discriminant):  # type: ignore[misc]
+    """A rule that gives rows scores on some axes."""
 
     @property
     def _axes(self) -> Axes:
@@ -159,6 +166,20 @@ class Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discriminant
     @property
     def _n_features_out(self) -> int:
         return self._axes.count
+
+    def transform(self, X: Any) -> Floats:
+        """Scores on the kept axes."""
+        model, axes = self._model, self._axes
+        return self._apply(
+            X,
+            lambda rule, rows: model.rule.project(
+                rows if rule is model.rule else model.filled(rows), axes
+            ),
+        )
+
+
+class Projecting(Transforming):
+    """A rule with discriminant axes, each with pooled within-class variance 1."""
 
     @property
     def eigenvalues_(self) -> Floats:
@@ -177,16 +198,6 @@ class Projecting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discriminant
     @property
     def centroids_(self) -> Floats:
         return self._axes.centroids
-
-    def transform(self, X: Any) -> Floats:
-        """Scores on the kept axes, each with pooled within-class variance 1."""
-        model, axes = self._model, self._axes
-        return self._apply(
-            X,
-            lambda rule, rows: model.rule.project(
-                rows if rule is model.rule else model.filled(rows), axes
-            ),
-        )
 
 
 class NormalBayes(Posteriors, Textbook):

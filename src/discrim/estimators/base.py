@@ -127,8 +127,8 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         steps = getattr(self, "preprocessing", None)
-        tags.input_tags.allow_nan = isinstance(steps, Mapping) and any(
-            step.takes_gaps for step in steps_in(steps)
+        tags.input_tags.allow_nan = self._method.takes_gaps or (
+            isinstance(steps, Mapping) and any(step.takes_gaps for step in steps_in(steps))
         )
         return tags
 
@@ -199,6 +199,11 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def _rule(self) -> Rule:
         return self._model.rule
+
+    def _kept(self, name: str) -> Floats:
+        """A field of the rule's state."""
+        found: Floats = supported(vars(self._rule.state).get(name))
+        return found
 
     def _apply(self, X: Any, work: Callable[[Rule, Floats], Floats]) -> Floats:
         """The result for a Dask collection is a lazy Dask array."""

@@ -25,6 +25,8 @@ class DistanceDiscriminant(Textbook):
         Of the pooled covariance, as for `LinearDiscriminant`.
     preprocessing
         As for `LinearDiscriminant`.
+    robust : bool
+        Sets aside the training rows that lie grossly far from their class; see `outliers_`.
 
     Examples
     --------
@@ -44,10 +46,12 @@ class DistanceDiscriminant(Textbook):
         covariance: str = "pooled",
         shrinkage: float | str | None = "when-needed",
         preprocessing: Preprocessing = None,
+        robust: bool = False,
     ) -> None:
         self.covariance = covariance
         self.shrinkage = shrinkage
         self.preprocessing = preprocessing
+        self.robust = robust
 
     @classmethod
     def from_parameters(

@@ -4,32 +4,33 @@ from __future__ import annotations
 
 from typing import Any
 
-from discrim.estimators.abilities import Distances, Projecting
-from discrim.estimators.base import Preprocessing
+from discrim.estimators.abilities import Distances, Posteriors, Projecting
+from discrim.estimators.base import Costs, Preprocessing, Priors
 from discrim.methods.kernel_fisher import KernelFisher
 
 
-class KernelFisherDiscriminant(Projecting, Distances):
+class KernelFisherDiscriminant(Projecting, Posteriors, Distances):
     """Fisher's rule in a kernel's feature space, for classes that no plane separates.
 
-    Columns are standardized first, so their units change nothing.
+    Columns are standardized first, so their units change nothing. The posteriors come from a
+    linear rule on the leave-one-out scores.
 
     Parameters
     ----------
-    kernel : "rbf", "polynomial" or "linear"
-        exp(−γ‖x − z‖²), (γ x'z + 1)^degree, or x'z, which is Fisher's own rule.
+    kernel : "rbf", "laplacian", "polynomial" or "linear"
+        exp(−γ‖x − z‖²), exp(−γ Σ|x − z|), (γ x'z + 1)^degree, or x'z, which is Fisher's own rule.
     gamma : float
-        None takes 1 / columns.
+        None chooses among a few widths by leave-one-out; a polynomial takes 1 / columns.
     degree : int
     ridge : float
         Added to the within-class covariance, as a share of the total variance in the feature
-        space. None takes 1 / (2 rows).
+        space. None chooses it by leave-one-out.
     landmarks : int
         With more rows than this, the feature space is spanned by a sample of them (Nyström).
     n_components : int, or a share of the discriminating power
     random_state : int or a NumPy generator
         Seeds the sample of landmarks.
-    preprocessing
+    preprocessing, priors, costs
         As for `LinearDiscriminant`.
 
     Examples
@@ -53,6 +54,8 @@ class KernelFisherDiscriminant(Projecting, Distances):
         n_components: float | None = None,
         random_state: Any = 0,
         preprocessing: Preprocessing = None,
+        priors: Priors = None,
+        costs: Costs = None,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -62,3 +65,13 @@ class KernelFisherDiscriminant(Projecting, Distances):
         self.n_components = n_components
         self.random_state = random_state
         self.preprocessing = preprocessing
+        self.priors = priors
+        self.costs = costs
+
+    @property
+    def gamma_(self) -> float:
+        return float(self._kept("gamma"))
+
+    @property
+    def ridge_(self) -> float:
+        return float(self._kept("ridge"))

@@ -21,13 +21,16 @@ class LinearDiscriminant(Projecting, NormalBayes):
         None uses the class proportions.
     costs : nested mapping or matrix, `costs[true][predicted]`
         `predict` gives the class of least expected cost. An unlisted mistake costs 1.
-    shrinkage : float from 0 to 1, "auto" or "when-needed"
+    shrinkage : float from 0 to 1, "auto", "held-out", "when-needed" or "when-singular"
         Shrinks the correlations toward zero. "auto" takes Ledoit and Wolf's amount, and
-        "when-needed" does so only if the rows are too few for the classical rule (n − k ≤ p).
+        "held-out" chooses one by validation. "when-singular" does that only if n − k ≤ p, and
+        "when-needed" also with 20 columns or more and fewer than two rows a column.
     n_components : int, or a share of the discriminating power such as 0.7
         The axes that `transform` returns. Classification always uses them all.
     preprocessing : mapping
         Steps to fit before the rule, by the options of `analyze`, such as `{"stepwise": True}`.
+    robust : bool
+        Sets aside the training rows that lie grossly far from their class; see `outliers_`.
 
     Examples
     --------
@@ -50,12 +53,14 @@ class LinearDiscriminant(Projecting, NormalBayes):
         shrinkage: float | str | None = "when-needed",
         n_components: float | None = None,
         preprocessing: Preprocessing = None,
+        robust: bool = False,
     ) -> None:
         self.priors = priors
         self.costs = costs
         self.shrinkage = shrinkage
         self.n_components = n_components
         self.preprocessing = preprocessing
+        self.robust = robust
 
     @property
     def _axes(self) -> Axes:

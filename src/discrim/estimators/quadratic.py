@@ -23,6 +23,8 @@ class QuadraticDiscriminant(NormalBayes):
         Then shrinks its correlations toward zero. "auto" chooses by cross-validation.
     preprocessing
         As for `LinearDiscriminant`.
+    robust : bool
+        Sets aside the training rows that lie grossly far from their class; see `outliers_`.
 
     Examples
     --------
@@ -42,12 +44,14 @@ class QuadraticDiscriminant(NormalBayes):
         pooling: float | str = 0.0,
         shrinkage: float | str = 0.0,
         preprocessing: Preprocessing = None,
+        robust: bool = False,
     ) -> None:
         self.priors = priors
         self.costs = costs
         self.pooling = pooling
         self.shrinkage = shrinkage
         self.preprocessing = preprocessing
+        self.robust = robust
 
     @property
     def pooling_(self) -> float:

@@ -11,8 +11,8 @@ from discrim.core.options import choice, option
 from discrim.core.rows import Rows
 from discrim.core.whitening import LowRankMetric
 from discrim.messages import Message
-from discrim.methods.method import PooledMethod, shrinkage_option
-from discrim.rules.covariance import class_metrics, pooled_metric
+from discrim.methods.method import PooledMethod, robust_option, shrinkage_option
+from discrim.rules.covariance import class_metrics
 from discrim.rules.leave_one_out import Removal
 from discrim.rules.linear import LinearRule
 from discrim.rules.quadratic import QuadraticRule
@@ -39,6 +39,7 @@ class Distance(PooledMethod):
 
     shrinkage: float | str = shrinkage_option(needs={"covariance": ("pooled",)})
     covariance: str = option(choice("pooled", "separate", "identity"), "pooled")
+    robust: bool = robust_option()
 
     @property
     def separate(self) -> bool:
@@ -57,7 +58,7 @@ class Distance(PooledMethod):
             identity = LowRankMetric.diagonal(np.ones(moments.width))
             variance = moments.within.diagonal.sum() / moments.n / max(moments.width, 1)
             return _EuclideanRule(metric=identity, tie=TIE * variance, moments=moments, bias=bias)
-        moments, metric, amount, notices = pooled_metric(moments, rows, self.shrinkage)
+        moments, metric, amount, notices = self.pooled_metric(moments, rows)
         return LinearRule(
             metric=metric,
             notices=notices,

@@ -15,7 +15,6 @@ from discrim.core.rows import Rows
 from discrim.core.whitening import DenseMetric
 from discrim.messages import DiscrimError, Message
 from discrim.methods.method import PooledMethod, components_option, priors_option
-from discrim.rules.covariance import pooled_metric
 from discrim.rules.linear import LinearRule, nearest_mean
 from discrim.rules.quadratic import QuadraticRule
 from discrim.rules.rule import Rule, State
@@ -60,7 +59,7 @@ class Fisher(PooledMethod):
         return self.spread == "separate" or self.threshold == "spread-weighted"
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
-        moments, metric, amount, notices = pooled_metric(moments, rows, self.shrinkage)
+        moments, metric, amount, notices = self.pooled_metric(moments, rows)
         weights = moments.counts if self.weighting == "size" else np.ones(len(moments.counts))
         axes = canonical_axes(moments, metric, weights).keep(self.components)
         bias = log(moments.present.astype(np.float64))

@@ -6,168 +6,199 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discrim.backends.accumulate import Form, accumulate
 from discrim.backends.moments import moments_of
-from discrim.backends.scoring import finite
 from discrim.core.arrays import Floats, Ints, spans
-from discrim.core.canonical import Axes, canonical_axes
-from discrim.core.moments import Moments, merged
+from discrim.core.canonical import canonical_axes
+from discrim.core.moments import Moments
 from discrim.core.options import COUNT, POSITIVE, SEED, choice, option
-from discrim.core.rank import flat_columns
-from discrim.core.rows import Batch, Rows, Schema
-from discrim.core.scatter import invert_upper, total
-from discrim.core.whitening import DenseMetric
-from discrim.messages import DiscrimError
-from discrim.methods.method import Method, components_option
-from discrim.rules.covariance import pooled_metric
-from discrim.rules.linear import LinearRule
-from discrim.rules.rule import Rule, State
-from discrim.runtime import threads
-from discrim.runtime.lazy import lazy
+from discrim.core.rank import standardizing
+from discrim.core.rows import Batch, Rows
+from discrim.messages import DiscrimError, Message, notice
+from discrim.methods.method import Method, components_option, costs_option, priors_option
+from discrim.rules.covariance import pooled_metric, require_spread
+from discrim.rules.kernel import Kernel, KernelRule, KernelState
+from discrim.rules.kernel_ridge import Regression, calibrated, left_out, linear_on, nystroem_basis
+from discrim.rules.rule import Rule
+from discrim.rules.trial import Trial, Tried, least_loss
+from discrim.runtime import progress, threads
+
+# Gamma times the columns, and the ridge times the rows: a ridge fades as a prior's weight does.
+_WIDTHS = {"rbf": (0.2, 1.0, 4.0), "laplacian": (0.5, 2.0), "polynomial": (1.0,), "linear": ()}
+_RIDGES = np.array([10, 3, 1, 0.3, 0.1, 0.03, 3e-3, 1e-4])
+_SEARCH_LANDMARKS = 200
+_BLOCK_ROWS = 2048
 
 
-@dataclass(frozen=True, kw_only=True)
-class KernelState(State):
-    scale: Floats
-    landmarks: Floats
-    axes: Axes  # From kernel values to discriminant scores.
-
-    @property
-    def held_rows(self) -> int:
-        return len(self.landmarks)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _KernelRule(Rule):
-    method: KernelFisher
-    state: KernelState
-
-    @property
-    def has_feature_space(self) -> bool:
-        return True
-
-    def block_features(self, block: Floats) -> Floats:
-        standardized = finite((block - self.moments.centre) * self.state.scale)
-        return self.method.features(standardized, self.state.landmarks)
-
-    def block_projection(self, block: Floats) -> Floats:
-        return finite(self.state.axes.scores(self.block_features(block))).T
-
-    def in_plane(self, plane: Moments) -> Rule:
-        return LinearRule(moments=plane, metric=DenseMetric(np.eye(2)), bias=np.zeros(plane.k))
-
-    def block_scores(self, block: Floats) -> Floats:
-        centroids = self.state.axes.centroids
-        scores = (
-            centroids @ self.block_projection(block)
-            - 0.5 * np.square(centroids).sum(axis=1)[:, None]
-        )
-        return np.where(self.moments.present[:, None], scores, -np.inf)
-
-    def block_distances(self, block: Floats) -> Floats:
-        scores = self.block_projection(block).T
-        return np.array(
-            [np.square(scores - mean).sum(axis=1) for mean in self.state.axes.centroids]
-        )
-
-    @lazy
-    def block_size(self) -> int:
-        return 256
+def _rounded(value: float) -> float:
+    """So that it can be typed."""
+    return float(f"{value:.2g}")
 
 
 @dataclass(frozen=True, kw_only=True)
 class KernelFisher(Method):
     name = "kernel-fisher"
     gathers = True
+    probabilistic = True
     state = KernelState
 
+    priors: Floats | None = priors_option()
+    costs: Floats | None = costs_option()
     components: float | None = components_option()
-    kernel: str = option(choice("rbf", "polynomial", "linear"), "rbf")
-    gamma: float | None = option(POSITIVE, needs={"kernel": ("rbf", "polynomial")})
+    kernel: str = option(choice(*_WIDTHS), "rbf")
+    gamma: float | None = option(POSITIVE, needs={"kernel": ("rbf", "laplacian", "polynomial")})
     degree: int = option(COUNT, 3, needs={"kernel": ("polynomial",)})
     ridge: float | None = option(POSITIVE)
     landmarks: int = option(COUNT, 500)
     seed: int = option(SEED, 0)
 
-    def _for(self, scale: Floats) -> KernelFisher:
-        return replace(self, gamma=self.gamma or 1 / max(int(np.count_nonzero(scale)), 1))
-
-    def features(self, standardized: Floats, landmarks: Floats) -> Floats:
-        if self.kernel == "linear":
-            return standardized
-        gamma = self.gamma or 1.0
-        values: Floats = standardized @ (gamma * landmarks.T)
-        if self.kernel == "polynomial":
-            values += 1
-            return np.power(values, self.degree, out=values)
-        values *= 2
-        values -= gamma * np.square(landmarks).sum(axis=1)
-        values -= gamma * np.square(standardized).sum(axis=1)[:, None]
-        return np.exp(values, out=values)
-
     def restore(self, moments: Moments, state: KernelState) -> Rule:
-        return _KernelRule(
-            moments=moments, method=self._for(state.scale), state=state, axes=state.axes
+        usual = 1.0 if self.kernel == "linear" else 1 / max(int(np.count_nonzero(state.scale)), 1)
+        return KernelRule(
+            moments=moments,
+            kernel=Kernel(self.kernel, state.gamma or self.gamma or usual, self.degree),
+            priors=None if state.slopes is None else self.class_priors(moments),
+            costs=self.costs,
+            state=state,
+            axes=state.axes,
         )
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
         assert rows is not None
-        batch = rows.where(lambda batch: batch.frequencies > 0).gather()
-        overall = total([moments.within, moments.between])
-        varying = ~flat_columns(moments, overall, moments.n)
-        if moments.width and not varying.any():
+        require_spread(moments)
+        scale = standardizing(moments)
+        if not scale.any():
             raise DiscrimError("all_constant", columns=list(moments.schema.columns))
-        scale = np.sqrt(moments.n) / overall.scale * varying
+        batch = rows.where(lambda batch: batch.frequencies > 0).gather()
         batch = replace(batch, X=(batch.X - moments.centre) * scale)
+        standardized = rows.holding(batch)
         if self.kernel == "linear" and not self.ridge:
-            landmarks = np.empty((0, moments.width))
-            plain = rows.holding(batch)
-            mapped, metric, _, _ = pooled_metric(moments_of(plain, False), plain, "when-needed")
-        else:
-            landmarks = np.unique(batch.X[self._landmark_rows(batch.codes)], axis=0)
-            mapped, metric = self._for(scale)._ridged(batch, landmarks, rows.schema)
-        axes = canonical_axes(mapped, metric, mapped.counts).keep(self.components)
-        return self.restore(moments, KernelState(scale=scale, landmarks=landmarks, axes=axes))
+            return self.restore(moments, self._plain(standardized, scale))
+        trial = Trial.of(standardized, self.emphasis(moments.counts))
+        kernels = self._kernels(scale)
+        if len(kernels) > 1:
+            kernels = [replace(kernels[0], gamma=self._best(trial, kernels).options["gamma"])]
+        return self.restore(moments, self._fitted(kernels[0], batch, trial, moments.counts, scale))
 
-    def _landmark_rows(self, codes: Ints) -> Ints:
+    def tried(self, trial: Trial) -> list[Tried]:
+        moments = trial.moments(trial.folds >= 0)
+        scale = standardizing(moments)
+        best = self._best(
+            trial.on((trial.batch.X - moments.centre) * scale, trial.schema), self._kernels(scale)
+        )
+        more = {"landmarks": self.landmarks} if len(trial.batch) > KernelFisher.landmarks else {}
+        return [replace(best, options={"kernel": self.kernel, **best.options, **more})]
+
+    def sentences(self, rule: Rule) -> list[Message]:
+        found = self._settings(rule)
+        return [Message("report.paper_kernel", found)] if found else []
+
+    def remarks(self, rule: Rule) -> list[Message]:
+        found = self._settings(rule)
+        return (
+            [notice("kernel_tuned", **found)] if found and not (self.gamma and self.ridge) else []
+        )
+
+    def _settings(self, rule: Rule) -> dict[str, object]:
+        state = vars(rule.members[0].state)
+        if not (state.get("gamma") and state.get("ridge")):
+            return {}
+        kernel = Message(f"choice.kernel:{self.kernel}")
+        return {"kernel": kernel, "gamma": state["gamma"], "ridge": state["ridge"]}
+
+    def _kernels(self, scale: Floats) -> list[Kernel]:
+        widths = [_rounded(each / max(int((scale > 0).sum()), 1)) for each in _WIDTHS[self.kernel]]
+        gammas = [self.gamma] if self.gamma else widths or [1.0]
+        return [Kernel(self.kernel, gamma, self.degree) for gamma in gammas]
+
+    def _ridges(self, rows: float) -> Floats:
+        return np.array([self.ridge] if self.ridge else [_rounded(r / rows) for r in _RIDGES])
+
+    def _plain(self, rows: Rows, scale: Floats) -> KernelState:
+        """Fisher's own rule, with the linear rule's posteriors."""
+        moments, metric, _, _ = pooled_metric(moments_of(rows, False), rows, "when-needed")
+        axes = canonical_axes(moments, metric, moments.counts).keep(self.components)
+        return KernelState(
+            scale=scale,
+            landmarks=np.empty((0, moments.width)),
+            axes=axes,
+            slopes=axes.centroids,
+            constants=-0.5 * np.square(axes.centroids).sum(axis=1),
+        )
+
+    def _best(self, trial: Trial, kernels: list[Kernel]) -> Tried:
+        """Widths are compared on few landmarks, which ranks them at a small part of the cost."""
+        batch, weights = trial.batch, trial.batch.frequencies
+        at = self._landmark_rows(batch.codes, min(self.landmarks, _SEARCH_LANDMARKS))
+        arguments, ridges = kernels[0].arguments(batch.X, batch.X[at]), self._ridges(weights.sum())
+
+        def of_kernel(kernel: Kernel) -> Tried:
+            values = kernel.of(arguments)
+            features = values @ nystroem_basis(values[at])
+            fit = Regression.of(features, batch.codes, weights, len(trial.counts))
+            tried = _judged(trial, left_out(fit, features, weights, trial, ridges))
+            return replace(least_loss(tried), options={"gamma": kernel.gamma})
+
+        return least_loss(threads.gathered(of_kernel, progress.tracked(kernels, len(kernels))))
+
+    def _fitted(
+        self, kernel: Kernel, batch: Batch, trial: Trial, totals: Floats, scale: Floats
+    ) -> KernelState:
+        if kernel.kind == "linear":
+            landmarks, basis = np.empty((0, len(scale))), np.eye(len(scale))
+        else:
+            landmarks = np.unique(batch.X[self._landmark_rows(batch.codes, self.landmarks)], axis=0)
+            basis = nystroem_basis(kernel(landmarks, landmarks))
+        # The sample stands for all the rows, so its classes get their proportions back.
+        sample, ridges = trial.batch, self._ridges(totals.sum())
+        weights = sample.frequencies * (totals / trial.counts.clip(1e-300))[sample.codes]
+        features = np.vstack(
+            threads.gathered(
+                lambda span: kernel(sample.X[span], landmarks) @ basis, spans(0, len(sample), 400)
+            )
+        )
+        fit = Regression.of(features, sample.codes, weights, len(totals))
+        scarcity = totals.sum() / trial.counts.sum() if trial.sampled else 1.0
+        values = left_out(fit, features, weights, trial, ridges * scarcity)
+        best = least_loss(_judged(trial, values)).options["at"]
+        if trial.sampled:
+            fit = _regression(kernel, landmarks, batch, len(totals)).on(basis)
+        axes, turn = fit.axes(ridges[best], basis)
+        axes = axes.keep(self.components)
+        slopes, constants = calibrated(turn[:, : axes.count].T @ values[best], trial)
+        return KernelState(
+            scale=scale,
+            landmarks=landmarks,
+            axes=axes,
+            slopes=slopes,
+            constants=constants,
+            gamma=kernel.gamma if len(landmarks) else None,
+            ridge=float(ridges[best]),
+        )
+
+    def _landmark_rows(self, codes: Ints, most: int) -> Ints:
         """Rows drawn from each class in turn, so that a rare class has its share."""
         shuffled = np.random.default_rng(self.seed).permutation(len(codes))
         by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
         turns = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
-        return np.asarray(by_class[np.argsort(turns, kind="stable")[: self.landmarks]])
+        return np.asarray(by_class[np.argsort(turns, kind="stable")[:most]])
 
-    def _ridged(
-        self, batch: Batch, landmarks: Floats, schema: Schema
-    ) -> tuple[Moments, DenseMetric]:
-        """Moments of the kernel values, and the metric of S + ridge·I in the feature space."""
-        gram = self.features(landmarks, landmarks)
-        form = Form(Schema(["kernel"] * gram.shape[1], schema.classes), False)
-        weights = batch.frequencies
 
-        def of_block(span: slice) -> Moments:
-            return accumulate(
-                Batch(self.features(batch.X[span], landmarks), batch.codes[span], weights[span]),
-                form,
-            )
+def _judged(trial: Trial, values: Floats) -> list[Tried]:
+    slopes, constants = linear_on(values, trial)
+    densities = slopes @ values + constants[..., None]
+    return trial.judged([{"at": at} for at in range(len(values))], densities)
 
-        running: list[Moments] = []
 
-        def take(part: Moments) -> None:
-            running[:] = [merged([*running, part])]
+def _regression(kernel: Kernel, landmarks: Floats, batch: Batch, classes: int) -> Regression:
+    """On the kernel values of all the rows, a block at a time."""
+    weights, running = batch.frequencies, list[Regression]()
 
-        threads.each(of_block, spans(0, len(batch), 4096), take)
-        mapped = running[0]
-        if mapped.dof <= 0:
-            raise DiscrimError("too_few_rows", rows=f"{mapped.n:g}", classes=mapped.k)
-        if self.kernel == "linear":
-            basis = np.eye(gram.shape[1])
-        else:
-            values, vectors = np.linalg.eigh(gram)
-            kept = values > 1e-9 * values.max()
-            basis = vectors[:, kept] / np.sqrt(values[kept])
-        covariance = mapped.within.project(basis).dense() / mapped.dof
-        variance = np.trace(covariance) + mapped.between.project(basis).diagonal.sum() / mapped.n
-        # By default the ridge fades as rows are added, as a prior's weight does.
-        ridge = (self.ridge or 0.5 / mapped.n) * (variance or 1.0)
-        upper = np.linalg.cholesky(covariance + ridge * np.eye(len(covariance)), upper=True)
-        return mapped, DenseMetric(basis @ invert_upper(upper))
+    def of_block(span: slice) -> Regression:
+        values = kernel(batch.X[span], landmarks)
+        return Regression.of(values, batch.codes[span], weights[span], classes)
+
+    def take(part: Regression) -> None:
+        running[:] = [running[0].merge(part) if running else part]
+
+    threads.each(of_block, spans(0, len(batch), _BLOCK_ROWS), take)
+    return running[0]

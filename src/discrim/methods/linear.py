@@ -1,15 +1,23 @@
 """Bayes' rule for normal classes with one covariance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from discrim.core.arrays import Floats
 from discrim.core.decisions import log
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
-from discrim.methods.method import PooledMethod, components_option, costs_option, priors_option
-from discrim.rules.covariance import pooled_metric
+from discrim.methods.method import (
+    PooledMethod,
+    components_option,
+    costs_option,
+    priors_option,
+    robust_option,
+)
+from discrim.rules.covariance import rows_are_few
 from discrim.rules.linear import LinearRule
 from discrim.rules.rule import State
+from discrim.rules.shrinkage import AMOUNTS, tried_amounts
+from discrim.rules.trial import Trial, Tried, least_loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,9 +28,10 @@ class Linear(PooledMethod):
     priors: Floats | None = priors_option()
     costs: Floats | None = costs_option()
     components: float | None = components_option()  # For the scores shown, not the classes.
+    robust: bool = robust_option()
 
     def build(self, moments: Moments, rows: Rows | None) -> LinearRule:
-        moments, metric, amount, notices = pooled_metric(moments, rows, self.shrinkage)
+        moments, metric, amount, notices = self.pooled_metric(moments, rows)
         priors = self.class_priors(moments)
         return LinearRule(
             moments=moments,
@@ -33,3 +42,10 @@ class Linear(PooledMethod):
             notices=notices,
             state=State(shrinkage=amount),
         )
+
+    def tried(self, trial: Trial) -> list[Tried]:
+        plain, *shrunk = tried_amounts(trial, (0.0, *AMOUNTS))
+        rows, classes = trial.counts.sum(), len(trial.counts)
+        if rows_are_few(rows, trial.width) or rows - classes <= trial.width:
+            return [least_loss(shrunk)]
+        return [replace(plain, options={}), least_loss(shrunk)]

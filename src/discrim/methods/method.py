@@ -9,9 +9,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from discrim.backends.moments import moments_of
 from discrim.core.arrays import Floats
 from discrim.core.moments import Moments
 from discrim.core.options import (
+    FLAG,
     Kind,
     check_together,
     number_where,
@@ -22,12 +24,18 @@ from discrim.core.options import (
 )
 from discrim.core.priors import COSTS, PRIORS, resolve_costs, resolve_priors
 from discrim.core.rows import Rows
-from discrim.messages import DiscrimError, Message
+from discrim.core.whitening import Metric
+from discrim.messages import DiscrimError, Message, notice
+from discrim.rules.covariance import BY_DEFAULT, pooled_metric
+from discrim.rules.robust import without_outliers
 from discrim.rules.rule import Rule, State
+from discrim.rules.trial import Trial, Tried
 
 AMOUNT = Kind("amount", "X|auto", number_where(lambda amount: amount <= 1, words=("auto",)))
-_WHEN_NEEDED = replace(
-    AMOUNT, parse=number_where(lambda amount: amount <= 1, words=("auto", "when-needed"))
+_WHEN_NEEDED = Kind(
+    "amount",
+    "X|auto|held-out",
+    number_where(lambda amount: amount <= 1, words=("auto", "held-out", *BY_DEFAULT)),
 )
 _COMPONENTS = Kind(
     "components", "X", number_where(lambda count: 0 < count < 1 or count % 1 == 0 < count)
@@ -45,6 +53,7 @@ priors_option = partial(option, PRIORS, for_classes=resolve_priors)
 costs_option = partial(option, COSTS, for_classes=resolve_costs)
 components_option = partial(option, _COMPONENTS, for_classes=_fewer_than_classes)
 shrinkage_option = partial(option, _WHEN_NEEDED, "when-needed")
+robust_option = partial(option, FLAG, False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,16 +63,20 @@ class Method:
     name: ClassVar[str]
     gathers: ClassVar[bool] = False  # Whether it needs all rows in memory, and cannot stream.
     probabilistic: ClassVar[bool] = False  # Whether its rules give posteriors.
+    takes_gaps: ClassVar[bool] = False  # Whether it takes incomplete rows with no step for them.
     state: ClassVar[type[State]] = State
 
     priors: Floats | None = None  # None: the class proportions.
     costs: Floats | None = None
     components: float | None = None  # The discriminant axes to keep; None for all.
+    robust: bool = False
 
     @classmethod
     def checked(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options, parsed. One that the method cannot use is refused."""
         declared = options_of(cls)
+        if options.get("robust") is False:  # A flag that is off was not given.
+            options = {**options, "robust": None}
         for name, value in options.items():
             if name not in declared and value is not None:
                 raise DiscrimError("option_not_for_method", option=name, method=cls.name)
@@ -74,6 +87,11 @@ class Method:
     @classmethod
     def takes(cls, name: str, beside: Mapping[str, Any]) -> bool:
         return name in options_of(cls) and not unmet_need(name, options_of(cls), beside)
+
+    @classmethod
+    def by_convention(cls, convention: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults that a package has in place of ours."""
+        return {}
 
     @classmethod
     def of(cls, options: Mapping[str, Any], classes: Sequence[str]) -> Self:
@@ -106,7 +124,13 @@ class Method:
         )
 
     def fit(self, moments: Moments, rows: Rows | None) -> Rule:
-        return self.build(moments if self.separate else moments.pooled(), rows)
+        if not self.robust:
+            return self.build(moments if self.separate else moments.pooled(), rows)
+        if rows is None:
+            raise DiscrimError("robust_needs_rows", option="robust")
+        kept, aside = without_outliers(rows, self.separate)
+        moments = moments if kept is rows else moments_of(kept, self.separate)
+        return replace(replace(self, robust=False).fit(moments, kept), set_aside=aside)
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
         raise NotImplementedError
@@ -126,11 +150,35 @@ class Method:
 
     def sentences(self, rule: Rule) -> list[Message]:
         """What the report's method paragraph says of the rule, after its priors and costs."""
-        return rule.state.sentences()
+        return [Message("report.paper_robust")] * self.robust + rule.state.sentences()
 
     def remarks(self, rule: Rule) -> list[Message]:
         """What an analysis says of the fit, beyond the rule's own notices."""
+        if (aside := rule.set_aside) is None:
+            return []
+        count = len(aside.positions)
+        return [notice("outliers", count=count) if count else notice("no_outliers")]
+
+    def tables(self, rule: Rule) -> dict[str, list[dict[str, Any]]]:
+        """Its own result tables, as records."""
+        return {}
+
+    @property
+    def entrants(self) -> Sequence[Method]:
+        """The methods that it chooses among, from the simplest, if it is not itself a rule."""
+        return ()
+
+    def tried(self, trial: Trial) -> list[Tried]:
+        """As an entrant: its best settings, from the simplest; none if it does not suit."""
         return []
+
+    def emphasis(self, totals: Floats) -> Floats:
+        """How much each class counts in a choice of settings: its prior, times its mean cost."""
+        shares = totals if self.priors is None else self.priors
+        if self.costs is not None:
+            regrets = self.costs - self.costs.diagonal()[:, None]
+            shares = shares * regrets.clip(0).sum(axis=1)
+        return np.asarray(shares / shares.sum() if shares.any() else totals / totals.sum())
 
     def class_priors(self, moments: Moments) -> Floats:
         weights = moments.counts if self.priors is None else self.priors * moments.present
@@ -145,15 +193,24 @@ class PooledMethod(Method):
 
     shrinkage: float | str = shrinkage_option()
 
+    @classmethod
+    def by_convention(cls, convention: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {"shrinkage": "when-singular"} if cls.takes("shrinkage", given) else {}
+
     @property
     def tunes(self) -> bool:
-        return self.shrinkage == "auto"
+        return self.shrinkage in ("auto", "held-out")
+
+    def pooled_metric(
+        self, moments: Moments, rows: Rows | None
+    ) -> tuple[Moments, Metric, float, list[Message]]:
+        return pooled_metric(moments, rows, self.shrinkage, self.emphasis(moments.counts))
 
     def for_folds(self, whole: Rule) -> Method:
         # Folds share the decision to shrink, so that their score describes the saved rule.
-        if self.shrinkage != "when-needed":
+        if self.shrinkage not in BY_DEFAULT:
             return self
-        return replace(self, shrinkage="auto" if whole.state.shrinkage else 0.0)
+        return replace(self, shrinkage="held-out" if whole.state.shrinkage else 0.0)
 
     def shrunk(self) -> Method:
         return replace(self, shrinkage="auto")

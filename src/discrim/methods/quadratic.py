@@ -7,11 +7,14 @@ from discrim.core.moments import Moments
 from discrim.core.options import option
 from discrim.core.rows import Rows
 from discrim.messages import DiscrimError, Message, notice
-from discrim.methods.method import AMOUNT, Method, costs_option, priors_option
+from discrim.methods.method import AMOUNT, Method, costs_option, priors_option, robust_option
 from discrim.rules.covariance import class_metrics
 from discrim.rules.quadratic import QuadraticRule, class_bias
 from discrim.rules.rule import Rule, State
-from discrim.rules.tuning import tune
+from discrim.rules.trial import Trial, Tried, least_loss
+from discrim.rules.tuning import tried_pairs, tune
+
+_MOST_TRIED_COLUMNS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +26,7 @@ class Quadratic(Method):
     costs: Floats | None = costs_option()
     shrinkage: float | str = option(AMOUNT, 0.0)
     pooling: float | str = option(AMOUNT, 0.0)
+    robust: bool = robust_option()
 
     @property
     def separate(self) -> bool:
@@ -38,7 +42,7 @@ class Quadratic(Method):
         if isinstance(pooling, str) or isinstance(shrinkage, str):
             if rows is None:
                 raise DiscrimError("auto_needs_rows")
-            pooling, shrinkage = tune(moments, rows, priors, pooling, shrinkage)
+            pooling, shrinkage = tune(rows, self.emphasis(moments.counts), pooling, shrinkage)
         moments, metrics, notices = class_metrics(moments, rows, pooling, shrinkage)
         return QuadraticRule(
             moments=moments,
@@ -52,4 +56,9 @@ class Quadratic(Method):
 
     def remarks(self, rule: Rule) -> list[Message]:
         chosen = self.tunes and rule.state.pooling is not None
-        return [notice("tuned", **vars(rule.state))] if chosen else []
+        return [notice("tuned", **vars(rule.state))] * chosen + super().remarks(rule)
+
+    def tried(self, trial: Trial) -> list[Tried]:
+        if trial.width > min(_MOST_TRIED_COLUMNS, len(trial.batch)):
+            return []
+        return [least_loss(tried_pairs(trial, (0.7, 0.25, 0.0), (0.6, 0.25, 0.08, 0.01, 1e-4)))]

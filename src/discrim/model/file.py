@@ -17,7 +17,7 @@ from discrim.messages import DiscrimError, Message, notice
 from discrim.model.json_values import array_from_json, from_json, to_json
 from discrim.model.migrations import MIGRATIONS
 from discrim.model.model import Model
-from discrim.model.recipe import Recipe
+from discrim.model.recipe import Choice, Recipe
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.typicality import Ordinary
 from discrim.steps.encode import Encoding
@@ -29,7 +29,7 @@ VERSION = 2
 
 def write_model(model: Model, path: PathLike) -> list[Message]:
     """Save the model, and return what the user should know about the file."""
-    recipe, rule, members = model.recipe, model.rule, model.rule.members
+    recipe, rule, members = model.recipe.asked, model.rule, model.rule.members
     if not rule.moments.width:
         raise DiscrimError("nothing_to_save")
     try:
@@ -41,6 +41,7 @@ def write_model(model: Model, path: PathLike) -> list[Message]:
         "method": recipe.method.name,
         "options": options,
         "preprocessing": to_json(recipe.preprocessing),
+        "choice": to_json(model.recipe.choice),
         "target": model.target,
         "min_posterior": model.min_posterior,
         "rest": model.rest,
@@ -148,6 +149,8 @@ def _model(body: dict[str, Any]) -> Model:
         for each in (body["inputs"], body["rule_inputs"] or body["inputs"])
     )
     recipe = Recipe.of(body["method"], body["options"], body["preprocessing"], names)
+    if body.get("choice"):
+        recipe = recipe.chosen(from_json(Choice, body["choice"]), names)
     method = recipe.method
     rules = [
         method.restore(

@@ -46,8 +46,8 @@ def array_from_json(saved: Any) -> Floats:
 def from_json(kind: Any, saved: Any) -> Any:
     """The value of the type `kind` that `to_json` saved."""
     origin, arguments = get_origin(kind), get_args(kind)
-    if saved is None:
-        return None
+    if saved is None or kind is Any:
+        return saved
     if kind == Floats:
         return array_from_json(saved)
     if origin in (Union, UnionType):

@@ -11,9 +11,10 @@ import numpy as np
 from discrim.core.arrays import Floats, Labels, Mask
 from discrim.core.canonical import Axes
 from discrim.core.moments import Moments
-from discrim.core.rows import Schema
+from discrim.core.rows import Schema, not_finite
 from discrim.messages import DiscrimError, Message
 from discrim.methods.linear import Linear
+from discrim.model.choice import choices
 from discrim.model.recipe import Recipe
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.incomplete import Marginal, for_gaps
@@ -47,6 +48,18 @@ class Model:
     @staticmethod
     def fit_stages(recipe: Recipe, data: Training, **about: Any) -> tuple[Model, list[Training]]:
         """The model, and the training rows before each step and after the last."""
+        if not recipe.asked.method.entrants:
+            return Model._fit_stages(recipe, data, **about)
+        for chosen in choices(recipe.asked, data.rows):
+            try:
+                rows = replace(data, apart=chosen.method.separate, known=None)
+                return Model._fit_stages(chosen, rows, **about)
+            except DiscrimError as error:
+                refusal = error
+        raise refusal
+
+    @staticmethod
+    def _fit_stages(recipe: Recipe, data: Training, **about: Any) -> tuple[Model, list[Training]]:
         steps, stages, method = [], [data], recipe.method
         for step in recipe.steps:
             steps.append(step.fit(stages[-1]))
@@ -67,14 +80,17 @@ class Model:
 
     def recipe_for_folds(self, proportions: Floats) -> Recipe:
         """A fold's own `proportions` lean away from its held-out rows, so it takes the whole's."""
-        method = self.recipe.method.for_folds(self.rule.members[0])
-        steps = [step.for_folds() for step in self.recipe.steps]
-        return replace(self.recipe, method=method, steps=steps, proportions=proportions)
+        recipe = self.recipe.asked
+        method = recipe.method.for_folds(self.rule.members[0])
+        steps = [step.for_folds() for step in recipe.steps]
+        return replace(recipe, method=method, steps=steps, proportions=proportions)
 
     @property
     def closed_form(self) -> Rule | None:
         """The rule that gives its leave-one-out scores without refitting, if there is one."""
-        return None if self.steps or self.recipe.method.tunes else self.rule.closed_form
+        method = self.recipe.method
+        refits = self.steps or self.recipe.choice or method.tunes or method.robust
+        return None if refits else self.rule.closed_form
 
     @lazy
     def inputs(self) -> Encoding:
@@ -104,6 +120,9 @@ class Model:
             kind = "proportional" if priors is None else "given" if np.ptp(priors) else "equal"
             choice = "posterior" if rule.costs is None else "costs"
             found = [Message(f"report.paper_priors_{kind}"), Message(f"report.paper_{choice}")]
+        if self.recipe.choice:
+            count = len(self.recipe.choice.candidates)
+            found.insert(0, Message("report.paper_auto", {"count": count}))
         return [*found, *method.sentences(rule), *(step.sentence() for step in self.recipe.steps)]
 
     def prepare(self, X: Floats) -> Floats:
@@ -118,10 +137,11 @@ class Model:
 
     def apply(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
         """`work(rule, rows)` for encoded rows. A table's model, or a step for gaps, allows NaN."""
-        X = self.prepare(X)
-        if self.target is None and not any(step.takes_gaps for step in self.recipe.steps):
-            return work(self.rule, X)
-        return self._by_parts(X, work)
+        if self.target is not None or self.recipe.takes_gaps:
+            return self._by_parts(self.prepare(X), work)
+        if self.steps and not np.isfinite(used := X[:, self.needed]).all():
+            raise not_finite(used, self.schema.of(np.flatnonzero(self.needed)))
+        return work(self.rule, self.prepare(X))
 
     def _by_parts(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
         """Gaps are looked for only once the rule has met one, so complete rows cost no more."""

@@ -16,12 +16,13 @@ from discrim.core.options import (
     options_of,
     parsed,
 )
-from discrim.messages import DiscrimError
+from discrim.messages import DiscrimError, Message, notice
 from discrim.methods import METHODS
 from discrim.methods.method import Method
 from discrim.steps import STEPS
 from discrim.steps.step import Step
 
+_DESCRIBED = ("pooling", "shrinkage", "subclasses", "components", "select", "transform", "missing")
 LABEL_CASE = choice("keep", "merge")
 # How columns are encoded, then each step's options. All but its switch need that to be on.
 PREPROCESSING = {"categorical": Option(COLUMNS, group=None), "label_case": Option(LABEL_CASE)} | {
@@ -50,6 +51,38 @@ def steps_in(preprocessing: Mapping[str, Any]) -> list[type[Step]]:
     return [step for step in STEPS if step.wanted(preprocessing)]
 
 
+def _steps_of(values: Mapping[str, Any]) -> list[Step]:
+    return [
+        step(**{name: values[name] for name in options_of(step) if name in values})
+        for step in steps_in(values)
+    ]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    options: Mapping[str, Any]  # Those of `analyze`, beyond what all the candidates share.
+    accuracy: float
+    loss: float
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What an automatic choice tried, from the linear rule on, and which it took."""
+
+    candidates: Sequence[Candidate]
+    chosen: int
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        return self.candidates[self.chosen].options
+
+    def records(self) -> list[dict[str, Any]]:
+        return [
+            {"method": each.options["method"], **vars(each), "chosen": at == self.chosen}
+            for at, each in enumerate(self.candidates)
+        ]
+
+
 @dataclass(frozen=True)
 class Recipe:
     method: Method
@@ -59,6 +92,9 @@ class Recipe:
     preprocessing: Mapping[str, Any]
     # The priors of a fold whose steps leave no column.
     proportions: Floats | None = None
+    # If another recipe chose this one. Fitting it again repeats the choice.
+    chooser: Recipe | None = None
+    choice: Choice | None = None
 
     @staticmethod
     def of(
@@ -69,20 +105,64 @@ class Recipe:
     ) -> Recipe:
         options = METHODS[method].checked(options)
         values = checked_preprocessing(preprocessing) if preprocessing else {}
-        steps = [
-            step(**{name: values[name] for name in options_of(step) if name in values})
-            for step in steps_in(values)
+        return Recipe(METHODS[method].of(options, classes), _steps_of(values), options, values)
+
+    @property
+    def asked(self) -> Recipe:
+        return self.chooser or self
+
+    def steps_with(self, options: Mapping[str, Any]) -> list[Step]:
+        """Its own steps, and those that the options add, in their order."""
+        own = {type(step): step for step in self.steps}
+        return [own.get(type(step), step) for step in _steps_of({**self.preprocessing, **options})]
+
+    def chosen(self, choice: Choice, classes: Sequence[str]) -> Recipe:
+        """The recipe of the chosen candidate, under the same priors and costs."""
+        options = dict(choice.options)
+        method = METHODS[options.pop("method")]
+        steps = {name: options.pop(name) for name in PREPROCESSING if name in options}
+        options |= {
+            name: each for name, each in self.options.items() if method.takes(name, options)
+        }
+        return Recipe(
+            replace(method.of(options, classes), priors=self.method.priors),
+            self.steps_with(steps),
+            options,
+            {**self.preprocessing, **steps},
+            self.proportions,
+            self,
+            choice,
+        )
+
+    def remarks(self) -> list[Message]:
+        """If it was chosen: what it is, and what it gained over the linear rule."""
+        if (choice := self.choice) is None:
+            return []
+        details = [
+            Message(f"report.chosen_{name}", {"value": value})
+            for name, value in choice.options.items()
+            if name in _DESCRIBED
         ]
-        return Recipe(METHODS[method].of(options, classes), steps, options, values)
+        rule, count = self.method.title, len(choice.candidates)
+        if details:
+            rule = Message("report.variant", {"name": rule, "variant": details})
+        if not choice.chosen:
+            return [notice("chose_linear", rule=rule, count=count)]
+        ours, linear = (choice.candidates[at].accuracy for at in (choice.chosen, 0))
+        return [notice("chose", rule=rule, count=count, accuracy=ours, linear=linear)]
+
+    @property
+    def takes_gaps(self) -> bool:
+        return self.asked.method.takes_gaps or any(step.takes_gaps for step in self.steps)
 
     @property
     def gathers(self) -> bool:
-        return self.method.gathers or any(step.gathers for step in self.steps)
+        return self.asked.method.gathers or any(step.gathers for step in self.steps)
 
     @property
     def from_moments(self) -> bool:
         """Whether a fit can begin with the moments of the rows as they come."""
-        return not (self.steps and self.steps[0].reads_rows)
+        return not (self.asked.method.entrants or (self.steps and self.steps[0].reads_rows))
 
     def with_priors(self, priors: Floats | None) -> Recipe:
         return replace(self, method=replace(self.method, priors=priors))

@@ -4,44 +4,67 @@ import numpy as np
 
 from discrim.backends.moments import to_full_accuracy
 from discrim.core import rank
-from discrim.core.arrays import Ints
+from discrim.core.arrays import Floats, Ints
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.core.scatter import Scatter, total
 from discrim.core.whitening import DenseMetric, Metric, log_dets, shrunk_metric, triangular_metric
 from discrim.messages import DiscrimError, Message, notice
-from discrim.rules.shrinkage import ledoit_wolf
+from discrim.rules.shrinkage import held_out_amount, ledoit_wolf
 from discrim.runtime import threads
 
+# The values of `shrinkage` that leave the rule classical if there are rows enough.
+BY_DEFAULT = ("when-needed", "when-singular")
+_MANY_COLUMNS = 20
 
-def _require_spread(moments: Moments) -> None:
+
+def require_spread(moments: Moments) -> None:
     if moments.dof <= 0:
         raise DiscrimError("too_few_rows", rows=f"{moments.n:g}", classes=moments.k)
 
 
-def pooled_metric(
-    moments: Moments, rows: Rows | None, shrinkage: float | str
-) -> tuple[Moments, Metric, float, list[Message]]:
-    """The moments as used, the pooled metric, the amount of shrinkage, and any notices."""
-    _require_spread(moments)
-    columns, notices = rank.varying_columns(moments)
+def rows_are_few(rows: float, columns: int) -> bool:
+    """Whether the classical rule, even if it can be fitted, mostly fits noise."""
+    return columns >= _MANY_COLUMNS and rows < 2 * columns
+
+
+def _amount(
+    moments: Moments, rows: Rows | None, shrinkage: str, columns: Ints, emphasis: Floats | None
+) -> tuple[float, list[Message]]:
+    sizes = {"rows": f"{moments.n:g}", "columns": len(columns)}
     # Heavy weights on few rows raise n, but not the rank.
     too_few = rows is not None and rows.count - moments.k < len(columns)
-    sizes = {"rows": f"{moments.n:g}", "columns": len(columns)}
-    if shrinkage == "auto" or (
-        shrinkage == "when-needed" and (too_few or moments.dof <= len(columns))
-    ):
+    by_default = shrinkage in BY_DEFAULT
+    if by_default and not too_few and moments.dof > len(columns):
+        if shrinkage == "when-singular" or not rows_are_few(moments.n, len(columns)):
+            return 0.0, []
         if rows is None:
-            raise DiscrimError("shrinkage_needs_rows", **sizes)
-        amount = ledoit_wolf(moments, rows, columns)
-        if shrinkage == "when-needed":
-            notices.append(notice("shrunk", amount=amount, **sizes))
-    else:
-        amount = 0.0 if isinstance(shrinkage, str) else shrinkage
-    if amount > 0:
-        return moments, shrunk_metric(moments.within, moments.dof, amount, columns), amount, notices
+            return 0.0, [notice("unshrunk", **sizes)]
+    if rows is None:
+        raise DiscrimError("shrinkage_needs_rows", **sizes)
+    if shrinkage == "auto":
+        return ledoit_wolf(moments, rows, columns), []
+    amount = held_out_amount(
+        moments, rows, columns, moments.counts if emphasis is None else emphasis
+    )
+    return amount, [notice("shrunk", amount=amount, **sizes)] * by_default
+
+
+def pooled_metric(
+    moments: Moments, rows: Rows | None, shrinkage: float | str, emphasis: Floats | None = None
+) -> tuple[Moments, Metric, float, list[Message]]:
+    """The moments as used, the pooled metric, the amount of shrinkage, and any notices."""
+    require_spread(moments)
+    columns, notices = rank.regularized_columns(moments)
+    if isinstance(shrinkage, str):
+        shrinkage, said = _amount(moments, rows, shrinkage, columns, emphasis)
+        notices += said
+    if shrinkage > 0:
+        metric = shrunk_metric(rank.floored_within(moments), moments.dof, shrinkage, columns)
+        return moments, metric, shrinkage, notices
+    rank.varying_columns(moments)
     if moments.dof < len(columns) or moments.within.select(columns).wide:
-        raise DiscrimError("too_wide", **sizes)
+        raise DiscrimError("too_wide", rows=f"{moments.n:g}", columns=len(columns))
     moments = to_full_accuracy(moments, rows)
     found, redundant = rank.pooled_factor(moments, columns)
     metric = triangular_metric(found.inverse_root, moments.dof, found.kept, moments.width)
@@ -57,6 +80,13 @@ def mixed_covariance(moments: Moments, label: int, pooling: float) -> Scatter:
     return total([own, moments.within.times(pooling / moments.dof)]) if pooling else own
 
 
+def floored_covariance(moments: Moments, label: int, pooling: float, floors: Floats) -> Scatter:
+    """The same, ready to be shrunk though some column is flat in the class."""
+    covariance, size = mixed_covariance(moments, label, pooling), moments.counts[label]
+    flat = rank.flat_columns(moments, covariance, 1.0, label)
+    return covariance.floored(flat, floors / max(size - 1, 1))
+
+
 def class_metrics(
     moments: Moments, rows: Rows | None, pooling: float = 0.0, shrinkage: float = 0.0
 ) -> tuple[Moments, list[Metric], list[Message]]:
@@ -64,9 +94,16 @@ def class_metrics(
     if not pooling and not shrinkage and (inverses := rank.sound_classes(moments)) is not None:
         matrices = inverses * np.sqrt(moments.counts - 1)[:, None, None]
         return moments, list(map(DenseMetric, matrices, log_dets(matrices).tolist())), []
-    _require_spread(moments)
-    columns, notices = rank.varying_columns(moments)
-    if not shrinkage:
+    require_spread(moments)
+    if shrinkage:
+        (columns, notices), floors = rank.regularized_columns(moments), rank.floors(moments)
+
+        def metric_of(label: int) -> Metric:
+            covariance = floored_covariance(moments, label, pooling, floors)
+            return shrunk_metric(covariance, 1.0, shrinkage, columns)
+
+    else:
+        columns, notices = rank.varying_columns(moments)
         if moments.dof < len(columns) or moments.within.select(columns).wide:
             raise DiscrimError(
                 "too_wide_for_classes",
@@ -77,15 +114,14 @@ def class_metrics(
         moments = to_full_accuracy(moments, rows)
         found, redundant = rank.pooled_factor(moments, columns)
         columns, notices = found.kept, notices + redundant
-    smallest = moments.counts[moments.present].min()
-    if not pooling and smallest <= (1 if shrinkage else len(columns)):
-        raise DiscrimError("small_class", columns=len(columns), **_smallest(moments))
-    metrics = threads.gathered(
-        lambda label: _class_metric(moments, label, columns, pooling, shrinkage),
-        np.flatnonzero(moments.present).tolist(),
-        len(columns) > 100,
-    )
-    return moments, metrics, notices
+        if not pooling and moments.counts[moments.present].min() <= len(columns):
+            raise DiscrimError("small_class", columns=len(columns), **_smallest(moments))
+
+        def metric_of(label: int) -> Metric:
+            return _class_metric(moments, label, columns, pooling)
+
+    labels = np.flatnonzero(moments.present).tolist()
+    return moments, threads.gathered(metric_of, labels, len(columns) > 100), notices
 
 
 def _smallest(moments: Moments) -> dict[str, str]:
@@ -93,9 +129,7 @@ def _smallest(moments: Moments) -> dict[str, str]:
     return {"label": moments.schema.classes[label], "size": f"{moments.counts[label]:g}"}
 
 
-def _class_metric(
-    moments: Moments, label: int, columns: Ints, pooling: float, shrinkage: float
-) -> Metric:
+def _class_metric(moments: Moments, label: int, columns: Ints, pooling: float) -> Metric:
     name, n = moments.schema.classes[label], moments.counts[label]
     scatter, dof = moments.scatters[label], n - 1
     if pooling:
@@ -103,8 +137,6 @@ def _class_metric(
     flat = columns[rank.flat_columns(moments, scatter, n, label)[columns]]
     if len(flat):
         raise DiscrimError("flat_in_class", label=name, columns=moments.schema.of(flat))
-    if shrinkage:
-        return shrunk_metric(scatter, dof, shrinkage, columns)
     found = rank.factor(moments, scatter, columns, label)
     if found.relations.size:
         names = moments.schema.of(rank.involved(scatter, found.relations))

@@ -1,19 +1,28 @@
 """How far to shrink the pooled correlations toward zero."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from discrim.core.arrays import Ints, cached_rows, spans
+from discrim.backends.accumulate import class_sums
+from discrim.core.arrays import Floats, Ints, Mask, cached_rows, spans
 from discrim.core.moments import Moments
-from discrim.core.rows import Batch, Rows
+from discrim.core.rank import flat_columns
+from discrim.core.rows import Batch, Rows, count_codes
+from discrim.core.scatter import matrix_root
+from discrim.rules.trial import Trial, Tried, least_loss
 from discrim.runtime import threads
 
 # The estimate is zero when all residuals lie on one line, which would leave wide data singular.
 _LEAST_AMOUNT = 1e-6
+# Smooth spectra need the very small ones.
+AMOUNTS = (1.0, 0.8, 0.5, 0.25, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-5)
 
 
 def ledoit_wolf(moments: Moments, rows: Rows, columns: Ints) -> float:
     """Ledoit and Wolf's (2004) amount for the standardized within-class residuals."""
     n, means = moments.n, moments.means
+    columns = columns[~flat_columns(moments, moments.within, n)[columns]]
     precisions = np.zeros(moments.width)
     precisions[columns] = n / moments.within.diagonal[columns]
 
@@ -36,3 +45,65 @@ def ledoit_wolf(moments: Moments, rows: Rows, columns: Ints) -> float:
     if distance <= sampling_error:
         return 1.0
     return max(sampling_error / max(distance, 1e-300), _LEAST_AMOUNT)
+
+
+def held_out_amount(moments: Moments, rows: Rows, columns: Ints, emphasis: Floats) -> float:
+    """The amount that classifies held-out rows best, or Ledoit and Wolf's if that is near it."""
+    trial = Trial.of(rows, emphasis)
+    tried = tried_amounts(trial, (ledoit_wolf(moments, rows, columns), *AMOUNTS))
+    return float(trial.simplest([tried[0], least_loss(tried)]).options["shrinkage"])
+
+
+def tried_amounts(trial: Trial, amounts: Sequence[float]) -> list[Tried]:
+    densities = trial.held_out(lambda held: linear_densities(trial, trial.batch.X, held, amounts))
+    return trial.judged([{"shrinkage": amount} for amount in amounts], densities)
+
+
+def linear_densities(trial: Trial, X: Floats, held: Mask, amounts: Sequence[float]) -> Floats:
+    """The linear rule's log densities for the held rows: amounts × classes × rows."""
+    Z, codes = fold_coordinates(trial, X, held), trial.batch.codes[~held]
+    weights, training = trial.batch.frequencies[~held], Z[~held]
+    counts, means = class_means(training, codes, weights, len(trial.counts))
+    residuals = (training - means[codes]) * np.sqrt(weights)[:, None]
+    covariance = residuals.T @ residuals / max(counts.sum() - np.count_nonzero(counts), 1)
+    densities = shrunk_densities(covariance, means, Z[held], amounts)
+    densities[:, counts == 0] = -np.inf
+    return densities
+
+
+def shrunk_densities(
+    covariance: Floats, means: Floats, Z: Floats, amounts: Sequence[float]
+) -> Floats:
+    """Amounts × means × rows, toward the identity. One eigendecomposition serves every amount."""
+    values, vectors = np.linalg.eigh(covariance)
+    shrinkages, means = np.maximum(amounts, 1e-9)[:, None, None], means @ vectors
+    slopes = means / ((1 - shrinkages) * values.clip(0) + shrinkages)
+    return np.asarray(slopes @ (Z @ vectors).T - 0.5 * (slopes * means).sum(axis=2, keepdims=True))
+
+
+def class_means(X: Floats, codes: Ints, weights: Floats, classes: int) -> tuple[Floats, Floats]:
+    counts = count_codes(codes, classes, weights)
+    return counts, class_sums(X, codes, weights, classes) / counts.clip(1e-300)[:, None]
+
+
+def fold_coordinates(trial: Trial, X: Floats, held: Mask) -> Floats:
+    """All the rows, in units of the others' within-class deviations.
+
+    Wide rows are turned into the space that they span, which changes no distance.
+    """
+    codes, weights = trial.batch.codes, trial.batch.frequencies * ~held
+    Z = X - X[weights.argmax()]
+    counts, means = class_means(Z, codes, weights, len(trial.counts))
+    squares = means[codes]
+    np.square(np.subtract(Z, squares, out=squares), out=squares)
+    within, centre = weights @ squares, counts @ means / counts.sum()
+    overall = (within + counts @ np.square(means - centre)) / counts.sum()
+    within = np.where(within > 1e-20 * overall, within, overall)
+    dof = max(counts.sum() - np.count_nonzero(counts), 1)
+    Z -= centre
+    Z *= np.sqrt(np.divide(dof, within, np.zeros(len(within)), where=within > 0))
+    if len(Z) >= Z.shape[1]:
+        return np.asarray(Z)
+    products = Z @ Z.T
+    products += 1e-13 * products.diagonal().max() * np.eye(len(Z))
+    return matrix_root(products).T

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from discrim.analysis.contenders import CHOOSER
 from discrim.analysis.results import Outcome
 from discrim.report.charts import captions
-from discrim.report.document import Block, Cell
+from discrim.report.document import Block, Cell, Paragraph
 from discrim.report.sections.listings import WHEREABOUTS
+from discrim.report.sections.model import analyze_command
 from discrim.report.writer import Writer
 
 
@@ -34,12 +36,15 @@ def comparison(writer: Writer[Outcome]) -> Iterator[Block]:
         say("col_method"),
         *(say(f"col_{part}") for name in measures for part in (name, "se")),
     ]
-    best = table.filter("best")["method"][0]
-    key = "comparison_best" if best == outcome.summary.method else "comparison_finding"
-    finding = say(key, best=names[best], recommended=names[outcome.summary.method])
-    yield writer.table("comparison", header, cells, finding=finding, brief=True)
+    best, recommended = (table.filter(mark)["method"][0] for mark in ("best", "recommended"))
+    finding = say("comparison_choice", best=names[best], recommended=names[recommended])
+    yield writer.table(
+        "comparison", header, cells, guide=say("comparison_rows"), finding=finding, brief=True
+    )
     for name in outcome.skipped:
         yield from (replace(each, brief=True) for each in writer.skipped(name, names[name]))
+    yield Paragraph(say("full_report"), brief=True)
+    yield analyze_command(outcome, {"method": CHOOSER})
     yield captions.comparison(writer, names, finding)
     if (listed := writer.frame("disagreements").head(writer.most_listed)).height:
         styles = {name: WHEREABOUTS.get(name, "text") for name in listed.columns}

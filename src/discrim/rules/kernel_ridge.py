@@ -1,0 +1,149 @@
+"""Ridge regression of the class indicators on a kernel's features (optimal scoring).
+
+Its fitted values span Fisher's axes, and one eigendecomposition gives every ridge's
+leave-one-out values (Hastie, Buja and Tibshirani 1995).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from discrim.backends.accumulate import class_sums
+from discrim.core import decisions
+from discrim.core.arrays import Floats, Ints
+from discrim.core.canonical import Axes
+from discrim.core.rows import count_codes
+from discrim.core.scatter import invert_upper
+from discrim.rules.trial import Trial
+
+
+def nystroem_basis(gram: Floats) -> Floats:
+    """Takes kernel values at the landmarks to orthonormal features."""
+    steadied = gram + (1e-12 * np.trace(gram) or 1.0) * np.eye(len(gram))
+    return invert_upper(np.linalg.cholesky(steadied, upper=True))
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The sums that it needs, about the mean of the features."""
+
+    counts: Floats
+    mean: Floats
+    scatter: Floats
+    sums: Floats  # Classes × features.
+
+    @staticmethod
+    def of(features: Floats, codes: Ints, weights: Floats, classes: int) -> Regression:
+        """The features are centred and weighted in place."""
+        features -= (mean := weights @ features / weights.sum())
+        sums = class_sums(features, codes, weights, classes)
+        features *= np.sqrt(weights)[:, None]
+        return Regression(count_codes(codes, classes, weights), mean, features.T @ features, sums)
+
+    def merge(self, other: Regression) -> Regression:
+        first, second, gap = self.counts.sum(), other.counts.sum(), other.mean - self.mean
+        share = second / (first + second)
+        return Regression(
+            self.counts + other.counts,
+            self.mean + share * gap,
+            self.scatter + other.scatter + first * share * np.outer(gap, gap),
+            self.sums
+            + other.sums
+            + np.outer(other.counts * (1 - share) - self.counts * share, gap),
+        )
+
+    def on(self, basis: Floats) -> Regression:
+        scatter = basis.T @ self.scatter @ basis
+        return Regression(self.counts, self.mean @ basis, scatter, self.sums @ basis)
+
+    @property
+    def dof(self) -> float:
+        return float(max(self.counts.sum() - np.count_nonzero(self.counts), 1))
+
+    @property
+    def unit(self) -> float:
+        """The penalty of a ridge of 1: the features' total variance, on the scatter's scale."""
+        between = (np.square(self.sums).sum(axis=1) / self.counts.clip(1e-300)).sum()
+        within = np.trace(self.scatter) - between
+        return float(within + between * self.dof / self.counts.sum()) or 1.0
+
+    def axes(self, ridge: float, basis: Floats) -> tuple[Axes, Floats]:
+        """Fisher's axes on the kernel values; and what takes fitted values to scores on them."""
+        penalized = self.scatter + ridge * self.unit * np.eye(len(self.scatter))
+        solution, roots = np.linalg.solve(penalized, self.sums.T), np.sqrt(self.counts.clip(1e-300))
+        squares, vectors = np.linalg.eigh(self.sums @ solution / roots / roots[:, None])
+        count = min(int(np.count_nonzero(self.counts)) - 1, len(self.scatter))
+        squares = squares[::-1][:count].clip(1e-15, 1 - 1e-15)  # Of the canonical correlations.
+        turn = vectors[:, ::-1][:, :count] * np.sqrt(self.dof / (squares * (1 - squares)))
+        turn *= ((self.counts > 0) / roots)[:, None]
+        coefficients = basis @ (solution @ turn)
+        signs = np.sign(coefficients[np.abs(coefficients).argmax(axis=0), np.arange(count)])
+        turn *= signs
+        directions = solution @ turn
+        centroids = self.sums @ directions / np.square(roots)[:, None]
+        shift, origin = -self.mean @ directions, np.zeros(len(basis))
+        return Axes(squares / (1 - squares), coefficients * signs, origin, shift, centroids), turn
+
+
+def left_out(
+    fit: Regression, features: Floats, weights: Floats, trial: Trial, ridges: Floats
+) -> Floats:
+    """Fitted values without each row, or its group: ridges × classes × rows.
+
+    `features` are as `Regression.of` left them. The intercept is taken off, since the other rows'
+    class shares alone would give a row's class away.
+    """
+    values, vectors = np.linalg.eigh(fit.scatter)
+    n, roots, units = weights.sum(), np.sqrt(weights), trial.units
+    inverses, U = 1 / (values.clip(0) + ridges[:, None] * fit.unit), features @ vectors
+    indicators = (np.arange(len(fit.counts))[:, None] == trial.batch.codes) - fit.counts[
+        :, None
+    ] / n
+    slopes = (inverses[:, None] * (fit.sums @ vectors)).reshape(-1, len(values))
+    residuals = indicators * roots - (slopes @ U.T).reshape(len(ridges), *indicators.shape)
+    order, sizes = np.argsort(units, kind="stable"), np.bincount(units)[units]
+    for size in np.unique(sizes).tolist():
+        rows = order[sizes[order] == size].reshape(-1, size)
+        if size == 1:
+            leverages = inverses @ np.square(U).T + weights / n
+            residuals /= np.where(sizes == 1, 1 - leverages, 1.0).clip(1e-12)[:, None]
+            continue
+        blocks, rest = U[rows], np.eye(size) - roots[rows, None] * roots[rows][:, None] / n
+        for inverse, each in zip(inverses, residuals, strict=True):
+            remainder = rest - blocks * inverse @ blocks.swapaxes(1, 2)
+            each.T[rows] = np.linalg.solve(remainder, each.T[rows])
+    lost = np.array([np.bincount(units, each) for each in indicators * weights])
+    intercepts = -lost / (n - np.bincount(units, weights)).clip(1e-300)
+    return np.asarray(indicators - residuals / roots - intercepts[:, units])
+
+
+def linear_on(scores: Floats, trial: Trial) -> tuple[Floats, Floats]:
+    """The linear rule on each stack of scores × rows: its slopes and constants, by class."""
+    codes, weights, counts = trial.batch.codes, trial.batch.frequencies, trial.counts
+    members = (np.arange(len(counts))[:, None] == codes) * weights / counts.clip(1e-300)[:, None]
+    means = scores @ members.T
+    residuals, count = scores - means[..., codes], scores.shape[-2]
+    covariances = residuals * weights @ residuals.swapaxes(-1, -2) / weights.sum()
+    # As if one more row lay a typical deviation off along each score.
+    extra = np.square(scores).mean(axis=(-1, -2))[..., None, None] / len(codes) + 1e-200
+    slopes = np.linalg.solve(covariances + extra * np.eye(count), means)
+    return slopes.swapaxes(-1, -2), -0.5 * (slopes * means).sum(axis=-2)
+
+
+def calibrated(scores: Floats, trial: Trial) -> tuple[Floats, Floats]:
+    """The same for one set of held-out scores, scaled to give their classes the most likelihood."""
+    slopes, constants = linear_on(scores, trial)
+    densities, present = slopes @ scores + constants[:, None], trial.counts > 0
+    codes, bias = trial.batch.codes, decisions.log(trial.emphasis + 1e-300)[present, None]
+    # Platt's targets stop short of certainty, so that perfect separation leaves the scale finite.
+    doubts = 1 / (trial.counts[codes] + 2) / present.sum()
+    targets = (np.flatnonzero(present)[:, None] == codes) * (1 - doubts * present.sum()) + doubts
+    low, high = -8.0, 1.5
+    for _ in range(14):
+        middle = (low + high) / 2
+        found = decisions.posterior(np.exp(middle) * densities[present] + bias)
+        rising = ((targets - found) * densities[present]).sum(axis=0) @ trial.shares > 0
+        low, high = (middle, high) if rising else (low, middle)
+    return np.exp(low) * slopes, np.exp(low) * constants

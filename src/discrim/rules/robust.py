@@ -1,0 +1,123 @@
+"""Finds gross errors, by their distance from a core of rows that they cannot have influenced."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import fdtri
+
+from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.rows import Batch, Rows, count_codes
+from discrim.core.scatter import Scatter
+from discrim.core.whitening import Metric, shrunk_metric
+from discrim.rules.shrinkage import class_means
+from discrim.rules.trial import Trial
+
+_MOST_ROWS = 20_000
+_CORE = 0.7  # The share of each class that the search starts from.
+_TAIL = 1e-3
+# Real classes have longer tails than the normal law, and a rule does worse without them.
+_LENIENCE = 2.0
+_LEAST_CLASS = 4
+_MOST_STEPS = 8
+
+
+@dataclass(frozen=True)
+class SetAside:
+    positions: Ints
+    codes: Ints
+    ratios: Floats  # Each row's robust distance over the limit.
+    columns: Ints  # Where each lies farthest from its class.
+
+
+@dataclass(frozen=True)
+class _Screen:
+    columns: Ints
+    means: Floats
+    deviations: Floats
+    metric: Metric
+    limits: Floats  # On the squared distance, by class; infinite for a class that it leaves alone.
+
+    def aside(self, batch: Batch) -> SetAside:
+        batch = batch.take(np.isfinite(self.limits)[batch.codes] & (batch.frequencies > 0))
+        residuals = batch.X[:, self.columns] - self.means[batch.codes]
+        ratios = np.square(self.metric.whiten(residuals)).sum(axis=1) / self.limits[batch.codes]
+        far = ratios > 1
+        worst = self.columns[np.abs(residuals[far] / self.deviations).argmax(axis=1)]
+        return SetAside(batch.positions[far], batch.codes[far], np.sqrt(ratios[far]), worst)
+
+
+def without_outliers(rows: Rows, separate: bool) -> tuple[Rows, SetAside]:
+    """The other rows, weighted up so that each class keeps its size; and those set aside."""
+    classes = len(rows.sizes)
+    sample = Trial.of(rows, np.ones(classes), _MOST_ROWS).batch
+    judged = np.flatnonzero(count_codes(sample.codes, classes) >= _LEAST_CLASS)
+    sets = judged[:, None] if separate else judged[None]
+    found = [SetAside(*(np.empty(0, np.intp) for _ in range(4)))]
+    for labels in sets if len(judged) else ():
+        if screen := _screen(sample.take(np.isin(sample.codes, labels)), classes):
+            found += rows.batches.map(screen.aside).collect()
+    aside = SetAside(
+        *map(np.concatenate, zip(*(vars(each).values() for each in found), strict=True))
+    )
+    if not len(aside.positions):
+        return rows, aside
+    kept = rows.where(lambda batch: ~np.isin(batch.positions, aside.positions))
+    factors = rows.totals() / kept.totals().clip(1e-300)
+    batches = kept.batches.map(
+        lambda batch: replace(batch, weights=batch.frequencies * factors[batch.codes])
+    )
+    return replace(kept, batches=batches.remembered(), sizes=kept.counted(), weighted=True), aside
+
+
+def _screen(batch: Batch, classes: int) -> _Screen | None:
+    """From the medians, Rousseeuw's concentration step; then all rows that fit are let in."""
+    codes, labels = batch.codes, np.unique(batch.codes)
+    medians = np.zeros((classes, batch.X.shape[1]))
+    medians[labels] = [np.median(batch.X[codes == label], axis=0) for label in labels]
+    residuals = batch.X - medians[codes]
+    # A column that is mostly one value, such as an indicator, has no scale to judge by.
+    columns = np.flatnonzero(np.median(np.abs(residuals), axis=0) > 0)
+    if not len(columns):
+        return None
+    X, residuals = batch.X[:, columns], residuals[:, columns]
+    spreads = np.quantile(np.abs(residuals), 0.75, axis=0)
+    distances = np.square(residuals / spreads).sum(axis=1)
+
+    def by_class(values: Floats, share: float) -> Floats:
+        found = np.full(classes, np.inf)
+        found[labels] = [np.quantile(values[codes == label], share) for label in labels]
+        return found
+
+    core = distances <= by_class(distances, _CORE)[codes]
+    for step in range(_MOST_STEPS):
+        screen, distances, reach = _fitted(X, batch, core, classes, spreads)
+        limits = by_class(distances, _CORE)
+        if step >= 1:
+            limits = np.maximum(limits, reach * by_class(distances, 0.5).clip(np.median(distances)))
+        before, core = core, distances <= limits[codes]
+        if step >= 1 and (before == core).all():
+            break
+    return replace(screen, columns=columns, limits=limits.clip(1e-300))
+
+
+def _fitted(
+    X: Floats, batch: Batch, core: Mask, classes: int, spreads: Floats
+) -> tuple[_Screen, Floats, float]:
+    """The core's fit; each row's distance as if left out; and the limit over their median."""
+    codes, width, weights = batch.codes, X.shape[1], batch.frequencies * core
+    weights = weights / weights[core].mean()
+    counts, means = class_means(X, codes, weights, classes)
+    residuals, dof = X - means[codes], max(core.sum() - np.count_nonzero(counts), 1)
+    scatter = Scatter(residuals[core] * np.sqrt(weights[core])[:, None], True)
+    scatter = scatter.floored(scatter.diagonal < 1e-12 * spreads**2, dof * spreads**2)
+    amount = float(np.clip((width / dof) ** 2, 1e-3, 1.0))
+    metric = shrunk_metric(scatter, dof, amount, np.arange(width))
+    distances = np.square(metric.whiten(residuals)).sum(axis=1)
+    distances /= (1 - (1 - amount) * weights * distances / dof).clip(1e-3)
+    # Shrinking leaves some correlation, so the distance has fewer degrees of freedom.
+    spanned = width if amount < 1 else width**2 / max(scatter.squared_correlations(), width)
+    tail, middle = fdtri(spanned, max(dof - width * (1 - amount), 3), [1 - _TAIL, 0.5])
+    screen = _Screen(np.arange(width), means, scatter.scale, metric, np.empty(0))
+    return screen, distances, _LENIENCE * tail / middle
