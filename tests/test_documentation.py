@@ -28,5 +28,5 @@ def test_page(page, cli):
 
 
 def test_every_option_is_in_the_manual():
-    text = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES[1:])
     assert [name for name in OPTIONS if flag_of(name) not in text] == []

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -26,38 +26,65 @@ def unreadable(name: str, error: OSError) -> DiscrimError:
     return DiscrimError("cannot_read", path=name, reason=error.strerror or str(error))
 
 
+def shown_path(path: PathLike) -> str:
+    """A name that is not valid text could not be written into a report."""
+    return os.fspath(path).encode(errors="replace").decode()
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        reason = error.strerror or str(error)
+        raise DiscrimError("cannot_write", path=shown_path(path), reason=reason) from error
+
+
+def _target(path: PathLike) -> Path:
+    """The file that a write would replace. Renaming a draft would ignore its being read-only."""
+    target = Path(os.path.realpath(path))
+    try:
+        mode = target.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return target
+    if not (mode & 0o222 and os.access(target, os.W_OK)):
+        raise DiscrimError("read_only", path=shown_path(path))
+    return target
+
+
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work is done, outputs that would overwrite an input or each other."""
-    sources = [Path(path) for path in inputs if Path(path).exists()]
+    sources = list(filter(os.path.exists, inputs))
     seen: set[Path] = set()
     for output in map(Path, outputs):
-        if output.exists() and any(output.samefile(source) for source in sources):
-            raise DiscrimError("output_is_input", path=str(output))
-        if output.resolve() in seen:
-            raise DiscrimError("output_twice", path=str(output))
-        if output.is_dir() or not output.resolve().parent.is_dir():
-            raise DiscrimError("output_folder", path=str(output))
-        seen.add(output.resolve())
+        with _writing(output):
+            if output.exists() and any(map(output.samefile, sources)):
+                raise DiscrimError("output_is_input", path=str(output))
+            if (target := _target(output)) in seen:
+                raise DiscrimError("output_twice", path=str(output))
+            if target.is_dir() or not target.parent.is_dir():
+                raise DiscrimError("output_folder", path=str(output))
+        seen.add(target)
 
 
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a draft that takes the place of `path` once the block has ended without error."""
-    target = Path(path).resolve()
+    with _writing(path):
+        target = _target(path)
     draft = target.with_name(f".discrim-{secrets.token_hex(6)}.part")
     try:
-        with draft.open("xb") as stream:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    except OSError as error:
-        reason = error.strerror or str(error)
-        raise DiscrimError("cannot_write", path=str(path), reason=reason) from error
+        with _writing(path):
+            with draft.open("xb") as stream:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -50,6 +50,8 @@ class Request:
     target: str | None = _data(COLUMN)
     predictors: tuple[str, ...] | None = _data(COLUMNS)
     exclude: tuple[str, ...] | None = _data(COLUMNS)
+    categorical: tuple[str, ...] | None = _data(COLUMNS)
+    numeric: tuple[str, ...] | None = _data(COLUMNS)
     weights: str | None = _data(COLUMN)
     id: str | None = _data(COLUMN)
     classes: tuple[str, ...] | None = _data(LABELS)
@@ -72,7 +74,7 @@ class Request:
     independent_rows: bool = _validation(FLAG, False, excludes=("groups",))
     test: Any = _validation(FILE)
     test_sheet: str | None = _validation(TEXT, needs={"test": ()})
-    split: str | None = _validation(COLUMN, excludes=("test",))
+    split: str | None = _validation(replace(COLUMN, metavar="COLUMN[=VALUE]"), excludes=("test",))
     permutations: int | None = _validation(COUNT, needs=_VALIDATED)
     seed: int = _validation(SEED, 0)
 

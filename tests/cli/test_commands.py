@@ -132,7 +132,8 @@ def test_two_classes_of_a_larger_table(cli):
     assert "The threshold is" in shown and "'virginica', is the positive class" in shown.replace(
         "\n ", ""
     )
-    assert pd.read_csv("out.csv")["role"].value_counts().to_dict() == {"train": 100, "excluded": 50}
+    others = pd.read_csv("out.csv").query("role == 'unlabelled'")
+    assert (others["Species"] + others["predicted"]).tolist() == ["setosaversicolor"] * 50
     cli(*ANALYZE, "--versus-rest", "virginica", "--save", "model.json")
     cli("predict", "model.json", IRIS, "--out", "result.json")
     assert read_json("result.json")["tables"]["summary"][0]["held_out_rows"] == 150

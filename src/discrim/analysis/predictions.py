@@ -16,6 +16,8 @@ from discrim.files import Stamp
 from discrim.messages import Translator
 from discrim.runtime import threads
 from discrim.runtime.parts import Parts
+from discrim.tables.numbers import labelled
+from discrim.tables.reading import refuse_after_fork
 from discrim.tables.table import Piece, unused_name
 from discrim.tables.writing import aligned, common_schema
 
@@ -31,26 +33,39 @@ class Predictions:
     heads: Sequence[pl.DataFrame]  # Without rows.
     unused: set[str]  # Columns with neither a name nor a value.
     stamps: Sequence[Stamp]
+    labels: Mapping[str, Mapping[str, str]]  # Shown in place of codes, unless those are numbers.
 
     @staticmethod
     def of(dataset: Dataset, classifier: Classifier) -> Predictions:
         scan = dataset.scan
-        renames, heads = [], []
+        renames, heads, encoding = [], [], dataset.coding.encoding
+        numbers = set(encoding.columns).difference(encoding.levels)
+        labels = {
+            scan.sources[0].names.get(name, name): each
+            for name, each in scan.wanted.value_labels.items()
+            if name not in numbers
+        }
         for at, source in enumerate(scan.sources):
             table, names = source.table, {own: name for name, own in source.names.items() if at}
             renames += [names] * len(table.pieces)
-            heads += [head.clear().rename(names) for head in (table.head, *table.schemas)]
+            heads += [
+                labelled(head.clear().rename(names), labels)
+                for head in (table.head, *table.schemas)
+            ]
         unused = {
             name
             for name in dataset.table.unnamed.intersection(scan.wanted.numbers)
             if scan.kind(name) == "empty"
         }
         stamps = [stamp for source in scan.sources for stamp in source.table.stamps]
-        return Predictions(classifier, dataset.cases, scan.pieces, renames, heads, unused, stamps)
+        return Predictions(
+            classifier, dataset.cases, scan.pieces, renames, heads, unused, stamps, labels
+        )
 
     def frames(self, translator: Translator) -> Iterator[pl.DataFrame]:
         """Every row but the empty ones, in order, with its own cells and then its results."""
         classifier, classes = self.classifier, self.classifier.model.rule.n_classes
+        labels = self.labels  # A cluster is sent the functions below, and cannot be sent `self`.
         columns = common_schema(self.heads).items()
         schema = pl.Schema({name: dtype for name, dtype in columns if name not in self.unused})
 
@@ -59,7 +74,8 @@ class Predictions:
             return classifier.frame(classifier.classify(cases), rows, translator)
 
         def of_piece(cases: Cases, piece: Piece, names: dict[str, str]) -> pl.DataFrame:
-            own = aligned(piece.cut.load(()).rename(names), schema).filter(~cases.blank)
+            own = labelled(piece.load(()).rename(names), labels)
+            own = aligned(own, schema).filter(~cases.blank)
             results = pl.concat(threads.gathered(of_slice, list(cases.slices(classes))))
             results.columns = [unused_name(name, schema) for name in results.columns]
             return own.hstack(results)
@@ -82,5 +98,6 @@ class Predictions:
         return cases.whereabouts(rows).hstack(results)
 
     def _check(self) -> None:
+        refuse_after_fork()
         for stamp in self.stamps:
             stamp.check()

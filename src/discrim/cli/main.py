@@ -1,5 +1,6 @@
 """The command's options and help, and how it ends."""
 
+import errno
 import gc
 import io
 import itertools
@@ -170,17 +171,22 @@ def execute(arguments: Sequence[str]) -> int:
     except click.Abort:
         click.echo(translator("error.interrupted"), err=True)
         return 130
-    except (DiscrimError, click.UsageError, MemoryError) as error:
-        refusal = (
-            _usage_error(error)
-            if isinstance(error, click.UsageError)
-            else error
-            if isinstance(error, DiscrimError)
-            else DiscrimError("out_of_memory")
-        )
-        click.echo(printable(translator("error.prefix", message=refusal.message)), err=True)
-        return 2
-    return 0
+    except DiscrimError as error:
+        refusal = error
+    except click.UsageError as error:
+        refusal = _usage_error(error)
+    except MemoryError:
+        refusal = DiscrimError("out_of_memory")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF):
+            raise
+        # Files have their own messages, so this is standard output. Exiting would flush it again.
+        sys.stdout = io.StringIO()
+        refusal = DiscrimError("cannot_print", reason=error.strerror)
+    else:
+        return 0
+    click.echo(printable(translator("error.prefix", message=refusal.message)), err=True)
+    return 2
 
 
 def main() -> None:

@@ -15,6 +15,12 @@ from discrim.messages import DiscrimError
 
 # No class or category is called any of these. NA, None and a dash may well be.
 NO_LABEL = ("?", ".", "#n/a", "nan", "待判", "待判样品")
+# In a column of numbers, each of these is a missing one.
+MISSING = (
+    *("", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "<na>", "#n/a", "#null!"),
+    *("\\n", ".", "..", "...", "?", "-", "--", "---", "–", "—", "——", "/"),
+    *("缺失", "缺失值", "缺", "空", "空值"),
+)
 
 
 def label_text(label: object) -> str:
@@ -25,10 +31,14 @@ def label_text(label: object) -> str:
 
 
 def clean_label(cell: object) -> str:
-    """A cell's label: without padding, and with the text 1.0 as 1."""
+    """A cell's label: without padding, and with the text 1.0 as 1. But 1,000 may be a thousand."""
     text = unicodedata.normalize("NFC", label_text(cell)).strip().strip("\u200b\ufeff")
     whole = re.fullmatch(r"([+-]?\d+)[.,]0+", text)
-    return whole[1] if whole else text
+    return whole[1] if whole and not re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]000", text) else text
+
+
+def split_list(text: str) -> list[str]:
+    return [item.strip() for item in re.split("[,，、]", text) if item.strip()]
 
 
 def loose(name: str) -> str:
@@ -46,6 +56,7 @@ def match_labels(found: Iterable[str], known: Sequence[str]) -> dict[str, int]:
             near[loose(label)] = -1 if loose(label) in near else at
         for label in [label for label, at in places.items() if at < 0]:
             cleaned = clean_label(label)
+            cleaned = cleaned if cleaned in exact else cleaned.removesuffix(".000")
             places[label] = exact.get(cleaned, near.get(loose(cleaned), -1))
     return {label: at for label, at in places.items() if at >= 0}
 
@@ -68,6 +79,25 @@ def as_number(label: str) -> float | None:
         return float(label) if np.isfinite(float(label)) else None
     except ValueError:
         return None
+
+
+def numbers_among(labels: Iterable[str]) -> list[float]:
+    return [number for number in map(as_number, labels) if number is not None]
+
+
+def marked(labels: Iterable[str], marks: Sequence[str]) -> list[str]:
+    """The labels that are one of `marks`, as text or by value."""
+    words, numbers = set(map(loose, marks)), numbers_among(marks)
+    return [label for label in labels if loose(label) in words or as_number(label) in numbers]
+
+
+def meaning_nothing(
+    labels: Sequence[str], always: Sequence[str], maybe: Sequence[str]
+) -> list[str]:
+    """The labels that mark a gap: those in `always`, and among numbers those in `maybe` too."""
+    certain, likely = marked(labels, always), marked(labels, [*always, *maybe])
+    others = set(labels).difference(likely)
+    return likely if 1 < len(others) == len(numbers_among(others)) else certain
 
 
 def ordered(labels: Iterable[str]) -> list[str]:

@@ -13,7 +13,8 @@ from discrim.core.arrays import Floats, Ints, Mask, spans
 from discrim.core.labels import loose
 from discrim.core.rows import Batch, count_codes
 from discrim.dataset.classes import UNLABELLED, Classes
-from discrim.messages import DiscrimError, Message
+from discrim.dataset.column_scan import Place
+from discrim.messages import DiscrimError
 from discrim.steps.encode import Encoding
 from discrim.tables.cells import Cells, Wanted
 
@@ -30,18 +31,6 @@ _TEST = (
     "验证集",
     "检验",
 )
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a piece lies in the user's files. `source` is None if there is only one."""
-
-    source: str | None
-    first_row: int
-
-    def of(self, row: int) -> Message:
-        code = "error.row" if self.source is None else "error.row_in_file"
-        return Message(code, {"row": self.first_row + int(row), "path": self.source})
 
 
 @dataclass(frozen=True)
@@ -70,7 +59,8 @@ class Cases:
 
     @property
     def unlabelled(self) -> Mask:
-        return np.asarray((self.codes == UNLABELLED) & ~self.blank)
+        """The rows to classify: those with no class, or one that is not in the analysis."""
+        return np.asarray((self.codes < 0) & ~self.blank)
 
     @cached_property
     def batch(self) -> Batch:
@@ -118,6 +108,7 @@ class Coding:
     groups: str | None = None
     group_codes: Mapping[str, int] | None = None
     split: str | None = None
+    selected: str | None = None  # The split column's value for training; the rest are tested.
     keeps_gaps: bool = False
 
     def cases(self, cells: Cells, place: Place, test: bool | None) -> Cases:
@@ -142,7 +133,9 @@ class Coding:
             groups = cells.labels[self.groups].recoded(self.group_codes or {}, -1)
             lacking |= groups < 0
         tests = None if test is None else np.full(count, test)
-        if self.split:
+        if self.split and self.selected is not None:
+            tests = cells.labels[self.split].recoded({self.selected: 1}, 0) < 1
+        elif self.split:
             coded = cells.labels[self.split]
             sides = {
                 level: int(loose(level) in _TEST)
@@ -189,6 +182,7 @@ class Coding:
     def _matrix(self, cells: Cells, place: Place, codes: Ints) -> tuple[Floats, Mask]:
         places = self._places
         X = self.encoding.matrix(cells.values, places, cells.labels, place.of, codes >= UNLABELLED)
-        if places.min() >= 0 and (cells.cell_counts.numbers[places] == len(X)).all():
+        plain = places.min() >= 0 and not self.encoding.missing
+        if plain and (cells.cell_counts.numbers[places] == len(X)).all():
             return X, np.zeros(len(X), bool)
         return X, np.asarray((np.isnan(X) & self.read).any(axis=1))

@@ -4,22 +4,36 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
+import polars as pl
 
-from discrim.dataset.cases import Place
-from discrim.messages import DiscrimError
+from discrim.core.arrays import Ints
+from discrim.messages import DiscrimError, Message, notice
 from discrim.runtime.cluster import ClusterParts, Connection
 from discrim.runtime.parts import Parts
 from discrim.tables.cells import CellCounts, Cells, Wanted, read_cells
-from discrim.tables.columns import is_numeric
+from discrim.tables.columns import kind_of
+from discrim.tables.numbers import Form, Notation
 from discrim.tables.table import Piece, Table
 
 # Past this, a file's parsed cells wait in a temporary file between passes.
 MEMORY_BYTES: float = 256 << 20
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a piece lies in the user's files. `source` is None if there is only one."""
+
+    source: str | None
+    first_row: int
+
+    def of(self, row: int) -> Message:
+        code = "error.row" if self.source is None else "error.row_in_file"
+        return Message(code, {"row": self.first_row + int(row), "path": self.source})
 
 
 @dataclass(frozen=True)
@@ -50,6 +64,8 @@ class ColumnScan:
     wanted: Wanted
     cells: Parts[Cells]
     piece_counts: Sequence[CellCounts]
+    cluster: Connection | None
+    in_memory: bool
 
     @staticmethod
     def of(
@@ -62,9 +78,8 @@ class ColumnScan:
         cells = parts.map(lambda piece, own: read_cells(piece, wanted, own), names).keep(
             MEMORY_BYTES if streamed else math.inf
         )
-        scan = ColumnScan(
-            sources, wanted, cells, cells.map(lambda each: each.cell_counts).collect()
-        )
+        counts = cells.map(lambda each: each.cell_counts).collect()
+        scan = ColumnScan(sources, wanted, cells, counts, cluster, in_memory)
         for place, cell_counts in zip(scan.places, scan.piece_counts, strict=True):
             if cell_counts.overflow:
                 raise DiscrimError(
@@ -79,6 +94,10 @@ class ColumnScan:
         return [piece for source in self.sources for piece in source.table.pieces]
 
     @cached_property
+    def piece_names(self) -> list[Mapping[str, str]]:
+        return [source.names for source in self.sources for _ in source.table.pieces]
+
+    @cached_property
     def places(self) -> list[Place]:
         several = len({piece.source for piece in self.pieces}) > 1 or len(self.sources) > 1
         places, row = [], 0
@@ -89,17 +108,19 @@ class ColumnScan:
         return places
 
     @cached_property
-    def counts(self) -> dict[str, tuple[int, int]]:
-        """For each column wanted as numbers: its cells that are numbers, and that are text."""
-        numbers, texts = (
-            np.sum([getattr(each, name) for each in self.piece_counts], axis=0).tolist()
-            for name in ("numbers", "texts")
-        )
-        return dict(zip(self.wanted.numbers, zip(numbers, texts, strict=True), strict=True))
+    def forms(self) -> Ints:
+        """Forms × the columns wanted as numbers: the cells of each."""
+        return np.asarray(np.sum([each.forms for each in self.piece_counts], axis=0))
+
+    @cached_property
+    def counts(self) -> dict[str, tuple[int, int, int]]:
+        """For each column wanted as numbers: its cells that are numbers, text, and limits."""
+        numbers = np.sum([each.numbers for each in self.piece_counts], axis=0).tolist()
+        counts = zip(numbers, *self.forms[[Form.TEXT, Form.LIMIT]].tolist(), strict=True)
+        return dict(zip(self.wanted.numbers, counts, strict=True))
 
     def kind(self, column: str) -> str:
-        numbers, texts = self.counts[column]
-        return "number" if is_numeric(numbers, texts) else "text" if texts else "empty"
+        return kind_of(*self.counts[column])
 
     def labels(self, column: str) -> Counter[str]:
         total: Counter[str] = Counter()
@@ -107,22 +128,38 @@ class ColumnScan:
             total.update(cell_counts.labels[column])
         return total
 
-    def require_numbers(self, columns: Sequence[str]) -> None:
-        """Refuse the first text cell in any of these columns."""
-        chosen, numbers = set(columns), self.wanted.numbers
-        for place, cell_counts in zip(self.places, self.piece_counts, strict=True):
-            found = [
-                (row, at, cell)
-                for at, (row, cell) in cell_counts.first_texts.items()
-                if numbers[at] in chosen
+    def cell(self, piece: int, row: int, column: str) -> str:
+        return str(self._loaded(piece)[row, self.piece_names[piece][column]])
+
+    @cached_property
+    def _loaded(self) -> Callable[[int], pl.DataFrame]:
+        return lru_cache(1)(lambda piece: self.pieces[piece].load(()))
+
+    def read_with(self, notations: Mapping[int, Notation]) -> ColumnScan:
+        """Read again, with these pieces' notations changed."""
+        pieces = (
+            replace(piece, notation=notations.get(at, piece.notation))
+            for at, piece in enumerate(self.pieces)
+        )
+        sources = [
+            replace(
+                each, table=replace(each.table, pieces=[next(pieces) for _ in each.table.pieces])
+            )
+            for each in self.sources
+        ]
+        return ColumnScan.of(sources, self.wanted, self.cluster, self.in_memory)
+
+    @property
+    def notices(self) -> list[Message]:
+        """How the tables were read, and the rows that were passed over unasked."""
+        found = list(self.sources[0].table.notices)
+        for why in ("remark", "total"):
+            rows = [
+                place.of(row)
+                for piece, place in zip(self.pieces, self.places, strict=True)
+                for row in sorted(piece.passed)
+                if piece.passed[row] == why
             ]
-            if found:
-                row, at, cell = min(found)
-                count = self.counts[numbers[at]][1]
-                raise DiscrimError(
-                    "stray_text",
-                    where=place.of(row),
-                    column=numbers[at],
-                    value=cell[:60],
-                    count=count,
-                )
+            if rows:
+                found.append(notice(f"passed_over_{why}", rows=rows))
+        return found

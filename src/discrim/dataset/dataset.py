@@ -1,111 +1,36 @@
-"""From tables and a request, or a saved model, to the rows of an analysis."""
+"""From the user's tables and a request to the rows that a model is fitted to."""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from discrim.core.rows import Rows, Schema, check_classes, precision_of
-from discrim.dataset.cases import Cases, Coding
-from discrim.dataset.classes import model_classes, settle_classes
+from discrim.core.labels import clean_label, match_labels, ordered
+from discrim.core.rows import check_classes
+from discrim.core.weights import WeightSums
+from discrim.dataset.assembly import Dataset, Origin, assemble
+from discrim.dataset.cases import Coding
+from discrim.dataset.classes import settle_classes
 from discrim.dataset.column_scan import ColumnScan, Source
+from discrim.dataset.new_rows import for_predicting
+from discrim.dataset.number_check import checked
 from discrim.dataset.predictors import Choice
-from discrim.dataset.row_counts import RowCounts
+from discrim.dataset.repeated_ids import find_grouping
+from discrim.dataset.tolerance import LEAST_TOLERANCE, intolerable_columns
 from discrim.messages import DiscrimError, Message, notice
-from discrim.model.model import Model
+from discrim.model.recipe import steps_in
 from discrim.request import Request
 from discrim.runtime.cluster import Connection
-from discrim.runtime.parts import Parts
-from discrim.tables.cells import Wanted
-from discrim.tables.columns import describe_columns, likely_identifier
-from discrim.tables.layout import Layout
 from discrim.tables.reading import open_table
 from discrim.tables.table import Table
 
+__all__ = ["Dataset", "Origin", "for_fitting", "for_predicting"]
+
 MOST_GATHERED_BYTES = 2 << 30
 _MOST_DROPPED = 0.1
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What a report says of the tables that were read."""
-
-    name: str
-    test_name: str | None
-    layout: Layout
-    paths: Sequence[Path]
-    width: int
-    target: str | None
-    identifier: str | None
-    weights: str | None
-    groups: str | None
-    predictors: Sequence[str]
-    left_out: int  # Columns.
-    counts: Counter[str]  # Rows by status.
-
-
-@dataclass(frozen=True)
-class Dataset:
-    scan: ColumnScan
-    coding: Coding
-    cases: Parts[Cases]
-    rows: Rows
-    row_counts: RowCounts
-    left_out: Mapping[str, str] = field(default_factory=dict)  # Column → its kind.
-    missing: str | None = None  # What is done about the training rows' gaps.
-
-    @property
-    def table(self) -> Table:
-        return self.scan.sources[0].table
-
-    def changed(self, change: Callable[..., Cases], *beside: Sequence[Any]) -> Dataset:
-        """With `change(cases, *that piece's items)`, which may not change the rows in use."""
-        cases = self.cases.map(change, *beside).remembered()
-        return replace(
-            self, cases=cases, rows=replace(self.rows, batches=cases.map(lambda each: each.batch))
-        )
-
-    @property
-    def origin(self) -> Origin:
-        table, wanted, sources = self.table, self.coding.wanted, self.scan.sources
-        return Origin(
-            table.name,
-            sources[-1].table.name if sources[1:] else None,
-            table.layout,
-            [path.resolve() for source in sources for path in source.table.paths],
-            len(table.columns),
-            wanted.target,
-            wanted.identifier,
-            self.coding.weights,
-            self.coding.groups,
-            self.rows.schema.columns,
-            len(self.left_out),
-            self.row_counts.counts,
-        )
-
-    @property
-    def notices(self) -> list[Message]:
-        found = [*self.table.notices, *self.coding.classes.notices]
-        for kind in ("identifier", "text", "empty", "sparse"):
-            if columns := [name for name, why in self.left_out.items() if why == kind]:
-                found.append(notice(f"left_out_{kind}", columns=columns))
-        for column, levels in self.coding.encoding.levels.items():
-            if column not in self.coding.wanted.labels:
-                continue
-            found.append(notice("dummy_coded", column=column, reference=levels[0]))
-        counts = self.row_counts
-        if self.coding.keeps_gaps and self.missing and (count := counts.with_gaps["training"]):
-            found.append(notice(f"gaps_{self.missing}", count=count, total=counts.training))
-        if count := counts.with_gaps["test"]:
-            found.append(notice("partial_test_rows", count=count))
-        return found + counts.notices(self.rows.schema.classes)
 
 
 def for_fitting(
@@ -121,35 +46,74 @@ def for_fitting(
     table = open_table(data, request.layout, [request.target], names.get("data"))
     if gathering and (request.scheduler or table.streamed_bytes > MOST_GATHERED_BYTES):
         raise DiscrimError("needs_all_rows", what=gathering, most=MOST_GATHERED_BYTES >> 30)
-    choice = Choice.of(table, request)
-    sources = [Source(table, {name: name for name in table.columns})]
-    if request.test is not None:
-        sources = [
-            replace(sources[0], test=False),
-            _test_source(table, choice, request, names.get("test")),
-        ]
+    test = None if request.test is None else _test_table(table, request, names.get("test"))
+    choice = Choice.of(table, request, _value_labels(table, test))
+    sources = [Source(table, {name: name for name in table.columns}, False if test else None)]
+    if test is not None:
+        sources.append(Source.matching(test, choice.needed, table.columns, test=True))
     scan = ColumnScan.of(sources, choice.wanted, cluster, gathering is not None)
-    target, weights, groups, split = (
-        choice.roles["target"],
-        *map(choice.roles.get, ("weights", "groups", "split")),
-    )
-    keep_text = table.typed and table.head[target].dtype == pl.String
-    classes = settle_classes(scan.labels(target), request, target, keep_text)
+    target = choice.roles["target"]
+    weights, groups, split = map(choice.roles.get, ("weights", "groups", "split"))
+    classes = settle_classes(scan, request, target, weighted=weights is not None)
     encoding, left_out = choice.settled(scan, request)
+    scan, about_numbers = checked(scan, [*encoding.columns, *filter(None, [weights])])
     group_codes = (
         {label: at for at, label in enumerate(sorted(scan.labels(groups)))} if groups else None
     )
-    coding = Coding(choice.wanted, encoding, classes, weights, groups, group_codes, split)
-    dataset = replace(_with_gaps_settled(scan, coding, request), left_out=left_out)
-    dataset.row_counts.check(classes.names)
-    check_classes(classes.values, dataset.row_counts.totals, target)
-    return dataset
+    selected = _selected(scan, split, choice.selected) if split and choice.selected else None
+    coding = Coding(choice.wanted, encoding, classes, weights, groups, group_codes, split, selected)
+    dataset = _with_gaps_settled(scan, coding, request)
+    _check_rows(dataset, target)
+    dataset = replace(dataset, left_out=left_out, remarks=[*choice.notices, *about_numbers])
+    return _grouped(_within_tolerance(dataset, request), request, choice.roles.get("id"))
+
+
+def _test_table(training: Table, request: Request, name: str | None) -> Table:
+    layout = replace(request.layout, sheet=request.test_sheet, header_row=None, skip_rows=None)
+    table = open_table(request.test, layout, [request.target or ""], name)
+    if table.streamed_bytes == training.streamed_bytes and table.head.equals(training.head):
+        raise DiscrimError("test_is_training", option="test")
+    return table
+
+
+def _value_labels(table: Table, test: Table | None) -> dict[str, Mapping[str, str]]:
+    """One set for both tables, which must then agree on what a code means."""
+    labels = dict(table.codebook.labels)
+    for name in table.columns if test and test.codebook.labels else ():
+        if test and (theirs := test.codebook.labels.get(test.match(name) or "")):
+            ours = labels.get(name, {})
+            if any(
+                label != ours.get(code, label) in theirs.values() for code, label in theirs.items()
+            ):
+                raise DiscrimError("labels_differ", option="test", column=name)
+            labels[name] = {**theirs, **ours}
+    return labels
+
+
+def _selected(scan: ColumnScan, split: str, value: str) -> str:
+    """The label of the training rows, given as itself or by its code."""
+    found = ordered(scan.labels(split))
+    label = scan.wanted.value_labels.get(split, {}).get(clean_label(value), value)
+    if label not in (places := match_labels([label], found)):
+        raise DiscrimError("no_such_value", option="split", column=split, value=value, found=found)
+    return found[places[label]]
+
+
+def _check_rows(dataset: Dataset, target: str) -> None:
+    counts, classes, rows = dataset.row_counts, dataset.coding.classes, dataset.rows
+    if dataset.scan.sources[1:] and not counts.tested:
+        columns = filter(None, [target, dataset.coding.weights, dataset.coding.groups])
+        raise DiscrimError("no_usable_test_rows", option="test", columns=list(columns))
+    counts.check(classes.names)
+    check_classes(
+        classes.values, counts.totals if WeightSums.of(rows).whole else rows.sizes, target
+    )
 
 
 def _with_gaps_settled(scan: ColumnScan, coding: Coding, request: Request) -> Dataset:
     """By default, incomplete rows are set aside while they are few, or as SPSS and SAS do."""
     missing = request.preprocessing.get("missing")
-    dataset = _assemble(scan, replace(coding, keeps_gaps=missing not in (None, "drop")))
+    dataset = assemble(scan, replace(coding, keeps_gaps=missing not in (None, "drop")))
     counts = dataset.row_counts
     if (
         missing
@@ -157,73 +121,40 @@ def _with_gaps_settled(scan: ColumnScan, coding: Coding, request: Request) -> Da
         or counts.with_gaps["training"] <= _MOST_DROPPED * counts.training
     ):
         return replace(dataset, missing=missing)
-    return replace(_assemble(scan, replace(coding, keeps_gaps=True)), missing="estimate")
+    return replace(assemble(scan, replace(coding, keeps_gaps=True)), missing="estimate")
 
 
-def _test_source(training: Table, choice: Choice, request: Request, name: str | None) -> Source:
-    layout = replace(request.layout, sheet=request.test_sheet, header_row=None)
-    table = open_table(request.test, layout, [request.target or ""], name)
-    if table.streamed_bytes == training.streamed_bytes and table.head.equals(training.head):
-        raise DiscrimError("test_is_training", option="test")
-    return Source.matching(table, choice.needed, training.columns, test=True)
-
-
-def for_predicting(
-    data: Any, request: Request, model: Model, name: str | None, cluster: Connection | None
-) -> Dataset:
-    table = open_table(
-        data, request.layout, [request.target or model.target or "", *model.columns], name
+def _within_tolerance(dataset: Dataset, request: Request) -> Dataset:
+    """For SPSS's convention, where the columns reach the rule as they are."""
+    steps, coding, rows = steps_in(request.preprocessing), dataset.coding, dataset.rows
+    changed = coding.keeps_gaps or any(step.reduces or step.reads_rows for step in steps)
+    if request.convention != "spss" or changed or request.method_options.get("shrinkage"):
+        return dataset
+    if request.validation == "given":
+        rows = rows.where(lambda batch: ~batch.test)  # type: ignore[operator]
+    if not (failed := intolerable_columns(rows)):
+        return dataset
+    features = [each for at, each in enumerate(coding.encoding.features) if at not in failed]
+    fewer = assemble(
+        dataset.scan, replace(coding, encoding=replace(coding.encoding, features=features))
     )
-    if request.target:
-        target: str | None = table.find(request.target, "target")
-    else:
-        target = table.match(model.target) if model.target else None
-    others = [column for column in table.columns if column != target]
-    # A model fitted on an array has no names, and a file without a header has none to match.
-    nameless = model.encoding is None or table.layout.no_header
-    in_order = {len(each): each for each in (model.columns, model.inputs.columns)}.get(len(others))
-    if nameless and in_order and not all(map(table.match, model.columns)):
-        source = Source(table, dict(zip(in_order, others, strict=True)))
-    else:
-        source = Source.matching(table, model.columns, [])
-    taken = {target, *source.names.values()}
-    identifier = (
-        table.find(request.id, "id")
-        if request.id
-        else likely_identifier(table, describe_columns(table), taken)
+    said = notice(
+        "below_tolerance", columns=rows.schema.of(np.array(failed)), least=LEAST_TOLERANCE
     )
-    source = replace(
-        source,
-        test=True,
-        names=dict(source.names) | {each: each for each in (target, identifier) if each},
-    )
-    numbers = [column for column in model.columns if column not in model.inputs.levels]
-    texts = [column for column in model.columns if column in model.inputs.levels]
-    wanted = Wanted(numbers, [*filter(None, [target]), *texts], target, identifier)
-    scan = ColumnScan.of([source], wanted, cluster, False)
-    scan.require_numbers(numbers)
-    classes = model_classes(scan.labels(target) if target else Counter(), model.classes, model.rest)
-    return _assemble(scan, Coding(wanted, model.inputs, classes), model.schema)
+    return replace(fewer, left_out=dataset.left_out, remarks=[*dataset.remarks, said])
 
 
-def _assemble(scan: ColumnScan, coding: Coding, schema: Schema | None = None) -> Dataset:
-    tests = [source.test for source in scan.sources for _ in source.table.pieces]
-    cases = scan.cells.map(coding.cases, scan.places, tests)
-    if cases.resident:
-        cases = cases.keep(math.inf)
-    piece_counts = cases.map(lambda each: RowCounts.of(each, coding)).collect()
-    sizes = np.array([each.sizes for each in piece_counts])
-    cases = cases.map(
-        lambda each, before: replace(each, start=int(before.sum()), before=before),
-        list(sizes.cumsum(axis=0) - sizes),
+def _grouped(dataset: Dataset, request: Request, asked: str | None) -> Dataset:
+    if (found := find_grouping(dataset.scan, dataset.cases, asked)) is None:
+        return dataset
+    about = {"column": found.column, "groups": found.count, "rows": dataset.rows.count}
+    if (request.folds or 0) > found.count:
+        raise DiscrimError("too_few_subjects", option="folds", **about)
+    said = [notice("grouped_by_id", **about)]
+    if found.on_both_sides:
+        said.append(notice("ids_on_both_sides", column=found.column, count=found.on_both_sides))
+    return replace(
+        dataset.changed(lambda cases, groups: replace(cases, groups=groups), found.groups),
+        coding=replace(dataset.coding, groups=found.column),
+        remarks=[*said, *dataset.remarks],
     )
-    if cases.resident:
-        cases = cases.keep(math.inf)
-    if schema is None:
-        dtypes = scan.sources[0].table.head.schema
-        precision = precision_of([dtypes[each.column] for each in coding.encoding.features])
-        schema = Schema(coding.encoding.names, coding.classes.names, precision)
-    rows = Rows(
-        cases.map(lambda each: each.batch), schema, sizes.sum(axis=0), coding.weights is not None
-    )
-    return Dataset(scan, coding, cases, rows, RowCounts.total(piece_counts))

@@ -12,7 +12,6 @@ from scipy.special import bdtrc
 from discrim.core.arrays import Floats, Ints
 from discrim.core.rows import count_codes
 from discrim.dataset.cases import Cases, Coding
-from discrim.dataset.classes import OTHER_CLASS
 from discrim.messages import DiscrimError, Message, notice
 
 LISTED_ROWS = 1000
@@ -36,6 +35,7 @@ class RowCounts:
     listed: Sequence[SetAside]
     with_gaps: Counter[str]  # The labelled rows that lack a predictor, as "training" or "test".
     training: int  # The labelled rows that are not marked for testing.
+    tested: int  # The rows in use that are.
 
     @staticmethod
     def of(cases: Cases, coding: Coding) -> RowCounts:
@@ -46,7 +46,6 @@ class RowCounts:
             "unlabelled": cases.unlabelled,
             "incomplete": incomplete,
             "zero_weight": labelled & ~cases.used & ~incomplete,
-            "other_class": cases.codes == OTHER_CLASS,
         }
         aside = np.flatnonzero(labelled & ~cases.used)
         lacking = _lacking(cases, coding, aside) if len(aside) else {}
@@ -83,6 +82,7 @@ class RowCounts:
                 training=int((cases.gaps & training).sum()), test=int((cases.gaps & tested).sum())
             ),
             int(training.sum()),
+            int(tested.sum()),
         )
 
     @staticmethod
@@ -100,6 +100,7 @@ class RowCounts:
             [row for part in parts for row in part.listed][:LISTED_ROWS],
             sum((part.with_gaps for part in parts), Counter()),
             sum(part.training for part in parts),
+            sum(part.tested for part in parts),
         )
 
     def _columns_at_fault(self, label: int | None = None) -> list[str]:

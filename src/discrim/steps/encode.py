@@ -5,11 +5,22 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Mask
-from discrim.core.labels import NO_LABEL, Coded, loose, match_labels, ordered, settle_case
+from discrim.core.labels import (
+    MISSING,
+    NO_LABEL,
+    Coded,
+    marked,
+    match_labels,
+    meaning_nothing,
+    numbers_among,
+    ordered,
+    settle_case,
+)
 from discrim.messages import DiscrimError, Message
 from discrim.runtime.lazy import lazy
 
@@ -32,15 +43,23 @@ class Feature:
 class Encoding:
     features: Sequence[Feature]
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of each text column.
+    marks: Sequence[str] = ()  # The user's own for a missing value, in any column.
+    missing: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Codes that are no answer.
+    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # Column → code → label.
 
     @staticmethod
-    def of(columns: Iterable[str], levels: Mapping[str, Sequence[str]]) -> Encoding:
+    def of(columns: Iterable[str], levels: Mapping[str, Sequence[str]], **reading: Any) -> Encoding:
         features = [
             Feature(column, level)
             for column in columns
             for level in (levels[column][1:] if column in levels else [None])
         ]
-        return Encoding(features, levels)
+        return Encoding(features, levels, **reading)
+
+    @property
+    def plain(self) -> bool:
+        """Whether numbers are all that it takes, and it takes them as they are."""
+        return not (self.levels or self.marks or self.missing)
 
     @lazy
     def names(self) -> list[str]:
@@ -73,15 +92,17 @@ class Encoding:
 
         A category that training never saw is refused in the `strict` rows; `where` names a row.
         """
-        if places.min() >= 0:
+        if places.min() >= 0 and self.plain:
             in_a_run = (np.diff(places) == 1).all()
             return values[:, places[0] : places[-1] + 1] if in_a_run else values[:, places]
         X = np.full((len(values), len(places)), np.nan, order="F")
         X[:, places >= 0] = values[:, places[places >= 0]]
+        for at, feature in enumerate(self.features if self.marks or self.missing else ()):
+            codes = numbers_among([*self.marks, *self.missing.get(feature.column, ())])
+            X[np.isin(X[:, at], codes), at] = np.nan
         for column in [column for column in self.levels if column in labels]:
             coded, levels = labels[column], list(self.levels[column])
-            marks = {label: -1 for label in coded.levels if loose(label) in NO_LABEL}
-            found = coded.recoded(marks | match_labels(coded.levels, levels), -2)
+            found = coded.recoded(self._level_places(column, coded.levels), -2)
             if (unknown := (found == -2) & strict).any():
                 row = int(unknown.argmax())
                 value = coded.levels[coded.codes[row]]
@@ -95,21 +116,35 @@ class Encoding:
                     )
         return X
 
+    def _level_places(self, column: str, found: Sequence[str]) -> dict[str, int]:
+        """Each label's or code's place among the column's categories; −1 if it marks a gap."""
+        named, refusals = self.labels.get(column, {}), self.missing.get(column, ())
+        marks = [*NO_LABEL, *MISSING, *self.marks, *refusals, *map(named.__getitem__, refusals)]
+        known = match_labels([*found, *named.values()], self.levels[column])
+        by_code = {code: known[label] for code, label in named.items() if label in known}
+        return dict.fromkeys(marked(found, marks), -1) | by_code | known
 
-def levels_of(counts: Counter[str], column: str, label_case: str | None) -> list[str]:
-    """A text column's categories. The first is the reference, and gets no indicator."""
-    counts = Counter(
-        {label: count for label, count in counts.items() if loose(label) not in NO_LABEL}
-    )
+
+def levels_of(
+    counts: Counter[str], column: str, label_case: str | None, marks: Sequence[str] = ()
+) -> list[str]:
+    """A column's categories. The commonest comes first, as the reference, and gets no indicator."""
+    gaps = set(meaning_nothing(list(counts), [*NO_LABEL, *marks], MISSING))
+    counts = Counter({label: count for label, count in counts.items() if label not in gaps})
     # Text that is different in most rows is a name, a date, or a number with its unit.
     most = min(MOST_LEVELS, max(counts.total() // 2, 5))
-    if not 2 <= len(counts) <= most:
+    if len(counts) > most:
         raise DiscrimError(
             "bad_level_count",
             option="predictors",
             column=column,
             count=len(counts),
             most=most,
-            value=min(counts, default=""),
+            value=min(counts),
         )
-    return ordered(set(settle_case(counts, label_case, column).values()))
+    totals: Counter[str] = Counter()
+    for label, spelling in settle_case(counts, label_case, column).items():
+        totals[spelling] += counts[label]
+    levels = ordered(totals)
+    reference = max(levels, key=totals.__getitem__, default=None)
+    return sorted(levels, key=lambda level: level != reference)

@@ -4,15 +4,26 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.labels import Coded
-from discrim.tables.numbers import as_text, coded_labels, numbers_of
+from discrim.tables.numbers import (
+    Form,
+    Forms,
+    as_text,
+    coded_labels,
+    holds_numbers,
+    numbers_of,
+    with_labels,
+)
 from discrim.tables.table import OVERFLOW, Piece
+
+_SAMPLED_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,8 @@ class Wanted:
     labels: Sequence[str]
     target: str | None
     identifier: str | None
+    keys: Sequence[str] = ()  # Identifiers that may tell which rows belong together.
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -30,9 +43,9 @@ class CellCounts:
     """What a piece holds. Rows count from its first."""
 
     rows: int
-    numbers: Ints  # For each column wanted as numbers: the cells that are numbers,
-    texts: Ints  # and the cells that are text.
-    first_texts: Mapping[int, tuple[int, str]]  # Column → row and cell.
+    numbers: Ints  # For each column wanted as numbers, the cells that are numbers.
+    forms: Ints  # Forms × those columns: the cells of each form,
+    firsts: Ints  # and the row of the first.
     overflow: tuple[int, str] | None
     labels: Mapping[str, Counter[str]]  # Among the rows that have a class, if any column gives one.
 
@@ -42,6 +55,7 @@ class Cells:
     values: Floats
     labels: Mapping[str, Coded]
     identifiers: pl.Series | None
+    keys: Mapping[str, NDArray[np.uint64]]  # Hashed; 0 for an empty cell.
     blank: Mask
     cell_counts: CellCounts
 
@@ -52,60 +66,73 @@ class Cells:
     @property
     def nbytes(self) -> float:
         identifiers = 0 if self.identifiers is None else self.identifiers.estimated_size()
-        return self.values.nbytes + len(self.blank) * (1 + 4 * len(self.labels)) + identifiers
+        per_row = 1 + 4 * len(self.labels) + 8 * len(self.keys)
+        return self.values.nbytes + len(self.blank) * per_row + identifiers
 
 
 def read_cells(piece: Piece, wanted: Wanted, own_names: Mapping[str, str]) -> Cells:
     """`own_names` has this table's name for each wanted column. One it lacks is read as empty."""
-    parsed = set(wanted.numbers) - {wanted.identifier, *wanted.labels}
-    frame = piece.cut.load({own_names[name] for name in parsed if name in own_names})
+    parsed = set(wanted.numbers) - {wanted.identifier, *wanted.labels, *wanted.keys}
+    frame = piece.load({own_names[name] for name in parsed if name in own_names})
     columns = {column.name: column for column in frame.get_columns()}
-    nothing = pl.Series([], dtype=pl.String).clear(frame.height)
-    names = filter(None, [*wanted.numbers, *wanted.labels, wanted.identifier])
-    by_name = {name: columns[own_names[name]] if name in own_names else nothing for name in names}
+
+    def column(name: str) -> pl.Series:
+        if name in own_names:
+            return columns[own_names[name]]
+        return pl.Series(f"\0{name}", [], pl.String).clear(frame.height)
+
+    def labelled(name: str) -> pl.Series:
+        return with_labels(column(name), wanted.value_labels.get(name))
+
     overflow = None
-    if (extra := columns.pop(OVERFLOW, None)) is not None and len(
-        beyond := _filled(extra).arg_true()
-    ):
+    extra = columns.pop(OVERFLOW, None)
+    if extra is not None and len(beyond := _filled(extra).arg_true()):
         overflow = beyond[0], extra[beyond[0]]
-    values, stray = np.empty((frame.height, 0)), None
+    numeric = pl.DataFrame([column(name) for name in wanted.numbers])
+    values, forms = np.empty((frame.height, 0)), None
     if wanted.numbers:
-        values, stray = numbers_of(
-            pl.DataFrame({name: by_name[name] for name in wanted.numbers}), piece.notation
-        )
-    labels = {name: coded_labels(by_name[name]) for name in wanted.labels}
+        values, forms = numbers_of(numeric, piece.notation)
+    labels = {name: coded_labels(labelled(name)) for name in wanted.labels}
     classified = labels[wanted.target].codes >= 0 if wanted.target else np.ones(frame.height, bool)
 
-    numbers, texts, first_texts = (
-        np.full(values.shape[1], frame.height),
-        np.zeros(values.shape[1], int),
-        {},
-    )
+    numbers = np.full(values.shape[1], frame.height)
     blank: Mask = np.full(frame.height, not wanted.numbers)
-    if stray is not None:
+    if forms is not None:
         present = np.isfinite(values)
-        numbers, texts, blank = (
-            present.sum(axis=0),
-            stray.sum(axis=0),
-            np.asarray(~present.any(axis=1)),
-        )
-        for column in np.flatnonzero(texts).tolist():
-            row = int(stray[:, column].argmax())
-            first_texts[column] = row, str(by_name[wanted.numbers[column]][row])
+        numbers, blank = present.sum(axis=0), np.asarray(~present.any(axis=1))
     if len(suspects := np.flatnonzero(blank)):
-        cells = _filled(
-            pl.concat([as_text(column.gather(suspects)) for column in columns.values()])
-        )
+        cells = _filled(pl.concat([as_text(each.gather(suspects)) for each in columns.values()]))
         blank[suspects] = ~cells.to_numpy().reshape(-1, len(suspects)).any(axis=0)
     counts = {name: coded.counts(classified) for name, coded in labels.items()}
-    identifiers = as_text(by_name[wanted.identifier]) if wanted.identifier else None
+    typed = np.array([holds_numbers(dtype) for dtype in numeric.dtypes], bool)
     return Cells(
         values,
         labels,
-        identifiers,
+        as_text(labelled(wanted.identifier)) if wanted.identifier else None,
+        {name: _hashed(column(name)) for name in wanted.keys},
         blank,
-        CellCounts(frame.height, numbers, texts, first_texts, overflow, counts),
+        CellCounts(frame.height, numbers, *_count_forms(values, forms, typed), overflow, counts),
     )
+
+
+def _count_forms(values: Floats, forms: Forms | None, typed: Mask) -> tuple[Ints, Ints]:
+    counts, firsts = np.zeros((2, len(Form), values.shape[1]), np.intp)
+    seen = 0 if forms is None else int(np.bitwise_or.reduce(forms, axis=None))
+    for form in Form:
+        if forms is not None and seen >> form & 1:
+            found = form.of(forms)
+            counts[form], firsts[form] = found.sum(axis=0), found.argmax(axis=0)
+    # A column that came as numbers has no text to look at, but its fractions had points.
+    fractions = np.nan_to_num(values[:_SAMPLED_ROWS, typed]) % 1 > 0
+    if len(fractions):
+        counts[Form.POINT, typed] = fractions.sum(axis=0)
+        firsts[Form.POINT, typed] = fractions.argmax(axis=0)
+    return counts, firsts
+
+
+def _hashed(cells: pl.Series) -> NDArray[np.uint64]:
+    text = as_text(cells).str.strip_chars()
+    return np.where(_filled(text).to_numpy(), text.hash().to_numpy(), np.uint64(0))
 
 
 def _filled(cells: pl.Series) -> pl.Series:

@@ -3,107 +3,113 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from discrim.core.arrays import Floats, Mask
-from discrim.core.labels import Coded, clean_label
-from discrim.messages import DiscrimError
+from discrim.core.labels import MISSING, Coded, clean_label, loose, numbers_among
 
-MISSING = (
-    *(
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "null",
-        "none",
-        "nil",
-        "missing",
-        "<na>",
-        "#n/a",
-        "#null!",
-        "\\n",
-    ),
-    *(
-        ".",
-        "..",
-        "...",
-        "?",
-        "-",
-        "--",
-        "---",
-        "–",
-        "—",
-        "——",
-        "/",
-        "缺失",
-        "缺失值",
-        "缺",
-        "空",
-        "空值",
-    ),
-)
-_GROUPED = {mark: rf"^[+-]?[1-9]\d{{0,2}}({re.escape(mark)}\d{{3}})+" for mark in ",."}
+Forms = NDArray[np.uint16]  # For each cell, a bit for each `Form` that it has.
+
+_LEADING = r"^[+-]?[1-9]\d{0,2}"
+_UNSURE = _LEADING + r"[.,]\d{3}$"
 _SPACED = r"^[+-]?\d{1,3}([ ']\d{3})+([.,]\d*)?$"
+_BELOW = r"^(?:<=?|≤) ?([\d.,])"
+_LOOKS_NUMERIC = re.compile(r"\s*[<(]?[-+−]?[$€£¥]?[.,]?\d[\d.,]*([eE][-+]?\d+)?[%)]?\s*")
+
+
+class Form(IntEnum):
+    """How a cell is written."""
+
+    TEXT = 0  # Neither a number nor a mark for a missing one.
+    POINT = 1  # It shows that the decimal mark is a point: 1.5 or 1,234,567.
+    COMMA = 2
+    UNSURE_POINT = 3  # 1.234 may be one and a bit, or a thousand.
+    UNSURE_COMMA = 4
+    HUNDREDS = 5  # 735, beside which 1,234 is likely to be a thousand.
+    PERCENT = 6
+    ZERO = 7  # Without a percent sign, which it does not need.
+    LIMIT = 8  # <0.05
+
+    def of(self, forms: Forms) -> Mask:
+        return np.asarray(forms & (1 << self.value) != 0)
+
+    def where(self, cells: Mask | pl.Series) -> Forms:
+        found = cells.fill_null(False).to_numpy() if isinstance(cells, pl.Series) else cells
+        return np.asarray(found.astype(np.uint16) << self.value)
+
+
+SURE = {".": Form.POINT, ",": Form.COMMA}
+UNSURE = {".": Form.UNSURE_POINT, ",": Form.UNSURE_COMMA}
 
 
 @dataclass(frozen=True)
 class Notation:
+    """Every cell is read by its own marks. The decimal mark settles only such as 1,234."""
+
     decimal: str = "."
-    # A sheet's true numbers have a decimal point, whatever is typed in its text cells.
-    points_are_decimal: bool = False
+    decimals: Mapping[str, str] = field(default_factory=dict)  # Of columns known to have their own.
+    given: bool = False  # Whether the user named the decimal mark.
+    semicolons: bool = False  # Between the cells, as where the decimal mark is a comma.
+    marks: Sequence[str] = ()  # The user's own for a missing value.
 
-    def parse(self, cells: pl.Series) -> tuple[Floats, Mask]:
-        """The numbers, NaN for the rest; and which cells hold text other than a missing value."""
-        plain = (
-            cells.cast(pl.Float64, strict=False)
-            if self.decimal == "."
-            else cells.cast(pl.Float64, strict=False).clear(len(cells))
-        )
-        values = plain.to_numpy(writable=True)
-        text = np.zeros(len(cells), bool)
-        odd = np.flatnonzero((plain.is_null() & cells.is_not_null()).to_numpy())
-        if len(odd):
-            tidy = _tidy(cells.gather(odd))
-            values[odd] = self._careful(tidy)
-            text[odd] = np.isnan(values[odd]) & ~tidy.str.to_lowercase().is_in(MISSING).to_numpy()
-        return values, text
-
-    def is_number(self, cell: str) -> bool:
-        return bool(np.isfinite(self.parse(pl.Series([cell]))[0][0]))
-
-    def _careful(self, tidy: pl.Series) -> Floats:
-        group = "," if self.decimal == "." else "."
-        cell = pl.first()
-        fraction = rf"({re.escape(self.decimal)}\d*)" + (
-            "" if group == "." and self.points_are_decimal else "?"
-        )
-        digits = (
-            pl.when(cell.str.contains(_SPACED))
-            .then(cell.str.replace_all("[ ']", ""))
-            .when(cell.str.contains(_GROUPED[group] + fraction + "$"))
-            .then(cell.str.replace_all(group, "", literal=True))
-            .otherwise(cell)
-            .str.replace(self.decimal, ".", literal=True)
-        )
-        values = (
-            _bare(tidy)
-            .to_frame()
-            .select(digits.cast(pl.Float64, strict=False))
-            .to_series()
-            .to_numpy()
-        )
-        return np.asarray(
-            values / np.where(tidy.str.contains("%", literal=True).to_numpy(), 100, 1)
-        )
+    def decimal_of(self, column: str) -> str:
+        return self.decimals.get(column, self.decimal)
 
 
-def _tidy(cells: pl.Series) -> pl.Series:
-    return cells.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
+def looks_numeric(cell: str | None) -> bool:
+    """A quick guess for one cell, before anything is known of the table."""
+    return bool(cell and _LOOKS_NUMERIC.fullmatch(cell))
+
+
+def _parse(cells: pl.Series, marks: Sequence[str]) -> tuple[Floats, Forms]:
+    """The numbers, NaN for the rest. An unsure mark is read as a decimal mark."""
+    plain = cells.cast(pl.Float64, strict=False)
+    values, pointed = plain.to_numpy(writable=True), cells.str.contains(".", literal=True)
+    unsure = cells.str.contains(_UNSURE)
+    forms = Form.POINT.where(pointed & ~unsure) | Form.UNSURE_POINT.where(unsure)
+    if len(odd := np.flatnonzero((plain.is_null() & cells.is_not_null()).to_numpy())):
+        values[odd], forms[odd] = _parse_carefully(cells.gather(odd), marks)
+    size = np.abs(values)
+    forms |= Form.HUNDREDS.where((forms == 0) & (size >= 100) & (size < 1000))
+    return values, forms | Form.ZERO.where((size == 0) & ~Form.PERCENT.of(forms))
+
+
+def _parse_carefully(cells: pl.Series, marks: Sequence[str]) -> tuple[Floats, Forms]:
+    tidy = cells.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
+    bare = _bare(tidy.str.replace(_BELOW, "${1}"))
+    unsure, comma = bare.str.contains(_UNSURE), bare.str.contains(",", literal=True)
+    by_commas = bare.str.contains(_LEADING + r"(,\d{3})+(\.\d*)?$") & ~unsure
+    by_points = bare.str.contains(_LEADING + r"(\.\d{3})+(,\d*)?$") & ~unsure
+    digits = bare.clone()
+    for grouped, mark in (
+        (by_commas, ","),
+        (by_points, r"\."),
+        (bare.str.contains(_SPACED), "[ ']"),
+    ):
+        if len(places := grouped.arg_true()):
+            digits.scatter(places, bare.gather(places).str.replace_all(mark, ""))
+    values = digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+    percent, below = tidy.str.contains("%", literal=True), tidy.str.contains(_BELOW)
+    shows_comma = ~unsure & (by_points | (comma & ~by_commas))
+    shows_point = ~unsure & ~shows_comma & (by_commas | bare.str.contains(".", literal=True))
+    forms = (
+        Form.POINT.where(shows_point)
+        | Form.COMMA.where(shows_comma)
+        | Form.UNSURE_POINT.where(unsure & ~comma)
+        | Form.UNSURE_COMMA.where(unsure & comma)
+        | Form.PERCENT.where(percent)
+        | Form.LIMIT.where(below)
+    )
+    missing = tidy.str.to_lowercase().is_in([*MISSING, *map(loose, marks)]).to_numpy()
+    values = values / np.where(percent.to_numpy(), 100, 1) / np.where(below.to_numpy(), 2, 1)
+    values[missing] = np.nan
+    return values, np.where(np.isnan(values), Form.TEXT.where(~missing), forms)
 
 
 def _bare(tidy: pl.Series) -> pl.Series:
@@ -112,55 +118,47 @@ def _bare(tidy: pl.Series) -> pl.Series:
     return signed.str.replace(r"^([+-]?)[$€£¥] ?", "${1}").str.replace(r" ?[%€]$", "")
 
 
-def find_notation(
-    head: pl.DataFrame, first_row: int, decimal: str | None, delimiter: str | None
-) -> Notation:
-    """The decimal mark that the first rows show. `delimiter` is None for a sheet."""
-    cells = _bare(_tidy(pl.concat(head.get_columns())))
-    grouped = {mark: cells.str.contains(_GROUPED[mark] + "$") for mark in ",."}
-    votes = {}
-    for mark, other in ((",", "."), (".", ",")):
-        fractional = cells.str.contains(rf"^[+-]?[\d{other} ]*{re.escape(mark)}\d+([eE][+-]?\d+)?$")
-        votes[mark] = (fractional & ~grouped[mark]).sum()
-    # 1,234 may be a thousand or one and a bit; so may 1.234 between semicolons.
-    unsure = (grouped[","] | (grouped["."] & (delimiter == ";"))).arg_true()
-    if decimal is None and len(unsure) and not any(votes.values()):
-        column, row = divmod(unsure[0], head.height)
-        raise DiscrimError(
-            "ambiguous_decimal",
-            row=first_row + row,
-            column=head.columns[column],
-            value=head[row, column],
-        )
-    decimal = decimal or ("," if votes[","] > votes["."] else ".")
-    return Notation(decimal, delimiter is None and votes["."] > 0)
-
-
-def numbers_of(frame: pl.DataFrame, notation: Notation) -> tuple[Floats, Mask | None]:
-    """Rows × columns: the frame's numbers, and where it has text or infinity instead, if it has."""
-    texts = [
-        at
-        for at, dtype in enumerate(frame.dtypes)
-        if not (dtype.is_numeric() or dtype == pl.Boolean)
-    ]
+def numbers_of(frame: pl.DataFrame, notation: Notation) -> tuple[Floats, Forms | None]:
+    """Rows × columns: the frame's numbers and, unless they are all plain, its cells' forms."""
     if not frame.width:
         return np.empty(frame.shape), None
-    if not texts:
-        values = (
-            frame.cast(pl.Float64).to_numpy()
-            if set(frame.dtypes) != {pl.Float64}
-            else frame.to_numpy()
-        )
-        return values, (np.isinf(values) if not np.isfinite(values).all() else None)
-    values, stray = np.empty(frame.shape, order="F"), np.zeros(frame.shape, bool, order="F")
+    texts = [at for at, dtype in enumerate(frame.dtypes) if not holds_numbers(dtype)]
+    codes = numbers_among(notation.marks)
+    if texts:
+        values, forms = _with_texts(frame, texts, notation)
+    else:
+        values = (frame if set(frame.dtypes) == {pl.Float64} else frame.cast(pl.Float64)).to_numpy()
+        if not codes and np.isfinite(values).all():
+            return values, None
+        forms = np.zeros(frame.shape, np.uint16)
+    if codes:
+        marked = np.isin(values, codes)
+        values, forms[marked] = np.where(marked, np.nan, values), 0
+    return values, forms | Form.TEXT.where(np.isinf(values))
+
+
+def _with_texts(frame: pl.DataFrame, texts: list[int], notation: Notation) -> tuple[Floats, Forms]:
+    values, forms = np.empty(frame.shape, order="F"), np.zeros(frame.shape, np.uint16, order="F")
     columns = frame.get_columns()
-    parsed, text = notation.parse(pl.concat([as_text(columns[at]) for at in texts]))
-    values[:, texts], stray[:, texts] = (
-        each.reshape(len(texts), frame.height).T for each in (parsed, text)
+    parsed = _parse(pl.concat([as_text(columns[at]) for at in texts]), notation.marks)
+    values[:, texts], forms[:, texts] = (
+        each.reshape(len(texts), frame.height).T for each in parsed
     )
     for at in np.setdiff1d(np.arange(frame.width), texts):
         values[:, at] = columns[at].cast(pl.Float64).to_numpy()
-    return values, stray | np.isinf(values)
+    points = np.array([notation.decimal_of(name) == "." for name in frame.columns])
+    thousands = np.where(points, Form.UNSURE_COMMA.of(forms), Form.UNSURE_POINT.of(forms))
+    values[thousands] = (1000 * values[thousands]).round(6)
+    return values, forms
+
+
+def holds_numbers(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or dtype == pl.Boolean
+
+
+def has_form(form: Form, values: Floats, forms: Forms | None) -> Mask:
+    """For what `numbers_of` gave."""
+    return np.zeros(values.shape, bool) if forms is None else form.of(forms)
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -171,6 +169,21 @@ def as_text(cells: pl.Series) -> pl.Series:
             cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], pl.String
         )
     return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+
+
+def with_labels(cells: pl.Series, labels: Mapping[str, str] | None) -> pl.Series:
+    """With value labels in place of their codes."""
+    if not labels:
+        return cells
+    text = as_text(cells)
+    codes = {cell: clean_label(cell) for cell in text.drop_nulls().unique()}
+    shown = {cell: labels.get(code, code) for cell, code in codes.items()}
+    return text.replace(shown) if shown else text
+
+
+def labelled(frame: pl.DataFrame, labels: Mapping[str, Mapping[str, str]]) -> pl.DataFrame:
+    columns = [with_labels(frame[name], labels[name]) for name in labels if name in frame.columns]
+    return frame.with_columns(columns) if columns else frame
 
 
 def coded_labels(cells: pl.Series) -> Coded:

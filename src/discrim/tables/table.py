@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
 import polars as pl
 
+from discrim.core.arrays import Floats
 from discrim.core.labels import loose
+from discrim.core.labels import split_list as split_list
 from discrim.files import Stamp
 from discrim.messages import DiscrimError, Message
 from discrim.tables.layout import Layout
-from discrim.tables.numbers import Notation
+from discrim.tables.numbers import Forms, Notation, looks_numeric, numbers_of
 
 MOST_COLUMNS = 100_000
 HEAD_CELLS = 100_000
@@ -59,6 +61,36 @@ class Piece:
     source: str
     first_row: int | None  # As the user's program numbers it; None to go on from the last piece.
     notation: Notation = field(default_factory=Notation)
+    # Its rows that are not cases, and why: "asked", "remark" or "total".
+    passed: Mapping[int, str] = field(default_factory=dict)
+    constants: Mapping[str, str | None] = field(default_factory=dict)  # From its folders' names.
+
+    def load(self, numbers: Collection[str]) -> pl.DataFrame:
+        """Rows that are passed over come empty, so that the others keep their numbers."""
+        return emptied(with_constants(self.cut.load(numbers), self.constants), self.passed)
+
+
+def with_constants(frame: pl.DataFrame, constants: Mapping[str, str | None]) -> pl.DataFrame:
+    columns = [pl.lit(value, pl.String).alias(name) for name, value in constants.items()]
+    return frame.with_columns(columns) if columns else frame
+
+
+def emptied(frame: pl.DataFrame, rows: Collection[int]) -> pl.DataFrame:
+    if not (inside := [row for row in rows if row < frame.height]):
+        return frame
+    places = pl.Series(np.arange(frame.height)).scatter(inside, None)
+    return pl.DataFrame([column.gather(places) for column in frame.get_columns()])
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """What an SPSS or Stata file says of its columns."""
+
+    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # Column → code → label.
+    refusals: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Codes that are no answer.
+    # Of each numeric column with labels: its codes and labels, less the refusals.
+    scales: Mapping[str, frozenset[tuple[str, str]]] = field(default_factory=dict)
+    weight: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +107,13 @@ class Table:
     typed: bool = False  # Whether its columns have types of their own, unlike text and sheets.
     notices: Sequence[Message] = ()
     stamps: Sequence[Stamp] = ()  # Of the files that its pieces will read again.
+    kinds: Mapping[str, str] = field(default_factory=dict)  # Of columns whose kind is declared.
+    codebook: Codebook = field(default_factory=Codebook)
+    index: str | None = None  # The column that was a frame's index.
+
+    @cached_property
+    def head_numbers(self) -> tuple[Floats, Forms | None]:
+        return numbers_of(self.head, self.pieces[0].notation)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -110,10 +149,7 @@ class Table:
             raise DiscrimError(
                 "no_such_position", option=option, column=name, count=len(self.columns)
             )
-        if (
-            sum(self.pieces[0].notation.is_number(column) for column in self.columns[:50])
-            > min(len(self.columns), 50) / 2
-        ):
+        if 2 * sum(map(looks_numeric, self.columns)) > len(self.columns):
             raise DiscrimError("looks_headerless", option=option, column=name)
         close = difflib.get_close_matches(loose(name), list(self._loosely)[:5000], 3)
         close += [key for key in self._loosely if loose(name) in key and key not in close][:3]
@@ -124,23 +160,39 @@ class Table:
                 column=name,
                 close=[self._loosely[key][0] for key in close],
             )
-        raise DiscrimError("no_column", option=option, column=name, columns=self.columns)
+        wide = option == "target" and np.isfinite(self.head_numbers[0]).any(axis=0).all()
+        code = "no_class_column" if wide else "no_column"
+        raise DiscrimError(code, option=option, column=name, columns=self.columns)
 
-    def find_all(self, lists: Iterable[str], option: str) -> list[str]:
-        names = (
-            name for text in lists for name in ([text] if self.match(text) else split_list(text))
-        )
-        return list(dict.fromkeys(self.find(name, option) for name in names))
+    def find_all(self, lists: Iterable[str], option: str, taken: Collection[str] = ()) -> list[str]:
+        """Names, lists of them, and ranges FIRST..LAST, which leave out the `taken` columns."""
+        found = []
+        for text in lists:
+            for name in [text] if self.match(text) else split_list(text):
+                if ".." in name and self.match(name) is None:
+                    found += [each for each in self._range(name, option) if each not in taken]
+                else:
+                    found.append(self.find(name, option))
+        return list(dict.fromkeys(found))
+
+    def _range(self, text: str, option: str) -> list[str]:
+        # R puts two dots inside names too, as in Mg..ppm.
+        pairs = [
+            (text[:at], text[at + 2 :]) for at in range(len(text)) if text[at : at + 2] == ".."
+        ]
+        ends = next((pair for pair in pairs if all(map(self.match, pair))), pairs[0])
+        first, last = sorted(self.columns.index(self.find(end.strip(), option)) for end in ends)
+        return self.columns[first : last + 1]
 
 
-def split_list(text: str) -> list[str]:
-    return [item.strip() for item in re.split("[,，、]", text) if item.strip()]
+def check_width(count: int) -> None:
+    if count > MOST_COLUMNS:
+        raise DiscrimError("too_many_columns", count=count, most=MOST_COLUMNS)
 
 
 def column_names(header: Sequence[str | None], layout: Layout) -> tuple[list[str], frozenset[str]]:
     """Unique names for a header's cells, and those of them that had to be made up."""
-    if len(header) > MOST_COLUMNS:
-        raise DiscrimError("too_many_columns", count=len(header), most=MOST_COLUMNS)
+    check_width(len(header))
     given = [" ".join((cell or "").split("\n")).strip() for cell in header]
     repeated = [name for name, count in Counter(given).items() if name and count > 1]
     if repeated and layout.duplicate_headers != "number":

@@ -3,25 +3,35 @@
 from __future__ import annotations
 
 import codecs
-import csv
-import io
 import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from discrim.messages import DiscrimError
 from discrim.runtime.progress import checkpoint
-from discrim.tables.header import SEARCHED_ROWS, find_header
+from discrim.tables.arff import is_arff, read_arff
+from discrim.tables.decimal_marks import likely_notation
+from discrim.tables.grid import needs_turning, text_frame, turned_table
+from discrim.tables.header import SEARCHED_ROWS, find_header, without_skipped
 from discrim.tables.layout import Layout
-from discrim.tables.numbers import find_notation, numbers_of
+from discrim.tables.numbers import Form, Notation, has_form, numbers_of
+from discrim.tables.records import (
+    WIDE_COMMA,
+    find_delimiter,
+    opening_lines,
+    records,
+    squeezed,
+    with_plain_commas,
+)
 from discrim.tables.table import OVERFLOW, Piece, Table, column_names, head_rows
 
 PIECE_BYTES = 1 << 24
-_HEAD_BYTES = 1 << 22
-_SNIFFED_LINES, _SNIFFED_WIDTH = 20, 600
+_HEAD_BYTES = 1 << 21
+_TAIL_BYTES = 1 << 16
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -30,21 +40,26 @@ class _Source:
     path: Path
     name: str
     encoding: str
+    wide_commas: bool = False
 
     def raw(self, start: int, stop: int) -> bytes:
         with self.path.open("rb") as stream:
             stream.seek(start)
             return stream.read(stop - start)
 
+    def text(self, stop: int) -> str:
+        return self.utf8(self.raw(0, stop)).decode()
+
     def utf8(self, raw: bytes) -> bytes:
         """With plain line ends."""
         if not raw.isascii() or _is_wide(self.encoding):
             try:
-                raw = raw.decode(self.encoding).removeprefix("\ufeff").encode()
+                text = raw.decode(self.encoding).removeprefix("\ufeff")
             except UnicodeError as error:
                 raise DiscrimError(
                     "wrong_encoding", path=self.name, encoding=self.encoding
                 ) from error
+            raw = (with_plain_commas(text) if self.wide_commas else text).encode()
         return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
 
 
@@ -72,7 +87,7 @@ class _TextCut:
         padded = self.delimiter == " " or (b'"' in data and f'{self.delimiter} "'.encode() in data)
         for schema in [] if padded else [as_text | parsed, as_text][not parsed :]:
             try:
-                return pl.read_csv(
+                frame = pl.read_csv(
                     data,
                     has_header=False,
                     separator=self.delimiter,
@@ -84,43 +99,29 @@ class _TextCut:
                 )
             except pl.exceptions.ComputeError:
                 continue
-        return _frame(_records(data.decode(), self.delimiter, self.source.name)[0], list(as_text))
+            if not self._misread(data, frame):
+                return frame
+            break
+        width = len(self.columns)
+        rows = records(data.decode(), self.delimiter, self.source.name, width=width)[0]
+        return text_frame(squeezed(rows, width) if self.delimiter == "\t" else rows, list(as_text))
+
+    def _misread(self, data: bytes, frame: pl.DataFrame) -> bool:
+        """Whether tabs may be doubled, or a quoted cell has taken in a whole row."""
+        between = len(self.columns) - 1
+        if self.delimiter == "\t" and b"\t\t" in data:
+            trailing = data.count(b"\t\n") if frame[OVERFLOW].is_null().all() else 0
+            if data.count(b"\t") - trailing > between * frame.height:
+                return True
+        if b'"' not in data or frame.height >= data.count(b"\n") + (not data.endswith(b"\n")):
+            return False
+        cells = pl.concat([column for column in frame if column.dtype == pl.String])
+        spanning = cells.filter(cells.str.contains("\n", literal=True))
+        return bool((spanning.str.count_matches(self.delimiter, literal=True) >= between).any())
 
 
 def _is_wide(encoding: str) -> bool:
     return len("a".encode(encoding)) in (2, 4, 8) and "sig" not in encoding
-
-
-def _records(
-    text: str, delimiter: str, name: str, most: int | None = None
-) -> tuple[list[list[str]], list[int]]:
-    """The rows, and the line on which each ends."""
-    lines = io.StringIO(text)
-    spaced = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    ended = itertools.chain(spaced if delimiter == " " else lines, [] if most else ["\n", "\n"])
-    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
-    rows, ends = [], [0]
-    try:
-        for row in itertools.islice(reader, most):
-            rows.append(row)
-            ends.append(reader.line_num)
-    except csv.Error as error:
-        raise DiscrimError("open_quote", path=name, text=text.split("\n")[ends[-1]][:60]) from error
-    if most is None:
-        if rows[-1]:  # The empty lines added above were swallowed by a quote.
-            raise DiscrimError("open_quote", path=name, text=text.split("\n")[ends[-2]][:60])
-        del rows[-2:]
-    return rows, ends
-
-
-def _frame(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> pl.DataFrame:
-    filler = [""] * len(columns)
-    cells = pl.Series(
-        [cell or None for row in rows for cell in [*row, *filler][: len(columns)]], dtype=pl.String
-    )
-    return pl.DataFrame(
-        {name: cells.gather_every(len(columns), at) for at, name in enumerate(columns)}
-    )
 
 
 def _scan(path: Path) -> tuple[list[int], bytes]:
@@ -131,6 +132,9 @@ def _scan(path: Path) -> tuple[list[int], bytes]:
         while block := stream.read(size):
             checkpoint()
             end = _last_row_end(block) if len(block) == size else len(block)
+            # The last rows are searched for notes, which is quick if they are a piece apart.
+            if size > len(block) > 32 * _TAIL_BYTES:
+                end = _last_row_end(block[:-_TAIL_BYTES]) or end
             if end:
                 sample = sample or (b"" if block.isascii() else block[:end])
                 offsets.append(offsets[-1] + end)
@@ -156,29 +160,24 @@ def _encoding(sample: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
     # At its default threshold the library rejects valid GBK as too messy.
-    best = from_bytes(
+    matches = from_bytes(
         sample, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"], threshold=10.0
-    ).best()
-    if best is None:
+    )
+    # It ranks by plausibility, but other text is hardly ever valid UTF-8 by chance.
+    valid = (each for each in matches if "utf_8" in each.could_be_from_charset)
+    if next(valid, None) is not None:
+        return "utf-8"
+    if (best := matches.best()) is None:
         raise DiscrimError("not_text", path=name)
     return codecs.lookup(best.encoding).name
 
 
-def _delimiter(text: str) -> str:
-    from clevercsv import Sniffer
-
-    # The sample's later lines are clear of any title.
-    lines = [line for line in text.split("\n", SEARCHED_ROWS)[:SEARCHED_ROWS] if line.strip()]
-    sample = "\n".join(line[:_SNIFFED_WIDTH] for line in lines[-_SNIFFED_LINES:])
-    dialect = Sniffer().sniff(sample, delimiters=",;\t| ")
-    return (dialect and dialect.delimiter) or ","
-
-
-def read_text(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
+def _open(path: Path, name: str, encoding: str | None) -> tuple[_Source, list[int]]:
+    """The file as text, and the offsets of its pieces."""
     offsets, sample = _scan(path)
     with path.open("rb") as stream:
         utf16 = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    encoding = layout.encoding or (
+    encoding = encoding or (
         _encoding(sample[:1024] if utf16 else sample, name) if sample else "utf-8"
     )
     try:
@@ -186,28 +185,40 @@ def read_text(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Ta
             offsets = [0, offsets[-1]]
     except LookupError as error:
         raise DiscrimError("unknown_encoding", option="encoding", encoding=encoding) from error
-    source = _Source(path.resolve(), name, encoding)
     if len(offsets) < 2:
         raise DiscrimError("empty_table", path=name)
-    opening = source.utf8(source.raw(0, offsets[1]))
-    text = opening[: max(opening.find(b"\n", _HEAD_BYTES), 0) or None].decode()
+    return _Source(path.resolve(), name, encoding), offsets
+
+
+def read_text(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
+    source, offsets = _open(path, name, layout.encoding)
+    layout = replace(layout, encoding=source.encoding)
+    text = opening_lines(source.text(offsets[1]), _HEAD_BYTES)
     if text.count("\0") > len(text) // 20:
         raise DiscrimError("not_text", path=name)
+    if is_arff(text):
+        return read_arff(source.text(offsets[-1]), name, layout)
 
-    delimiter = _DELIMITER_NAMES.get(layout.delimiter or "", layout.delimiter) or _delimiter(text)
-    if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
+    asked = _DELIMITER_NAMES.get(layout.delimiter or "", layout.delimiter)
+    delimiter = asked or find_delimiter(text)
+    layout = replace(layout, delimiter=delimiter)
+    if delimiter == WIDE_COMMA:
+        source, text, delimiter = replace(source, wide_commas=True), with_plain_commas(text), ","
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
         raise DiscrimError("bad_delimiter", option="delimiter", value=delimiter)
-    grid, ends = _records(text, delimiter, name, 1000 + (layout.header_row or SEARCHED_ROWS))
+    rows, ends = records(text, delimiter, name, 1000 + (layout.header_row or SEARCHED_ROWS))
+    rows = squeezed(rows) if delimiter == "\t" else rows
+    grid = without_skipped(rows, layout)
+    if needs_turning(grid, names, layout):
+        return turned_table(
+            records(source.text(offsets[-1]), delimiter, name)[0], name, layout, names
+        )
+
     header, skipped = find_header(grid, names, layout, name)
     columns, unnamed = column_names(header, layout)
-    head = _frame(grid[skipped:][: head_rows(len(columns))], columns)
-    notation = find_notation(head, skipped + 1, layout.decimal, delimiter)
-    stray = numbers_of(head, notation)[1]
-    plain = frozenset(
-        column
-        for at, column in enumerate(columns)
-        if notation.decimal == "." and (stray is None or not stray[:, at].any())
-    )
+    head = text_frame(grid[skipped:][: head_rows(len(columns))], columns)
+    notation = likely_notation(head, layout)
+    plain = _plain_numbers(head, notation)
     pieces = [
         Piece(
             _TextCut(source, start, stop, 0 if start else ends[skipped], delimiter, columns, plain),
@@ -217,11 +228,15 @@ def read_text(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Ta
         )
         for start, stop in itertools.pairwise(offsets)
     ]
-    found = replace(
-        layout,
-        encoding=encoding,
-        header_row=skipped or None,
-        delimiter=delimiter,
-        decimal=notation.decimal,
-    )
-    return Table(name, head, pieces, unnamed, found, paths=[path], streamed_bytes=offsets[-1])
+    found = replace(layout, header_row=skipped or None, decimal=notation.decimal)
+    return Table(name, head, pieces, unnamed, found, streamed_bytes=offsets[-1])
+
+
+def _plain_numbers(head: pl.DataFrame, notation: Notation) -> frozenset[str]:
+    """The columns that polars may parse, since no point in them can be a thousands mark."""
+    values, forms = numbers_of(head, notation)
+    plain = ~has_form(Form.TEXT, values, forms)[len(values) // 10 :].any(axis=0)  # Below any units.
+    plain &= ~has_form(Form.PERCENT, values, forms).any(axis=0)
+    if notation.semicolons or notation.decimal == "," or has_form(Form.COMMA, values, forms).any():
+        plain &= has_form(Form.POINT, values, forms).any(axis=0)
+    return frozenset(itertools.compress(head.columns, np.asarray(plain)))

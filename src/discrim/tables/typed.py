@@ -1,4 +1,4 @@
-"""Tables whose columns have types of their own: data frames, Parquet, SPSS and Stata."""
+"""Tables whose columns have types of their own: data frames and Parquet."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from discrim.core.labels import clean_label, loose
 from discrim.messages import DiscrimError
 from discrim.tables.layout import Layout
-from discrim.tables.numbers import Notation, as_text
+from discrim.tables.numbers import Notation
 from discrim.tables.table import (
     FrameCut,
     Piece,
@@ -26,6 +25,8 @@ from discrim.tables.table import (
 def read_frame(data: Any, name: str, layout: Layout) -> Table:
     """A polars or pandas frame, or a mapping of columns. Rows are numbered from 1."""
     columns = _columns(data)
+    index = _index(data, {column.name for column in columns})
+    columns = [*index, *columns]
     names, unnamed = column_names([column.name for column in columns], layout)
     frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
     if frame.is_empty():
@@ -33,10 +34,31 @@ def read_frame(data: Any, name: str, layout: Layout) -> Table:
     return Table(
         name,
         frame.head(head_rows(frame.width)),
-        frame_pieces(frame, name, 1, Notation()),
-        unnamed=unnamed,
+        frame_pieces(frame, name, 1, _notation(layout)),
+        unnamed,
+        _as_used(layout),
         typed=True,
+        kinds=dict.fromkeys(names[: len(index)], "identifier"),
+        index=names[0] if index else None,
     )
+
+
+def _notation(layout: Layout) -> Notation:
+    return Notation(layout.decimal or ".", given=layout.decimal is not None, marks=layout.marks)
+
+
+def _as_used(layout: Layout) -> Layout:
+    return Layout(skip_rows=layout.skip_rows, missing_values=layout.missing_values)
+
+
+def _index(data: Any, columns: Collection[str]) -> list[pl.Series]:
+    """The named levels of a pandas frame's index."""
+    index = getattr(data, "index", None)
+    return [
+        as_series(str(name), index.get_level_values(at).to_series())  # type: ignore[union-attr]
+        for at, name in enumerate(getattr(index, "names", ()))
+        if name is not None and str(name) not in columns
+    ]
 
 
 def _columns(data: Any) -> list[pl.Series]:
@@ -90,11 +112,11 @@ class _ParquetCut:
         return frame
 
 
-def read_parquet(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
+def read_parquet(path: Path, name: str, layout: Layout) -> Table:
     try:
         scan = pl.scan_parquet(path, glob=False)
         header, count = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, UnicodeError) as error:
         raise DiscrimError("unreadable", path=name, kind="Parquet") from error
     if not count:
         raise DiscrimError("empty_table", path=name)
@@ -102,40 +124,16 @@ def read_parquet(path: Path, name: str, layout: Layout, names: Sequence[str]) ->
     size = piece_rows(len(columns))
     first = _ParquetCut(path.resolve(), name, columns, 0, size)
     pieces = [
-        Piece(replace(first, start=start), name, start + 1) for start in range(0, count, size)
+        Piece(replace(first, start=start), name, start + 1, _notation(layout))
+        for start in range(0, count, size)
     ]
     head = replace(first, length=head_rows(len(columns))).load(())
     return Table(
         name,
         head,
         pieces,
-        unnamed=unnamed,
-        paths=[path],
+        unnamed,
+        _as_used(layout),
         streamed_bytes=8 * count * len(columns),
         typed=True,
     )
-
-
-def read_labelled(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
-    """SPSS or Stata. Value labels stand in for the codes of the class and of nominal columns."""
-    import pyreadstat
-
-    stata = path.suffix.lower() == ".dta"
-    read: Any = pyreadstat.read_dta if stata else pyreadstat.read_sav
-    try:
-        frame, meta = read(str(path), output_format="polars", encoding=layout.encoding)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise DiscrimError(
-            "unreadable_labelled", path=name, kind="Stata" if stata else "SPSS"
-        ) from error
-    for column, labels in meta.variable_value_labels.items():
-        by_code = {clean_label(code): label for code, label in labels.items()}
-        cells = as_text(frame[column])
-        codes = {cell: clean_label(cell) for cell in cells.drop_nulls().unique()}
-        measured = (meta.variable_measure or {}).get(column) in ("scale", "ordinal")
-        is_target = bool(names) and loose(names[0]) == loose(column)
-        if is_target or (not measured and set(codes.values()) <= set(by_code)):
-            frame = frame.with_columns(
-                cells.replace({cell: by_code.get(code, code) for cell, code in codes.items()})
-            )
-    return replace(read_frame(frame, name, layout), paths=[path])

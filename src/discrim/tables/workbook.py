@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,45 +18,41 @@ from python_calamine import (
 
 from discrim.messages import DiscrimError, notice
 from discrim.runtime.progress import checkpoint
-from discrim.tables.header import SEARCHED_ROWS, find_header, first_full_row, row_naming
+from discrim.tables.grid import grid_table
+from discrim.tables.header import SEARCHED_ROWS, first_full_row, has_samples_in_columns, row_naming
 from discrim.tables.layout import Layout
-from discrim.tables.numbers import find_notation
-from discrim.tables.table import Table, column_names, frame_pieces, head_rows
+from discrim.tables.table import Table
 
 MOST_UNPACKED_BYTES = 1 << 30
 MOST_SHEET_CELLS = 50_000_000
 
 
-def read_workbook(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
+def read_workbook(
+    path: Path, name: str, layout: Layout, names: Sequence[str], ending: str
+) -> Table:
     try:
         _check_size(path, name)
-        with CalamineWorkbook.from_path(path) as book:
+        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheets = [
                 each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet
             ]
             # The reader knows of no merged cells in OpenDocument.
-            merges = path.suffix.lower() != ".ods"
-            sheet, cells = _choose_sheet(book, _candidates(book, sheets, layout), names, merges)
+            sheet = _choose_sheet(book, _candidates(book, sheets, layout), names, ending != ".ods")
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise DiscrimError("unreadable", path=name, kind=path.suffix[1:].lower()) from error
-    grid = cells.head(head_rows(cells.width) + (layout.header_row or SEARCHED_ROWS)).rows()
-    header, skipped = find_header(grid, names, layout, name)
-    columns, unnamed = column_names(header, layout)
-    body = cells.slice(skipped)
-    body.columns = columns
-    head = body.head(head_rows(body.width))
-    notation = find_notation(head, skipped + 1, layout.decimal, None)
-    others = [other for other in sheets if other != sheet and not layout.sheet]
-    return Table(
-        name,
-        head,
-        frame_pieces(body, name, skipped + 1, notation),
-        unnamed,
-        replace(layout, sheet=sheet, header_row=skipped or None),
-        sheets,
-        [path],
-        notices=[notice("other_sheets", sheet=sheet, others=others)] if others else [],
-    )
+        raise DiscrimError("unreadable", path=name, kind=ending[1:]) from error
+    except OverflowError as error:
+        raise DiscrimError("date_out_of_range", path=name) from error
+    table = grid_table(sheet.cells, name, replace(layout, sheet=sheet.name), names, sheet.fractions)
+    others = [other for other in sheets if other != sheet.name and not layout.sheet]
+    notices = [notice("other_sheets", sheet=sheet.name, others=others)] if others else []
+    return replace(table, sheets=sheets, notices=[*notices, *table.notices])
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    name: str | None
+    cells: pl.DataFrame
+    fractions: Sequence[int]  # The places of columns that hold true numbers with a fraction.
 
 
 def _candidates(book: CalamineWorkbook, sheets: list[str], layout: Layout) -> list[str]:
@@ -75,36 +71,38 @@ def _candidates(book: CalamineWorkbook, sheets: list[str], layout: Layout) -> li
 
 def _choose_sheet(
     book: CalamineWorkbook, sheets: list[str], names: Sequence[str], merges: bool
-) -> tuple[str | None, pl.DataFrame]:
+) -> _Sheet:
     """The first sheet whose header has the columns, or else the likeliest."""
-    best: tuple[str | None, pl.DataFrame] = None, pl.DataFrame()
-    best_merit = 0
-    for sheet in sheets:
-        cells = _cells(book.get_sheet_by_name(sheet, load_merged_cells=merges), merges)
-        grid = cells.head(SEARCHED_ROWS).rows()
+    best, best_merit = _Sheet(None, pl.DataFrame(), ()), 0
+    for name in sheets:
+        sheet = _cells(book.get_sheet_by_name(name, load_merged_cells=merges), merges)
+        grid = sheet.cells.head(SEARCHED_ROWS).rows()
         named, full = row_naming(grid, names), first_full_row(grid)
         if full is None:
             continue
         wide = sum(cell is not None for cell in grid[full]) > 1
-        if (wide and not names) or (named is not None and named <= full):
-            return sheet, cells
+        headed = named is not None and (named <= full or has_samples_in_columns(grid, names))
+        if headed or (wide and not names):
+            return sheet
         if (merit := 1 + wide + (named is not None)) > best_merit:
-            best, best_merit = (sheet, cells), merit
+            best, best_merit = sheet, merit
     return best
 
 
-def _cells(sheet: Any, merges: bool) -> pl.DataFrame:
+def _cells(sheet: Any, merges: bool) -> _Sheet:
     """Every cell as text, from A1 on. A cell merged down a column counts in each of its rows."""
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
     for (top, left), (bottom, _) in (merges and sheet.merged_cell_ranges) or ():
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = rows[top][left]
-    columns = []
+    columns, fractions = [], []
     for at in range(len(rows[0]) if rows else 0):
         checkpoint()
         columns.append(pl.Series(str(at), [_text(row[at]) for row in rows], pl.String))
-    return pl.DataFrame(columns)
+        if any(isinstance(row[at], float) and row[at] % 1 for row in rows):
+            fractions.append(at)
+    return _Sheet(sheet.name, pl.DataFrame(columns), fractions)
 
 
 def _text(cell: object) -> str | None:

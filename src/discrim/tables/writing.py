@@ -132,7 +132,7 @@ def write_cell(sheet: Any, row: int, column: int, value: object, style: Any = No
 
 
 def fill_sheet(book: Any, sheet: Any, frames: Iterable[pl.DataFrame]) -> None:
-    row = 0
+    row, labels = 0, set[int]()
     for frame in frames:
         check_sheet_size(row + frame.height - 1, frame.width)
         if row == 0:
@@ -142,11 +142,23 @@ def fill_sheet(book: Any, sheet: Any, frames: Iterable[pl.DataFrame]) -> None:
                 sheet.set_column(column, column, min(max(len(name.encode()) + 2, 10), 40))
                 write_cell(sheet, 0, column, name, bold)
             row = 1
+        labels |= {at for at, cells in enumerate(frame.get_columns()) if _holds_labels(cells)}
         for cells in frame.iter_rows():
             checkpoint()
             for column, value in enumerate(cells):
-                write_cell(sheet, row, column, _number_if_plain(value))
+                write_cell(
+                    sheet, row, column, value if column in labels else _number_if_plain(value)
+                )
             row += 1
+
+
+def _holds_labels(cells: pl.Series) -> bool:
+    """Whether it has classes, or texts such as 1.1 and 1.10 that would be one number."""
+    if cells.dtype != pl.String:
+        return False
+    texts = cells.filter(cells.str.contains(r"^-?\d+\.\d*[1-9]\d*$")).unique()
+    ours = len(texts) > 0 and cells.name.startswith(("predicted", "validated"))
+    return ours or texts.cast(pl.Float64, strict=False).n_unique() < len(texts)
 
 
 def _number_if_plain(value: object) -> object:

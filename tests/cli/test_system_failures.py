@@ -1,0 +1,52 @@
+"""What the operating system refuses ends in one message."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import EXAMPLES, read_json
+
+ANALYZE = ("analyze", EXAMPLES / "iris.csv", "--target", "Species")
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's files and fork")
+
+
+def test_a_read_only_file_is_not_replaced(cli):
+    (path := Path("a.json")).write_text("kept")
+    path.chmod(0o444)
+    assert "read-only" in cli(*ANALYZE, "--out", path, status=2) and path.read_text() == "kept"
+
+
+@linux
+def test_paths_that_cannot_be_written(cli):
+    Path("loop.json").symlink_to("loop.json")
+    for name in ("loop.json", "a" * 300 + ".json"):
+        assert "could not be written" in cli(*ANALYZE, "--out", name, status=2)
+
+
+@linux
+def test_a_name_that_is_not_utf8(cli):
+    Path(name := os.fsdecode(b"\xff.csv")).write_bytes(ANALYZE[1].read_bytes())
+    cli("analyze", name, "--target", "Species", "--out", "a.json", "--out", "a.html")
+    assert "?.csv" in read_json("a.json")["tables"]["settings"][0]["command"]
+
+
+@linux
+def test_standard_output_on_a_full_disk():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "discrim", *map(str, ANALYZE)]
+        ended = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert ended.returncode == 2 and ended.stderr.count("\n") == 1 and "free space" in ended.stderr
+
+
+@linux
+def test_a_forked_child_is_refused():
+    script = (
+        "import discrim, os, sys; run = lambda: discrim.analyze(sys.argv[1], 'Species'); run(); "
+        "os.wait() if os.fork() else run()"
+    )
+    ended = subprocess.run(
+        [sys.executable, "-c", script, ANALYZE[1]], capture_output=True, text=True, timeout=60
+    )
+    assert "spawn" in ended.stderr
