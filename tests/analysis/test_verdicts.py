@@ -33,7 +33,7 @@ def test_a_useful_rule_is_judged_by_the_cost_that_was_asked_for(options):
 
 @pytest.mark.parametrize("options", ASKED[:2], ids=str)
 def test_noise_seldom_beats_the_best_constant_answer(options):
-    results = [discrim.analyze(rare_disease(0, 120, seed), "y", **options) for seed in range(50)]
+    results = [discrim.analyze(rare_disease(0, 120, seed), "y", **options) for seed in range(100)]
     assert np.mean([each.summary.beats_baseline for each in results]) <= 0.08
 
 

@@ -44,7 +44,9 @@ def test_one_class_against_the_rest_matches_proc():
 def test_metrics_match_scikit_learn_and_scipy():
     X, y = blobs(200, gap=0.6)
     weights = np.random.default_rng(0).integers(1, 4, 200)
-    held_out = discrim.cross_validate(discrim.LinearDiscriminant(), X, y, sample_weight=weights)
+    held_out = discrim.cross_validate(
+        discrim.LinearDiscriminant(), X, y, sample_weight=weights, independent_rows=True
+    )
     found, pair, weighted = held_out.metrics, (y, held_out.predicted), {"sample_weight": weights}
     close(found.confusion, peer.confusion_matrix(*pair, **weighted))
     close(found["kappa"], peer.cohen_kappa_score(*pair, **weighted))

@@ -144,13 +144,17 @@ def test_a_table_written_twice_scores_as_it_does_once(options):
 
 @pytest.mark.parametrize("model", [LinearDiscriminant(), LogisticRegression()])
 @pytest.mark.parametrize(("columns", "noise"), [(3, 0.01), (30, 0.0), (30, 0.2), (400, 0.1)])
-def test_noise_measured_in_triplicate_scores_chance(model, columns, noise):
+def test_triplicates_score_as_if_their_groups_were_given(model, columns, noise):
     rng = np.random.default_rng(0)
     cases = rng.permutation(np.arange(60).repeat(3))
     X = rng.normal(size=(60, columns))[cases] + noise * rng.normal(size=(180, columns))
     held_out = cross_validate(model, X, cases % 2)
     low, high = held_out.metrics.accuracy_interval
-    assert low < 0.5 < high
+    close(
+        (low, high),
+        cross_validate(model, X, cases % 2, groups=cases).metrics.accuracy_interval,
+        0.06,
+    )
     assert high - low > 0.19
     assert held_out.rows.tolist() == list(range(180))
 

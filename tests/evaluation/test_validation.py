@@ -150,7 +150,7 @@ def test_groups_stay_together_and_widen_the_intervals():
         < 0.85
         < cross_validate(LinearDiscriminant(), X, y, independent_rows=True).metrics.accuracy
     )
-    assert 0.28 < np.ptp(grouped.metrics.accuracy_interval) < 0.4, "about as wide as for 30 rows"
+    assert 0.33 < np.ptp(grouped.metrics.accuracy_interval) < 0.43, "as for 17 to 30 rows"
     assert grouped.auc[0].high - grouped.auc[0].low > 0.3
 
 

@@ -117,7 +117,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         metrics=metrics,
         predictions=Predictions.of(dataset, classifier),
         curves=curves,
-        roc_rows=len(scoring.tallies[0].sample) if tallier.sampled else None,
+        roc_rows=scoring.tallies[0].sampled_rows if tallier.sampled else None,
         holdout=fit.holdout,
         sample=sample,
         sampled=rows.count > significance.SAMPLED_ROWS,

@@ -79,7 +79,7 @@ def _prediction(model: Model, dataset: Dataset, request: Request) -> Prediction:
         metrics=metrics,
         predictions=Predictions.of(dataset, classifier),
         curves=curves,
-        roc_rows=len(scoring.tallies[0].sample) if tallier.sampled else None,
+        roc_rows=scoring.tallies[0].sampled_rows if tallier.sampled else None,
     )
 
 

@@ -63,6 +63,18 @@ class Observed:
         counts = self.counts.sum(axis=0)
         return float(1 / np.mean(self.totals.sum() / counts[counts > 0])) if counts.any() else 1.0
 
+    def enough(self, complete: Floats, total: Floats, classes: int) -> bool:
+        """With fewer rows, the likelihood grows without bound as the covariance turns singular."""
+        pairs, width = (total - classes) * self.share**2, self.means.shape[1]
+        return bool(((complete - classes >= 2 * width) | (pairs >= 12 * width)).all())
+
+    def pin_a_covariance(self, rows: int) -> bool:
+        """Whether a full covariance can be estimated, and not just a few factors."""
+        classes = np.count_nonzero(self.totals)
+        return rows > self.means.shape[1] and self.enough(
+            self.complete.sum(), self.totals.sum(), int(classes)
+        )
+
 
 def estimated_moments(
     rows: Rows, observed: Observed, apart: bool, separate: bool, tolerance: float
@@ -74,15 +86,10 @@ def estimated_moments(
     """
     width, present = observed.means.shape[1], observed.totals > 0
 
-    def enough(complete: Floats, total: Floats, classes: int) -> bool:
-        """With fewer rows, the likelihood grows without bound as the covariance turns singular."""
-        pairs = (total - classes) * observed.share**2
-        return bool(((complete - classes >= 2 * width) | (pairs >= 12 * width)).all())
-
-    full = rows.count > width and enough(
-        observed.complete.sum(), observed.totals.sum(), int(present.sum())
+    full = observed.pin_a_covariance(rows.count)
+    apart = (
+        apart and full and observed.enough(observed.complete[present], observed.totals[present], 1)
     )
-    apart = apart and full and enough(observed.complete[present], observed.totals[present], 1)
     spreads = np.sqrt(observed.squares.sum(axis=0) / observed.counts.sum(axis=0).clip(1e-300))
     varying = spreads > 1e-14 * np.abs(observed.means).max(axis=0)
     start = LowRankMetric.diagonal(np.divide(1, spreads, np.zeros(width), where=varying))

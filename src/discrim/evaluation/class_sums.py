@@ -86,7 +86,18 @@ class ClassSums:
                 count = np.bincount(label, bottom > 1e-12, classes) + without[name][1] * others
             variance = ratio(squares * count, whole**2 * (count - 1))
             sizes[name] = effective_size(rate, variance, count, whole)
-        return sizes
+        # Groups' errors are not independent, since each trains the rule for the others. It matters
+        # where a group is of one class, and groups are few. The amount is from simulation.
+        shared = self._purity(sums[1], totals[group]) * min(
+            240 / np.count_nonzero(totals) ** 3, 0.3
+        )
+        return {name: size / (1 + size * shared) for name, size in sizes.items()}
+
+    def _purity(self, counts: Floats, group_totals: Floats) -> float:
+        """Goodman and Kruskal's τ: 1 if a group tells its rows' class, 0 if it tells nothing."""
+        shares = self.confusion.sum(axis=1) / counts.sum()
+        within = np.nansum(ratio(counts**2, group_totals)) / counts.sum()
+        return float(np.nan_to_num(ratio(within - shares @ shares, 1 - shares @ shares)))
 
     def group_variance(self, losses: Floats, shares: Floats) -> float:
         """Of the classes' mean losses, weighted by `shares`."""

@@ -154,9 +154,7 @@ class CopySearch:
         residuals = class_residuals(X, codes)
         upper = qr_root(residuals) if len(X) > 2 * X.shape[1] else None
         spreads = np.linalg.norm(residuals, axis=0) if upper is None else np.abs(upper.diagonal())
-        steps = np.diff(np.sort(X, axis=0), axis=0)
-        finest = np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf)
-        rounded = finest / (2 * np.sqrt(np.pi / len(X)) * spreads).clip(1e-150)
+        rounded = _finest_steps(X) / (2 * np.sqrt(np.pi / len(X)) * spreads).clip(1e-150)
         least = np.maximum(rounded, _agreement(X)).clip(max=1.0)
         chances = np.zeros(self._classes)
         for label in np.unique(codes):
@@ -173,7 +171,7 @@ class CopySearch:
         spread, close = self._spread, self._close
         some = self._values(spread)
         measured = _distinct_values(some[:200]) >= np.clip(len(some) // 3, 4, 15)
-        if len(close) < 12 or not measured.any():
+        if len(close) < 12 or measured.sum() < 2:
             return None
         columns, centre = self._columns[measured], some[0, measured]
         variances = np.square(class_residuals(some[:500, measured], spread.codes[:500])).mean(
@@ -188,23 +186,27 @@ class CopySearch:
         squares[close.codes[probes, None] != close.codes] = np.inf
         count = min(2 * _LARGEST_CLUMP + 1, len(close))
         squares.partition(count - 1, axis=1)
-        nearest = np.sqrt(
-            (np.sort(squares[:, :count], axis=1)[:, 1:] + lengths[probes, None]).clip(1e-12)
-        )
+        # Rows cannot be seen to be closer than the step to which they are rounded.
+        least = max(np.square(_finest_steps(some[:500, measured]) * scale).max(), 1e-12)
+        squares = np.sort(squares[:, :count], axis=1)[:, 1:] + lengths[probes, None]
+        nearest = np.sqrt(squares.clip(least))
         others = np.isfinite(nearest).sum(axis=1)
         nearest, others = nearest[others >= 4], others[others >= 4]
         if not len(others):
             return None
         each, ranks = np.arange(len(others)), np.arange(1, count - 1)
-        growth = np.median(np.log(nearest[each, others - 1] / nearest[each, others // 2 - 1]))
-        powers = ranks * max(np.log(2) / max(growth, 0.1), 1.0)
+        growth = np.log(nearest[each, others - 1] / nearest[each, others // 2 - 1])
+        growth = growth.clip(max(np.median(growth), 0.1))
+        powers = ranks * (np.log(2) / growth[:, None]).clip(1.0)
         possible = (ranks < _LARGEST_CLUMP) & (2 * ranks < others[:, None])
         ratios = np.divide(nearest[:, :-1], nearest[:, 1:], np.ones(possible.shape), where=possible)
         # A gap that is no surprise in one row is one if most rows have it at the same rank.
-        usual = ((ratios < 0.5).mean(axis=0) > (1 + 0.5**powers) / 2) & (len(others) >= 24)
+        usual = ((ratios < 0.5).mean(axis=0) > (1 + 0.5 ** np.median(powers, axis=0)) / 2) & (
+            len(others) >= 24
+        )
         chances = np.where(ratios < 0.5, ratios**powers * ~usual, 1.0)
         last = chances.argmin(axis=1)
-        clumped = chances[each, last] < 0.02
+        clumped = chances[each, last] < 0.015
         if clumped.sum() < max(_LEAST_CLUMPED * len(probes), 8):
             return None
         inner = np.quantile(nearest[each, last][clumped], 0.9)
@@ -237,6 +239,11 @@ def collapsed(batch: Batch) -> tuple[Batch, Ints]:
 
 def _distinct_values(X: Floats) -> Ints:
     return np.asarray(1 + (np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0))
+
+
+def _finest_steps(X: Floats) -> Floats:
+    steps = np.diff(np.sort(X, axis=0), axis=0)
+    return np.asarray(np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf))
 
 
 def _agreement(X: Floats) -> Floats:

@@ -14,6 +14,9 @@ from discrim.evaluation.intervals import Z, ratio, wilson
 from discrim.evaluation.tally import Tallier, Tally
 
 RATES = ("recall", "specificity", "precision", "f1", "fpr", "fnr", "fdr")
+# From a two-sided margin to a one-sided one with twice the variance. That is what held-out errors
+# have where a rule is useless, since every row also trains the rule for the others.
+_ONE_SIDED_DOUBLED = 1.6448536269514722 * 2**0.5 / Z
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Metrics(Mapping[str, Any]):
     balanced_accuracy: float
     kappa: float
     expected_cost: float
-    expected_cost_high: float  # Its upper 95% limit.
+    expected_cost_high: float  # Its one-sided 95% limit.
     constant_costs: Floats  # The expected cost of always answering each class.
     accuracy_at_priors: float  # If the classes were as common as the priors say.
     precision_at_priors: Floats
@@ -122,7 +125,7 @@ def metrics_of(
         balanced_accuracy=rates["recall"].macro,
         kappa=float(ratio(accuracy - chance, 1 - chance)),
         expected_cost=cost,
-        expected_cost_high=cost + float(margin),
+        expected_cost_high=cost + float(margin) * _ONE_SIDED_DOUBLED,
         constant_costs=shares @ costs,
         accuracy_at_priors=float(hits @ at_priors),
         precision_at_priors=ratio(hits * at_priors, at_priors @ confusion),

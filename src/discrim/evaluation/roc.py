@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.arrays import Floats, Ints, Mask, cached_rows, spans
 from discrim.core.decisions import margins
 from discrim.evaluation.intervals import Z, auc_score_interval, ratio, student
 from discrim.evaluation.scored import Scored
@@ -74,10 +74,17 @@ class RocSample:
     """The sampled rows of every repeat together. Rows are compared only within their repeat."""
 
     def __init__(self, tallies: Sequence[Tally], tallier: Tallier, probabilistic: bool) -> None:
-        samples = [tally.sample for tally in tallies]
-        self.rows, self.repeats = Scored.joined(samples), len(samples)
-        self.repeat = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
-        self.margins = margins(self.rows.scores, probabilistic)
+        parts = [part for tally in tallies for part in tally.samples]
+        # The scores of thousands of classes are too large to copy whole.
+        self.rows = Scored.joined([replace(part, scores=part.scores[:0]) for part in parts])
+        self.repeats = len(tallies)
+        self.repeat = np.repeat(np.arange(self.repeats), [tally.sampled_rows for tally in tallies])
+        self.margins, start = np.empty((len(tallier.chances), len(self.rows))), 0
+        for part in parts:
+            for span in spans(0, len(part), cached_rows(len(part.scores))):
+                scores = part.scores[:, span]
+                self.margins[:, start : start + scores.shape[1]] = margins(scores, probabilistic)
+                start += scores.shape[1]
         self.lifts = 1 / tallier.chances[self.rows.codes]
         self.weights = self.rows.weights * self.lifts
         self.probabilistic, self.tallier = probabilistic, tallier

@@ -38,8 +38,8 @@ class Tally:
         )
 
     @property
-    def sample(self) -> Scored:
-        return Scored.joined(self.samples)
+    def sampled_rows(self) -> int:
+        return sum(map(len, self.samples))
 
 
 @dataclass(frozen=True)

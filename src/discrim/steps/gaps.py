@@ -70,8 +70,10 @@ class Estimation(FittedStep):
         tolerance = max(0.02 / np.sqrt(n), 1e-7) if self.rough else 1e-7
         moments = estimated_moments(rows, observed, data.apart, data.separate, tolerance)
         # A mean rests on `share` of the rows, and a covariance on its square. So many complete
-        # rows would give Hotelling's T² the same expectation.
-        worth = max(share - moments.width / n * (1 / share - 1), share**2)
+        # rows give Hotelling's T² its usual size, by simulation. Factors spend none on covariances.
+        width = moments.width
+        spent = 10 + width if observed.pin_a_covariance(rows.count) else max(10 - width, 0)
+        worth = max(share - spent / n * (1 / share - 1), share**2)
         # Filled as a new row would be, for the rules that keep rows and for any tuning on them.
         filled = rows.changed(Marginal.pooled(moments).filled)
         return replace(data.of(filled, moments), incomplete=rows, information=worth)
