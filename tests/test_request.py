@@ -18,8 +18,10 @@ from discrim.methods import METHODS
         ({"classes": ""}, "classes"),
         ({"stepwise": "maybe"}, "True or False"),
         ({"no_header": "no way"}, "True or False"),
-        ({"method": "distance", "convention": "spss"}, "distance method cannot use `convention`"),
-        ({"method": "kernel-fisher", "convention": "sas"}, "cannot use `convention`"),
+        (
+            {"method": "distance", "covariance": "identity", "convention": "spss"},
+            "distance method cannot use `convention`",
+        ),
         ({"direction": "both"}, "only with `stepwise`"),
         ({"method": "density", "covariance": "identity"}, "pooled, separate"),
         ({"method": "fisher", "min_posterior": 0.5}, "fisher method cannot use"),

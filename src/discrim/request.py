@@ -112,7 +112,8 @@ class Request:
             step.by_convention(self.convention or "", {}) for step in steps_in(self.preprocessing)
         )
         takes_priors = METHODS[self.method].takes("priors", self.method_options)
-        return takes_priors or any(defaults is not None for defaults in steps)
+        own = METHODS[self.method].by_convention(self.convention or "", self.method_options)
+        return takes_priors or bool(own) or any(defaults is not None for defaults in steps)
 
     def given(self) -> dict[str, Any]:
         """The options that were not left to their defaults."""

@@ -176,7 +176,7 @@ def test_leave_one_out_auc_is_not_biased_on_noise():
 
 def test_folds_inherit_the_decision_not_to_shrink():
     with pytest.raises(discrim.DiscrimError, match=r"validation fold.*shrinkage"):
-        cross_validate(LinearDiscriminant(), *noise(0, 40, 36), 10)
+        cross_validate(LinearDiscriminant(), *noise(0, 21, 18), 10)
 
 
 def test_permutation_test():

@@ -88,7 +88,7 @@ def test_whatever_is_registered_has_its_text():
         ):  # Those take anything.
             keys.append(f"error.expected_{option.kind.name}")
     keys += [f"{prefix}_{name}" for name in METHODS for prefix in ("report.method", "page.about")]
-    keys += [f"report.{prefix}_{name}" for name in CONTENDERS for prefix in ("method", "contender")]
+    keys += [f"report.contender_{name}" for name in CONTENDERS]
     keys += [f"report.{prefix}_{name}" for name in _SECTIONS for prefix in ("section", "sheet")]
     source = "".join(path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.py"))
     keys += [f"report.stage_{stage}" for stage in re.findall(r'progress.begin\("(\w+)"', source)]

@@ -12,6 +12,7 @@ import numpy as np
 from discrim.analysis import notices, setup
 from discrim.analysis.classifier import Classifier
 from discrim.analysis.fitting import Fit, about_fit, fit_model, observations_of
+from discrim.analysis.model_tables import model_tables
 from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
@@ -100,6 +101,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         summary=summary,
         results=case_table(dataset)
         | tables
+        | model_tables(fit, dataset, observations)
         | metric_tables(metrics, classes, model.recipe.method.priors is not None)
         | roc_table(curves, metrics, classes, averaged is not None)
         | dict(scoring.listed),
@@ -185,7 +187,7 @@ def _model_tables(fit: Fit, classifier: Classifier, seed: int) -> tuple[Tables, 
 def _summary(fit: Fit, positive: str | None) -> Summary:
     rule, scheme = fit.model.rule, fit.scheme
     summary = Summary(
-        fit.model.recipe.method.name,
+        fit.model.recipe.asked.method.name,
         fit.prepared.moments.n,
         rule.n_classes,
         rule.moments.width,

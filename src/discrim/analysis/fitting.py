@@ -73,14 +73,14 @@ def fit_model(request: Request, dataset: Dataset, observations: Observations, pl
     subject = ModelSubject.of(model, data, rows, scheme)
     if scheme is None and request.validation != "none":
         scheme = plan.scheme(rows, subject.closed_form, grouped)
-    unreduced = next((at for at, step in enumerate(recipe.steps) if step.reduces), -1)
+    unreduced = next((at for at, step in enumerate(model.recipe.steps) if step.reduces), -1)
     return Fit(subject, scheme, stages[unreduced], stages[-1], sample)
 
 
 def about_fit(fit: Fit, accuracy: float, seed: int) -> list[Message]:
     model, rule, recipe, rows = fit.model, fit.model.rule, fit.model.recipe, fit.subject.rows
     notices, assumes_proportions = (
-        list(rule.notices),
+        [*recipe.remarks(), *rule.notices],
         rule.probabilistic and recipe.method.priors is None,
     )
     for step, fitted in zip(recipe.steps, model.steps, strict=True):
@@ -96,7 +96,7 @@ def _narrow_margin(fit: Fit, accuracy: float, seed: int) -> list[Message]:
     """With few rows for the columns, what shrinkage would score, if that is more."""
     model, moments, scheme = fit.model, fit.prepared.moments, fit.scheme
     narrow = moments.width >= 5 and moments.dof < _NARROW_MARGIN * moments.width
-    shrunk = model.recipe.method.shrunk()
+    shrunk = model.recipe.asked.method.shrunk()
     if not (narrow and scheme and shrunk and model.rule.state.shrinkage == 0) or model.steps:
         return []
     if scheme.kind == "loo":

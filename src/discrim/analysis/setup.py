@@ -49,6 +49,8 @@ def recipe_of(request: Request, dataset: Dataset) -> Recipe:
     options = {**request.method_options, **priors_and_costs(request, classes)}
     if request.convention and method.takes("priors", options):
         options.setdefault("priors", "equal")
+    if request.convention:
+        options = method.by_convention(request.convention, options) | options
     if method.takes("seed", options):
         options["seed"] = request.seed
     return Recipe.of(request.method, options, _preprocessing(request, dataset), classes)

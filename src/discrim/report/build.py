@@ -12,6 +12,7 @@ from discrim.report.sections import (
     functions,
     listings,
     method,
+    model,
     overview,
     performance,
     significance,
@@ -23,6 +24,7 @@ _ALL, _CLASSIFYING = ("analyze", "predict", "compare"), ("analyze", "predict")
 _SECTIONS: dict[str, tuple[Callable[[Writer[Any]], Iterator[Block]], tuple[str, ...]]] = {
     "summary": (overview.summary, _ALL),
     "comparison": (comparison.comparison, ("compare",)),
+    "model": (model.model, ("analyze", "compare")),
     "data": (overview.data, _ALL),
     "tests": (significance.tests, ("analyze",)),
     "selection": (significance.selection, ("analyze",)),
