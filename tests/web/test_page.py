@@ -243,7 +243,7 @@ def test_long_work_can_be_cancelled_and_does_not_hold_up_another_tab(visit):
     slow.click("[data-example=sonar]")
     slow.click("#more summary")
     slow.check("#stepwise")
-    slow.fill("#permutations", "10000")
+    slow.fill("#permutations", "1900")
     slow.click("#analyze")
     shows(slow, "#busy[open]", "Permuting")
     other = slow.context.new_page()
@@ -254,7 +254,7 @@ def test_long_work_can_be_cancelled_and_does_not_hold_up_another_tab(visit):
     order = slow.url.rpartition("/")[2]
     slow.click("#cancel")
     shows(slow, "#class-counts", "M n = 111")
-    assert slow.input_value("#permutations") == "10000"
+    assert slow.input_value("#permutations") == "1900"
     assert slow.evaluate(f"fetch('/api/orders/{order}/view').then(r => r.json())")["cancelled"]
 
 

@@ -93,7 +93,7 @@ def _encoded(frame: Any, encoding: Encoding, columns: Sequence[str], least_rows:
 def matrix_for(model: Model, X: Any, estimator: str, least_rows: int = 1) -> Floats:
     """Encoded rows to classify. They need only the columns that reach the model's rule."""
     if model.encoding is not None and is_frame(X):
-        if model.encoding.levels or model.steps:
+        if not model.encoding.plain or model.steps:
             return _encoded(X, model.encoding, model.columns, least_rows)
         X = by_name(X, model.columns)
     matrix, width = as_matrix(X, least_rows), len(model.needed)
