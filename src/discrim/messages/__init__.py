@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 import tomllib
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -32,6 +34,16 @@ def catalog(name: str) -> dict[str, list[str]]:
 
 def flag_of(option: str) -> str:
     return "--cost" if option == "costs" else "--" + option.replace("_", "-")
+
+
+class Rounded(float):
+    """Formats to fixed decimals as a spreadsheet does: on 15 digits, with halves away from zero."""
+
+    def __format__(self, spec: str) -> str:
+        if not (spec.endswith(("f", "%")) and math.isfinite(self)):
+            return format(float(self), spec)
+        with localcontext(rounding=ROUND_HALF_UP):
+            return format(Decimal(f"{float(self):.15g}"), "z" + spec)
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,8 @@ class Translator:
     def _field(self, value: Any) -> Any:
         if isinstance(value, Message):
             return self.say(value)
+        if isinstance(value, float):
+            return Rounded(value)
         return self.join(value) if isinstance(value, list | tuple) else value
 
     def _option(self, name: str, value: str | None) -> str:
