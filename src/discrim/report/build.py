@@ -45,9 +45,10 @@ def build(
     most_columns: int = 20,
     most_listed: int = 30,
     previewed: bool = False,
+    plain: bool = False,
 ) -> Document:
     """Longer or wider tables are cut, and say so. `most_listed` is for lists of the user's rows."""
-    writer = Writer(outcome, translator, most_rows, most_columns, most_listed)
+    writer = Writer(outcome, translator, most_rows, most_columns, most_listed, plain=plain)
     sections = [
         Section(key, writer.say(f"section_{key}"), list(blocks(writer)))
         for key, (blocks, kinds) in _SECTIONS.items()

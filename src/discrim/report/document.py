@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -22,8 +23,9 @@ class Cell:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
-    style: str = "plain"  # or "lead", "notice", "equation", "code"
+    style: str = "plain"  # or "lead", "notice", "note", "equation", "advice", "code"
     brief: bool = False  # Whether the terminal shows it without --full.
+    appendix: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,37 +35,75 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     guide: str = ""  # How to read it.
     finding: str = ""  # What this result says.
-    cut: str = ""  # What was left off, if anything.
+    cut: str = ""  # Where the rest is, if some was left off.
     stub: int = 1  # The leading columns that name a row.
+    spans: Sequence[str] = ()  # Each column's upper heading, which equal neighbours share.
     brief: bool = False
+    appendix: bool = False
+    label: str = ""  # Such as "Table 4", once the document is arranged.
 
     def is_numeric(self, column: int) -> bool:
         return any(row[column].style != "text" for row in self.rows)
 
+    def groups(self, columns: Iterable[int]) -> list[tuple[str, list[int]]]:
+        """The columns under each upper heading. One that has none stands alone."""
+        groups: list[tuple[str, list[int]]] = []
+        for at in columns:
+            span = self.spans[at] if self.spans else ""
+            if not (span and groups and groups[-1][0] == span):
+                groups.append((span, []))
+            groups[-1][1].append(at)
+        return groups
+
     def widths(self, wrapped: bool = False) -> list[int]:
         """In characters. If `wrapped`, headings and long labels may take several lines."""
+
+        def heading(name: str) -> int:
+            if wrapped:
+                return min(max(map(display_width, name.split()), default=0), 12)
+            return display_width(name)
+
         widths = []
         for at, name in enumerate(self.header):
-            heading = display_width(name)
             body = max((display_width(row[at].text) for row in self.rows), default=0)
-            if wrapped:
-                heading = min(max(map(display_width, name.split()), default=0), 12)
+            if wrapped and not self.is_numeric(at):
                 body = min(body, 18 if self.stub > 1 else 24)
-            widths.append(max(heading, body))
+            widths.append(max(heading(name), body))
+        for span, columns in self.groups(range(len(widths))):
+            lacking = heading(span) - sum(widths[at] for at in columns) - 2 * (len(columns) - 1)
+            for at in columns:
+                widths[at] += max(math.ceil(lacking / len(columns)), 0)
         return widths
 
     def panels(self, widths: Sequence[float], room: float) -> list[list[int]]:
-        """Column numbers, in groups that each fit the room and each repeat the stub."""
+        """Column numbers, in even groups that each fit the room and each repeat the stub."""
         stub = list(range(self.stub))
-        panels = [[*stub]]
-        for column in range(self.stub, len(self.header)):
-            if (
-                len(panels[-1]) > self.stub
-                and sum(widths[at] for at in [*panels[-1], column]) > room
-            ):
-                panels.append([*stub])
-            panels[-1].append(column)
-        return panels
+        room -= sum(widths[: self.stub])
+
+        def width(columns: list[int]) -> float:
+            return sum(widths[at] for at in columns)
+
+        units = [
+            unit
+            for _, columns in self.groups(range(self.stub, len(self.header)))
+            for unit in ([columns] if width(columns) <= room else [[at] for at in columns])
+        ]
+
+        def filled(limit: float) -> list[list[int]]:
+            panels: list[list[int]] = [[]]
+            for unit in units:
+                if len(panels[-1]) > 1 and width(panels[-1] + unit) > limit:
+                    panels.append([])
+                panels[-1] += unit
+            return panels
+
+        fewest = len(filled(room))
+        narrower = (filled(room * share / 20) for share in range(10, 21))
+        panels = next(each for each in narrower if len(each) <= fewest)
+        if len(panels) > 1 and len(panels[-1]) == 1:
+            before, last = panels[-2], panels.pop()
+            panels[-1:] = [before[:-1], before[-1:] + last] if len(before) > 2 else [before + last]
+        return [stub + panel for panel in panels]
 
 
 @dataclass(frozen=True)
@@ -71,13 +111,11 @@ class Chart:
     key: str
     caption: str
     draw: Callable[[], Figure]
-    explain: Callable[[], str]  # Like drawing, it may take work that the terminal is spared.
+    guide: str
     finding: str = ""
     brief: bool = False
-
-    @property
-    def guide(self) -> str:
-        return self.explain()
+    appendix: bool = False
+    label: str = ""
 
 
 Block = Paragraph | Table | Chart
@@ -95,11 +133,12 @@ class Document:
     title: str
     subtitle: str
     sections: Sequence[Section] = field(default_factory=list)
+    appendix: Sequence[Section] = field(default_factory=list)
 
     def charts(self) -> Iterator[Chart]:
         return (
             block
-            for section in self.sections
+            for section in (*self.sections, *self.appendix)
             for block in section.blocks
             if isinstance(block, Chart)
         )

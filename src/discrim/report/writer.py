@@ -5,58 +5,78 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 import polars as pl
 
 from discrim.analysis.results import Outcome
 from discrim.analysis.tables.grid import Grid
-from discrim.messages import Translator, catalog, printable
+from discrim.messages import Rounded, Translator, catalog, printable
 from discrim.report.document import Cell, Paragraph, Table
 
 LEVEL = 0.05
+BODY_VARIABLES = 30
+_STRONGEST = 20
+_FORMATS = {"p": ".3f", "unit": ".3f", "index": ".0f", "exact": ".7g"}
+Named = TypeVar("Named")
 Reported = TypeVar("Reported", bound=Outcome, covariant=True)
 
 
 def number_text(value: float, style: str = "number") -> str:
+    """`style` is a name, or a format such as ".4f"."""
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
-    if style == "p":
-        return "<0.001" if value < 0.001 else f"{value:.3f}"
+    if style == "p" and value < 0.001:
+        return "<0.001"
+    return format(Rounded(value + 0.0), _format(abs(value), style))
+
+
+def _format(size: float, style: str) -> str:
     if style == "percent":
         # 100.0% is kept for a rate that is exactly that.
-        return (
-            f"{value:.1%}"
-            if not 0.9995 <= value < 1 - 1e-12
-            else f"{math.floor(value * 1e4) / 1e4:.2%}"
-        )
-    if style == "index":
-        return f"{value:.0f}"
+        return f".{max(math.ceil(-math.log10(1 - size) - 2.3), 1) if size < 1 - 1e-12 else 1}%"
     if style == "count":
-        return (
-            f"{value:.0f}" if value % 1 == 0 else f"{value:.1f}" if value < 1e9 else f"{value:.3e}"
-        )
-    if style == "exact":
-        return f"{value + 0.0:.7g}"
-    if style == "unit":
-        return f"{round(value, 3) + 0.0:.3f}"
-    size = abs(value)
-    if size >= 1e15 or 0 < size < 1e-4:
-        return f"{value:.3e}"
-    return f"{value + 0.0:.{3 if size >= 0.1 or not size else 2 - math.floor(math.log10(size))}f}"
+        return ".0f" if size % 1 == 0 else ".1f" if size < 1e9 else ".3e"
+    if style != "number":
+        return _FORMATS.get(style, style)
+    if size >= 1e12 or 0 < size < 1e-4:
+        return ".3e"
+    return f".{3 if size >= 0.1 or not size else 2 - math.floor(math.log10(size))}f"
 
 
 def percent(value: float | None) -> str:
     return number_text(value or 0.0, "percent")
 
 
+def leaders(names: Sequence[Named], values: Any, style: str = "number") -> list[Named]:
+    """The names with the greatest value, as it is printed; none if that singles out nothing."""
+    values = np.asarray(values, float)
+    if not (defined := np.flatnonzero(~np.isnan(values))).size:
+        return []
+    ranked = defined[np.argsort(-values[defined], kind="stable")].tolist()
+    greatest = number_text(values[ranked[0]], style)
+    tied = list(takewhile(lambda at: number_text(values[at], style) == greatest, ranked))
+    return [] if 1 < len(tied) == len(ranked) else [names[at] for at in sorted(tied)]
+
+
 @dataclass(frozen=True)
 class Writer(Generic[Reported]):
+    """Longer or wider tables are cut, and say so."""
+
     outcome: Reported
     translator: Translator
-    most_rows: int
-    most_columns: int
-    most_listed: int
+    most_rows: int = 100
+    most_columns: int = 20
+    most_listed: int = 20  # Of the user's rows.
+    most_variables: int = 60
+    plain: bool = False  # For a terminal: no charts, and equations in the variables' own names.
+
+    @property
+    def wide(self) -> bool:
+        """Whether the rule has too many variables for the body to list them."""
+        return len(self.outcome.variables) > BODY_VARIABLES
 
     def say(self, key: str, /, **fields: Any) -> str:
         return printable(self.translator(f"report.{key}", **fields))
@@ -80,20 +100,15 @@ class Writer(Generic[Reported]):
     def skipped(self, key: str, caption: str | None = None) -> list[Paragraph]:
         if key not in self.outcome.skipped:
             return []
-        return [
-            Paragraph(
-                self.say(
-                    "skipped", table=caption or self.say(key), reason=self.outcome.skipped[key]
-                )
-            )
-        ]
+        text = self.say("skipped", table=caption or self.say(key), reason=self.outcome.skipped[key])
+        return [Paragraph(text, "note")]
 
     def sample_name(self, sample: str) -> str:
         """A saved model cannot know that rows are new to it, so they are not called held-out."""
         return self.say("this_file" if self.outcome.summary.validation == "new" else sample)
 
     def p(self, value: float) -> str:
-        return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+        return "p < 0.001" if value < 0.001 else f"p = {number_text(value, 'p')}"
 
     def cell(self, value: Any, style: str = "text", shade: float = 0.0) -> Cell:
         """Styles: "text"; "word", a catalog key; or a number's, with "!" if it may be undefined."""
@@ -105,29 +120,46 @@ class Writer(Generic[Reported]):
             return Cell(self.say(value) if style == "word" else printable(str(value)))
         return Cell(number_text(value, style.rstrip("!")), value, style.rstrip("!"), shade)
 
+    def top(self, table: pl.DataFrame, weight: pl.Expr, most: int) -> pl.DataFrame:
+        """The whole table if it fits, and otherwise the rows of greatest weight."""
+        if table.height <= most:
+            return table
+        return table.sort(weight, descending=True, nulls_last=True, maintain_order=True).head(most)
+
+    def strongest(self, strengths: Any) -> list[int]:
+        """The places of all the variables if they fit, and otherwise of the strongest few."""
+        if len(strengths) <= self.most_variables:
+            return list(range(len(strengths)))
+        order = np.argsort(-np.nan_to_num(np.asarray(strengths, float)), kind="stable")
+        return [int(at) for at in order[:_STRONGEST]]
+
     def table(
         self,
         key: str,
         header: Sequence[str],
         rows: Sequence[Sequence[Cell]],
         total: tuple[int, int] = (0, 0),
+        kept: str = "first",
         **rest: Any,
     ) -> Table:
-        """`total` is the full count of rows and of columns, if the table was cut."""
+        """`total` is the full count of rows and of columns. `kept` names which rows are shown."""
+        for name, entry in (("caption", key), ("guide", f"{key}_guide")):
+            if name not in rest and entry in catalog("report"):
+                rest[name] = self.say(entry)
         cuts = [
-            self.say(f"cut_{axis}", shown=shown, total=whole)
+            self.say(f"cut_{axis}", shown=shown, total=whole, kept=self.say(f"kept_{kept}"))
             for axis, shown, whole in (
                 ("rows", len(rows), total[0]),
                 ("columns", self.most_columns, total[1]),
             )
             if shown < whole
         ]
-        for name, entry in (("caption", key), ("guide", f"{key}_guide")):
-            if name not in rest and entry in catalog("report"):
-                rest[name] = self.say(entry)
-        return Table(
-            header=list(map(printable, header)), rows=rows, cut=self.sentences(*cuts), **rest
-        )
+        if cuts:
+            cut = self.say("semicolon").join(cuts)
+            rest["caption"] = self.say("cut_caption", caption=rest["caption"], cut=cut)
+            rest["cut"] = self.say("cut_elsewhere")
+        rest["spans"] = list(map(printable, rest.get("spans", ())))
+        return Table(header=list(map(printable, header)), rows=rows, **rest)
 
     def records(
         self,
@@ -148,20 +180,23 @@ class Writer(Generic[Reported]):
         header = rest.pop("header", None) or [self.say(f"col_{name}") for name in styles]
         return self.table(key, header, rows, (max(total, len(listed)), 0), **rest)
 
-    def matrix(self, key: str, grid: Grid, layers: Mapping[str, str], **rest: Any) -> Table:
-        """A grid's layers side by side, each with its style. The constant's row is always shown."""
+    def matrix(
+        self,
+        key: str,
+        grid: Grid,
+        layers: Mapping[str, str],
+        shown: Sequence[int] | None = None,
+        **rest: Any,
+    ) -> Table:
+        """The `shown` rows of a grid's layers, side by side, and its constant's row."""
+        constant = [len(grid.rows) - 1] * (bool(grid.rows) and grid.rows[-1] is None)
+        if shown is None:
+            shown = range(min(len(grid.rows), self.most_rows) - len(constant))
         columns = range(min(len(grid.columns), self.most_columns))
-        names = [self.label(grid.column_kind, grid.columns[at]) for at in columns]
-        header = [
-            self.say("layer", name=name, layer=self.say(f"col_{layer}"))
-            if len(layers) > 1
-            else name
-            for name in names
-            for layer in layers
-        ]
-        shown = [*range(min(len(grid.rows), self.most_rows))]
-        if grid.rows and grid.rows[-1] is None:
-            shown[-1] = len(grid.rows) - 1
+        header = [self.label(grid.column_kind, grid.columns[at]) for at in columns]
+        if len(layers) > 1:
+            rest["spans"] = ["", *(name for name in header for _ in layers)]
+            header = [self.say(f"col_{layer}") for _ in columns for layer in layers]
         rows = [
             [
                 Cell(self.label(grid.row_kind, grid.rows[row])),
@@ -171,15 +206,10 @@ class Writer(Generic[Reported]):
                     for layer, style in layers.items()
                 ),
             ]
-            for row in shown
+            for row in (*shown, *constant)
         ]
-        return self.table(
-            key,
-            [self.say(f"col_{grid.row_kind}"), *header],
-            rows,
-            (len(grid.rows), len(grid.columns)),
-            **rest,
-        )
+        header = [self.say(f"col_{grid.row_kind}"), *header]
+        return self.table(key, header, rows, (len(grid.rows), len(grid.columns)), **rest)
 
     def label(self, kind: str, value: Any) -> str:
         if value is None:

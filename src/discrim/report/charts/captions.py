@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from discrim.analysis.results import Analysis, Outcome
+from discrim.analysis.score_plot import ScorePlot
 from discrim.analysis.tables.grid import Grid
 from discrim.report.document import Chart
 from discrim.report.writer import Writer
@@ -21,9 +20,17 @@ MOST_HEAT_CLASSES = 60
 MOST_DRAWN_VARIABLES = 20
 
 
-def _chart(
-    writer: Writer[Outcome], key: str, finding: str, *arguments: Any, guide: Sequence[str] = ()
+def chart(
+    writer: Writer[Outcome],
+    key: str,
+    finding: str,
+    *arguments: Any,
+    guide: Sequence[str] = (),
+    caption: str = "",
+    appendix: bool = False,
 ) -> Chart:
+    """What the module `key` draws from the writer and the arguments."""
+
     def draw() -> Figure:
         from discrim.report.charts.style import new_figure
 
@@ -31,36 +38,26 @@ def _chart(
             import_module(f"discrim.report.charts.{key}").draw(figure, writer, *arguments)
         return figure
 
-    return Chart(
-        key,
-        writer.say(f"chart_{key}"),
-        draw,
-        partial(writer.sentences, *guide or [writer.say(f"chart_{key}_guide")]),
-        finding,
-    )
+    explained = writer.sentences(*guide or [writer.say(f"chart_{key}_guide")])
+    caption = caption or writer.say(f"chart_{key}")
+    return Chart(key, caption, draw, explained, finding, appendix=appendix)
 
 
 def _cut(writer: Writer[Outcome], kind: str, shown: int, total: int) -> str:
     return writer.say(f"chart_cut_{kind}", shown=shown, total=total) if total > shown else ""
 
 
-def scores(writer: Writer[Analysis], finding: str) -> Chart:
-    outcome, plot = writer.outcome, writer.outcome.plot
-    assert plot is not None
-    few = len(outcome.classes) <= MOST_DRAWN_CLASSES
-
-    def guide() -> str:
-        return writer.sentences(
-            writer.say("chart_held_out_points" if plot.held_out else "chart_training_points"),
-            writer.say("chart_plane_guide" if plot.axes.count > 1 else "chart_line_guide"),
-            writer.say("chart_regions") * (few and plot.has_regions),
-            writer.say("chart_sample", rows=len(plot.sample)) * outcome.sampled,
-            _cut(writer, "classes", MOST_DRAWN_CLASSES, len(outcome.classes)),
-        )
-
-    return replace(
-        _chart(writer, "scores", finding, plot, MOST_DRAWN_CLASSES, guide=[""]), explain=guide
-    )
+def scores(writer: Writer[Analysis], plot: ScorePlot, finding: str) -> Chart:
+    outcome, say = writer.outcome, writer.say
+    mapped = len(outcome.classes) <= MOST_DRAWN_CLASSES and plot.has_regions
+    guide = [
+        say("chart_held_out_points" if plot.held_out else "chart_training_points"),
+        say("chart_plane_guide" if plot.axes.count > 1 else "chart_line_guide"),
+        say("chart_regions") * mapped,
+        say("chart_sample", rows=len(plot.sample)) * outcome.sampled,
+        _cut(writer, "classes", MOST_DRAWN_CLASSES, len(outcome.classes)),
+    ]
+    return chart(writer, "scores", finding, plot, MOST_DRAWN_CLASSES, guide=guide)
 
 
 def structure(writer: Writer[Outcome], grid: Grid, finding: str) -> Chart:
@@ -68,7 +65,7 @@ def structure(writer: Writer[Outcome], grid: Grid, finding: str) -> Chart:
         writer.say("chart_structure_guide"),
         _cut(writer, "variables", MOST_DRAWN_VARIABLES, len(grid.rows)),
     ]
-    return _chart(writer, "structure", finding, grid, MOST_DRAWN_VARIABLES, guide=guide)
+    return chart(writer, "structure", finding, grid, MOST_DRAWN_VARIABLES, guide=guide)
 
 
 def confusion(writer: Writer[Outcome], finding: str) -> Chart:
@@ -76,7 +73,7 @@ def confusion(writer: Writer[Outcome], finding: str) -> Chart:
         writer.say("chart_confusion_guide"),
         _cut(writer, "classes", MOST_HEAT_CLASSES, len(writer.outcome.classes)),
     ]
-    return _chart(writer, "confusion", finding, MOST_HEAT_CLASSES, guide=guide)
+    return chart(writer, "confusion", finding, MOST_HEAT_CLASSES, guide=guide)
 
 
 def roc(writer: Writer[Outcome], weakest_first: Sequence[str], finding: str) -> Chart:
@@ -84,8 +81,8 @@ def roc(writer: Writer[Outcome], weakest_first: Sequence[str], finding: str) -> 
         writer.say("chart_roc_guide"),
         _cut(writer, "curves", MOST_DRAWN_CLASSES, len(weakest_first)),
     ]
-    return _chart(writer, "roc", finding, weakest_first[:MOST_DRAWN_CLASSES], guide=guide)
+    return chart(writer, "roc", finding, weakest_first[:MOST_DRAWN_CLASSES], guide=guide)
 
 
 def comparison(writer: Writer[Outcome], names: Mapping[str, str], finding: str) -> Chart:
-    return _chart(writer, "comparison", finding, names)
+    return chart(writer, "comparison", finding, names)

@@ -1,23 +1,18 @@
 """The document as a workbook: tables as real numbers, all predictions, and a live calculator."""
 
 import io
+import re
 from functools import cache
 from typing import Any, BinaryIO
 
 from discrim.analysis.results import Outcome
 from discrim.messages import Translator
 from discrim.report.build import build
-from discrim.report.document import Chart, Paragraph, Section, Table, display_width
+from discrim.report.document import Cell, Chart, Paragraph, Section, Table, display_width
 from discrim.report.formats.calculator import add_calculator
 from discrim.tables.writing import fill_sheet, workbook, write_cell
 
-_FORMATS = {
-    "percent": "0.0%",
-    "p": '[<0.001]"<0.001";0.000',
-    "unit": "0.000",
-    "index": "0",
-    "number": "0.0000",
-}
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?([%*])?")
 _TEXT_COLUMNS, _COLUMN_WIDTH = 8, 14
 
 
@@ -96,25 +91,39 @@ def _chart(sheet: Any, row: int, chart: Chart) -> int:
 
 
 def _table(sheet: Any, row: int, table: Table, style: Any) -> int:
+    if table.spans:
+        for span, (first, *others) in table.groups(range(len(table.header))):
+            look = style(bold=True, top=2, bottom=int(bool(span)), align="center")
+            if others:
+                sheet.merge_range(row, first, row, others[-1], "", look)
+            write_cell(sheet, row, first, span or None, look)
+        row += 1
     for column, name in enumerate(table.header):
-        side = "right" if table.is_numeric(column) else "left"
+        side, top = "right" if table.is_numeric(column) else "left", 0 if table.spans else 2
         write_cell(
-            sheet, row, column, name, style(bold=True, top=2, bottom=1, text_wrap=True, align=side)
+            sheet,
+            row,
+            column,
+            name,
+            style(bold=True, top=top, bottom=1, text_wrap=True, align=side),
         )
     for at, cells in enumerate(table.rows, 1):
         for column, cell in enumerate(cells):
-            readable = cell.style != "number" or not cell.value or 0.001 <= abs(cell.value) < 1e8
-            pattern = _FORMATS.get(cell.style, "General") if readable else "0.000E+00"
             look = style(
-                num_format=pattern,
+                num_format=_number_format(cell),
                 bottom=2 * (at == len(table.rows)),
                 align="left" if cell.style == "text" else "right",
             )
-            write_cell(
-                sheet,
-                row + at,
-                column,
-                (cell.text or None) if cell.value is None else cell.value,
-                look,
-            )
+            value = (cell.text or None) if cell.value is None else cell.value
+            write_cell(sheet, row + at, column, value, look)
     return row + len(table.rows) + 1
+
+
+def _number_format(cell: Cell) -> str:
+    """The format that shows the cell's value as the other reports print it."""
+    if cell.style == "p":
+        return '[<0.001]"<0.001";0.000'
+    if cell.value is None or not (found := _NUMBER.fullmatch(cell.text)):
+        return "General"
+    decimals, power, ending = found.groups("")
+    return "0" + re.sub(r"\d", "0", decimals) + "E+00" * bool(power) + ending.replace("*", '"*"')

@@ -16,7 +16,7 @@ _WORDS = re.compile(
 
 
 def as_text(outcome: Outcome, translator: Translator, full: bool = False, width: int = 100) -> str:
-    document = build(outcome, translator, most_listed=100 if full else 20)
+    document = build(outcome, translator, most_listed=100 if full else 20, plain=True)
     lines = [f"{document.title} · {document.subtitle}"]
     for section in document.sections:
         blocks = [
@@ -59,6 +59,14 @@ def _paragraph(paragraph: Paragraph, width: int) -> list[str]:
     )
 
 
+def _spans(table: Table, widths: list[int], columns: list[int]) -> str:
+    cells = []
+    for span, under in table.groups(columns):
+        spare = sum(widths[at] + _GAP for at in under) - _GAP - display_width(span)
+        cells.append(" " * (spare - spare // 2) + span + " " * (spare // 2))
+    return (" " * _GAP).join(["", *cells]).rstrip()
+
+
 def _table(table: Table, explained: bool, width: int) -> Iterator[str]:
     widths = table.widths()
     numeric = [table.is_numeric(column) for column in range(len(widths))]
@@ -75,6 +83,8 @@ def _table(table: Table, explained: bool, width: int) -> Iterator[str]:
     if explained and table.guide:
         yield from wrapped(table.guide, width)
     for columns in table.panels([each + _GAP for each in widths], width):
+        if table.spans:
+            yield _spans(table, widths, columns)
         yield line(list(table.header), columns)
         yield line(["-" * each for each in widths], columns)
         yield from (line([cell.text for cell in row], columns) for row in table.rows)

@@ -22,6 +22,7 @@ from discrim.report.document import Chart, Paragraph, Table
 _TEXT_WIDTH = 9070  # Twentieths of a point between A4's margins.
 _CHARACTER, _PADDING = 96, 190
 _W = nsdecls("w")
+_RULE = '<w:tcBorders><w:bottom w:val="single" w:sz="6" w:color="000000"/></w:tcBorders>'
 # Name: size, bold, East Asian font, space before and after, centred.
 _STYLES = {
     "Normal": (10.5, False, "SimSun", 0, 6, False),
@@ -142,15 +143,12 @@ def _table(file: Any, table: Table, translator: Translator) -> None:
         stretch = min(_TEXT_WIDTH / total, 1.8)
         sizes = [int(widths[column] * stretch) for column in columns]
         right = [table.is_numeric(column) for column in columns]
-        rows = [
-            _row([table.header[column] for column in columns], sizes, right, header=True, keep=True)
-        ]
+        rows = _header(table, columns, sizes, right)
         rows += [
             _row(
                 [row[column].text for column in columns],
                 sizes,
                 right,
-                header=False,
                 keep=len(table.rows) <= 20 and place < len(table.rows) - 1,
             )
             for place, row in enumerate(table.rows)
@@ -170,17 +168,44 @@ def _table(file: Any, table: Table, translator: Translator) -> None:
         file.element.body.sectPr.addprevious(parse_xml(xml))
 
 
-def _row(
-    texts: Sequence[str], sizes: Sequence[int], right: Sequence[bool], header: bool, keep: bool
-) -> str:
-    rule = (
-        '<w:tcBorders><w:bottom w:val="single" w:sz="6" w:color="000000"/></w:tcBorders>' * header
-    )
+def _header(
+    table: Table, columns: Sequence[int], sizes: Sequence[int], right: Sequence[bool]
+) -> list[str]:
+    """A heading with no upper one is merged down through both rows."""
+    upper, lower = [], []
+    for span, under in table.groups(columns):
+        places = [columns.index(column) for column in under]
+        if span:
+            size, merged = sum(sizes[at] for at in places), f'<w:gridSpan w:val="{len(under)}"/>'
+            upper.append(_cell(span, size, "center", True, merged + _RULE))
+        for column, at in zip(under, places, strict=True):
+            text, side = table.header[column], "right" if right[at] else "left"
+            if table.spans and not span:
+                upper.append(
+                    _cell(text, sizes[at], side, True, '<w:vMerge w:val="restart"/>' + _RULE)
+                )
+                lower.append(_cell("", sizes[at], side, True, "<w:vMerge/>" + _RULE))
+            else:
+                lower.append(_cell(text, sizes[at], side, True, _RULE))
+    return [
+        f"<w:tr><w:trPr><w:cantSplit/><w:tblHeader/></w:trPr>{''.join(cells)}</w:tr>"
+        for cells in (upper, lower)
+        if cells
+    ]
+
+
+def _row(texts: Sequence[str], sizes: Sequence[int], right: Sequence[bool], keep: bool) -> str:
     cells = "".join(
-        f'<w:tc><w:tcPr><w:tcW w:w="{size}" w:type="dxa"/>{rule}<w:vAlign w:val="center"/></w:tcPr>'
-        f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" * keep}'
-        f'<w:jc w:val="{"right" if number else "left"}"/></w:pPr>'
-        f'<w:r><w:t xml:space="preserve">{escape(text)}</w:t></w:r></w:p></w:tc>'
+        _cell(text, size, "right" if number else "left", keep)
         for text, size, number in zip(texts, sizes, right, strict=True)
     )
-    return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * header}</w:trPr>{cells}</w:tr>"
+    return f"<w:tr><w:trPr><w:cantSplit/></w:trPr>{cells}</w:tr>"
+
+
+def _cell(text: str, size: int, side: str, keep: bool, properties: str = "") -> str:
+    return (
+        f'<w:tc><w:tcPr><w:tcW w:w="{size}" w:type="dxa"/>{properties}<w:vAlign w:val="center"/>'
+        f'</w:tcPr><w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" * keep}'
+        f'<w:jc w:val="{side}"/></w:pPr>'
+        f'<w:r><w:t xml:space="preserve">{escape(text)}</w:t></w:r></w:p></w:tc>'
+    )

@@ -158,7 +158,8 @@ def canonical(writer: Writer[Analysis]) -> Iterator[Block]:
             ),
             brief=brief,
         )
-    yield captions.scores(writer, finding)
+    if outcome.plot is not None and not writer.plain:
+        yield captions.scores(writer, outcome.plot, finding)
 
 
 def classification(writer: Writer[Analysis]) -> Iterator[Block]:
