@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from support import EXAMPLES, read_json
 
@@ -30,6 +31,8 @@ def test_a_name_that_is_not_utf8(cli):
     Path(name := os.fsdecode(b"\xff.csv")).write_bytes(ANALYZE[1].read_bytes())
     cli("analyze", name, "--target", "Species", "--out", "a.json", "--out", "a.html")
     assert "?.csv" in read_json("a.json")["tables"]["settings"][0]["command"]
+    pd.read_csv(ANALYZE[1]).to_parquet("a.parquet")
+    cli("analyze", Path("a.parquet").rename(os.fsdecode(b"\xff.parquet")), "--target", "Species")
 
 
 @linux

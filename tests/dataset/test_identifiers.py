@@ -41,6 +41,7 @@ def test_rising_identifiers_go_and_sorted_measurements_stay(name, values, used, 
     ("table", "options"),
     [
         (REPEATED, {}),
+        (REPEATED.assign(trial=np.arange(90) % 12), {}),
         (REPEATED, {"predictors": "x0..x11"}),
         (REPEATED.assign(subject_id=REPEATED["subject_id"].map("s{}".format)), {}),
         (REPEATED.rename(columns={"subject_id": "k"}), {"id": "k"}),

@@ -51,6 +51,7 @@ def line(numbers, last):
     ("above", "below", "rows"),
     [
         (["cm,cm,g,g,"], [], "row 2."),
+        (["-,-,-,-,"], [], "row 2."),
         (["c,c,c,c,d", ",,,,class"], [], "row 2, row 3."),
         ([], ["", "Source: our notebook, 2026", "a,b,c,d,e,f,g"], "row 63, row 64."),
         ([], [",,,,注：数据来自实验"], "row 62."),
@@ -75,6 +76,12 @@ def test_subtotals_go_but_a_class_called_average_stays(tmp_path):
     for content in (CLEAN.replace("c2", "average"), CLEAN + line(NUMBERS.sum(), "")):
         (tmp_path / "a.csv").write_text(content)
         assert_clean(discrim.analyze(tmp_path / "a.csv", "y"))
+
+
+def test_ordinary_last_rows_are_no_totals(read):
+    sparse = pd.DataFrame(0, range(60), list("abcdefghijkl")).assign(x=TABLE["x0"], y=[0, 1] * 30)
+    assert read(sparse.to_csv(index=False)).summary.rows == 60
+    assert read(CLEAN.replace("c2", "n") + line(NUMBERS.sum(), "Total")).summary.rows == 60
 
 
 def test_rows_are_skipped_by_number_and_keep_their_numbers(read):

@@ -187,6 +187,7 @@ BASE = "a,b,y\n1,5,p\n2,3,p\n4,4,p\n3,1,p\n6,9,q\n8,6,q\n7,7,q\n9,9,q\n"
             "'b' should hold numbers, but row 5 has '3o'",
             {"exclude": "b"},
         ),
+        (BASE.replace("9,9,q", "9,9,q."), r"q \(3\), q\. \(1\)", {"label_case": "merge"}),
         (BASE.replace("2,3", "2,inf"), "row 3 has 'inf'", None),
         (BASE.replace("2,3", "2,3,5"), "row 3 there are more cells", None),
         (BASE.replace("2,3,p", '2,3,"p'), "never closed.*2,3", None),

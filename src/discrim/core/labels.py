@@ -32,7 +32,7 @@ def label_text(label: object) -> str:
 
 def clean_label(cell: object) -> str:
     """A cell's label: without padding, and with the text 1.0 as 1. But 1,000 may be a thousand."""
-    text = unicodedata.normalize("NFC", label_text(cell)).strip().strip("\u200b\ufeff")
+    text = unicodedata.normalize("NFC", label_text(cell)).strip().strip("\u200b\ufeff\0")
     whole = re.fullmatch(r"([+-]?\d+)[.,]0+", text)
     return whole[1] if whole and not re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]000", text) else text
 
@@ -112,7 +112,8 @@ def settle_case(counts: Counter[str], label_case: str | None, column: str) -> di
     """Each label's spelling: its own or, when merging, the commonest of its variants."""
     variants: dict[str, list[str]] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        variants.setdefault(label if label_case == "keep" else loose(label), []).append(label)
+        key = label if label_case == "keep" else loose(label).rstrip(".,;。")
+        variants.setdefault(key, []).append(label)
     for labels in variants.values():
         if len(labels) > 1 and label_case is None:
             raise DiscrimError(

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from discrim.core.arrays import Floats, Ints, Mask
-from discrim.core.labels import Coded
+from discrim.core.labels import MISSING, Coded
 from discrim.tables.numbers import (
     Form,
     Forms,
@@ -132,7 +132,8 @@ def _count_forms(values: Floats, forms: Forms | None, typed: Mask) -> tuple[Ints
 
 def _hashed(cells: pl.Series) -> NDArray[np.uint64]:
     text = as_text(cells).str.strip_chars()
-    return np.where(_filled(text).to_numpy(), text.hash().to_numpy(), np.uint64(0))
+    empty = text.str.to_lowercase().is_in(MISSING).fill_null(True)
+    return np.where(empty.to_numpy(), np.uint64(0), text.hash().to_numpy())
 
 
 def _filled(cells: pl.Series) -> pl.Series:

@@ -154,11 +154,10 @@ def likely_keys(table: Table, kinds: dict[str, str], taken: set[str | None]) -> 
     """Columns that may name the subject or the sample that several rows were measured on."""
 
     def names_one(name: str) -> bool:
-        if kinds[name] == "identifier":
-            return not _STAMP.search(name)
-        if kinds[name] not in ("text", "category"):
-            return False
         many = _SUBJECT.match(name) and as_text(table.head[name]).n_unique() >= _MANY
-        return bool(many or _IDENTIFIER.search(name))
+        return bool(many or _IDENTIFIER.search(name) or name == table.index)
 
-    return [name for name in kinds if name not in taken and names_one(name)][:5]
+    free = [name for name, kind in kinds.items() if name not in taken and kind != "number"]
+    # A bare counter may number each subject's trials, so it serves only for want of a name.
+    counters = [name for name in free if kinds[name] == "identifier" and not _STAMP.search(name)]
+    return (list(filter(names_one, free)) or counters)[:5]

@@ -25,6 +25,7 @@ _STATISTIC = re.compile(
     r"|min(imum)?|max(imum)?|n|count|标准[差误]|方差|中位数|最[大小]值|变异系数)[.:]?"
 )
 _NOTE = re.compile(r"[:：]|^[*#†注(（]|(\S+ ){3}")
+_DASHES = re.compile(r"\s*[-–—/]+\s*")
 _MOST_UNDER_HEADER, _MOST_UNDER_TABLE, _LEAST_ROWS = 5, 30, 4
 
 
@@ -82,8 +83,10 @@ class _Rows:
     def sums_up(self, row: int, above: Floats, least_columns: int) -> bool:
         """Whether it has the sums, or the means, of the rows `above`."""
         own = self.numbers[row]
-        shown = np.isfinite(own) & (np.isfinite(above).sum(axis=0) > 1)
-        if shown.sum() < least_columns:
+        filled = np.isfinite(own) & (np.isfinite(above).sum(axis=0) > 1)
+        # In a sparse table any row's zeros are near the means, so a usual value shows nothing.
+        shown = filled & (3 * (above == own).sum(axis=0) < len(above))
+        if shown.sum() < max(least_columns, filled.sum() / 2):
             return False
         block = above[:, shown]
         slack = 0.05 * np.nanstd(block, axis=0)
@@ -96,9 +99,12 @@ class _Rows:
 def _under_header(rows: _Rows) -> dict[int, str]:
     found: dict[int, str] = {}
     for row in range(min(_MOST_UNDER_HEADER, len(rows.values))):
-        if not rows.is_blank(row):
-            if np.isfinite(rows.numbers[row]).any() or not rows.is_remark(row, bool(found)):
-                break
+        if rows.is_blank(row):
+            if any(_DASHES.fullmatch(str(cell)) for cell in rows.frame.row(row)):
+                found[row] = "remark"  # For "no unit", or as a rule under the header.
+        elif np.isfinite(rows.numbers[row]).any() or not rows.is_remark(row, bool(found)):
+            break
+        else:
             found[row] = "remark"
     return found
 
@@ -115,6 +121,8 @@ def _under_table(rows: _Rows) -> dict[int, str]:
         if rows.titled[row] and not rows.repeats_others(row):
             found[row] = "total"
         elif any(_STATISTIC.fullmatch(loose(word)) for word in rows.words(row).values()):
+            if rows.repeats_others(row):
+                break
             statistics.append(row)
         elif rows.is_remark(row, row >= first_apart):
             found[row] = "remark"

@@ -42,10 +42,19 @@ def file_kind(path: Path, name: str, encoding: str | None) -> str:
     if wide or len(_CONTROL.findall(opening)) <= len(opening) // 200:
         # Short signatures begin ordinary words too: BMI is no bitmap.
         clues = [each for each in endings if each in (".pdf", ".html", ".xml", ".rtf")]
+        clues += [ending] * (_FOREIGN.get(ending) == "r")  # R can save its data as text.
         if not clues and ".xpt" not in endings:
             return ".csv"
     else:
-        clues = [ending, *(each.mime_type.partition("/")[0] for each in matches[:1]), *endings]
+        clues = [
+            ending,
+            *(
+                each.mime_type.partition("/")[0]
+                for each in matches[:1]
+                if each.confidence > 0.25 or ending not in _BY_NAME
+            ),
+            *endings,
+        ]
     if known := next((each for each in (".sav", ".zsav", ".xpt") if each in endings), None):
         return known
     if ending not in _FOREIGN and (sheet := next((e for e in WORKBOOKS if e in endings), None)):
@@ -53,6 +62,8 @@ def file_kind(path: Path, name: str, encoding: str | None) -> str:
     kind = next((_FOREIGN[clue] for clue in clues if clue in _FOREIGN), None)
     if ending in (*WORKBOOKS, *_BY_NAME) and kind in (None, "archive"):
         return ending
+    if kind is None and not _CONTROL.search(opening.replace(b"\0", b"")):
+        return ".csv"  # Perhaps UTF-16 without its mark, which needs its encoding named.
     raise not_a_table(name, kind)
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import polars as pl
+
 from discrim.files import Stamp, shown_path, unreadable
 from discrim.messages import DiscrimError, notice
 from discrim.tables.extra_rows import passing_over
@@ -75,12 +77,14 @@ def _upright(table: Table, layout: Layout, names: Sequence[str]) -> Table:
     """A table whose columns have types, turned if its samples lie in columns."""
     if not layout.transpose and (not names or any(map(table.match, names))):
         return table
-    rows = [table.columns]
-    for piece in table.pieces:
-        rows += zip(*(as_text(each).to_list() for each in piece.load(())), strict=True)  # type: ignore[arg-type]
-        if not needs_turning(rows[:1000], names, layout):
-            return table
-    return turned_table(rows, table.name, layout, names)
+
+    def cells(frame: pl.DataFrame) -> list[tuple[str | None, ...]]:
+        return pl.DataFrame([as_text(column) for column in frame]).rows()
+
+    if not needs_turning([table.columns, *cells(table.head)], names, layout):
+        return table
+    rows = [row for piece in table.pieces for row in cells(piece.load(()))]
+    return turned_table([table.columns, *rows], table.name, layout, names)
 
 
 def _folder(folder: Path, layout: Layout, names: Sequence[str]) -> Table:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from discrim.files import shown_path
 from discrim.messages import DiscrimError
 from discrim.tables.layout import Layout
 from discrim.tables.numbers import Notation
@@ -92,6 +93,11 @@ def as_series(name: str, column: Any) -> pl.Series:
     return values.gather(np.where(codes < 0, len(cells), codes))
 
 
+def _scan(path: Path) -> pl.LazyFrame:
+    """Polars cannot take a name that is not valid text."""
+    return pl.scan_parquet(path if shown_path(path) == str(path) else path.read_bytes(), glob=False)
+
+
 @dataclass(frozen=True)
 class _ParquetCut:
     path: Path
@@ -105,7 +111,7 @@ class _ParquetCut:
 
     def load(self, numbers: Collection[str]) -> pl.DataFrame:
         try:
-            frame = pl.scan_parquet(self.path, glob=False).slice(self.start, self.length).collect()
+            frame = _scan(self.path).slice(self.start, self.length).collect()
         except pl.exceptions.PolarsError as error:
             raise DiscrimError("unreadable", path=self.name, kind="Parquet") from error
         frame.columns = list(self.columns)
@@ -114,9 +120,9 @@ class _ParquetCut:
 
 def read_parquet(path: Path, name: str, layout: Layout) -> Table:
     try:
-        scan = pl.scan_parquet(path, glob=False)
+        scan = _scan(path)
         header, count = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
-    except (pl.exceptions.PolarsError, UnicodeError) as error:
+    except pl.exceptions.PolarsError as error:
         raise DiscrimError("unreadable", path=name, kind="Parquet") from error
     if not count:
         raise DiscrimError("empty_table", path=name)
