@@ -136,4 +136,5 @@ class Coded:
         return +Counter(dict(zip(self.levels, counts, strict=True)))
 
     def recoded(self, places: Mapping[str, int], unknown: int) -> Ints:
-        return np.array([*(places.get(level, unknown) for level in self.levels), -1])[self.codes]
+        table = np.array([*(places.get(level, unknown) for level in self.levels), -1])
+        return table.take(self.codes)

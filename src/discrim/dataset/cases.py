@@ -113,9 +113,11 @@ class Coding:
 
     def cases(self, cells: Cells, place: Place, test: bool | None) -> Cases:
         count, target = len(cells.blank), self.wanted.target
-        codes = np.full(count, UNLABELLED)
-        if target is not None:
+        if target is None:
+            codes = np.full(count, UNLABELLED)
+        else:
             codes = cells.labels[target].recoded(self.classes.codes, self.classes.unknown)
+        codes = codes.astype(np.int16)
         X, gaps = self._matrix(cells, place, codes)
         lacking, weights, groups = np.zeros(count, bool), None, None
         if self.weights:
@@ -159,7 +161,7 @@ class Coding:
         return Cases(
             place,
             X,
-            codes.astype(np.int16),
+            codes,
             cells.blank,
             gaps,
             incomplete,

@@ -16,7 +16,7 @@ _COMPARED_ROWS, _COMPARED_COLUMNS = 30, 100
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell and not cell.isspace())
+    return sum(map(bool, map(str.strip, filter(None, row))))
 
 
 def usual_width(grid: Grid) -> int:

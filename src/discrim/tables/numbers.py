@@ -195,5 +195,8 @@ def coded_labels(cells: pl.Series) -> Coded:
     codes = [places.setdefault(label, len(places)) if label else -1 for label in labels]
     if not codes:
         return Coded([], np.full(len(cells), -1, np.int32))
+    if cells.dtype == pl.String:  # Twice as quick as replacing.
+        order = cells.cast(pl.Enum(found)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        return Coded(list(places), np.array([*codes, -1], np.int32).take(order))
     coded = cells.replace_strict(found, codes, default=-1, return_dtype=pl.Int32)
     return Coded(list(places), coded.to_numpy())
