@@ -1,7 +1,12 @@
+import shlex
+
+import numpy as np
+import pandas as pd
 from sklearn.datasets import make_circles
 from support import EXAMPLES, blob_table, close
 
 import discrim
+from discrim.methods import METHODS
 
 
 def test_compare_recommends_the_simplest_good_method():
@@ -19,3 +24,43 @@ def test_compare_says_why_a_method_cannot_be_fitted():
     result = discrim.compare(blob_table(36, 14), "y")
     assert result.tables["comparison"].filter(method="quadratic")["accuracy"].to_list() == [None]
     assert "Quadratic is not available. Class 'c0' has" in result.text()
+
+
+def test_compare_agrees_with_auto_under_the_same_options(cli):
+    table = blob_table(150, gap=0.6)
+    table.loc[::3, "x0"] = None
+    table.to_csv("t.csv", index=False)
+    options = {"priors": "equal", "costs": "c0:c1=4", "transform": "ranks", "select": 3, "folds": 3}
+    compared = discrim.compare("t.csv", "y", **options)
+    alone = discrim.analyze("t.csv", "y", method="auto", **options)
+    assert compared.summary.method == alone.model.choice_["method"]
+    for name in ("accuracy", "accuracy_low", "expected_cost", "beats_baseline"):
+        assert getattr(compared.summary, name) == getattr(alone.summary, name)
+    lines = [line for line in compared.text().splitlines() if "discrim analyze" in line]
+    assert f"{alone.summary.accuracy:.1%}" in cli(*shlex.split(lines[0])[1:])
+
+
+def test_references_get_the_steps_and_are_never_recommended():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(150, 2)), columns=["a", "b"])
+    table["y"] = table["a"] + table["b"] > 0
+    whole, cut = (discrim.compare(table, "y", folds=3, select=count) for count in (2, 1))
+    scores = [each.tables["comparison"].filter(method="logistic") for each in (whole, cut)]
+    assert scores[0]["accuracy"][0] > scores[1]["accuracy"][0] + 0.1
+    table["y"] = table["a"].abs() > 1
+    assert discrim.compare(table, "y", folds=3).summary.method in METHODS
+
+
+def test_a_perfect_score_has_a_standard_error():
+    table = discrim.compare(blob_table(60, gap=9), "y", folds=3).tables["comparison"]
+    assert table["accuracy"][0] == 1
+    assert table.select("^.*_se$").min_horizontal().min() > 0.001
+
+
+def test_noise_seldom_beats_the_baseline():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(20):
+        table = pd.DataFrame(rng.normal(size=(40, 3)), columns=list("abc")).assign(y=[0, 1] * 20)
+        found.append(discrim.compare(table, "y", folds=3).summary)
+    assert sum(each.beats_baseline for each in found) <= 1
+    assert abs(np.mean([each.accuracy for each in found]) - 0.5) < 0.05

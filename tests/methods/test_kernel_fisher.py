@@ -74,3 +74,42 @@ def test_landmarks_are_so_many_rows_drawn_evenly_from_the_classes():
         slow_eigenvalues(X, y, gamma=model.gamma_, ridge=model.ridge_, landmarks=landmarks),
         1e-6,
     )
+
+
+def rings(rows, seed):
+    return make_circles(rows, noise=0.2, factor=0.5, random_state=seed)
+
+
+@pytest.mark.parametrize(("kernel", "rows"), [("rbf", 400), ("laplacian", 400), ("rbf", 8000)])
+def test_posteriors_are_calibrated(kernel, rows):
+    new, truth = rings(20_000, 1)
+    found = KernelFisherDiscriminant(kernel).fit(*rings(rows, 0)).predict_proba(new)[:, 1]
+    bins = np.digitize(found, [0.1, 0.3, 0.5, 0.7, 0.9])
+    assert np.abs(np.bincount(bins, found - truth)).sum() / len(truth) < 0.035
+
+
+def test_noise_gets_no_confidence():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    found = [
+        KernelFisherDiscriminant().fit(X[:60], y).predict_proba(X[60:]).max(axis=1).mean()
+        for X in rng.normal(size=(10, 200, 30))
+    ]
+    assert np.mean(found) < 0.66
+
+
+def test_priors_and_costs_move_the_decision_and_not_the_distances():
+    X, y = rings(300, 0)
+    plain, tilted, costly = (
+        KernelFisherDiscriminant(gamma=0.5, ridge=0.01, **options).fit(X, y)
+        for options in ({}, {"priors": [0.1, 0.9]}, {"costs": {1: {0: 9}}})
+    )
+    close(tilted.distances(X), plain.distances(X))
+    assert tilted.predict(X).sum() == costly.predict(X).sum() > plain.predict(X).sum() + 20
+
+
+def test_tuning_finds_a_fine_pattern():
+    X = np.random.default_rng(0).uniform(0, 4, (1600, 2))
+    y = np.floor(X).sum(axis=1) % 2
+    tuned, fixed = KernelFisherDiscriminant(), KernelFisherDiscriminant(gamma=0.5, ridge=1 / 1200)
+    scores = [model.fit(X[:600], y[:600]).score(X[600:], y[600:]) for model in (tuned, fixed)]
+    assert scores[0] > 0.88 > scores[1] + 0.1

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.covariance import ledoit_wolf_shrinkage
+from sklearn.datasets import load_digits
 from support import blob_table, blobs, close, slow_posterior
 
 import discrim
@@ -66,3 +67,67 @@ def test_a_narrow_margin_shows_what_shrinkage_would_score():
     result = discrim.analyze(blob_table(60, 50, 2, gap=0.5), "y", shrinkage=0)
     (found,) = [each for each in result.notices if each.code == "notice.narrow_margin"]
     assert found.fields["accuracy"] > result.summary.accuracy + 0.1
+
+
+def spectra(rows, seed):
+    """Smooth curves, whose classes differ by a ripple far below the curves' own variation."""
+    rng, places, y = np.random.default_rng(seed), np.linspace(0, 1, 64), np.arange(rows) % 2
+    waves = np.cos(np.pi * np.outer(np.arange(12), places)) / 2.0 ** np.arange(12)[:, None]
+    X = (rng.normal(size=(rows, 12)) + 4 * np.outer(y, np.arange(12) == 8)) @ waves
+    return X + 0.002 * rng.normal(size=X.shape), y
+
+
+def test_the_default_has_no_cliff_and_suits_smooth_spectra():
+    new = spectra(2000, 0)
+    scores = [LinearDiscriminant().fit(*spectra(rows, 1)).score(*new) for rows in range(62, 74, 2)]
+    assert min(scores) > 0.92
+    assert LinearDiscriminant(shrinkage="auto").fit(*spectra(66, 1)).score(*new) < 0.8
+
+
+@pytest.mark.parametrize("method", ["linear", "distance", "fisher"])
+def test_a_convention_is_classical_wherever_that_can_be_fitted(method):
+    def amount(rows, columns, **options):
+        table = blob_table(rows, columns)
+        return discrim.analyze(
+            table, "y", method=method, validate="none", **options
+        ).summary.shrinkage
+
+    assert amount(39, 20) > 0 == amount(40, 20) == amount(30, 19)
+    assert amount(39, 20, convention="spss") == 0 < amount(20, 20, convention="spss")
+
+
+def test_partial_fit_says_that_it_could_not_choose():
+    with pytest.warns(discrim.DiscrimWarning, match="classical rule"):
+        assert LinearDiscriminant().partial_fit(*blobs(39, 20)).shrinkage_ == 0
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearDiscriminant(shrinkage="auto"),
+        LinearDiscriminant(shrinkage=0.1),
+        QuadraticDiscriminant(shrinkage=0.1),
+        QuadraticDiscriminant(shrinkage="auto"),
+        QuadraticDiscriminant(pooling="auto", shrinkage="auto"),
+        discrim.MixtureDiscriminant(2),
+        discrim.PLSDiscriminant(),
+        discrim.AutoDiscriminant(),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_regularized_rules_never_refuse_for_rank(model, shape):
+    X, y = blobs(*shape, gap=2)
+    y[0] = 3
+    rare = np.arange(len(y)) == 5
+    X = np.column_stack([X, y == 1, X[:, 0] * (y > 0), X[:, :2].sum(axis=1), rare, 0 * y])
+    with pytest.warns(discrim.DiscrimWarning, match="constant within every class"):
+        assert model.fit(X, y).score(X, y) > 0.9
+    with pytest.raises(discrim.DiscrimError, match="constant within every class"):
+        LinearDiscriminant(shrinkage=0).fit(X, y)
+
+
+def test_the_tuned_quadratic_rule_reads_digits():
+    X, y = load_digits(return_X_y=True)
+    model = QuadraticDiscriminant(pooling="auto", shrinkage="auto").fit(X[::2], y[::2])
+    assert model.score(X[1::2], y[1::2]) > 0.96

@@ -128,7 +128,7 @@ class Method:
             return self.build(moments if self.separate else moments.pooled(), rows)
         if rows is None:
             raise DiscrimError("robust_needs_rows", option="robust")
-        kept, aside = without_outliers(rows, self.separate)
+        kept, aside = without_outliers(rows, self.separate, self.emphasis(moments.counts))
         moments = moments if kept is rows else moments_of(kept, self.separate)
         return replace(replace(self, robust=False).fit(moments, kept), set_aside=aside)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import fdtri
@@ -11,14 +12,17 @@ from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.rows import Batch, Rows, count_codes
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import Metric, shrunk_metric
-from discrim.rules.shrinkage import class_means
+from discrim.rules.shrinkage import class_means, linear_densities
 from discrim.rules.trial import Trial
+from discrim.rules.tuning import quadratic_densities
 
 _MOST_ROWS = 20_000
 _CORE = 0.7  # The share of each class that the search starts from.
 _TAIL = 1e-3
 # Real classes have longer tails than the normal law, and a rule does worse without them.
 _LENIENCE = 2.0
+_LIMITS = (1.0, 2.0, 4.0, np.inf)
+_TOLERATED = 1.05
 _LEAST_CLASS = 4
 _MOST_STEPS = 8
 
@@ -48,19 +52,22 @@ class _Screen:
         return SetAside(batch.positions[far], batch.codes[far], np.sqrt(ratios[far]), worst)
 
 
-def without_outliers(rows: Rows, separate: bool) -> tuple[Rows, SetAside]:
+def without_outliers(rows: Rows, separate: bool, emphasis: Floats) -> tuple[Rows, SetAside]:
     """The other rows, weighted up so that each class keeps its size; and those set aside."""
-    classes = len(rows.sizes)
-    sample = Trial.of(rows, np.ones(classes), _MOST_ROWS).batch
+    classes, sample = len(rows.sizes), Trial.of(rows, emphasis, _MOST_ROWS).batch
     judged = np.flatnonzero(count_codes(sample.codes, classes) >= _LEAST_CLASS)
     sets = judged[:, None] if separate else judged[None]
     found = [SetAside(*(np.empty(0, np.intp) for _ in range(4)))]
     for labels in sets if len(judged) else ():
         if screen := _screen(sample.take(np.isin(sample.codes, labels)), classes):
             found += rows.batches.map(screen.aside).collect()
-    aside = SetAside(
-        *map(np.concatenate, zip(*(vars(each).values() for each in found), strict=True))
-    )
+    fields = [
+        np.concatenate(each) for each in zip(*(vars(part).values() for part in found), strict=True)
+    ]
+    aside = SetAside(*fields)
+    if len(aside.positions):
+        far = aside.ratios > _validated_limit(Trial.of(rows, emphasis), aside, separate)
+        aside = SetAside(*(each[far] for each in fields))
     if not len(aside.positions):
         return rows, aside
     kept = rows.where(lambda batch: ~np.isin(batch.positions, aside.positions))
@@ -69,6 +76,35 @@ def without_outliers(rows: Rows, separate: bool) -> tuple[Rows, SetAside]:
         lambda batch: replace(batch, weights=batch.frequencies * factors[batch.codes])
     )
     return replace(kept, batches=batches.remembered(), sizes=kept.counted(), weighted=True), aside
+
+
+def _validated_limit(trial: Trial, aside: SetAside, separate: bool) -> float:
+    """The strictest of a few limits, unless a laxer one classifies clearly better.
+
+    A class with long tails has far rows that are no errors, and its rule needs them.
+    """
+    batch, found, before = trial.batch, [], -1
+    amount = 0.0 if trial.counts.sum() > 2 * trial.width else 0.3
+    for limit in _LIMITS:
+        kept = ~np.isin(batch.positions, aside.positions[aside.ratios > limit])
+        if kept.sum() == before:
+            continue
+        before, without = (
+            kept.sum(),
+            replace(trial, batch=replace(batch, weights=batch.frequencies * kept)),
+        )
+        if separate:
+            densities = quadratic_densities(without, (0.0,), (max(amount, 1e-9),))
+        else:
+            densities = without.held_out(
+                partial(linear_densities, without, batch.X, amounts=(amount,))
+            )
+        found += trial.judged([{"limit": limit}], densities)
+    # A rule that has learned the errors may classify them, but the ordinary rows pay for it.
+    ordinary = trial.shares * ~np.isin(batch.positions, aside.positions)
+    most = found[0].losses @ ordinary * _TOLERATED + 1 / len(batch)
+    harmless = [each for each in found if each.losses @ ordinary <= most]
+    return float(trial.simplest(harmless).options["limit"])
 
 
 def _screen(batch: Batch, classes: int) -> _Screen | None:

@@ -42,7 +42,17 @@ def tried_pairs(
     shrinkages: Sequence[float],
     others: Sequence[Moments] = (),
 ) -> list[Tried]:
-    """`others` are the moments of further rows, on which every fold trains too."""
+    pairs = [{"pooling": one, "shrinkage": other} for one in poolings for other in shrinkages]
+    return trial.judged(pairs, quadratic_densities(trial, poolings, shrinkages, others))
+
+
+def quadratic_densities(
+    trial: Trial,
+    poolings: Sequence[float],
+    shrinkages: Sequence[float],
+    others: Sequence[Moments] = (),
+) -> Floats:
+    """Held out: pairs × classes × rows. Every fold also trains on the `others`."""
     parts = {fold: trial.moments(trial.folds == fold, True) for fold in np.unique(trial.folds)}
     whole = merged([*parts.values(), *others])
     columns, _ = regularized_columns(whole)
@@ -58,8 +68,7 @@ def tried_pairs(
                 found[at, :, label] = _log_densities(training, label, pooling, amounts, X, least)
         return found.reshape(-1, *found.shape[2:])
 
-    pairs = [{"pooling": one, "shrinkage": other} for one in poolings for other in shrinkages]
-    return trial.judged(pairs, trial.held_out(densities))
+    return trial.held_out(densities)
 
 
 def _log_densities(

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.metrics import r2_score
+from support import blob_table, blobs, close
+
+import discrim
+from discrim import LinearDiscriminant, PLSDiscriminant
+from discrim.inputs.rows import as_rows
+from discrim.rules.trial import Trial
+
+
+def peer(X, y, count):
+    return PLSRegression(count, tol=1e-20, max_iter=5000).fit(X, np.eye(3)[y])
+
+
+@pytest.mark.parametrize("shape", [(120, 8), (30, 80)], ids=str)
+def test_scores_vip_and_r2_match_scikit_learn(shape):
+    X, y = blobs(*shape, gap=0.4)
+    ours, theirs = PLSDiscriminant(3).fit(X, y), peer(X, y, 3)
+    close(ours.transform(X), theirs.x_scores_ * np.sqrt(len(X) / (len(X) - 1)), 1e-6)
+    explained = np.square(theirs.x_scores_).sum(axis=0) * np.square(theirs.y_loadings_).sum(axis=0)
+    vip = np.sqrt(shape[1] * np.square(theirs.x_weights_) @ explained / explained.sum())
+    close(ours.vip_, vip, 1e-6)
+    close(ours.r2_, theirs.score(X, np.eye(3)[y]), 1e-6)
+    on_scores = LinearDiscriminant().fit(theirs.x_scores_, y)
+    close(ours.predict_proba(X), on_scores.predict_proba(theirs.x_scores_), 1e-5)
+
+
+def test_q2_is_r2_on_held_out_rows():
+    trial = Trial.of(as_rows(*blobs(90, 8, gap=0.5))[0], np.ones(3))
+    X, y, fitted = trial.batch.X, trial.batch.codes, np.empty((90, 3))
+    for held in trial.folds == np.arange(5)[:, None]:
+        fitted[held] = peer(X[~held], y[~held], 2).predict(X[held])
+    close(PLSDiscriminant(2).fit(X, y).q2_, r2_score(np.eye(3)[y], fitted), 1e-6)
+
+
+def test_wide_noise_fits_well_and_predicts_nothing():
+    model = PLSDiscriminant(3).fit(np.random.default_rng(0).normal(size=(40, 500)), [0, 1] * 20)
+    assert model.r2_ > 0.95 and model.q2_ < 0.15
+
+
+def test_the_report_and_its_refusal():
+    result = discrim.analyze(blob_table(60, 30), "y", method="pls", select=10)
+    assert result.tables["importance"]["vip"].count() == 10
+    assert result.tables["pls"].height == result.model.n_components_
+    assert "Q²" in result.text("zh")
+    with pytest.raises(discrim.DiscrimError, match="at most 4"):
+        PLSDiscriminant(5).fit(*blobs())

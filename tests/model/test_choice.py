@@ -1,0 +1,91 @@
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import make_moons
+from support import blob_table, blobs, close
+
+import discrim
+from discrim import AutoDiscriminant
+from discrim.runtime import progress
+
+
+def moons(rows=200):
+    X, y = make_moons(rows, noise=0.15, random_state=0)
+    return pd.DataFrame(X, columns=["a", "b"]).assign(y=y)
+
+
+def test_the_choice_follows_the_data():
+    rng, y = np.random.default_rng(0), np.arange(300) % 2
+    normal = rng.normal(size=(300, 5))
+    assert AutoDiscriminant().fit(normal + y[:, None], y).choice_ == {"method": "linear"}
+    assert AutoDiscriminant().fit(normal * (1 + y[:, None]), y).choice_["method"] == "quadratic"
+    skewed = AutoDiscriminant().fit(np.exp(3 * (normal + y[:, None])), y).choice_
+    assert (skewed["method"], skewed["transform"]) == ("linear", "ranks")
+    wide = rng.normal(size=(80, 1500)) + 2 * np.outer(y[:80], np.arange(1500) < 3)
+    assert AutoDiscriminant().fit(wide, y[:80]).choice_["select"] <= 10
+
+
+def test_costs_and_priors_guide_it_and_reach_the_rule():
+    X, y = blobs(300, gap=0.5)
+    plain, costly, tilted = (
+        AutoDiscriminant(**options).fit(X, y)
+        for options in ({}, {"costs": {0: {1: 9, 2: 9}}}, {"priors": [0.8, 0.1, 0.1]})
+    )
+    close(tilted.priors_, [0.8, 0.1, 0.1])
+    for model in (costly, tilted):
+        assert (model.predict(X) == 0).sum() > (plain.predict(X) == 0).sum() + 20
+        assert model.candidates_[0]["loss"] != plain.candidates_[0]["loss"]
+
+
+def test_the_printed_command_fits_the_same_rule(cli):
+    moons().to_csv("moons.csv", index=False)
+    text = cli("analyze", "moons.csv", "--target", "y", "--method", "auto", "--save", "a.json")
+    assert "against the linear rule's" in text
+    (line,) = [line for line in text.splitlines() if line.strip().startswith("discrim analyze")]
+    cli(*shlex.split(line)[1:], "--save", "b.json")
+    chosen, direct = discrim.load("a.json"), discrim.load("b.json")
+    assert type(chosen) is AutoDiscriminant and type(direct) is not AutoDiscriminant
+    close(chosen.predict_proba(moons()), direct.predict_proba(moons()))
+
+
+def test_it_takes_gaps_text_and_tiny_classes():
+    table = blob_table(60).assign(site=["north", "south", "east"] * 20, flat=1.0)
+    table.loc[::4, "x0"], table.loc[:1, "y"], table.loc[2, "y"] = np.nan, "pair", "single"
+    result = discrim.analyze(table, "y", method="auto", folds=3)
+    assert result.summary.method == "auto" and result.tables["candidates"]["chosen"].sum() == 1
+    refitted = clone(result.model).fit(table.drop(columns="y"), table["y"])
+    assert refitted.choice_ == result.model.choice_ and "自动选定" in result.text("zh")
+    X = table.filter(like="x").to_numpy()
+    assert AutoDiscriminant().fit(X, table["y"]).choice_["missing"] == "median"
+    assert len(AutoDiscriminant().fit(X[1:4], [0, 0, 1]).predict(X)) == 60
+
+
+def test_groups_keep_it_from_learning_the_subjects():
+    rng, subjects = np.random.default_rng(0), np.arange(240) // 6
+    X = rng.normal(size=(40, 6))[subjects] + 0.2 * rng.normal(size=(240, 6))
+    table = pd.DataFrame(X).add_prefix("x").assign(y=subjects % 2, subject=subjects)
+    result = discrim.analyze(table, "y", method="auto", groups="subject", folds=2)
+    assert result.tables["candidates"]["accuracy"].max() < 0.8
+
+
+def test_a_large_table_is_tuned_on_a_sample_and_fitted_whole():
+    table = moons(20_000)
+    model = AutoDiscriminant().fit(table[["a", "b"]], table["y"])
+    assert model.class_counts_.sum() == 20_000 and model.score(table, table["y"]) > 0.985
+
+
+def test_the_search_can_be_cancelled():
+    shares = []
+
+    def listen(stage, share):
+        shares.append(share)
+        if share > 0.5:
+            raise KeyboardInterrupt
+
+    with progress.listening(listen), pytest.raises(KeyboardInterrupt):
+        progress.begin("fit")
+        AutoDiscriminant().fit(*blobs())
+    assert len(set(shares)) > 3

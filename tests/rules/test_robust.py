@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import pytest
+from support import DATA, blob_table, blobs, close
+
+import discrim
+from discrim import DistanceDiscriminant, LinearDiscriminant, QuadraticDiscriminant
+
+RULES = [LinearDiscriminant, QuadraticDiscriminant, DistanceDiscriminant]
+
+
+def slipped(X, y, bad, rng):
+    X[bad, rng.integers(0, X.shape[1], len(bad))] *= 10
+
+
+def scattered(X, y, bad, rng):
+    X[bad] += 15 * rng.normal(size=X[bad].shape)
+
+
+def clumped(X, y, bad, rng):
+    X[np.flatnonzero(y == 2)[: len(bad)]] += 20
+
+
+@pytest.mark.parametrize("kind", RULES)
+@pytest.mark.parametrize("spoil", [slipped, scattered, clumped])
+def test_a_tenth_of_gross_errors_costs_under_two_points(kind, spoil):
+    found = []
+    for seed in range(6):
+        X, y = blobs(2300, 5, seed=seed)
+        (X, new), (y, truth) = np.split(X + 8, [300]), np.split(y, [300])
+        spoilt = X.copy()
+        spoil(spoilt, y, np.arange(0, 300, 10), np.random.default_rng(seed))
+        fits = [kind(robust=robust).fit(rows, y) for rows in (X, spoilt) for robust in (0, 1)]
+        found.append([each.score(new, truth) for each in fits])
+    clean, robust_clean, plain, robust = np.mean(found, axis=0)
+    assert robust_clean > clean - 0.01 and robust > clean - 0.02 > plain
+
+
+def test_it_agrees_with_linda():
+    peer = pd.read_csv(DATA / "peers" / "linda.csv")
+    X, y = peer.iloc[:, :3], peer["y"]
+    model = LinearDiscriminant(robust=True).fit(X, y)
+    assert model.outliers_.tolist() == np.flatnonzero(peer["slip"]).tolist()
+    assert (model.predict(X) == peer["linda"]).mean() >= 0.97
+    close(model.priors_, [0.5, 0.5])
+
+
+def test_long_tails_that_carry_the_classes_are_kept():
+    rng, y = np.random.default_rng(0), np.arange(4000) % 2
+    X = rng.normal(size=(4000, 4)) * np.exp(rng.normal(size=(4000, 1))) * (1 + 2 * y[:, None])
+    plain, robust = (
+        QuadraticDiscriminant(robust=each).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:])
+        for each in (False, True)
+    )
+    assert robust > plain - 0.01
+
+
+def test_the_report_names_the_row_and_the_variable():
+    table = blob_table()
+    table.loc[3, "y"], table.loc[17, "x2"] = None, 300
+    result = discrim.analyze(table, "y", robust=True)
+    assert result.tables["outliers"].select("row", "variable").rows() == [
+        (result.tables["unlabelled"]["row"][0] + 14, "x2")
+    ]
+    assert "set aside as outliers: 1" in result.text() and "剔除" in result.text("zh")
+    assert result.summary.validation == "kfold"
