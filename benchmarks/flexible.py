@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 
 import discrim
-from discrim.rules import tuning
+from discrim.rules import trial, tuning
 
 
 def wide(kind, rows, seed):
@@ -74,7 +74,7 @@ def flexible():
         search = GridSearchCV(
             QuadraticDiscriminantAnalysis(solver="eigen"),
             {"shrinkage": np.linspace(0.01, 1, candidates)},
-            cv=tuning.FOLDS,
+            cv=trial.FOLDS,
         )
         tuned = discrim.QuadraticDiscriminant(pooling="auto", shrinkage="auto")
         case = f"tuning {candidates} candidates, {rows:,} × {columns}, against `GridSearchCV`"

@@ -9,6 +9,7 @@ import sys
 import warnings
 from pathlib import Path
 
+from accuracy import accuracy
 from estimators import inputs, shapes
 from flexible import flexible
 from interfaces import command_line, page
@@ -18,7 +19,7 @@ from validation import validation
 
 SECTIONS = {
     each.__name__: each
-    for each in (shapes, inputs, validation, flexible, command_line, page, large_files)
+    for each in (shapes, inputs, validation, flexible, accuracy, command_line, page, large_files)
 }
 DOCUMENT = Path(__file__).parent.parent / "docs" / "performance.md"
 

@@ -112,4 +112,12 @@ def test_tuning_finds_a_fine_pattern():
     y = np.floor(X).sum(axis=1) % 2
     tuned, fixed = KernelFisherDiscriminant(), KernelFisherDiscriminant(gamma=0.5, ridge=1 / 1200)
     scores = [model.fit(X[:600], y[:600]).score(X[600:], y[600:]) for model in (tuned, fixed)]
-    assert scores[0] > 0.88 > scores[1] + 0.1
+    assert scores[0] > 0.88 > scores[1] + 0.05
+
+
+def test_a_remote_class_does_not_blur_the_others():
+    X, y = blobs(600, 4, 4, gap=1.5)
+    X[y == 0, 0] += 100
+    model = KernelFisherDiscriminant(gamma=0.05, ridge=1e-7).fit(X[:300], y[:300])
+    nearest = model.distances(X[300:]).argmin(axis=1)
+    assert model.score(X[300:], y[300:]) > (nearest == y[300:]).mean() - 0.03

@@ -29,7 +29,7 @@ def test_the_choice_follows_the_data():
 
 
 def test_costs_and_priors_guide_it_and_reach_the_rule():
-    X, y = blobs(300, gap=0.5)
+    X, y = blobs(300, gap=0.3)
     plain, costly, tilted = (
         AutoDiscriminant(**options).fit(X, y)
         for options in ({}, {"costs": {0: {1: 9, 2: 9}}}, {"priors": [0.8, 0.1, 0.1]})
@@ -54,12 +54,14 @@ def test_the_printed_command_fits_the_same_rule(cli):
 def test_it_takes_gaps_text_and_tiny_classes():
     table = blob_table(60).assign(site=["north", "south", "east"] * 20, flat=1.0)
     table.loc[::4, "x0"], table.loc[:1, "y"], table.loc[2, "y"] = np.nan, "pair", "single"
-    result = discrim.analyze(table, "y", method="auto", folds=3)
+    X = table.drop(columns="y")
+    result = discrim.analyze(table, "y", method="auto", folds=3, predictors=list(X))
     assert result.summary.method == "auto" and result.tables["candidates"]["chosen"].sum() == 1
-    refitted = clone(result.model).fit(table.drop(columns="y"), table["y"])
+    refitted = clone(result.model).fit(X, table["y"])
     assert refitted.choice_ == result.model.choice_ and "自动选定" in result.text("zh")
+    model = AutoDiscriminant().fit(X, table["y"])
+    assert model.choice_["missing"] == "median" and model.score(X, table["y"]) > 0.7
     X = table.filter(like="x").to_numpy()
-    assert AutoDiscriminant().fit(X, table["y"]).choice_["missing"] == "median"
     assert len(AutoDiscriminant().fit(X[1:4], [0, 0, 1]).predict(X)) == 60
 
 

@@ -45,7 +45,7 @@ def test_importance():
     close(table["fdr"], false_discovery_control(p_values))
     assert table["selected"][:5].all() and table["fold_share"][:5].min() >= 0.8
     close(table["fold_share"].sum(), 5)
-    assert "g0 *" in result.text() and "错误发现率" in result.text("zh")
+    assert "g0 *" in result.text() and "错误发现率" in result.text("zh", full=True)
 
 
 @pytest.mark.parametrize("steps", [{"select": 10}, {"select": "auto"}, {"pca": "auto"}], ids=str)

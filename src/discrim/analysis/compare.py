@@ -98,18 +98,21 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
 def _record(name: str, assessment: Assessment) -> dict[str, Any]:
     metrics, areas = (
         assessment.metrics,
-        [curve.area for curve in assessment.roc if not np.isnan(curve.area.auc)],
+        [curve.quoted for curve in assessment.roc if not np.isnan(curve.area.auc)],
     )
     low, high = metrics.accuracy_interval
     record = {"method": name, "accuracy_low": low, "accuracy_high": high}
-    # A perfect score varies by nothing in the sample, so its interval gives its standard error.
-    least = (high - low) / 4
     for key, error in metrics.errors.items():
-        record |= {key: metrics[key], f"{key}_se": error if error > 1e-9 else least}
+        record |= {key: metrics[key], f"{key}_se": _error(error, low, high)}
     # The mean of the classes' errors bounds the error of their mean, however they are correlated.
-    spreads = [(area.auc, np.sqrt(area.variance) or (area.high - area.low) / 4) for area in areas]
+    spreads = [(area.auc, _error(np.sqrt(area.variance), area.low, area.high)) for area in areas]
     auc = np.mean(spreads or [(np.nan, np.nan)], axis=0).tolist()
     return record | dict(zip(("auc", "auc_se"), auc, strict=True))
+
+
+def _error(sampled: float, low: float, high: float) -> float:
+    """A perfect score varies by nothing in the sample, so its interval gives its standard error."""
+    return sampled if sampled > 1e-9 else (high - low) / 4
 
 
 def _disagreements(

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
+import narwhals as nw
+
 from discrim.estimators.abilities import Posteriors
 from discrim.estimators.base import Costs, Preprocessing, Priors, supported
+from discrim.inputs.arrays import is_frame, is_lazy
 from discrim.methods.auto import Auto
+
+_TEXT = (nw.String, nw.Categorical, nw.Enum)
 
 
 class AutoDiscriminant(Posteriors):
     """The rule, steps and settings that do best on rows held out inside the training rows.
 
-    It takes NaN, wide tables and tiny classes. Of two near equals it takes the simpler.
+    It takes NaN, a frame's text columns, wide tables and tiny classes. Of two near equals it
+    takes the simpler.
 
     Parameters
     ----------
@@ -44,6 +50,13 @@ class AutoDiscriminant(Posteriors):
         self.costs = costs
         self.random_state = random_state
         self.preprocessing = preprocessing
+
+    def _prepared(self, X: Any, y: Any, sample_weight: Any, **further_steps: Any) -> Any:
+        if is_frame(X) and not is_lazy(X) and "categorical" not in (self.preprocessing or {}):
+            types = nw.from_native(X, eager_only=True).schema
+            text = [name for name, kind in types.items() if kind in _TEXT and isinstance(name, str)]
+            further_steps |= {"categorical": text} if text else {}
+        return super()._prepared(X, y, sample_weight, **further_steps)
 
     @property
     def choice_(self) -> dict[str, Any]:

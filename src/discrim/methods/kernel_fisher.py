@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -82,11 +83,14 @@ class KernelFisher(Method):
     def tried(self, trial: Trial) -> list[Tried]:
         moments = trial.moments(trial.folds >= 0)
         scale = standardizing(moments)
-        best = self._best(
-            trial.on((trial.batch.X - moments.centre) * scale, trial.schema), self._kernels(scale)
-        )
+        trial = trial.on((trial.batch.X - moments.centre) * scale, trial.schema)
+        best = self._best(trial, self._kernels(scale))
         more = {"landmarks": self.landmarks} if len(trial.batch) > KernelFisher.landmarks else {}
-        return [replace(best, options={"kernel": self.kernel, **best.options, **more})]
+        best = replace(best, options={"kernel": self.kernel, **best.options, **more})
+        if len(trial.batch) < 1.5 * _SEARCH_LANDMARKS:
+            return [best]
+        kernel = Kernel(self.kernel, best.options["gamma"], self.degree)
+        return [replace(best, exactly=partial(self._best, trial, [kernel], self.landmarks))]
 
     def sentences(self, rule: Rule) -> list[Message]:
         found = self._settings(rule)
@@ -125,17 +129,17 @@ class KernelFisher(Method):
             constants=-0.5 * np.square(axes.centroids).sum(axis=1),
         )
 
-    def _best(self, trial: Trial, kernels: list[Kernel]) -> Tried:
+    def _best(self, trial: Trial, kernels: list[Kernel], most: int = _SEARCH_LANDMARKS) -> Tried:
         """Widths are compared on few landmarks, which ranks them at a small part of the cost."""
         batch, weights = trial.batch, trial.batch.frequencies
-        at = self._landmark_rows(batch.codes, min(self.landmarks, _SEARCH_LANDMARKS))
+        at = self._landmark_rows(batch.codes, min(self.landmarks, most))
         arguments, ridges = kernels[0].arguments(batch.X, batch.X[at]), self._ridges(weights.sum())
 
         def of_kernel(kernel: Kernel) -> Tried:
             values = kernel.of(arguments)
             features = values @ nystroem_basis(values[at])
             fit = Regression.of(features, batch.codes, weights, len(trial.counts))
-            tried = _judged(trial, left_out(fit, features, weights, trial, ridges))
+            tried = _judged(trial, _tamed(left_out(fit, features, weights, trial, ridges)))
             return replace(least_loss(tried), options={"gamma": kernel.gamma})
 
         return least_loss(threads.gathered(of_kernel, progress.tracked(kernels, len(kernels))))
@@ -158,18 +162,20 @@ class KernelFisher(Method):
         )
         fit = Regression.of(features, sample.codes, weights, len(totals))
         scarcity = totals.sum() / trial.counts.sum() if trial.sampled else 1.0
-        values = left_out(fit, features, weights, trial, ridges * scarcity)
+        values = _tamed(left_out(fit, features, weights, trial, ridges * scarcity))
         best = least_loss(_judged(trial, values)).options["at"]
         if trial.sampled:
             fit = _regression(kernel, landmarks, batch, len(totals)).on(basis)
         axes, turn = fit.axes(ridges[best], basis)
         axes = axes.keep(self.components)
-        slopes, constants = calibrated(turn[:, : axes.count].T @ values[best], trial)
+        # The axes' scales differ widely, so the linear rule is fitted on an even basis for them.
+        even, upper = np.linalg.qr(turn[:, : axes.count])
+        slopes, constants = calibrated(even.T @ values[best], trial)
         return KernelState(
             scale=scale,
             landmarks=landmarks,
             axes=axes,
-            slopes=slopes,
+            slopes=np.linalg.solve(upper, slopes.T).T,
             constants=constants,
             gamma=kernel.gamma if len(landmarks) else None,
             ridge=float(ridges[best]),
@@ -181,6 +187,11 @@ class KernelFisher(Method):
         by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
         turns = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
         return np.asarray(by_class[np.argsort(turns, kind="stable")[:most]])
+
+
+def _tamed(values: Floats) -> Floats:
+    """A row of great leverage is fitted wildly once left out, which would swamp a covariance."""
+    return np.asarray(values / np.linalg.norm(values, axis=1, keepdims=True).clip(1))
 
 
 def _judged(trial: Trial, values: Floats) -> list[Tried]:

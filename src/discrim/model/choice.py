@@ -18,6 +18,8 @@ from discrim.steps.step import Training
 
 _MOST_RANKED_COLUMNS = 2000
 _MANY_COLUMNS = 20
+_NEAR = 0.25  # In standard errors.
+_UNDERSTATED = 1.4  # A shortcut may raise a loss by about this factor.
 
 
 def choices(asked: Recipe, rows: Rows) -> Iterator[Recipe]:
@@ -34,13 +36,24 @@ def choices(asked: Recipe, rows: Rows) -> Iterator[Recipe]:
             steps, view = views[0]
             best = least_loss(tried_counts(view, view.width // 2))
             tried.append(_named(best, entrant.name, steps))
+    tried = _with_second_look(tried, trial)
     candidates = [Candidate(each.options, each.accuracy, each.loss) for each in tried]
     left = dict(enumerate(tried))
     while left:
-        best = trial.simplest(list(left.values()))
+        best = trial.simplest(list(left.values()), _NEAR)
         at = next(at for at, each in left.items() if each is best)
         yield asked.chosen(Choice(candidates, at), rows.schema.classes)
         del left[at]
+
+
+def _with_second_look(tried: list[Tried], trial: Trial) -> list[Tried]:
+    """The best of those that a shortcut understates is tried in full, if it could then win."""
+    leader, rough = trial.simplest(tried, _NEAR), [each for each in tried if each.exactly]
+    best = least_loss(rough) if rough else leader
+    if leader.exactly or not best.exactly or best.loss > _UNDERSTATED * leader.loss:
+        return tried
+    again = replace(best.exactly(), options=best.options)
+    return [again if each is best else each for each in tried]
 
 
 def _named(tried: Tried, method: str, steps: Mapping[str, Any]) -> Tried:

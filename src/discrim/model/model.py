@@ -81,7 +81,9 @@ class Model:
     def recipe_for_folds(self, proportions: Floats) -> Recipe:
         """A fold's own `proportions` lean away from its held-out rows, so it takes the whole's."""
         recipe = self.recipe.asked
-        method = recipe.method.for_folds(self.rule.members[0])
+        method = recipe.method
+        if not any(step.reduces for step in recipe.steps):  # Else a fold has its own columns.
+            method = method.for_folds(self.rule.members[0])
         steps = [step.for_folds() for step in recipe.steps]
         return replace(recipe, method=method, steps=steps, proportions=proportions)
 

@@ -91,6 +91,17 @@ def fold_coordinates(trial: Trial, X: Floats, held: Mask) -> Floats:
 
     Wide rows are turned into the space that they span, which changes no distance.
     """
+    if len(X) >= X.shape[1]:
+        return _standardized(trial, X, held)
+    products = np.zeros((len(X), len(X)))
+    for columns in spans(0, X.shape[1], 1024):
+        Z = _standardized(trial, X[:, columns], held)
+        products += Z @ Z.T
+    products += 1e-13 * products.diagonal().max() * np.eye(len(X))
+    return matrix_root(products).T
+
+
+def _standardized(trial: Trial, X: Floats, held: Mask) -> Floats:
     codes, weights = trial.batch.codes, trial.batch.frequencies * ~held
     Z = X - X[weights.argmax()]
     counts, means = class_means(Z, codes, weights, len(trial.counts))
@@ -102,8 +113,4 @@ def fold_coordinates(trial: Trial, X: Floats, held: Mask) -> Floats:
     dof = max(counts.sum() - np.count_nonzero(counts), 1)
     Z -= centre
     Z *= np.sqrt(np.divide(dof, within, np.zeros(len(within)), where=within > 0))
-    if len(Z) >= Z.shape[1]:
-        return np.asarray(Z)
-    products = Z @ Z.T
-    products += 1e-13 * products.diagonal().max() * np.eye(len(Z))
-    return matrix_root(products).T
+    return np.asarray(Z)

@@ -38,6 +38,7 @@ class Tried:
     losses: Floats  # Each row's Brier score.
     loss: float
     accuracy: float
+    exactly: Callable[[], Tried] | None = None  # If a shortcut understates it: a slower trial.
 
 
 def least_loss(tried: Sequence[Tried]) -> Tried:
@@ -56,7 +57,7 @@ class Trial:
 
     @staticmethod
     def of(rows: Rows, emphasis: Floats, most: int = MOST_ROWS) -> Trial:
-        sample = class_sample(rows, most, 0)
+        sample = class_sample(rows, most, 0) if rows.count > most else rows.gather()
         written = min(most, max(len(sample), _MOST_WRITTEN_CELLS // max(sample.X.shape[1], 1)))
         batch, thinned = _written_out(sample, rows, written)
         batch = replace(batch, X=batch.X.astype(np.float64, copy=False))
@@ -118,10 +119,10 @@ class Trial:
             deviations = np.bincount(self.units, deviations)
         return bool(behind <= errors * np.linalg.norm(deviations) + _LEAST_GAIN / len(self.folds))
 
-    def simplest(self, tried: Sequence[Tried]) -> Tried:
+    def simplest(self, tried: Sequence[Tried], errors: float = _NEAR) -> Tried:
         """The first that is near the best."""
         best = least_loss(tried)
-        return next(each for each in tried if self.near(each, best))
+        return next(each for each in tried if self.near(each, best, errors))
 
     @lazy
     def units(self) -> Ints:
