@@ -121,3 +121,10 @@ def test_a_remote_class_does_not_blur_the_others():
     model = KernelFisherDiscriminant(gamma=0.05, ridge=1e-7).fit(X[:300], y[:300])
     nearest = model.distances(X[300:]).argmin(axis=1)
     assert model.score(X[300:], y[300:]) > (nearest == y[300:]).mean() - 0.03
+
+
+def test_many_classes_along_a_line_are_not_read_from_leaving_rows_out():
+    rng, y = np.random.default_rng(0), np.arange(1400) % 7
+    X = y[:, None] + 0.35 * rng.normal(size=(1400, 1))
+    model = KernelFisherDiscriminant().fit(X[:140], y[:140])
+    assert model.score(X[140:], y[140:]) > 0.82

@@ -47,3 +47,10 @@ def test_the_report_and_its_refusal():
     assert "Q²" in result.text("zh")
     with pytest.raises(discrim.DiscrimError, match="at most 4"):
         PLSDiscriminant(5).fit(*blobs())
+
+
+def test_equal_means_and_ensembles_are_reported():
+    alike = discrim.analyze({"x": [0, 1, 2, 3] * 6, "y": list("aaaabbbb") * 3}, "y", method="pls")
+    assert alike.model.n_components_ == 0 and "PLS-DA" in alike.text(full=True)
+    ensemble = discrim.analyze(blob_table(), "y", method="pls", balance="easy-ensemble", folds=2)
+    assert ensemble.summary.beats_baseline and "PLS" in ensemble.text(full=True)

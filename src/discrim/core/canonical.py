@@ -36,9 +36,9 @@ class Axes:
     def scores(self, rows: Floats) -> Floats:
         return np.asarray((rows - self.centre) @ self.coefficients + self.shift)
 
-    def keep(self, wanted: float | None) -> Axes:
+    def keep(self, wanted: float | str | None) -> Axes:
         """The first `wanted` axes or, for a fraction, enough of them to reach that share."""
-        if wanted is None:
+        if isinstance(wanted, str | None):
             return self
         if wanted < 1:
             wanted = int(np.searchsorted(self.shares.cumsum(), wanted - 1e-12)) + 1

@@ -69,7 +69,7 @@ class PLS(Method):
             costs=self.costs,
             notices=regularized_columns(moments)[1],
             state=state,
-            axes=canonical_axes(moments, metric, moments.counts),
+            axes=canonical_axes(moments, metric, moments.counts) if metric.rank else None,
         )
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:

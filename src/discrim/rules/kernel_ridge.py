@@ -18,6 +18,8 @@ from discrim.core.rows import count_codes
 from discrim.core.scatter import invert_upper
 from discrim.rules.trial import Trial
 
+_SCORE_RIDGE = 0.3  # As a share of the scores' mean square.
+
 
 def nystroem_basis(gram: Floats) -> Floats:
     """Takes kernel values at the landmarks to orthonormal features."""
@@ -126,8 +128,9 @@ def linear_on(scores: Floats, trial: Trial) -> tuple[Floats, Floats]:
     means = scores @ members.T
     residuals, count = scores - means[..., codes], scores.shape[-2]
     covariances = residuals * weights @ residuals.swapaxes(-1, -2) / weights.sum()
-    # As if one more row lay a typical deviation off along each score.
-    extra = np.square(scores).mean(axis=(-1, -2))[..., None, None] / len(codes) + 1e-200
+    # Leaving a row out moves its scores slightly away from its own class. Without a firm ridge,
+    # the rule would read the class from that, along a direction in which the scores hardly vary.
+    extra = np.square(scores).mean(axis=(-1, -2))[..., None, None] * _SCORE_RIDGE + 1e-200
     slopes = np.linalg.solve(covariances + extra * np.eye(count), means)
     return slopes.swapaxes(-1, -2), -0.5 * (slopes * means).sum(axis=-2)
 
