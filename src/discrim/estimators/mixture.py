@@ -23,7 +23,7 @@ class MixtureDiscriminant(Posteriors):
         Seeds the k-means starts.
     shrinkage : float from 0 to 1, or "auto"
         Toward the within-class variances. None is "auto", except for a given number of
-        subclasses with four rows a column or more, when it is 0.
+        subclasses with four rows a column or more, when it is 0.0001.
     preprocessing
         As for `LinearDiscriminant`.
 

@@ -60,7 +60,7 @@ class Mixture(Method):
     priors: Floats | None = priors_option()
     costs: Floats | None = costs_option()
     subclasses: int | str = option(COUNT_OR_AUTO, "auto")
-    shrinkage: float | str | None = option(AMOUNT)  # None: "auto" if `subclasses` is, else none.
+    shrinkage: float | str | None = option(AMOUNT)
     seed: int = option(SEED, 0)
 
     def restore(self, moments: Moments, state: MixtureState) -> Rule:
@@ -102,7 +102,8 @@ class Mixture(Method):
         counts = _COUNTS if isinstance(self.subclasses, str) else (self.subclasses,)
         amount = self.shrinkage
         if amount is None and len(counts) == 1 and moments.dof >= 4 * moments.width:
-            amount = 0.0
+            # Subclasses may split on an indicator, which then has no variance within them.
+            amount = _AMOUNTS[0] if counts[0] > 1 else 0.0
         amounts = _AMOUNTS if isinstance(amount, str | None) else (amount,)
         if len(counts) == len(amounts) == 1:
             return counts[0], amounts[0]
@@ -143,7 +144,8 @@ class Mixture(Method):
         state = rule.state
         if not isinstance(state, MixtureState):
             return []
-        chosen = self.subclasses == "auto" or (state.shrinkage or 0) != (self.shrinkage or 0)
+        by_default = self.shrinkage is None and (state.shrinkage or 0) > _AMOUNTS[0]
+        chosen = by_default or "auto" in (self.subclasses, self.shrinkage)
         return [notice("mixture_tuned", count=state.subclasses, amount=state.shrinkage)] * chosen
 
     def tables(self, rule: Rule) -> dict[str, list[dict[str, Any]]]:
