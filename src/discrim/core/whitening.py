@@ -58,7 +58,8 @@ class LowRankMetric:
     def _stretched(self, rows: Floats) -> Floats:
         if not self.stretch.size:
             return rows
-        return np.asarray(rows + (rows @ self.vectors * self.stretch) @ self.vectors.T)
+        stretched: Floats = rows + (rows @ self.vectors * self.stretch) @ self.vectors.T
+        return stretched
 
 
 Metric = DenseMetric | LowRankMetric

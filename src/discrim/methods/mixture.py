@@ -11,6 +11,7 @@ import numpy as np
 from discrim.backends.scoring import finite
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.decisions import log
+from discrim.core.formula import Formula, joined
 from discrim.core.moments import Moments
 from discrim.core.options import SEED, option
 from discrim.core.rank import floored_within, regularized_columns
@@ -48,6 +49,13 @@ class _MixtureRule(Rule):
         return np.asarray(
             by_class(scores, state.owners, self.n_classes) + log(self.priors)[:, None]
         )
+
+    def formula(self, x: Formula) -> Formula:
+        state = self.state
+        scores = (x - self.moments.centre) @ state.slopes.T + state.constants
+        owned = [np.flatnonzero(state.owners == label) for label in range(self.n_classes)]
+        summed = [scores[own].log_sum() if len(own) else scores[[0]] - np.inf for own in owned]
+        return joined(summed) + log(self.priors)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from discrim.core import decisions
 from discrim.core.arrays import Floats
+from discrim.core.formula import Formula, joined
 from discrim.core.moments import Moments
 from discrim.rules.rule import Rule
 from discrim.runtime.lazy import lazy
@@ -43,6 +44,20 @@ class EnsembleRule(Rule):
         return np.asarray(
             np.mean([member.block_distances(block) for member in self.members], axis=0)
         )
+
+    def formula(self, x: Formula) -> Formula | None:
+        scores = [found for member in self.members if (found := member.formula(x))]
+        if not scores:
+            return None
+        if not self.probabilistic:
+            return self._mean(scores)
+        return self._mean([each.posterior() for each in scores]).floored_log()
+
+    def distance_formula(self, x: Formula) -> Formula:
+        return self._mean([member.distance_formula(x) for member in self.members])
+
+    def _mean(self, parts: Sequence[Formula]) -> Formula:
+        return joined(parts) @ np.tile(np.eye(self.n_classes) / len(parts), (len(parts), 1))
 
     @lazy
     def block_size(self) -> int:

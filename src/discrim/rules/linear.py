@@ -11,6 +11,7 @@ from discrim.backends.scoring import finite
 from discrim.core.arrays import Floats, Ints, Mask, scores_by_row
 from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.decisions import TIE, first_best, log
+from discrim.core.formula import Formula
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.core.whitening import DenseMetric, Metric
@@ -89,6 +90,27 @@ class LinearRule(Rule):
         distances: Floats = least + 2 * (scores[nearest, np.arange(len(block))] - scores)
         distances[~self.moments.present] = np.inf
         return distances
+
+    def _unbiased_formula(self, x: Formula) -> Formula:
+        """Scores less their bias, which are −∞ for a class without rows."""
+        moments, absent = self.moments, log(1.0 * self.moments.present)
+        coefficients, constants = self.linear_form(moments.centred_means)
+        scores = (x - moments.centre) @ coefficients.T + (constants + absent)
+        if not self._form[3]:
+            return scores
+        # From the nearest mean, the coefficients change only by a term that all classes share.
+        nearest = scores.first_best(0.0).indicators(np.arange(self.n_classes))
+        constants = np.array([self.linear_form(moments.means_from(at))[1] for at in moments.means])
+        return (x - nearest @ moments.means) @ coefficients.T + nearest @ constants + absent
+
+    def formula(self, x: Formula) -> Formula:
+        return self._unbiased_formula(x) + self.bias
+
+    def distance_formula(self, x: Formula) -> Formula:
+        scores = self._unbiased_formula(x)
+        nearest = scores.first_best(0.0).indicators(np.arange(self.n_classes))
+        least = (x - nearest @ self.moments.means).squared_length(self.metric)
+        return least + (scores.max() - scores) * 2
 
     @lazy
     def separations(self) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from discrim.backends.scoring import finite
 from discrim.core.arrays import Floats, Ints, Mask, spans
 from discrim.core.decisions import TIE, first_best, log
+from discrim.core.formula import Formula, joined
 from discrim.core.moments import Moments
 from discrim.core.whitening import DenseMetric, Metric
 from discrim.rules.covariance import class_metrics
@@ -142,6 +143,15 @@ class QuadraticRule(Rule):
         scores = distances * -0.5
         scores += self.bias[:, None]
         return scores
+
+    def formula(self, x: Formula) -> Formula:
+        return self.distance_formula(x) * -0.5 + self.bias
+
+    def distance_formula(self, x: Formula) -> Formula:
+        present = self.moments.present
+        pairs = zip(self.moments.means[present], self.metrics, strict=True)
+        distances = joined([(x - mean).squared_length(metric) for mean, metric in pairs])
+        return distances[(present.cumsum() - 1).clip(0)] - log(1.0 * present)
 
     def block_textbook_function(self, block: Floats) -> Floats:
         first, second = self.block_distances(block)

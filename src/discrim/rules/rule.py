@@ -10,6 +10,7 @@ from discrim.backends.scoring import finite, over_blocks
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Labels, Mask
 from discrim.core.canonical import Axes
+from discrim.core.formula import Formula
 from discrim.core.moments import Moments
 from discrim.core.whitening import Metric
 from discrim.messages import Message
@@ -180,6 +181,14 @@ class Rule:
 
     def block_textbook_function(self, block: Floats) -> Floats:
         """W(x), for a two-class rule that has a `degree`."""
+        raise NotImplementedError
+
+    def formula(self, x: Formula) -> Formula | None:
+        """Its scores, rows × classes, for export."""
+        return None
+
+    def distance_formula(self, x: Formula) -> Formula:
+        """Its distances, for a rule that has a `formula` and no posteriors."""
         raise NotImplementedError
 
     @property

@@ -98,7 +98,7 @@ class Encoding:
         X = np.full((len(values), len(places)), np.nan, order="F")
         X[:, places >= 0] = values[:, places[places >= 0]]
         for at, feature in enumerate(self.features if self.marks or self.missing else ()):
-            codes = numbers_among([*self.marks, *self.missing.get(feature.column, ())])
+            codes = numbers_among(self.gap_marks(feature.column))
             X[np.isin(X[:, at], codes), at] = np.nan
         for column in [column for column in self.levels if column in labels]:
             coded, levels = labels[column], list(self.levels[column])
@@ -115,6 +115,16 @@ class Encoding:
                         found < 0, np.nan, found == levels.index(str(feature.level))
                     )
         return X
+
+    def spellings(self, column: str) -> dict[str, int]:
+        """`_level_places` for the usual ways to write a category or a gap, for exact matching."""
+        labels = [*self.levels[column], *self.labels.get(column, {}), *self.gap_marks(column), "NA"]
+        variants = [(each, each.lower(), each.upper(), each.title()) for each in labels]
+        wholes = [f"{each}.0" for each in labels if each.lstrip("-").isdigit()]
+        return self._level_places(column, ["", *sum(variants, ()), *wholes])
+
+    def gap_marks(self, column: str) -> list[str]:
+        return [*self.marks, *self.missing.get(column, ())]
 
     def _level_places(self, column: str, found: Sequence[str]) -> dict[str, int]:
         """Each label's or code's place among the column's categories; −1 if it marks a gap."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from discrim.backends.incomplete import Observed, estimated_moments
 from discrim.core.arrays import Floats
+from discrim.core.formula import Formula, where
 from discrim.core.options import choice, option
 from discrim.core.quantiles import SortedColumns, minima
 from discrim.messages import Message
@@ -35,6 +36,9 @@ class Constants(FittedStep):
 
     def transform(self, X: Floats) -> Floats:
         return np.where(np.isnan(X), self.values, X)
+
+    def formula(self, x: Formula) -> Formula:
+        return where(x.is_gap(), self.values, x)
 
     def training(self, data: Training) -> Training:
         return data.of(data.rows.changed(self.transform))

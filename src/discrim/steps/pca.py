@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from discrim.core.arrays import Floats, Mask
+from discrim.core.formula import Formula
 from discrim.core.gaps import conditional
 from discrim.core.options import option
 from discrim.core.rank import standardizing
@@ -36,6 +37,10 @@ class Projection(FittedStep):
         if len(lacking := np.flatnonzero(np.isnan(Z).any(axis=1))):
             Z[lacking] = conditional(self._law, np.isnan(Z[lacking])).complete(Z[lacking])
         return np.asarray(Z @ self.vectors)
+
+    def formula(self, x: Formula) -> Formula:
+        used = np.flatnonzero(self.scale)
+        return (x - self.centre)[used] @ (self.vectors * self.scale[:, None])[used]
 
     @property
     def _law(self) -> LowRankMetric:

@@ -10,6 +10,7 @@ import numpy as np
 
 from discrim.backends.moments import moments_of, to_full_accuracy
 from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.formula import Formula
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.core.weights import effective_sizes
@@ -72,6 +73,10 @@ class FittedStep:
     def transform(self, X: Floats) -> Floats:
         """NaN stands for a missing value, coming in and going out."""
         return X
+
+    def formula(self, x: Formula) -> Formula:
+        """`transform`, for export. A gap may spread to whatever depends on it."""
+        return x
 
     def training(self, data: Training) -> Training:
         """The rows that it was fitted to as the next step takes them, with their columns' names."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.formula import Formula
 from discrim.core.options import FLAG, option
 from discrim.inference import stepwise
 from discrim.messages import Message, notice
@@ -23,6 +24,9 @@ class Selected(FittedStep):
 
     def transform(self, X: Floats) -> Floats:
         return X[:, self.columns]
+
+    def formula(self, x: Formula) -> Formula:
+        return x[self.columns]
 
     def training(self, data: Training) -> Training:
         return data.select(self.columns)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.formula import Formula, where
 from discrim.core.options import choice, option
 from discrim.core.quantiles import SortedColumns, minima
 from discrim.core.rows import Rows
@@ -43,6 +44,20 @@ class Transformed(FittedStep):
             values = _standardized_rows(values)
         changed[:, self.columns] = values
         return changed
+
+    def formula(self, x: Formula) -> Formula:
+        if not (values := x[self.columns]).width:
+            return x
+        if self.shifts is not None and self.floors is not None:
+            values += self.shifts
+            values = where(values <= 0, self.floors, values).log()
+        elif self.knots is not None and self.scores is not None:
+            values = values.interpolated(self.knots, self.scores)
+        else:
+            values -= values.sum() / values.width
+            variances = values.square().sum() / (values.width - 1)
+            values /= where(variances <= 0, 1.0, variances).sqrt()
+        return x.replacing(self.columns, values)
 
     def training(self, data: Training) -> Training:
         schema = data.rows.schema
