@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from discrim.api.analyses import compare as compare
     from discrim.api.analyses import predict as predict
     from discrim.api.cross_validation import cross_validate as cross_validate
+    from discrim.api.exporting import export as export
     from discrim.api.model_files import load as load
     from discrim.api.model_files import save as save
     from discrim.estimators.auto import AutoDiscriminant as AutoDiscriminant
@@ -34,6 +35,7 @@ _HOMES = {
     **dict.fromkeys(("Result", "analyze", "compare", "predict"), "api.analyses"),
     **dict.fromkeys(("load", "save"), "api.model_files"),
     "cross_validate": "api.cross_validation",
+    "export": "api.exporting",
     "HeldOut": "evaluation.held_out",
     "AutoDiscriminant": "estimators.auto",
     "DensityDiscriminant": "estimators.density",
