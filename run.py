@@ -30,6 +30,16 @@ TASKS = {
 }
 
 
+def link_source():
+    """Make the editable install's path relative, and so ASCII.
+
+    It is written in UTF-8 but read by Python 3.11 in the locale's encoding, such as GBK.
+    """
+    for packages in ("lib/*/site-packages", "Lib/site-packages"):
+        for link in ENVIRONMENT.glob(f"{packages}/*discrim.pth"):
+            link.write_text(os.path.relpath(ROOT / "src", link.parent), encoding="ascii")
+
+
 def install(extras):
     """Once, and again whenever the project's requirements change."""
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()[:16]
@@ -40,7 +50,10 @@ def install(extras):
     if not list(SCRIPTS.glob("pip*")):
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     command = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extras}"]
-    if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
+    link_source()  # With an unreadable one left by an earlier install, pip could not start.
+    failed = subprocess.call(command, cwd=ROOT, stdout=sys.stderr)
+    link_source()
+    if failed:
         sys.exit("The installation failed; see pip's message above.")
     stamp.touch()
 
