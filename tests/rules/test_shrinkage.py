@@ -69,9 +69,9 @@ def test_a_narrow_margin_shows_what_shrinkage_would_score():
     assert found.fields["accuracy"] > result.summary.accuracy + 0.1
 
 
-def spectra(rows, seed):
+def spectra(rows, seed, columns=64):
     """Smooth curves, whose classes differ by a ripple far below the curves' own variation."""
-    rng, places, y = np.random.default_rng(seed), np.linspace(0, 1, 64), np.arange(rows) % 2
+    rng, places, y = np.random.default_rng(seed), np.linspace(0, 1, columns), np.arange(rows) % 2
     waves = np.cos(np.pi * np.outer(np.arange(12), places)) / 2.0 ** np.arange(12)[:, None]
     X = (rng.normal(size=(rows, 12)) + 4 * np.outer(y, np.arange(12) == 8)) @ waves
     return X + 0.002 * rng.normal(size=X.shape), y
@@ -131,3 +131,7 @@ def test_the_tuned_quadratic_rule_reads_digits():
     X, y = load_digits(return_X_y=True)
     model = QuadraticDiscriminant(pooling="auto", shrinkage="auto").fit(X[::2], y[::2])
     assert model.score(X[1::2], y[1::2]) > 0.96
+
+
+def test_one_fold_of_a_large_table_still_finds_a_small_amount():
+    assert LinearDiscriminant().fit(*spectra(650, 1, 640)).score(*spectra(1000, 0, 640)) > 0.95

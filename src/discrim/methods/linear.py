@@ -48,4 +48,6 @@ class Linear(PooledMethod):
         rows, classes = trial.counts.sum(), len(trial.counts)
         if rows_are_few(rows, trial.width) or rows - classes <= trial.width:
             return [least_loss(shrunk)]
-        return [replace(plain, options={}), least_loss(shrunk)]
+        # What shrinkage gains on a sample of a tall table is gone when all its rows are fitted.
+        tall = trial.sampled and len(trial.batch) > 20 * trial.width
+        return [replace(plain, options={})] + [least_loss(shrunk)] * (not tall)

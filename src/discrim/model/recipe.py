@@ -145,7 +145,7 @@ class Recipe:
         ]
         rule, count = self.method.title, len(choice.candidates)
         if details:
-            rule = Message("report.variant", {"name": rule, "variant": details})
+            rule = Message("report.chosen", {"name": rule, "details": details})
         if not choice.chosen:
             return [notice("chose_linear", rule=rule, count=count)]
         ours, linear = (choice.candidates[at].accuracy for at in (choice.chosen, 0))

@@ -1,6 +1,7 @@
 """How far to shrink the pooled correlations toward zero."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from discrim.runtime import threads
 _LEAST_AMOUNT = 1e-6
 # Smooth spectra need the very small ones.
 AMOUNTS = (1.0, 0.8, 0.5, 0.25, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-5)
+# With more rows and columns than this, a fold is costly, and one has rows enough.
+_LARGE = 600
 
 
 def ledoit_wolf(moments: Moments, rows: Rows, columns: Ints) -> float:
@@ -49,8 +52,14 @@ def ledoit_wolf(moments: Moments, rows: Rows, columns: Ints) -> float:
 
 def held_out_amount(moments: Moments, rows: Rows, columns: Ints, emphasis: Floats) -> float:
     """The amount that classifies held-out rows best, or Ledoit and Wolf's if that is near it."""
-    trial = Trial.of(rows, emphasis)
-    tried = tried_amounts(trial, (ledoit_wolf(moments, rows, columns), *AMOUNTS))
+    trial, amounts = Trial.of(rows, emphasis), (ledoit_wolf(moments, rows, columns), *AMOUNTS)
+    if min(trial.batch.X.shape) > _LARGE:
+        held = trial.folds == 0
+        densities = linear_densities(trial, trial.batch.X, held, amounts)
+        trial = replace(trial, batch=trial.batch.take(held), folds=trial.folds[held])
+        tried = trial.judged([{"shrinkage": amount} for amount in amounts], densities)
+    else:
+        tried = tried_amounts(trial, amounts)
     return float(trial.simplest([tried[0], least_loss(tried)]).options["shrinkage"])
 
 

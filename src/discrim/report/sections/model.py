@@ -33,6 +33,8 @@ def model(writer: Writer[Outcome]) -> Iterator[Block]:
     for key, styles in _STYLES.items():
         if writer.has(key):
             yield writer.records(key, writer.frame(key), styles)
+    if writer.has("pls") and any(step.reduces for step in writer.outcome.model.recipe.steps):
+        yield Paragraph(writer.say("q2_after_selection"), "notice", True)
     if writer.has("importance"):
         yield _importance(writer)
     if writer.has("outliers"):
