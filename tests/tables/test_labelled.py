@@ -8,7 +8,7 @@ import pytest
 from support import blob_table, close
 
 import discrim
-from discrim.dataset.preview import class_counts, preview
+from discrim.dataset.preview import preview
 from discrim.request import Request
 
 RNG = np.random.default_rng(0)
@@ -44,7 +44,7 @@ def test_a_class_is_its_code_shown_by_its_label(saved):
     assert (
         discrim.predict(result.model, TABLE).summary.accuracy == result.metrics["training"].accuracy
     )
-    assert list(class_counts(path, Request(target="y"), "a").classes) == list(CLASSES.values())
+    assert list(preview(path, Request(target="y"), "a").counts.classes) == list(CLASSES.values())
     assert discrim.analyze(path, "y", classes="3,low").model.classes_.tolist() == ["low", "high"]
     twins = discrim.analyze(saved(y=CLASSES | {3: "medium"}), "y")
     assert twins.model.classes_.tolist() == ["low", "medium (2)", "medium (3)"]

@@ -1,103 +1,8 @@
-"""The real server, through a real Chromium and through plain HTTP."""
-
-import http.client
-import json
-import os
-import re
-import shutil
-import signal
-import socket
-import subprocess
-import sys
-from contextlib import contextmanager
+"""The page's main paths, through a real Chromium."""
 
 import pandas as pd
-import pytest
+from browsing import download, shows
 from support import EXAMPLES, blob_table, read_json
-
-from discrim.web.app import MOST_UPLOAD_BYTES, create_app
-
-
-@contextmanager
-def running(scratch):
-    command = [
-        sys.executable,
-        "-m",
-        "discrim",
-        "serve",
-        "--no-browser",
-        "--port",
-        "0",
-        "--lang",
-        "en",
-    ]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, env=os.environ | {"TMPDIR": str(scratch)}
-    ) as process:
-        try:
-            yield int(re.search(rb"127.0.0.1:(\d+)", process.stdout.readline())[1])
-        finally:
-            process.terminate()
-
-
-@pytest.fixture(scope="module")
-def port(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("server")) as port:
-        yield port
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if path is None:
-        (pytest.fail if os.environ.get("DISCRIM_NEEDS_BROWSER") else pytest.skip)(
-            "Chromium is not on the PATH"
-        )
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def visit(browser, port):
-    contexts, troubles = [], []
-
-    def open_page(locale="en-GB", **options):
-        contexts.append(context := browser.new_context(locale=locale, **options))
-        page = context.new_page()
-        page.on("pageerror", troubles.append)
-        page.on("dialog", troubles.append)
-        page.on("response", lambda response: response.status < 500 or troubles.append(response.url))
-        page.on(
-            "request",
-            lambda sent: (
-                sent.url.startswith((f"http://127.0.0.1:{port}/", "data:", "blob:"))
-                or troubles.append(sent.url)
-            ),
-        )
-        page.goto(f"http://127.0.0.1:{port}/")
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not troubles
-
-
-def download(page, product, folder):
-    with page.expect_download() as started:
-        page.click(f"[data-product={product}]")
-    started.value.save_as(folder / started.value.suggested_filename)
-    return folder / started.value.suggested_filename
-
-
-def shows(page, selector, text):
-    from playwright.sync_api import expect
-
-    expect(page.locator(selector)).to_contain_text(text, timeout=20_000)
 
 
 def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path):
@@ -119,12 +24,7 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
     page.select_option("#priors", "given")
     page.click("#analyze")
     shows(page, "#report .lead", "验证准确率")
-    assert (
-        page.evaluate(
-            "[...document.querySelectorAll('#report img')].filter(i => i.naturalWidth).length"
-        )
-        == 4
-    )
+    page.wait_for_function("() => document.querySelector('#report img').naturalWidth")
 
     options = (
         "--target",
@@ -251,85 +151,8 @@ def test_long_work_can_be_cancelled_and_does_not_hold_up_another_tab(visit):
     other.click("[data-example=drought]")
     other.click("#analyze")
     shows(other, "#report .lead", "92.9%")
-    order = slow.url.rpartition("/")[2]
-    slow.click("#cancel")
+    with slow.expect_response(lambda response: response.request.method == "DELETE") as stopped:
+        slow.click("#cancel")
     shows(slow, "#class-counts", "M n = 111")
     assert slow.input_value("#permutations") == "1900"
-    assert slow.evaluate(f"fetch('/api/orders/{order}/view').then(r => r.json())")["cancelled"]
-
-
-def send(port, method, path, body=None, **headers):
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=20)
-    connection.request(
-        method, path, body, {name.replace("_", "-"): value for name, value in headers.items()}
-    )
-    response = connection.getresponse()
-    return response.status, response.read().decode()
-
-
-def test_other_sites_are_refused(port):
-    assert send(port, "POST", "/api/examples/iris", Origin=f"http://127.0.0.1:{port}")[0] == 200
-    for headers in (
-        {"Host": f"rebound.example:{port}"},
-        {"Origin": "http://other.example"},
-        {"Origin": "null"},
-        {"Origin": "http://127.0.0.1:1"},
-        {"Sec_Fetch_Site": "cross-site"},
-    ):
-        assert send(port, "POST", "/api/examples/iris", **headers)[0] == 403
-    assert send(port, "GET", "/", Host="rebound.example")[0] == 403
-
-
-def test_a_large_upload_is_refused_from_its_header(port):
-    status, text = send(port, "POST", "/api/files", Content_Length=str(MOST_UPLOAD_BYTES + 1))
-    assert status == 413 and "discrim analyze" in text
-
-
-def test_a_busy_port_is_named(cli):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "cannot be used" in cli("serve", "--port", taken.getsockname()[1], status=2)
-
-
-@pytest.mark.skipif(
-    not hasattr(signal, "SIGHUP"), reason="Windows ends a process without warning it"
-)
-def test_uploads_are_private_and_removed_on_exit(tmp_path):
-    with running(tmp_path) as port:
-        assert (
-            len(json.loads(send(port, "POST", "/api/files?name=../secret.csv", "a,b\n")[1])["file"])
-            >= 22
-        )
-        (stored,) = tmp_path.glob("*/*")
-        assert "secret" not in stored.name and stored.parent.stat().st_mode & 0o077 == 0
-    assert not list(tmp_path.iterdir())
-
-
-def test_old_results_are_let_go_and_worked_out_again(tmp_path):
-    app = create_app(tmp_path)
-    client = app.test_client()
-    file = client.post("/api/examples/iris").json["file"]
-
-    def made(order, product):
-        state = client.post(f"/api/orders/{order}/{product}").json
-        while not state["file"]:
-            state = client.get(f"/api/orders/{order}/{product}").json
-        return client.get(f"/api/files/{state['file']}").data
-
-    options = {"target": "Species", "test": str(EXAMPLES / "iris.csv"), "scheduler": "nowhere"}
-    orders = [
-        client.post("/api/orders", json={"kind": "analyze", "file": file, "options": options}).json[
-            "order"
-        ]
-        for _ in range(8)
-    ]
-    assert {
-        json.loads(made(order, "json"))["tables"]["summary"][0]["validation"] for order in orders
-    } == {"loo"}
-    assert len(app.extensions["jobs"]._results._items) == 3
-    assert made(orders[0], "predictions_csv") == made(orders[-1], "predictions_csv")
-    for body in (
-        [],
-        {"kind": "analyze"},
-        {"kind": "analyze", "file": file, "options": {"folds": [2]}},
-    ):
-        assert 400 <= client.post("/api/orders", json=body).status_code < 500
+    assert stopped.value.json()["cancelled"]

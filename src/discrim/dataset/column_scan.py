@@ -129,10 +129,10 @@ class ColumnScan:
         return total
 
     def cell(self, piece: int, row: int, column: str) -> str:
-        return str(self._loaded(piece)[row, self.piece_names[piece][column]])
+        return str(self.loaded(piece)[row, self.piece_names[piece][column]])
 
     @cached_property
-    def _loaded(self) -> Callable[[int], pl.DataFrame]:
+    def loaded(self) -> Callable[[int], pl.DataFrame]:
         return lru_cache(1)(lambda piece: self.pieces[piece].load(()))
 
     def read_with(self, notations: Mapping[int, Notation]) -> ColumnScan:

@@ -87,7 +87,7 @@ class Choice:
         """Once all rows are read: how the predictors are encoded, and what is left out."""
         columns, levels, left_out = [], dict[str, list[str]](), {}
         target, labels, marks = self.roles["target"], self.wanted.value_labels, request.layout.marks
-        least = _LEAST_FILLED * scan.labels(target).total()
+        classified = scan.labels(target).total()
         for name, kind in self.candidates.items():
             if name in self.named and kind == "category":
                 gaps = [*marks, *(labels[name][code] for code in self.missing.get(name, ()))]
@@ -95,8 +95,7 @@ class Choice:
                 kind = ("empty", "constant", "number")[min(len(found), 2)]
                 levels |= {name: found} if kind == "number" else {}
             elif name not in self.named and kind in _MAYBE_NUMBERS:
-                kind = scan.kind(name)
-                kind = "sparse" if kind == "number" and scan.counts[name][0] < least else kind
+                kind = scanned_kind(scan, name, classified)
             if kind == "number":
                 columns.append(name)
             elif kind != "empty" or name not in scan.sources[0].table.unnamed:
@@ -107,6 +106,12 @@ class Choice:
         missing = {name: self.missing[name] for name in columns if name in self.missing}
         kept = {name: labels[name] for name in [target, *levels, *missing] if name in labels}
         return Encoding.of(columns, levels, marks=marks, missing=missing, labels=kept), left_out
+
+
+def scanned_kind(scan: ColumnScan, name: str, classified: int) -> str:
+    """By all of a column's rows, of which `classified` have a class."""
+    kind, few = scan.kind(name), scan.counts[name][0] < _LEAST_FILLED * classified
+    return "sparse" if kind == "number" and few else kind
 
 
 def column_kinds(

@@ -1,30 +1,43 @@
-"""A look at a table before it is analysed: its columns, and the classes in one of them."""
+"""A look at a table as an analysis would read it: its columns, faulty cells and classes."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
+import polars as pl
 
 from discrim.core.labels import ordered
 from discrim.dataset.classes import MOST_CLASSES, OTHER_CLASS, UNLABELLED, settle_classes
 from discrim.dataset.column_scan import ColumnScan, Source
-from discrim.dataset.number_check import faults
-from discrim.dataset.predictors import column_kinds
+from discrim.dataset.number_check import Fault, faults
+from discrim.dataset.predictors import column_kinds, scanned_kind
 from discrim.messages import DiscrimError, Message
 from discrim.request import Request
 from discrim.tables.cells import Wanted
-from discrim.tables.numbers import labelled
+from discrim.tables.numbers import as_text, has_form, labelled, numbers_of
 from discrim.tables.reading import open_table
 from discrim.tables.table import Table
 
 _SHOWN_KINDS = {"category": "text", "identifier": "identifier", "saved": "identifier"}
+_FIRST_ROWS, _MOST_FAULTS, _CELLS_OF_A_FAULT, _MOST_CHARACTERS = 6, 20, 5, 60
+MOST_SHOWN_COLUMNS = 500
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: str  # "number", "text", "empty" or "identifier"
+    kind: str  # "number" if it is a predictor by default; text, identifier, sparse, empty, weight.
     missing: int
+
+
+@dataclass(frozen=True)
+class ClassCounts:
+    labels: Sequence[str] = ()  # As the column has them.
+    classes: dict[str, int] = field(default_factory=dict)  # As the request settles them.
+    unlabelled: int = 0
+    problem: Message | None = None
 
 
 @dataclass(frozen=True)
@@ -32,61 +45,83 @@ class Preview:
     table: Table
     columns: Sequence[Column]
     rows: int
+    cells: Mapping[int, Sequence[str | None]]  # The first rows and some faulty ones, by number.
     faults: Mapping[str, Message]  # What is wrong with a numeric column's first faulty cell.
+    faulty_rows: Mapping[str, Sequence[int]]  # By column, among `cells`.
+    counts: ClassCounts
     notices: Sequence[Message]
 
 
-def _open(data: Any, request: Request, name: str) -> Table:
-    return open_table(data, request.layout, [request.target] if request.target else [], name)
-
-
-def _scan(table: Table, numbers: Sequence[str], target: str | None) -> ColumnScan:
-    wanted = Wanted(numbers, [target] if target else [], target, None, (), table.codebook.labels)
-    source = Source(table, {name: name for name in table.columns})
-    return ColumnScan.of([source], wanted, None, False)
-
-
 def preview(data: Any, request: Request, name: str) -> Preview:
-    table = _open(data, request, name)
+    table = open_table(data, request.layout, [request.target] if request.target else [], name)
     target = table.match(request.target) if request.target else None
-    scan, first_rows = _scan(table, table.columns, None), column_kinds(table, request, target)[0]
+    wanted = Wanted(
+        table.columns, [target] if target else [], target, None, (), table.codebook.labels
+    )
+    source = Source(table, {name: name for name in table.columns})
+    scan = ColumnScan.of([source], wanted, None, False)
     rows = sum(scan.cells.map(lambda cells: int((~cells.blank).sum())))
-    columns = [
+    columns = _columns(scan, request, rows)
+    numbers = [each.name for each in columns if each.kind == "number" and each.name != target]
+    found = faults(scan, numbers)
+    labels = {name: each for name, each in table.codebook.labels.items() if name not in numbers}
+
+    def shown(frame: pl.DataFrame, piece: int, places: Sequence[int]) -> dict[int, Any]:
+        frame = labelled(frame[list(places)], labels)
+        texts = pl.DataFrame(
+            as_text(frame[each.name]).str.slice(0, _MOST_CHARACTERS)
+            for each in columns[:MOST_SHOWN_COLUMNS]
+        )
+        first = scan.places[piece].first_row
+        return {first + at: row for at, row in zip(places, texts.rows(), strict=True)}
+
+    cells, faulty = shown(table.head, 0, range(min(_FIRST_ROWS, table.head.height))), {}
+    for fault in found[:_MOST_FAULTS]:
+        faulty[fault.column] = shown(scan.loaded(fault.piece), fault.piece, _like(fault, scan))
+        cells |= faulty[fault.column]
+    return Preview(
+        table,
+        columns,
+        rows,
+        dict(sorted(cells.items())),
+        {each.column: each.error(scan).message for each in found},
+        {name: list(each) for name, each in faulty.items()},
+        _class_counts(scan, request, target, rows) if target else ClassCounts(),
+        scan.notices,
+    )
+
+
+def _columns(scan: ColumnScan, request: Request, rows: int) -> list[Column]:
+    table, target = scan.sources[0].table, scan.wanted.target
+    first_rows = column_kinds(table, request, target)[0]
+    classified = scan.labels(target).total() if target else 0
+    return [
         Column(
             name,
-            _SHOWN_KINDS.get(first_rows[name]) or scan.kind(name),
+            "weight"
+            if name == table.codebook.weight
+            else _SHOWN_KINDS.get(first_rows[name]) or scanned_kind(scan, name, classified),
             rows - sum(scan.counts[name][:2]),
         )
         for name in table.columns
         if name not in table.unnamed or scan.kind(name) != "empty"
     ]
-    numbers = [each.name for each in columns if each.kind == "number" and each.name != target]
-    found = {each.column: each.error(scan).message for each in faults(scan, numbers)[::-1]}
-    labels = {name: each for name, each in table.codebook.labels.items() if name not in numbers}
-    return Preview(
-        replace(table, head=labelled(table.head, labels)), columns, rows, found, scan.notices
-    )
 
 
-@dataclass(frozen=True)
-class ClassCounts:
-    labels: Sequence[str]  # As the column has them.
-    classes: dict[str, int]  # As the request settles them.
-    unlabelled: int
-    problem: Message | None = None
+def _like(fault: Fault, scan: ColumnScan) -> list[int]:
+    """The faulty cell's row, and the next few in its piece with the same fault."""
+    frame, notation = scan.loaded(fault.piece), scan.pieces[fault.piece].notation
+    alike = has_form(fault.form, *numbers_of(frame[:, [fault.column]], notation))
+    return np.flatnonzero(alike)[:_CELLS_OF_A_FAULT].tolist() or [fault.row]
 
 
-def class_counts(data: Any, request: Request, name: str) -> ClassCounts:
-    table = _open(data, request, name)
-    target = table.find(request.target or "", "target")
-    scan = _scan(table, [], target)
+def _class_counts(scan: ColumnScan, request: Request, target: str, rows: int) -> ClassCounts:
     labels = scan.labels(target)
-    empty = sum(scan.cells.map(lambda cells: int((~cells.blank).sum()))) - labels.total()
+    empty = rows - labels.total()
     found = ClassCounts(ordered(list(labels)) if len(labels) <= MOST_CLASSES else [], {}, empty)
+    weighted = bool(request.weights or scan.sources[0].table.codebook.weight)
     try:
-        classes = settle_classes(
-            scan, request, target, bool(request.weights or table.codebook.weight)
-        )
+        classes = settle_classes(scan, request, target, weighted)
     except DiscrimError as error:
         return replace(found, problem=error.message)
     counts: Counter[int] = Counter()

@@ -33,9 +33,7 @@ def read_workbook(
     try:
         _check_size(path, name)
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheets = [
-                each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet
-            ]
+            sheets = _sheets(book)
             # The reader knows of no merged cells in OpenDocument.
             sheet = _choose_sheet(book, _candidates(book, sheets, layout), names, ending != ".ods")
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -46,6 +44,20 @@ def read_workbook(
     others = [other for other in sheets if other != sheet.name and not layout.sheet]
     notices = [notice("other_sheets", sheet=sheet.name, others=others)] if others else []
     return replace(table, sheets=sheets, notices=[*notices, *table.notices])
+
+
+def sheet_names(path: Path, name: str) -> list[str]:
+    """Even if none of them holds a table. A file that is no workbook has none."""
+    try:
+        _check_size(path, name)
+        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+            return _sheets(book)
+    except (CalamineError, zipfile.BadZipFile, DiscrimError):
+        return []
+
+
+def _sheets(book: CalamineWorkbook) -> list[str]:
+    return [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
 
 
 @dataclass(frozen=True)

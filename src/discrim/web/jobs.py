@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from discrim.analysis.analyze import analyze
 from discrim.analysis.compare import compare
+from discrim.analysis.contenders import CONTENDERS
 from discrim.analysis.predict import predict
 from discrim.analysis.results import Outcome
 from discrim.files import atomic_write
@@ -35,6 +38,9 @@ PRODUCTS = {
 }
 # An order is small, and repeats exactly, so a result that was let go is simply worked out again.
 _MOST_ORDERS, _MOST_RESULTS, _MOST_RUNNING = 1000, 3, 4
+# Work stops once its tab has not asked after it for so many ticks.
+_TICK_SECONDS, _MOST_SILENT_TICKS = 0.25, 20
+_CLOSING_SECONDS = 3
 
 
 class _Cancelled(BaseException):
@@ -43,13 +49,21 @@ class _Cancelled(BaseException):
 
 @dataclass
 class Task:
-    stage: str = "read"
+    stage: str = "page.working"  # A catalog key.
     share: float = 0.0
     file: str | None = None
     error: Message | None = None
     notices: list[Message] = field(default_factory=list)
+    reports: list[dict[str, Any]] = field(default_factory=list)
+    silent_ticks: int = 0
     cancelled: bool = False
     ended: threading.Event = field(default_factory=threading.Event)
+
+    def watch(self) -> None:
+        """Ticks, unlike the clock, stand still while the computer sleeps or Python is held up."""
+        while not self.ended.wait(_TICK_SECONDS):
+            self.silent_ticks += 1
+            self.cancelled |= self.silent_ticks > _MOST_SILENT_TICKS
 
 
 @dataclass(frozen=True)
@@ -59,7 +73,6 @@ class Order:
     data: Stored
     test: Stored | None
     model: Stored | None
-    asked: Mapping[str, Any]  # As the page sent it, so that its form can be filled in again.
     tasks: dict[tuple[str, str], Task] = field(default_factory=dict)
 
     def run(self) -> Outcome:
@@ -95,6 +108,16 @@ class JobQueue:
             threading.Thread(
                 target=self._work, args=(key, order, product, translator, task), daemon=True
             ).start()
+            threading.Thread(target=task.watch, daemon=True).start()
+
+    def close(self) -> None:
+        """Stop all work, before its files go."""
+        tasks = [task for order in self.orders.values() for task in list(order.tasks.values())]
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        for task in tasks:
+            task.cancelled = True
+        for task in tasks:
+            task.ended.wait(deadline - time.monotonic())
 
     def _work(
         self, key: str, order: Order, product: str, translator: Translator, task: Task
@@ -102,10 +125,10 @@ class JobQueue:
         def listen(stage: str, share: float) -> None:
             if task.cancelled:
                 raise _Cancelled
-            task.stage, task.share = stage, share
+            task.stage, task.share = f"report.stage_{stage}", share
 
         try:
-            with self._running, progress.listening(listen):
+            with self._turn(task), progress.listening(listen):
                 outcome = self._results.get(key) or order.run()
                 self._results.add(outcome, key)
                 self._make(outcome, order, product, translator, task)
@@ -114,9 +137,21 @@ class JobQueue:
         except DiscrimError as error:
             task.error = error.message
         except BaseException as error:  # A panic in a Rust library is not an `Exception`.
-            task.error = unexpected(error)
+            task.error = None if task.cancelled else unexpected(error)
         finally:
             task.ended.set()
+
+    @contextmanager
+    def _turn(self, task: Task) -> Iterator[None]:
+        while not self._running.acquire(timeout=_TICK_SECONDS):
+            task.stage = "page.waiting"
+            if task.cancelled:
+                raise _Cancelled
+        try:
+            task.stage = Task.stage
+            yield
+        finally:
+            self._running.release()
 
     def _make(
         self, outcome: Outcome, order: Order, product: str, translator: Translator, task: Task
@@ -128,6 +163,7 @@ class JobQueue:
             progress.begin("write")
             with atomic_write(path) as stream:
                 stream.write(as_html(outcome, translator, "fragment", previewed=True).encode())
+            task.reports = _reports(outcome, translator)
         elif what == "report":
             outputs.save(outcome, translator, [path])
         elif what == "predictions":
@@ -135,6 +171,18 @@ class JobQueue:
         else:
             task.notices = outputs.save(outcome, translator, model=path)
         task.file = self.files.keep(path, name)
+
+
+def _reports(outcome: Outcome, translator: Translator) -> list[dict[str, Any]]:
+    """The rows of a comparison that can be analysed in full, with the options for that."""
+    compared = outcome.tables["comparison"]["method"] if "comparison" in outcome.results else ()
+    return [
+        {"name": translator(f"report.contender_{name}"), "method": method, "options": options}
+        for name in compared
+        if name not in outcome.skipped
+        for method, options in [map(vars(CONTENDERS[name]).get, ("method", "options"))]
+        if method
+    ]
 
 
 def unexpected(error: BaseException) -> Message:

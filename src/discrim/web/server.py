@@ -2,12 +2,10 @@
 
 import os
 import socket
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib import import_module
-from pathlib import Path
 
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
@@ -15,6 +13,8 @@ from waitress.task import ErrorTask
 
 from discrim.messages import LANGUAGES, DiscrimError, Translator
 from discrim.web.app import MOST_UPLOAD_BYTES, create_app
+from discrim.web.jobs import JobQueue
+from discrim.web.store import private_folder
 
 _USUAL_PORT = 8765
 
@@ -50,11 +50,14 @@ def serving(port: int | None) -> Iterator[tuple[str, Callable[[], None]]]:
     """Yield the page's address, and a function that serves until Ctrl-C."""
     with (
         _listener(port) as listener,
-        tempfile.TemporaryDirectory(prefix="discrim-", ignore_cleanup_errors=True) as folder,
+        private_folder() as folder,
+        closing(JobQueue(folder)) as jobs,
     ):
-        app = create_app(Path(folder))
         server = create_server(
-            app, sockets=[listener], threads=12, max_request_body_size=MOST_UPLOAD_BYTES + 1
+            create_app(jobs),
+            sockets=[listener],
+            threads=12,
+            max_request_body_size=MOST_UPLOAD_BYTES + 1,
         )
         server.channel_class = _Channel
         # Matplotlib loads while the user is still choosing a file.

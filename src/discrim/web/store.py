@@ -3,8 +3,12 @@
 import contextlib
 import re
 import secrets
+import shutil
+import sqlite3
+import tempfile
 import threading
 from collections import OrderedDict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Generic, TypeVar
@@ -15,6 +19,34 @@ T = TypeVar("T")
 
 _MOST_FILES = 2000
 _MOST_STORED_BYTES = 8 << 30
+_PREFIX, _CLAIM = "discrim-page-", "claim"
+
+
+@contextlib.contextmanager
+def private_folder() -> Iterator[Path]:
+    """Removed at the end or, if the process is killed, when the next server starts.
+
+    A running server holds its folder's claim. SQLite gives a lock that ends with the process,
+    on every system.
+    """
+    for claim in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_CLAIM}"):
+        if _abandoned(claim):
+            shutil.rmtree(claim.parent, ignore_errors=True)
+    with (
+        tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as folder,
+        contextlib.closing(sqlite3.connect(Path(folder, _CLAIM))) as held,
+    ):
+        held.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA user_version = 1")
+        yield Path(folder)
+
+
+def _abandoned(claim: Path) -> bool:
+    address = f"{claim.absolute().as_uri()}?mode=ro"
+    try:
+        with contextlib.closing(sqlite3.connect(address, timeout=0, uri=True)) as found:
+            return bool(found.execute("PRAGMA user_version").fetchone() == (1,))
+    except sqlite3.Error:
+        return False
 
 
 def new_key() -> str:
@@ -47,6 +79,10 @@ class Recent(Generic[T]):
         if (item := self.get(key)) is None:
             raise DiscrimError("forgotten")
         return item
+
+    def values(self) -> list[T]:
+        with self._lock:
+            return list(self._items.values())
 
     def _too_full(self) -> bool:
         return len(self._items) > self._most

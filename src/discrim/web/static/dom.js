@@ -8,50 +8,59 @@ export function say(key, fields = {}) {
   return settings.texts[key].replace(/\{(\w+)\}/g, (_, name) => fields[name]);
 }
 
-export function make(tag, properties = {}, ...children) {
+export function make(tag, { dataset, ...properties } = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
+  Object.assign(element.dataset, dataset);
   element.append(...children);
   return element;
 }
 
-// Kept for this tab alone, so that a reload loses nothing and tabs do not disturb each other.
-export const remembered = (key) => JSON.parse(sessionStorage.getItem(key));
+export const button = (text, onclick) => make("button", { type: "button", onclick }, text);
+export const remark = (text) => make("p", { className: "remark", role: "status" }, text);
 
-export function remember(key, value) {
-  try {
-    sessionStorage.setItem(key, JSON.stringify(value));
-  } catch {
-    // The tab's storage is full. The page still works; only a reload would forget.
-  }
+// Fills an element anew only when what it shows has changed, so that typing is not disturbed.
+const drawn = new WeakMap();
+export function redraw(element, shown, children) {
+  if (drawn.get(element) === JSON.stringify(shown)) return;
+  drawn.set(element, JSON.stringify(shown));
+  element.replaceChildren(...children());
 }
 
 export function clearProblems() {
-  all(".problem, #toolbar .remark").forEach((each) => each.remove());
+  all(".passing").forEach((each) => each.remove());
   all("[aria-invalid]").forEach((each) => each.removeAttribute("aria-invalid"));
 }
 
-export const fieldNamed = (name) => all("main > :not([hidden]) [data-field]").find((each) => each.dataset.field === name);
+const fieldNamed = (name) => all("main > :not([hidden]) [data-field]").find((each) => each.dataset.field === name && !each.closest("[hidden]"));
 
-// Shows an error beside its field, or else in the `otherwise` one.
-export function showProblem(problem, otherwise) {
+export function problemBox(problem, buttons) {
+  const box = make("div", { className: "problem", role: "alert" }, problem.error ?? String(problem));
+  if (buttons.length) box.append(make("div", { className: "row" }, ...buttons));
+  return box;
+}
+
+// Shows an error beside its field, or else in the `otherwise` one, until something changes.
+export function showProblem(problem, otherwise, buttons = []) {
   if (problem.cancelled) return;
   clearProblems();
   const own = fieldNamed(problem.field === "exclude" ? "predictors" : problem.field);
-  const field = own && !own.closest("[hidden]") ? own : fieldNamed(otherwise);
+  const field = own ?? fieldNamed(otherwise);
   if (!field) return;
-  const message = make("p", { className: "problem", role: "alert" }, problem.error ?? String(problem));
-  field.append(message);
+  const box = field.appendChild(problemBox(problem, buttons));
+  box.classList.add("passing");
   field.closest("details")?.setAttribute("open", "");
-  const control = field.querySelector("input, select, textarea");
-  if (field === own && field.classList.contains("field")) control?.setAttribute("aria-invalid", "true");
+  const cells = all("[data-cell]", field).filter((each) => !each.closest("[hidden]"));
+  const control = cells.length ? cells.find((each) => each.dataset.cell === JSON.stringify(problem.cell)) : own?.querySelector(".field > :is(input, select)");
+  control?.setAttribute("aria-invalid", "true");
   control?.focus({ preventScroll: true });
-  message.scrollIntoView({ block: "nearest" });
+  box.scrollIntoView({ block: "nearest" });
 }
 
 // Calls `take` with each file that is picked, even the same one twice.
 export function onFile(input, take) {
-  input.addEventListener("change", async () => {
-    if (input.files.length) await take(input.files[0]);
+  input.addEventListener("change", () => {
+    const [file] = input.files;
+    if (file) take(file);
     input.value = "";
   });
 }

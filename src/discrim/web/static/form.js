@@ -1,140 +1,69 @@
-// The form of choices: what it shows, and the options that it stands for.
+// The form of options, drawn from the state and from the server's descriptions.
 
-import { $, all, make, say, settings } from "./dom.js";
+import { $, all, button, make, redraw, say, settings } from "./dom.js";
+import { READING, choicesOf, field, setting, write } from "./fields.js";
+import { MOST_GRID_CLASSES, applying, costCell, declared, holderOf, inGroup, methodOf, optionsFor, priorCell } from "./options.js";
+import { keyOf, state } from "./state.js";
 
-const form = $("form");
-const ROLES = ["target", "weights", "groups", "split", "id"];
-const MOST_GRID_CLASSES = 15;
-const controls = () => all("[name]:not([type=radio])", form);
-const fieldOf = (element) => element.closest("[data-field]");
-const value = (name) => form.elements[name].value;
-const boxes = () => all("#predictors input");
+const IN_SIGHT = ["validate", "train_share", "folds", "repeats"];
+const ELSEWHERE = ["target", "predictors", "exclude", "categorical", "numeric", "method", "parameters", "scheduler", ...READING, ...IN_SIGHT];
+const DECISIONS = ["priors", "costs"];
+const named = (names) => names.map((name) => field(name));
 
-// `state` is everything the user has chosen, in a form that can be stored.
-export function writeValues(state) {
-  for (const control of controls()) {
-    const stored = state.values[control.name];
-    if (control.type === "checkbox") control.checked = Boolean(stored);
-    else if (control.multiple) for (const each of control.options) each.selected = (stored ?? []).includes(each.value);
-    else control.value = stored ?? control.defaultValue ?? "";
-    if (control.selectedIndex === -1 && !control.multiple) control.value = "";
-  }
-  form.elements.method.value = state.values.method ?? "linear";
+$("reading-fields").append(...named(READING));
+$("target-field").append(field("target"));
+$("validation").append(...named(IN_SIGHT));
+for (const [group, title] of settings.groups.toSorted(([a], [b]) => (b === "decision") - (a === "decision"))) {
+  const names = inGroup(group).filter((name) => !ELSEWHERE.includes(name) && !DECISIONS.includes(name));
+  if (group === "decision") names.unshift(...DECISIONS);
+  $("more").append(make("section", {}, make("h3", {}, title), make("div", { className: "fields" }, ...named(names))));
 }
+$("priors").after(make("div", { id: "prior-grid" }));
+$("costs").parentElement.classList.add("wide");
+$("costs").replaceWith(make("div", { id: "cost-grid", className: "scroll", role: "group", ariaLabel: settings.options.costs.label }));
+$("test").after(make("span", { id: "test-name" }), Object.assign(button(say("remove")), { id: "test-remove", className: "quiet" }));
+for (const each of all("#more .field")) each.append(make("small", { className: "aside" }, say("only_compared")));
 
-export function readControl(control) {
-  if (control.type === "checkbox") return control.checked;
-  return control.multiple ? [...control.selectedOptions].map((each) => each.value) : control.value;
-}
+export const cell = (key, value, ariaLabel) => make("input", { value, ariaLabel, autocomplete: "off", dataset: { cell: keyOf(...key) } });
+export const gridRow = (title, ...cells) => make("tr", {}, make("th", { scope: "row" }, title), ...cells.map((each) => make("td", {}, each)));
 
-export function fillSelects(selector, names) {
-  for (const select of all(selector, form)) {
-    select.length = select.multiple ? 0 : 1;
-    for (const name of names) select.add(new Option(name, name));
-  }
-}
-
-export function fillPredictors(columns, state) {
-  $("predictors").replaceChildren();
-  for (const { name, kind } of columns) {
-    const checked = state.ticked.find(([column]) => column === name)?.[1] ?? kind === "number";
-    const box = make("input", { type: "checkbox", value: name, checked });
-    box.dataset.kind = kind;
-    const remark = kind === "number" ? "" : make("small", {}, ` ${say(`kind_${kind}`)}`);
-    $("predictors").append(make("label", { title: name }, box, " ", name, remark));
-  }
-}
-
-export const changedTicks = () =>
-  boxes()
-    .filter((box) => box.checked !== (box.dataset.kind === "number"))
-    .map((box) => [box.value, box.checked]);
-
-export function tickShown(checked) {
-  for (const box of boxes()) {
-    if (!box.parentElement.hidden && (!checked || box.dataset.kind === "number")) box.checked = checked;
-  }
-}
-
-// Grid cells are stored under the labels they belong to, so they outlive a change of classes.
-export function fillGrids(classes, state) {
-  const cell = (key, initial, label) => {
-    const input = make("input", { value: state.cells[JSON.stringify(key)] ?? initial, ariaLabel: label });
-    Object.assign(input.dataset, { cell: JSON.stringify(key), initial });
-    return input;
-  };
-  $("prior-grid").replaceChildren(...classes.map((label) => make("label", {}, label, cell([label], `1/${classes.length}`, label))));
+// Cells are stored under their labels, so they outlive a change of classes or of file.
+function drawGrids(classes) {
+  const shown = [state.source.key, classes];
+  redraw($("prior-grid"), shown, () => classes.map((label) => make("label", {}, label, cell([label], priorCell(label, classes), label))));
+  $("prior-grid").hidden = state.choices.values.priors !== "given";
   const small = classes.length <= MOST_GRID_CLASSES;
   $("costs-hint").textContent = say(!classes.length ? "costs_later" : small ? "costs_grid" : "costs_list");
-  if (!small) return $("cost-grid").replaceChildren(cell([], "", say("costs_list")));
-  const head = make("tr", {}, make("td"), ...classes.map((label) => make("th", { scope: "col" }, say("as_class", { label }))));
-  const rows = classes.map((actual) => {
-    const inputs = classes.map((given) => cell([actual, given], actual === given ? "0" : "1", `${actual} → ${given}`));
-    return make("tr", {}, make("th", { scope: "row" }, actual), ...inputs.map((input) => make("td", {}, input)));
+  redraw($("cost-grid"), shown, () => {
+    if (!small) return [cell([], state.choices.cells[keyOf()] ?? "", say("costs_list"))];
+    const head = make("tr", {}, make("td"), ...classes.map((label) => make("th", { scope: "col" }, say("as_class", { label }))));
+    const row = (actual) => gridRow(actual, ...classes.map((given) => cell([actual, given], costCell(actual, given), `${actual} → ${given}`)));
+    return [make("table", { className: "grid" }, head, ...classes.map(row))];
   });
-  $("cost-grid").replaceChildren(make("table", {}, head, ...rows));
 }
 
-// An option's value as the server will see it. The server declares what each option needs.
-function current(name, declared, state) {
-  if (name === "test") return state.test;
-  if (name === "validate" && (state.test || value("split"))) return "given";
-  const found = name === "method" ? value(name) : readControl(form.elements[name]);
-  return found === true || found.length ? found : declared[name].default;
-}
+export function drawForm(table) {
+  const [analysed, compared] = ["analyze", "compare"].map((command) => applying(command, table));
+  const lists = { column: table.columns.map(({ name }) => name), label: table.labels };
+  $("form").elements.method.value = methodOf();
+  for (const each of all("#choices .field")) {
+    const name = each.dataset.field;
+    const option = declared(name, table) ?? settings.options[name];
+    const list = lists[option.kind.replace(/s$/, "")];
+    each.hidden = !analysed.includes(name) && !compared.includes(name);
+    each.classList.toggle("only-compared", !analysed.includes(name));
+    for (const control of all("[name]", each)) {
+      write(control, holderOf(name)[control.name], list?.map((text) => [text, text]) ?? choicesOf(option));
+      if (control.name !== name) control.hidden = !holderOf(name)[name];
+    }
+  }
+  for (const group of all("#more section, #validation")) group.hidden = !group.querySelector(".field:not([hidden])");
+  drawGrids(table.classes.map(([label]) => label));
+  const { test } = state.choices.values;
+  $("test-name").textContent = test?.name ?? "";
+  $("test-remove").hidden = !test;
+  $("test").hidden = Boolean(test);
 
-function applies(name, group, state) {
-  const declared = group === "method" ? settings.methods[value("method")] : settings.options;
-  if (!declared[name]) return false;
-  if (name === "sheet") return $("sheet").length > 1 || Boolean(state.values.sheet);
-  const now = (other) => current(other, declared, state);
-  const met = ([other, values]) => (values.length ? values.includes(now(other)) : now(other));
-  return Object.entries(declared[name].needs).every(met) && !declared[name].excludes.some(now);
+  const folded = Object.entries(optionsFor("analyze", table)).filter(([name]) => !ELSEWHERE.includes(name));
+  $("more-set").replaceChildren(...folded.map(([name, value]) => make("span", {}, setting(name, value, declared(name, table)))));
 }
-
-// Hides what the other choices make meaningless.
-export function refresh(state) {
-  for (const field of all("[data-group]", form)) field.hidden = !applies(field.dataset.field, field.dataset.group, state);
-  $("prior-grid").hidden = value("priors") !== "given";
-  $("test-name").textContent = state.test?.name ?? "";
-  $("test-remove").hidden = !state.test;
-  $("test").hidden = Boolean(state.test);
-  const taken = ROLES.map(value);
-  const filter = $("predictor-filter").value.toLowerCase();
-  for (const box of boxes()) {
-    box.disabled = taken.includes(box.value);
-    box.parentElement.hidden = box.disabled || !box.value.toLowerCase().includes(filter);
-  }
-  const usable = boxes().filter((box) => !box.disabled);
-  $("predictor-count").textContent = say("ticked", { count: usable.filter((box) => box.checked).length, total: usable.length });
-  const chosen = $("target").selectedIndex;
-  for (const row of $("preview").rows) [...row.cells].forEach((cell, at) => cell.classList.toggle("chosen", at > 0 && at === chosen));
-}
-
-export function readOptions(names) {
-  const options = { method: value("method") };
-  for (const control of controls()) {
-    const found = readControl(control);
-    if (!fieldOf(control).hidden && (found === true || found.length)) options[control.name] = found;
-  }
-  if (options.priors === "given") {
-    options.priors = Object.fromEntries(all("#prior-grid input").map((input) => [JSON.parse(input.dataset.cell)[0], input.value]));
-  }
-  if (!fieldOf($("cost-grid")).hidden) {
-    options.costs = all("#cost-grid input")
-      .filter((input) => input.value.trim() !== input.dataset.initial)
-      .flatMap((input) => {
-        const pair = JSON.parse(input.dataset.cell);
-        return pair.length ? [`${pair.join(":")}=${input.value}`] : input.value.split(/[;；]/).filter((each) => each.trim());
-      });
-  }
-  const usable = boxes().filter((box) => !box.disabled);
-  if (usable.some((box) => box.checked && box.dataset.kind !== "number")) {
-    options.predictors = usable.filter((box) => box.checked).map((box) => box.value);
-  } else {
-    options.exclude = usable.filter((box) => !box.checked && box.dataset.kind === "number").map((box) => box.value);
-  }
-  return Object.fromEntries(Object.entries(options).filter(([name]) => names.includes(name)));
-}
-
-export const anyTicked = () => boxes().some((box) => box.checked && !box.disabled);

@@ -1,58 +1,75 @@
-// Shows the step that the address names, so that reload and Back work as on any site.
+// Shows the screen that the address names, if the state has come that far.
 
-import { showData } from "./data.js";
-import { $, all, clearProblems, remember, remembered, settings, showProblem } from "./dom.js";
+import { showChoices } from "./choose.js";
+import { $, all, clearProblems, say, settings, showProblem } from "./dom.js";
+import "./open.js";
+import { methodOf } from "./options.js";
 import { showResult } from "./result.js";
 import { abandon } from "./server.js";
-import "./start.js";
+import { current, state, update } from "./state.js";
 import { showUse } from "./use.js";
 
-const STEPS = {
-  start: { show: async () => null, problems: "file" },
-  data: { show: showData, problems: "run" },
-  result: { show: showResult, problems: "result" },
-  use: { show: showUse, problems: "batch" },
+const hasRule = () => state.source?.kind === "model" || current("analyze");
+// Each screen's step in the bar, its view, when it can be shown, and the screen before it.
+const SCREENS = {
+  start: { step: "start", view: "start", ready: () => true, show: () => {} },
+  data: { step: "data", view: "data", ready: () => state.source && state.source.kind !== "model", show: showChoices, before: "start" },
+  result: { step: "result", view: "result", ready: () => current("analyze"), show: () => showResult("analyze"), before: "data" },
+  comparison: { step: "result", view: "result", ready: () => current("compare"), show: () => showResult("compare"), before: "data" },
+  use: { step: "use", view: "use", ready: hasRule, show: showUse, before: "data" },
+  predictions: { step: "use", view: "result", ready: () => hasRule() && current("predict"), show: () => showResult("predict"), before: "use" },
 };
-let carried = null;
+let screen = "start";
 
-function markSteps(step, hash) {
-  const visited = { start: "#/", ...remembered("steps") };
-  if (step === "data" && visited.data !== hash) visited.result = visited.use = undefined;
-  visited[step] = hash;
-  remember("steps", visited);
-  for (const name in STEPS) {
-    const link = $(`step-${name}`);
-    if (visited[name]) link.href = visited[name];
+function drawBar() {
+  const results = [state.shown, "result", "comparison"];
+  for (const step of ["start", "data", "result", "use"]) {
+    const link = $(`step-${step}`);
+    const to = (step === "result" ? results : [step]).find((name) => SCREENS[name]?.ready());
+    if (to) link.href = `#/${to}`;
     else link.removeAttribute("href");
-    link.ariaCurrent = name === step ? "step" : null;
+    link.ariaCurrent = step === SCREENS[screen].step ? "step" : null;
   }
+  const names = [];
+  if (state.source) {
+    const method = settings.options.method.choices.find(([name]) => name === (state.source.method ?? methodOf()))[1];
+    names.push(state.source.name, screen === "comparison" ? say("comparison") : method);
+    if (screen === "predictions") names.unshift(state.batch.file.name);
+  }
+  $("context").textContent = names.join(" · ");
+  document.title = [...names, ...(names.length ? [] : [say("name")]), "discrim"].join(" · ");
 }
 
 async function route() {
-  const hash = location.hash || "#/";
-  const [, name, key] = hash.match(/^#\/(data|result|use)\/([\w-]+)$/) ?? [];
-  const step = name ?? "start";
-  const problem = carried;
-  carried = null;
+  screen = Object.keys(SCREENS).find((name) => location.hash === `#/${name}`) ?? "start";
+  while (!SCREENS[screen].ready()) screen = SCREENS[screen].before;
+  history.replaceState(null, "", `#/${screen}`);
+  const { step, view, show } = SCREENS[screen];
   abandon();
   clearProblems();
-  for (const view of all("main > section")) view.hidden = view.id !== `view-${step}`;
-  markSteps(step, hash);
+  for (const each of all("main > section")) each.hidden = each.id !== `view-${view}`;
+  update(step === "result" ? { shown: screen } : {});
   scrollTo(0, 0);
-  document.querySelector(`#view-${step} h1`)?.focus({ preventScroll: true });
-  const failure = await STEPS[step].show(key).catch((found) => ({ back: "#/", problem: found }));
-  if (hash !== (location.hash || "#/")) return;
-  if (failure) {
-    remember("steps", { ...remembered("steps"), [step]: undefined });
-    carried = failure.problem;
-    location.replace(failure.back);
-  } else if (problem) {
-    showProblem(problem, STEPS[step].problems);
+  document.querySelector(`#view-${view} h1`)?.focus({ preventScroll: true });
+  try {
+    await show();
+  } catch (problem) {
+    showProblem(problem, view);
   }
 }
 
+// A cookie, unlike the address, is not undone by Back.
 $("language").addEventListener("click", () => {
-  location.replace(`?lang=${settings.lang === "zh" ? "en" : "zh"}${location.hash}`);
+  document.cookie = `discrim-lang=${settings.lang === "zh" ? "en" : "zh"}; SameSite=Strict`;
+  location.reload();
 });
-addEventListener("hashchange", route);
+// A double click's second half would repeat the work, or land on the next screen.
+function ignoreRepeat(event) {
+  if (event.detail < 2 || !event.target.closest("button, .button, a")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+addEventListener("click", ignoreRepeat, true);
+addEventListener("statechange", drawBar);
+addEventListener("popstate", route);
 route();

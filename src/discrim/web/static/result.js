@@ -1,60 +1,57 @@
-// The third step: the report, and its downloads.
+// A report and its downloads: of an analysis, a comparison or a batch of predictions.
 
-import { $, all, clearProblems, make, remember, showProblem } from "./dom.js";
-import { address, ask, produce } from "./server.js";
+import { run } from "./choose.js";
+import { $, all, button, clearProblems, make, remark, say, showProblem } from "./dom.js";
+import { address, ask, busy, produce } from "./server.js";
+import { go, state } from "./state.js";
 
-let order = null;
-let asked = null;
+let kind = null;
 
-const origin = () => (asked.kind === "predict" ? `#/use/${asked.model}` : `#/data/${asked.file}`);
-
-// On failure, gives the step to go back to and the problem to show there.
-export async function showResult(key) {
-  [order, asked] = [key, null];
+export async function showResult(shown) {
+  kind = shown;
   $("report").replaceChildren();
-  $("toolbar").hidden = true;
-  try {
-    asked = await ask(`orders/${key}`);
-    const { file } = await produce(key, "view");
-    const report = await ask(`files/${file}`, { as: "text" });
-    if (order !== key) return null;
-    // The server's template has escaped all of the user's text.
-    $("report").innerHTML = report;
-  } catch (problem) {
-    return { back: asked ? origin() : "#/", problem };
-  }
-  for (const button of all("[data-kinds]")) button.hidden = !button.dataset.kinds.includes(asked.kind);
-  $("toolbar").hidden = false;
+  for (const each of all("[data-kinds]")) each.hidden = !each.dataset.kinds.includes(kind);
+  const [report, { reports }] = await busy(say("working"), async (signal) => {
+    const task = await produce(state[kind].order, "view", signal);
+    return [await ask(`files/${task.file}`, { as: "text", signal }), task];
+  });
+  // The server's template has escaped all of the user's text.
+  $("report").innerHTML = report;
+  if (reports.length) offerReports(reports);
   $("toolbar").focus({ preventScroll: true });
-  return null;
 }
 
-async function withProduct(product, use) {
-  clearProblems();
-  try {
-    use(await produce(order, product));
-  } catch (problem) {
-    showProblem(problem, "result");
+// A row's button puts its method into the form, so that the form always describes the result.
+function offerReports(reports) {
+  for (const row of all("#report-comparison table")[0].rows) {
+    const report = reports.find(({ name }) => name === row.cells[0].textContent.replace(/[\s*]+$/, "").trim());
+    const analyse = () => {
+      state.choices.values.method = report.method;
+      state.choices.methods[report.method] = Object.fromEntries(Object.entries(report.options).map(([name, value]) => [name, String(value)]));
+      run("analyze");
+    };
+    row.cells[0].after(make(row.cells[0].localName, {}, report ? button(say("full_report"), analyse) : ""));
   }
 }
 
-for (const button of all("[data-product]")) {
-  button.addEventListener("click", () =>
-    withProduct(button.dataset.product, ({ file, notices }) => {
+for (const each of all("[data-product]")) {
+  each.addEventListener("click", async () => {
+    clearProblems();
+    try {
+      const { file, notices } = await busy(say("working"), (signal) => produce(state[kind].order, each.dataset.product, signal));
       make("a", { href: address(`files/${file}`), download: "" }).click();
-      $("toolbar").append(...notices.map((text) => make("p", { className: "remark", role: "status" }, text)));
-    }),
-  );
+      for (const text of notices) $("toolbar").appendChild(remark(text)).classList.add("passing");
+    } catch (problem) {
+      showProblem(problem, "result");
+    }
+  });
 }
-$("use").addEventListener("click", () => withProduct("model", ({ file }) => (location.hash = `#/use/${file}`)));
-$("change").addEventListener("click", () => {
-  if (asked.state) remember(`form:${asked.file}`, asked.state);
-  location.hash = origin();
-});
+$("use").addEventListener("click", () => go("use"));
+$("change").addEventListener("click", () => go(kind === "predict" ? "use" : "data"));
 
-// The address's hash names the step, so the contents scroll without changing it.
+// The address's hash names the screen, so the contents scroll without changing it.
 $("report").addEventListener("click", (event) => {
-  const link = event.target.closest("nav a");
+  const link = event.target.closest("a[href^='#']");
   if (!link) return;
   event.preventDefault();
   const section = $(link.hash.slice(1));

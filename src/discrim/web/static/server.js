@@ -1,6 +1,7 @@
 // Requests to the server, and the progress dialog that covers the long ones.
 
 import { $, say, settings } from "./dom.js";
+import { state, update } from "./state.js";
 
 const QUIET_MILLISECONDS = 300;
 let current = null;
@@ -24,14 +25,16 @@ export async function ask(path, { method, body, signal, as = "json" } = {}) {
   throw await response.json().catch(() => ({ error: say("no_server") }));
 }
 
-// Runs `work(signal)` with a dialog from which it can be cancelled.
+// Runs `work(signal)` in place of any earlier work. Given a stage, a dialog offers to cancel it.
 export async function busy(stage, work) {
   abandon();
   const controller = (current = new AbortController());
   showStage(stage, 0);
-  const timer = setTimeout(() => $("busy").showModal(), QUIET_MILLISECONDS);
+  const timer = stage && setTimeout(() => $("busy").showModal(), QUIET_MILLISECONDS);
   try {
-    return await work(controller.signal);
+    const result = await work(controller.signal);
+    if (controller.signal.aborted) throw { cancelled: true };
+    return result;
   } finally {
     clearTimeout(timer);
     if (current === controller) $("busy").close();
@@ -50,26 +53,40 @@ function showStage(stage, share) {
 
 export async function upload(file, name = file.name) {
   if (file.size > settings.mostBytes) throw { error: say("upload_too_large") };
-  const path = `files?name=${encodeURIComponent(name)}`;
-  return (await busy(say("uploading"), (signal) => ask(path, { body: file, signal }))).file;
+  return busy(say("uploading"), async (signal) => {
+    const kept = await ask(`files?name=${encodeURIComponent(name)}`, { body: file, signal });
+    if (kept.kind === "table") return { ...kept, ...(await ask(`files/${kept.key}/sheets`, { signal })) };
+    return { ...kept, method: (await ask(`files/${kept.key}/model`, { signal })).method };
+  });
 }
 
 // Has the server make one product of an order, and gives its final state.
-export function produce(order, product) {
+export async function produce(order, product, signal) {
   const path = `orders/${order}/${product}`;
-  return busy(say("working"), async (signal) => {
-    try {
-      let state = await ask(path, { method: "POST", signal });
-      while (!state.file) {
-        if (state.problem || state.cancelled) throw state.problem ?? state;
-        showStage(state.stage, state.share);
-        state = await ask(path, { signal });
-      }
-      return state;
-    } finally {
-      if (signal.aborted) ask(path, { method: "DELETE" }).catch(() => {});
+  try {
+    let task = { cancelled: true };
+    while (!task.file) {
+      // The server drops work that nobody asks after, as in a tab that was put to sleep.
+      task = await ask(path, { method: task.cancelled ? "POST" : "GET", signal });
+      if (task.problem) throw task.problem;
+      showStage(task.stage, task.share);
     }
+    return task;
+  } finally {
+    if (signal.aborted) ask(path, { method: "DELETE" }).catch(() => {});
+  }
+}
+
+// Makes an order's report, and only then records it as the result of its kind.
+export async function fulfil(body) {
+  const asked = JSON.stringify(body);
+  if (state[body.kind]?.asked === asked) return;
+  const order = await busy(say("working"), async (signal) => {
+    const made = await ask("orders", { body, signal });
+    await produce(made.order, "view", signal);
+    return made.order;
   });
+  update({ [body.kind]: { order, asked } });
 }
 
 $("cancel").addEventListener("click", abandon);

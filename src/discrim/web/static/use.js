@@ -1,47 +1,58 @@
 // The last step: classifying a typed sample, or a file of them.
 
-import { $, all, clearProblems, make, onFile, remember, remembered, say, showProblem } from "./dom.js";
-import { ask, upload } from "./server.js";
+import { $, all, clearProblems, make, remark, say, showProblem } from "./dom.js";
+import { POSITIONS, READING, field, read, remedy, remedyButtons, set, writeReading } from "./fields.js";
+import { gridRow } from "./form.js";
+import { picked } from "./options.js";
+import { ask, busy, fulfil, produce } from "./server.js";
+import { go, keyOf, state, update } from "./state.js";
 
+const MOST_LISTED_CLASSES = 20;
 let model = null;
-const typed = () => all("#sample-fields :is(input, select)").map((control) => control.value);
 
-export async function showUse(key) {
-  model = key;
-  $("verdict").replaceChildren();
-  $("sample-fields").replaceChildren();
-  const { about, inputs } = await ask(`files/${key}/model`);
-  const { values = [], classified = false } = remembered(`sample:${key}`) ?? {};
-  $("model-about").textContent = about;
-  inputs.forEach(({ name, levels, mean }, at) => {
-    const id = `sample-${at}`;
-    const control = levels
-      ? make("select", { id }, ...["", ...levels].map((level) => new Option(level, level)))
-      : make("input", { id, autocomplete: "off", placeholder: say("mean", { value: mean }) });
-    control.value = values[at] ?? "";
-    const field = make("div", { className: "field" }, make("label", { htmlFor: id }, name), control);
-    field.dataset.field = `column:${name}`;
-    $("sample-fields").append(field);
+$("batch-fields").append(...READING.map((name) => field(name, `batch-${name}`)));
+
+export async function showUse() {
+  $("rule").hidden = true;
+  for (const id of ["verdict", "model-about"]) $(id).replaceChildren();
+  const { about, inputs } = await busy(say("working"), async (signal) => {
+    model = state.source.kind === "model" ? state.source.key : (await produce(state.analyze.order, "model", signal)).file;
+    return ask(`files/${model}/model`, { signal });
   });
-  if (classified) await classify();
+  $("model-about").textContent = about;
+  $("sample-fields").replaceChildren(...inputs.map(sampleField));
+  const alike = READING.filter((name) => name !== "sheet" && !POSITIONS.includes(name));
+  state.batch ??= { values: picked(state.choices.values, alike) };
+  drawBatch();
+  $("rule").hidden = false;
+  if (state.sample?.classified) await classify();
+}
+
+function sampleField({ name, levels, mean }, at) {
+  const id = `sample-${at}`;
+  const control = levels
+    ? make("select", { id, name }, ...["", ...levels].map((level) => new Option(level, level)))
+    : make("input", { id, name, autocomplete: "off", placeholder: mean ? say("mean", { value: mean }) : "" });
+  control.value = state.sample?.values[keyOf(name)] ?? "";
+  return make("div", { className: "field", dataset: { field: `column:${name}` } }, make("label", { htmlFor: id }, name), control);
 }
 
 async function classify() {
   clearProblems();
   $("verdict").replaceChildren();
   try {
-    const { predicted, measure, classes, note } = await ask(`files/${model}/classify`, { body: { values: typed() } });
-    remember(`sample:${model}`, { values: typed(), classified: true });
-    classes.sort((a, b) => (measure === "posterior" ? b[1] - a[1] : a[1] - b[1]));
-    const rows = classes.slice(0, 20).map(([label, value, text]) => {
-      const bar = measure === "posterior" ? make("progress", { value, ariaHidden: "true" }) : "";
-      return make("tr", {}, make("th", { scope: "row" }, label), make("td", {}, text), make("td", {}, bar));
-    });
+    const body = { values: all("#sample-fields [name]").map(read) };
+    const sample = state.sample;
+    const { predicted, header, rows, remarks } = await busy(null, (signal) => ask(`files/${model}/classify`, { body, signal }));
+    if (sample !== state.sample) return;
+    update({ sample: { ...sample, classified: true } });
+    const bar = (value) => (value === null ? "" : make("progress", { value, ariaHidden: "true" }));
+    const lines = rows.slice(0, MOST_LISTED_CLASSES).map(({ label, share, texts: [measure, ...others] }) => gridRow(label, make("span", { className: "row" }, bar(share), measure), ...others));
+    const head = make("tr", {}, make("td"), ...(header ?? []).map((text) => make("th", { scope: "col" }, text)));
     $("verdict").append(
       make("h3", {}, predicted === null ? say("no_verdict") : say("verdict", { label: predicted })),
-      rows.length ? make("small", {}, say(measure)) : "",
-      make("table", {}, ...rows),
-      note ? make("p", { className: "remark" }, note) : "",
+      ...remarks.map(remark),
+      make("table", {}, head, ...lines),
     );
     $("verdict").scrollIntoView({ block: "nearest" });
   } catch (problem) {
@@ -49,20 +60,53 @@ async function classify() {
   }
 }
 
-$("sample").addEventListener("input", () => {
+$("sample").addEventListener("input", ({ target }) => {
+  clearProblems();
   $("verdict").replaceChildren();
-  remember(`sample:${model}`, { values: typed() });
+  update({ sample: { values: { ...state.sample?.values, [keyOf(target.name)]: target.value } } });
 });
 $("sample").addEventListener("submit", (event) => {
   event.preventDefault();
   classify();
 });
-onFile($("batch-file"), async (picked) => {
+
+function drawBatch() {
+  const { file, values } = state.batch;
+  writeReading($("batch-fields"), values, file?.sheets ?? []);
+  $("batch-run").hidden = !file;
+  $("batch-run").textContent = say("classify_file", { name: file?.name });
+}
+
+async function classifyBatch() {
+  clearProblems();
+  drawBatch();
+  const { file, values } = state.batch;
   try {
-    const options = { sheet: $("batch-sheet").value };
-    const made = await ask("orders", { body: { kind: "predict", model, options, file: await upload(picked) } });
-    location.hash = `#/result/${made.order}`;
+    await fulfil({ kind: "predict", files: { data: file.key, model }, options: picked(values, READING) });
+    go("predictions");
   } catch (problem) {
-    showProblem(problem, "batch");
+    const offered = ({ option, value }) => READING.includes(option) && values[option] !== value;
+    const take = (each) => {
+      remedy(values, each);
+      update({ batch: state.batch });
+      classifyBatch();
+    };
+    $("batch-reading").open ||= !problem.cancelled;
+    showProblem({ ...problem, field: null }, "batch", remedyButtons(problem, offered, take));
   }
+}
+
+export function takeBatch(file) {
+  // Sheets and row numbers belong to the file before, if there was one.
+  if (state.batch.file) for (const name of ["sheet", ...POSITIONS]) delete state.batch.values[name];
+  update({ batch: { ...state.batch, file } });
+  classifyBatch();
+}
+
+$("batch-fields").addEventListener("input", ({ target }) => {
+  set(state.batch.values, target.name, read(target));
+  update({ batch: state.batch });
+  clearProblems();
+  drawBatch();
 });
+$("batch-run").addEventListener("click", classifyBatch);

@@ -1,0 +1,163 @@
+"""The preview reads a file as the analysis does, and no fault in it is a dead end."""
+
+import io
+import signal
+import subprocess
+
+import pandas as pd
+import pyreadstat
+import pytest
+from browsing import analyse, choose_target, example, give, on, press, running, shows
+from support import blob_table
+
+TABLE = blob_table(60, 3).round(2)
+ROWS = [list(TABLE.columns), *TABLE.to_numpy().tolist()]
+
+
+def workbook(**sheets):
+    stream = io.BytesIO()
+    with pd.ExcelWriter(stream) as book:
+        for name, rows in sheets.items():
+            pd.DataFrame(rows).to_excel(book, sheet_name=name, header=False, index=False)
+    return stream.getvalue()
+
+
+def test_a_header_of_two_rows(visit):
+    page = visit()
+    upper, lower = ["Sizes", None, None, "y"], ["x0", "x1", "x2", None]
+    give(page, "a.xlsx", workbook(data=[upper, lower, *ROWS[1:]]))
+    page.select_option("#target", "y")
+    page.uncheck("#predictors [value=x2]")
+    analyse(page, "variables: 2")
+
+
+def test_priors_for_an_spss_files_labelled_classes(visit, tmp_path):
+    table = TABLE.assign(y=TABLE["y"].str[1].astype(int))
+    labels = {"y": {0: "low", 1: "mid", 2: "high"}}
+    pyreadstat.write_sav(
+        table, tmp_path / "a.sav", variable_value_labels=labels, variable_measure={"y": "scale"}
+    )
+    page = visit()
+    page.set_input_files("#file", tmp_path / "a.sav")
+    choose_target(page, "y")
+    page.click("#more summary")
+    page.select_option("#priors", "given")
+    for label, share in (("low", "1/2"), ("mid", "1/4"), ("high", "1/4")):
+        page.get_by_label(label, exact=True).fill(share)
+    analyse(page, "low=0.5")
+
+
+def test_a_former_class_column_is_not_ticked(visit):
+    page = visit()
+    give(page, "a.csv", TABLE.assign(code=TABLE["y"].str[1]))
+    choose_target(page, "code")
+    page.select_option("#target", "y")
+    shows(page, "#class-counts", "c0")
+    on(page, "#predictors [value=code]").not_to_be_checked()
+
+
+def test_sheets_are_offered_past_a_cover_and_each_has_its_own_header_row(visit):
+    page = visit()
+    cover = [["Survey", "2024"]]
+    give(page, "a.xlsx", workbook(cover=cover, titled=[["Title"], [], *ROWS], plain=ROWS))
+    shows(page, "#file-card .problem", "no rows of data")
+    page.select_option("#sheet", "titled")
+    page.fill("#header_row", "3")
+    page.keyboard.press("Enter")
+    shows(page, "#layout", "Header in row 3")
+    page.select_option("#sheet", "plain")
+    shows(page, "#layout", "plain · Header in row 1")
+    assert page.input_value("#header_row") == ""
+
+
+def test_faulty_cells_are_marked_with_their_remedies_and_a_file_is_replaced(visit):
+    table = TABLE.assign(x3=TABLE["x0"] ** 2).astype(object)
+    table.loc[20, "x0"], table.loc[[30, 40], "x1"], table.loc[50, "x2"] = "3o", "lost", "x"
+    page = visit()
+    give(page, "a.csv", table)
+    on(page, "#preview .faulty").to_have_text(["3o", "lost", "lost", "x"])
+    choose_target(page, "y")
+    page.check("[value=quadratic]")
+    page.click("#analyze")
+    on(page, "#faults button:focus").to_have_text("Treat '3o' as missing")
+    press(page, "Skip row 22")
+    on(page, "#preview .faulty").to_have_count(3)
+    press(page, "Treat 'lost' as missing")
+    press(page, "Leave out x2")
+    on(page, ".problem").to_have_count(0)
+    analyse(page, "--skip-rows 22")
+    page.click("#change")
+    give(page, "b.csv", TABLE[["y", "x2", "x1", "x0"]], "#replace-file")
+    shows(page, "#notices", "except the rows to skip (22)")
+    on(page, ".steps a[href]").to_have_count(2)
+    analyse(page, "variables: 2")
+    shows(page, "#context", "b.csv · Quadratic")
+
+
+def test_an_unreadable_file_and_a_cancelled_read_have_a_way_on(visit):
+    page = visit()
+    give(page, "a.pdf", b"%PDF-1.4\n")
+    shows(page, "#file-card .problem", "PDF")
+    page.route("**/preview*", lambda route: None, times=1)
+    give(page, "a.csv", TABLE, "#replace-file")
+    page.click("#cancel")
+    shows(page, "#file-card .problem", "has not been read")
+    press(page, "Read again")
+    shows(page, "#preview-title", "60 rows")
+
+
+def test_a_batch_starts_from_the_training_files_reading_options(visit):
+    rows = TABLE[["y", "x0", "x1", "x2"]].replace("c0", "紅酒")
+    page = visit()
+    give(page, "a.csv", rows.to_csv(index=False, header=False).encode("big5"))
+    page.click("#reading summary")
+    page.fill("#encoding", "big5")
+    page.check("#no_header")
+    choose_target(page, "V1")
+    analyse(page)
+    page.click("#use")
+    on(page, "#batch-no_header").to_be_checked()
+    new = rows.head(9).astype(object)
+    new.iloc[4, 2] = "x"
+    give(page, "b.csv", new.to_csv(index=False, header=False).encode("big5"), "#batch-file")
+    press(page, "Skip row 5")
+    shows(page, "#report", "Rows classified: 8")
+    shows(page, "#report", "紅酒")
+
+
+def test_an_error_marks_its_own_cell_and_goes_with_its_cause(visit):
+    page = example(visit(), more=True)
+    page.get_by_label("virginica → setosa").fill("ten")
+    page.click("#analyze")
+    shows(page, "[data-field=costs] .problem", "cannot have 'ten' in the marked cell")
+    on(page, "[aria-invalid]").to_have_attribute("aria-label", "virginica → setosa")
+    page.keyboard.type("0")
+    on(page, ".problem, [aria-invalid]").to_have_count(0)
+    page.get_by_label("virginica → setosa").fill("1")
+    page.fill("#components", "５")
+    page.click("#analyze")
+    press(page, "Clear “Axes or components”")
+    analyse(page, "98.0%")
+
+
+def test_long_column_names_are_shown_whole(visit):
+    stem = "Concentration_in_the_upper_layer_of_the_sediment_sample_"
+    page = visit(viewport={"width": 375, "height": 700})
+    give(page, "a.csv", TABLE.add_prefix(stem))
+    shows(page, "#predictors", f"{stem}x2")
+    boxes = page.locator("#predictors label, #predictors, html")
+    assert boxes.evaluate_all("all => all.every(each => each.scrollWidth <= each.clientWidth)")
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="Windows ends a process without warning")
+def test_stopping_the_server_leaves_the_form_a_message_and_no_traceback(visit, tmp_path):
+    with running(tmp_path, subprocess.STDOUT) as server:
+        page = example(visit(port=server.port), "sonar", more=True)
+        page.check("#stepwise")
+        page.fill("#permutations", "1900")
+        page.click("#analyze")
+        shows(page, "#busy[open]", "Permuting")
+        server.terminate()
+        shows(page, ".actions .problem", "does not answer")
+        assert page.input_value("#permutations") == "1900"
+        assert server.stdout.read() == b""

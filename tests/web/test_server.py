@@ -1,0 +1,161 @@
+"""The server through plain HTTP: its guards, its files and its queue."""
+
+import http.client
+import json
+import mimetypes
+import re
+import signal
+import socket
+import threading
+import time
+from contextlib import closing
+
+import pytest
+from browsing import running
+from support import EXAMPLES
+
+from discrim.messages import catalog
+from discrim.runtime import progress
+from discrim.web import jobs
+from discrim.web.app import MOST_UPLOAD_BYTES, create_app
+from discrim.web.wording import PageTranslator
+
+
+def send(port, method, path, body=None, **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=20)
+    connection.request(
+        method, path, body, {name.replace("_", "-"): value for name, value in headers.items()}
+    )
+    response = connection.getresponse()
+    return response.status, response.read().decode()
+
+
+def test_other_sites_are_refused(port):
+    assert send(port, "POST", "/api/examples/iris", Origin=f"http://127.0.0.1:{port}")[0] == 200
+    for headers in (
+        {"Host": f"rebound.example:{port}"},
+        {"Origin": "http://other.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Sec_Fetch_Site": "cross-site"},
+    ):
+        assert send(port, "POST", "/api/examples/iris", **headers)[0] == 403
+    assert send(port, "GET", "/", Host="rebound.example")[0] == 403
+
+
+def test_a_large_upload_is_refused_from_its_header(port):
+    status, text = send(port, "POST", "/api/files", Content_Length=str(MOST_UPLOAD_BYTES + 1))
+    assert status == 413 and "discrim analyze" in text
+
+
+def test_a_busy_port_is_named(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "cannot be used" in cli("serve", "--port", taken.getsockname()[1], status=2)
+
+
+@pytest.mark.skipif(
+    not hasattr(signal, "SIGHUP"), reason="Windows ends a process without warning it"
+)
+def test_uploads_are_private_and_removed_on_exit(tmp_path):
+    with running(tmp_path) as server:
+        assert (
+            len(
+                json.loads(send(server.port, "POST", "/api/files?name=../secret.csv", "a,b\n")[1])[
+                    "key"
+                ]
+            )
+            >= 22
+        )
+        (stored,) = tmp_path.glob("*/*.csv")
+        assert "secret" not in stored.name and stored.parent.stat().st_mode & 0o077 == 0
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_killed_servers_uploads_are_swept_and_a_running_ones_are_not(tmp_path):
+    (tmp_path / "discrim-page-notes").mkdir()
+    with running(tmp_path) as alive, running(tmp_path) as killed:
+        send(alive.port, "POST", "/api/files?name=a.csv", "a")
+        send(killed.port, "POST", "/api/files?name=a.txt", "a")
+        killed.kill()
+        killed.wait()
+        assert len(list(tmp_path.glob("*/*.txt"))) == 1
+        with running(tmp_path):
+            assert [path.suffix for path in tmp_path.glob("*/*.*")] == [".csv"]
+    assert (tmp_path / "discrim-page-notes").is_dir()
+
+
+@pytest.fixture
+def client(tmp_path):
+    with closing(jobs.JobQueue(tmp_path)) as queue:
+        yield create_app(queue).test_client()
+
+
+def ordered(client, **options):
+    files = {"data": client.post("/api/examples/iris").json["key"]}
+    body = {"kind": "analyze", "files": files, "options": {"target": "Species", **options}}
+    return f"/api/orders/{client.post('/api/orders', json=body).json['order']}"
+
+
+def made(client, order, product):
+    state = client.post(f"{order}/{product}").json
+    while not state["file"]:
+        state = client.get(f"{order}/{product}").json
+    return client.get(f"/api/files/{state['file']}").data
+
+
+def test_old_results_are_let_go_and_worked_out_again(client):
+    orders = [ordered(client) for _ in range(5)]
+    assert len({made(client, order, "predictions_csv") for order in orders}) == 1
+    assert len(client.application.extensions["jobs"]._results.values()) == 3
+    assert made(client, orders[0], "model") == made(client, orders[-1], "model")
+
+
+def test_the_page_can_name_no_path_and_no_host(client):
+    order = ordered(client, test=str(EXAMPLES / "wine.csv"), scheduler="nowhere")
+    assert json.loads(made(client, order, "json"))["tables"]["summary"][0]["validation"] == "loo"
+    files = {"data": client.post("/api/examples/iris").json["key"]}
+    for body in (
+        [],
+        {"kind": "analyze"},
+        {"kind": "predict", "files": files},
+        {"kind": "analyze", "files": files | {"test": str(EXAMPLES / "wine.csv")}},
+        {"kind": "analyze", "files": files, "options": {"folds": [2]}},
+    ):
+        assert 400 <= client.post("/api/orders", json=body).status_code < 500
+
+
+def test_a_waiting_job_says_so_and_runs_once_a_closed_tabs_has_stopped(client, monkeypatch):
+    def endless(order):
+        started.set()
+        while order.request.seed:
+            progress.checkpoint()
+            time.sleep(0.01)
+        return usual(order)
+
+    usual, started = jobs.Order.run, threading.Event()
+    monkeypatch.setattr(jobs.Order, "run", endless)
+    monkeypatch.setattr(jobs, "_MOST_SILENT_TICKS", 4)
+    client.application.extensions["jobs"]._running = threading.Semaphore(1)
+    closed, waiting = ordered(client, seed=1), ordered(client)
+    client.post(f"{closed}/json")
+    started.wait()
+    stages = [client.post(f"{waiting}/json").json["stage"]]
+    while not (state := client.get(f"{waiting}/json").json)["file"]:
+        stages.append(state["stage"])
+    assert "Waiting for other analyses to finish" in stages
+    assert client.get(f"{closed}/json").json["cancelled"]
+
+
+def test_scripts_are_served_as_scripts_whatever_the_registry_says(tmp_path):
+    mimetypes.add_type("text/plain", ".js")
+    with create_app(jobs.JobQueue(tmp_path)).test_client().get("/static/main.js") as response:
+        assert response.mimetype == "text/javascript"
+
+
+def test_messages_name_controls_that_the_page_has():
+    say = PageTranslator("en", "page")
+    assert "“Predictors” boxes" in say(
+        "error.bad_level_count", column="a", count=9, value=1, most=2
+    )
+    own = [key.split("_", 1) for key in catalog("page") if re.match("(error|notice)_", key)]
+    assert own and all(key in catalog(name) for name, key in own)

@@ -1,0 +1,157 @@
+"""One chain for each tab: file → choices → result → rule."""
+
+import re
+
+import pandas as pd
+from browsing import analyse, classify, download, example, give, on, press, shows
+from support import EXAMPLES, blob_table, read_json
+
+IRIS = pd.read_csv(EXAMPLES / "iris.csv")
+
+
+def test_the_rule_is_always_that_of_the_latest_analysis(visit):
+    page = example(visit())
+    analyse(page)
+    page.click("#use")
+    classify(page, 6.0, 2.9, 4.9, 1.6)
+    shows(page, "#verdict", re.compile(r"Class: versicolor.*(59|60)\.\d%"))
+    page.click("#step-data")
+    page.click("#more summary")
+    page.select_option("#priors", "given")
+    shows(page, "#outdated", "have changed")
+    on(page, ".steps a[href]").to_have_count(2)
+    page.go_back()  # The first model's screen is gone.
+    on(page, "#step-data").to_have_attribute("aria-current", "step")
+    for label, share in zip(IRIS["Species"].unique(), ("１／１０", "０。１", "80%"), strict=True):
+        page.get_by_label(label, exact=True).fill(share)
+    analyse(page)
+    page.click("#step-use")
+    shows(page, "#verdict", re.compile(r"Class: virginica.*84\.\d%"))
+
+
+def test_every_step_and_the_title_name_one_file_and_model(visit, tmp_path):
+    page = example(visit())
+    analyse(page)
+    model = download(page, "model", tmp_path).read_bytes()
+    page.click("#use")
+    on(page, "#sample").to_be_visible()
+    give(page, "new.csv", IRIS.head(7), "#batch-file")
+    shows(page, "#report", "Rows classified: 7")
+    assert page.title() == "new.csv · iris.csv · Linear (Bayes) · discrim"
+    page.click("#step-result")
+    shows(page, "#report", "98.0%")
+    page.click("#step-start")
+    give(page, "blobs.csv", blob_table(), "#model-file")
+    shows(page, "#preview-title", "blobs.csv")
+    for _ in range(4):
+        page.go_back()
+        shows(page, "#context", "blobs.csv")
+        on(page, "#view-result").to_be_hidden()
+    page.click("#step-start")
+    give(page, "saved.txt", model)
+    shows(page, "#model-about", "setosa")
+    assert page.title() == "saved.txt · Linear (Bayes) · discrim"
+    on(page, ".steps a[href]").to_have_text(["1 Data", "4 Use the rule"])
+
+
+def test_each_method_keeps_its_own_options_and_offers_what_can_work(visit):
+    page = example(visit(), "wine", more=True)
+    page.fill("#components", "1")
+    page.click("#more summary")
+    shows(page, "#more-set", "Axes or components: 1")
+    page.check("[value=fisher]")
+    on(page, "#more-set").to_be_empty()
+    analyse(page, "98.9%")
+    page.click("#change")
+    page.click("#more summary")
+    on(page, "#threshold").to_be_hidden()
+    page.check("[value=distance]")
+    page.select_option("#covariance", "identity")
+    page.check("[value=density]")
+    on(page, "#covariance option").to_have_text(["Default", "Pooled", "Each class's own"])
+    assert page.input_value("#covariance") == ""
+    page.check("[value=linear]")
+    assert page.input_value("#components") == "1"
+
+
+def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, tmp_path):
+    page = example(visit(), "drought", more=True)
+    page.check("[value=fisher]")
+    shows(page, "[data-field=costs]", "a comparison does")
+    page.get_by_label("1 → 2").fill("7/2")
+    page.check("#stepwise")
+    page.select_option("#balance", "undersample")
+    page.select_option("#convention", "sas")
+    page.select_option("#validate", "holdout")
+    analyse(page, "Recommended", "#compare")
+    settings = str(read_json(download(page, "json", tmp_path)))
+    assert all(each in settings for each in ("1:2=3.5", "stepwise", "undersample", "sas"))
+    rows = page.locator("#report-comparison table").first.locator("tr")
+    assert not rows.filter(has_text="Logistic").get_by_role("button").count()
+    rows.filter(has_text="Regularized").get_by_role("button").click()
+    shows(page, "#context", "Quadratic")
+    shows(page, "#report", "--pooling auto")
+    page.go_back()
+    shows(page, "#report", "Recommended")
+    page.click("#change")
+    on(page, "#pooling").to_have_value("auto")
+
+
+def test_the_language_outlasts_back_and_keeps_a_typed_sample(visit):
+    page = example(visit())
+    analyse(page)
+    page.click("#use")
+    classify(page, 5, "３．４", "3/2", 0.2)
+    shows(page, "#verdict", "Class: setosa")
+    page.click("#language")
+    shows(page, "#verdict", "判为：setosa")
+    assert page.input_value("#sample-2") == "3/2"
+    page.go_back()
+    shows(page, "#report .lead", "验证准确率")
+
+
+def test_a_verdict_explains_costs_and_warns_about_units(visit):
+    page = example(visit(), more=True)
+    page.get_by_label("virginica → versicolor").fill("10")
+    analyse(page)
+    page.click("#use")
+    classify(page, 6.0, 2.9, 4.9, 1.6)
+    shows(page, "#verdict", "Class: virginica")
+    shows(page, "#verdict .remark", "versicolor is the most probable class")
+    classify(page, 60, 29, 49, 16)
+    shows(page, "#verdict", "Check the units")
+
+
+def test_a_double_click_counts_once(visit):
+    page, posted = example(visit()), []
+    page.on("request", lambda sent: sent.method == "POST" and posted.append(sent.url))
+    page.dblclick("#analyze")
+    shows(page, "#report", "98.0%")
+    with page.expect_download():
+        page.dblclick("[data-product=json]")
+    press(page, "← Change the settings")
+    analyse(page, "98.0%")
+    assert [sum(part in url for url in posted) for part in ("/orders?", "/json?")] == [1, 1]
+
+
+def test_automatic_choice_with_gaps_a_transform_and_a_category(visit):
+    table = blob_table(60, 2).assign(site=[1, 2, 3] * 20)
+    table.loc[::5, "x0"] = None
+    page = visit()
+    page.fill("#paste", "something else")
+    press(page, "Clear")
+    assert page.input_value("#paste") == ""
+    give(page, "a.csv", table)
+    page.select_option("#target", "y")
+    page.get_by_label("Type of site").select_option("category")
+    page.check("[value=auto]")
+    page.select_option("#validate", "holdout")
+    page.click("#more summary")
+    page.select_option("#missing", "median")
+    page.select_option("#transform", "ranks")
+    analyse(page)
+    for part in ("--method auto", "--categorical site", "--missing median", "--transform ranks"):
+        shows(page, "#report", part)
+    page.click("#use")
+    on(page, "#sample-fields select option").to_have_text(["", "1", "2", "3"])
+    assert not page.get_attribute("#sample-0", "placeholder")
