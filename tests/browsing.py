@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-PATIENCE = 60_000  # Milliseconds.
+PATIENCE = 40_000  # Milliseconds.
 
 
 @contextmanager

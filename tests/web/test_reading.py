@@ -24,11 +24,11 @@ def workbook(**sheets):
 
 def test_a_header_of_two_rows(visit):
     page = visit()
-    upper, lower = ["Sizes", None, None, "y"], ["x0", "x1", "x2", None]
+    upper, lower = ["Size", "Shape", None, "y"], ["x0", "x1", "x2", None]
     give(page, "a.xlsx", workbook(data=[upper, lower, *ROWS[1:]]))
-    page.select_option("#target", "y")
-    page.uncheck("#predictors [value=x2]")
-    analyse(page, "variables: 2")
+    page.uncheck("#predictors [value=V3]")
+    choose_target(page, "y")
+    analyse(page, "--exclude x2")
 
 
 def test_priors_for_an_spss_files_labelled_classes(visit, tmp_path):
@@ -60,6 +60,9 @@ def test_sheets_are_offered_past_a_cover_and_each_has_its_own_header_row(visit):
     page = visit()
     cover = [["Survey", "2024"]]
     give(page, "a.xlsx", workbook(cover=cover, titled=[["Title"], [], *ROWS], plain=ROWS))
+    shows(page, "#layout", "titled")
+    page.click("#reading summary")
+    page.select_option("#sheet", "cover")
     shows(page, "#file-card .problem", "no rows of data")
     page.select_option("#sheet", "titled")
     page.fill("#header_row", "3")

@@ -92,7 +92,8 @@ def _choose_sheet(
         named, full = row_naming(grid, names), first_full_row(grid)
         if full is None:
             continue
-        wide = sum(cell is not None for cell in grid[full]) > 1
+        # A cover may have one full row, with nothing under it.
+        wide = sum(cell is not None for cell in grid[full]) > 1 and any(map(any, grid[full + 1 :]))
         headed = named is not None and (named <= full or has_samples_in_columns(grid, names))
         if headed or (wide and not names):
             return sheet

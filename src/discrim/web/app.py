@@ -154,18 +154,19 @@ def file_sheets(key: str) -> Json:
 def file_preview(key: str) -> Json:
     stored, asked = _jobs().files[key], form.request_of(_body()["options"], "analyze", {})
     try:
-        return _shown(preview(stored.path, asked, stored.name))
+        return _shown(key, preview(stored.path, asked, stored.name))
     except DiscrimError as error:
         if not asked.target:
             raise
         # The class column helps to find the header. Without it, another can still be chosen.
         found = preview(stored.path, replace(asked, target=None), stored.name)
-        return _shown(found) | {"problem": _problem(error.message)}
+        return _shown(key, found) | {"problem": _problem(error.message)}
 
 
-def _shown(found: Preview) -> Json:
+def _shown(key: str, found: Preview) -> Json:
     counts = found.counts
     return {
+        "file": key,
         "rows": found.rows,
         "columns": [vars(column) for column in found.columns],
         "cells": list(found.cells.items()),

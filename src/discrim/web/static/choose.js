@@ -4,7 +4,7 @@ import { $, all, button, clearProblems, problemBox, remark, say, settings, showP
 import { READING, read, remedy, remedyButtons, set, writeReading } from "./fields.js";
 import { drawForm } from "./form.js";
 import { applying, candidates, holderOf, isSet, ofKind, orderFor, setColumn } from "./options.js";
-import { drawPreview, faultsOf, loadPreview, prune } from "./preview.js";
+import { drawPreview, faultsOf, followColumns, loadPreview, prune } from "./preview.js";
 import { fulfil } from "./server.js";
 import { go, state, update } from "./state.js";
 
@@ -33,7 +33,9 @@ async function refresh(cleared = []) {
   const found = await loadPreview().catch((problem) => ({ failure: problem }));
   if (turn !== turns || state.source.kind === "model") return false;
   if (found.failure?.cancelled && $("view-data").hidden) return false;
+  const before = table;
   table = found.failure ? null : found;
+  if (before && table && followColumns(before, table)) return refresh(cleared);
   const lost = table ? prune(table) : [];
   if (lost.length) return refresh([...cleared, ...lost]);
   draw();

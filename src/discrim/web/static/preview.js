@@ -25,6 +25,19 @@ export function loadPreview() {
   return last.table;
 }
 
+// Another header row or encoding renames the same columns, so the choices follow them by place.
+export function followColumns(before, after) {
+  const shape = ({ file, layout, columns }) => keyOf(file, layout.sheet, layout.transpose, columns.length);
+  if (before === after || shape(before) !== shape(after)) return false;
+  const { values, columns } = state.choices;
+  const renamed = new Map(before.columns.map(({ name }, at) => [name, after.columns[at].name]));
+  for (const { name } of after.columns) renamed.delete(name);
+  for (const [old, name] of renamed) if (columns[keyOf(old)]) columns[keyOf(name)] = columns[keyOf(old)];
+  const follow = (name) => renamed.get(name) ?? name;
+  for (const [name, value] of Object.entries(picked(values, ofKind("column", "columns")))) values[name] = Array.isArray(value) ? value.map(follow) : follow(value);
+  return renamed.size > 0;
+}
+
 // Clears the options that name a column or a class that the table lacks, and gives their labels.
 export function prune(table) {
   const { values } = state.choices;
