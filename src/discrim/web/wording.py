@@ -12,11 +12,11 @@ Json = dict[str, Any]
 
 
 class PageTranslator(Translator):
-    """The page's catalog may reword an error, or name the control that stands for an option."""
+    """The page's catalog may reword a message, or name the control that stands for an option."""
 
-    def say(self, message: Message) -> str:
-        own = message.code.replace(".", "_")
-        return self(f"page.{own}" if own in catalog("page") else message.code, **message.fields)
+    def __call__(self, key: str, /, **fields: Any) -> str:
+        own = key.replace(".", "_", 1)
+        return super().__call__(f"page.{own}" if own in catalog("page") else key, **fields)
 
     def _option(self, name: str, value: str | None) -> str:
         if self.interface == "page" and f"control_{name}" in catalog("page"):
