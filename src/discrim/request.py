@@ -27,6 +27,7 @@ from discrim.core.options import (
 )
 from discrim.messages import DiscrimError, Message
 from discrim.methods import METHODS
+from discrim.model.cutoff import CUTOFF
 from discrim.model.recipe import (
     LABEL_CASE,
     PREPROCESSING,
@@ -41,6 +42,11 @@ _data, _decision, _validation, _run = (
 )
 _VALIDATED = {"validate": ("kfold", "holdout", "loo", "given", None)}
 _WITH_POSTERIORS = {"method": tuple(name for name, each in METHODS.items() if each.probabilistic)}
+# With given parameters: the groups of options that keep a meaning, and the others that do.
+_WITHOUT_ROWS, _FOR_SAMPLES = (
+    ("method", "decision", "file"),
+    ("parameters", "target", "id", "steps"),
+)
 
 
 @dataclass(frozen=True)
@@ -57,10 +63,12 @@ class Request:
     classes: tuple[str, ...] | None = _data(LABELS)
     versus_rest: str | None = _data(LABEL, excludes=("classes",))
     label_case: str | None = _data(LABEL_CASE)
+    parameters: Any = _data(FILE)
 
     method: str = option(choice(*METHODS), "linear")
 
     positive: str | None = _decision(LABEL)
+    cutoff: float | str | None = _decision(CUTOFF, needs=_WITH_POSTERIORS)
     min_posterior: float | None = _decision(SHARE, needs=_WITH_POSTERIORS)
     convention: str | None = _decision(choice("spss", "sas"))
 
@@ -103,6 +111,10 @@ class Request:
             layout=Layout(**layout),
         )
         check_together(OPTIONS, own | layout, validate=request.validation)
+        if request.parameters is not None:
+            for name in request.given():
+                if OPTIONS[name].group not in _WITHOUT_ROWS and name not in _FOR_SAMPLES:
+                    raise DiscrimError("needs_training_rows", option=name)
         if request.convention and not request._has_conventions():
             raise DiscrimError("option_not_for_method", option="convention", method=request.method)
         return request
@@ -163,7 +175,7 @@ COMMAND_OPTIONS = {
             "balance",
             *_in_groups("validation", "stepwise", "file"),
         ]
-        if name != "permutations"
+        if name not in ("permutations", "parameters")
     ],
 }
 _SYNONYMS = {"cost": "costs", "n_components": "components"}

@@ -9,18 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from discrim.analysis import notices, setup
+from discrim.analysis import notices, selection, setup
+from discrim.analysis.casewise import Casewise, lists_every_row
 from discrim.analysis.classifier import Classifier
 from discrim.analysis.fitting import Fit, about_fit, fit_model, observations_of
+from discrim.analysis.from_parameters import from_parameters
 from discrim.analysis.model_tables import model_tables
 from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
 from discrim.analysis.scoring_pass import ScoringPass, score_all, with_observations_tallied
 from discrim.analysis.summary import Summary, with_figures
-from discrim.analysis.tables import functions, significance
+from discrim.analysis.tables import clinical, functions, significance
 from discrim.analysis.tables.descriptive import group_statistics
-from discrim.analysis.tables.grid import Tables, frame
+from discrim.analysis.tables.grid import Grid, Tables, frame, gathered
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
 from discrim.analysis.tables.worked import Worked, worked_steps
 from discrim.core.arrays import Floats
@@ -30,6 +32,7 @@ from discrim.evaluation.assessment import (
     assess,
     curves_within_folds,
 )
+from discrim.evaluation.leave_one_out import LeaveOneOut
 from discrim.evaluation.observations import Observations
 from discrim.evaluation.permutation import check_permutations, permutation_p_value
 from discrim.evaluation.schemes import Plan
@@ -42,7 +45,11 @@ from discrim.runtime.cluster import connected
 
 
 def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None) -> Analysis:
-    """`names` may give the "data" and "test" files other names to go by in messages."""
+    """`names` may give the "data", "test" and "parameters" files other names to go by."""
+    if request.parameters is not None:
+        return from_parameters(data, request, names or {})
+    if data is None:
+        raise DiscrimError("no_data")
     plan = setup.plan_of(request)
     with connected(request.scheduler) as cluster:
         progress.begin("read")
@@ -55,7 +62,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
     positive, about_positive = notices.positive_class(request, dataset)
     progress.begin("fit")
     observations = observations_of(request, dataset)
-    fit, rows = fit_model(request, dataset, observations, plan), observations.rows
+    fit, rows = fit_model(request, dataset, observations, plan, positive), observations.rows
     model, subject, scheme, sample = fit.model, fit.subject, fit.scheme, fit.sample
     if request.permutations and scheme is not None:
         check_permutations(subject, scheme, request.permutations)
@@ -77,6 +84,9 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
             partial(assess, subject, seed=seed), curves["held_out"], rows, seed
         )
         curves["held_out"] = averaged or curves["held_out"]
+    if fit.holdout:
+        tested = assessments["held_out"].roc_sample
+        curves["held_out"] = tested.at_cutoffs_of(curves["held_out"], curves["training"])
     summary = with_figures(_summary(fit, positive), metrics, scoring.counts, classes, model.recipe)
     if request.permutations and scheme is not None:
         progress.begin("permute")
@@ -87,7 +97,11 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         summary = replace(summary, permutation_p_value=p_value)
 
     progress.begin("tables")
-    tables, skipped = _model_tables(fit, classifier, seed)
+    tables, skipped = _model_tables(fit, classifier, seed, positive, observations.independent)
+    if scheme is not None and (on_chosen := selection.leave_one_out_on_chosen(fit, seed)):
+        summary = replace(summary, optimistic_accuracy=on_chosen.accuracy)
+        counts = {"count": on_chosen.confusion}
+        tables["optimistic_confusion"] = Grid("actual", classes, "predicted", classes, counts)
     worked: list[Worked] = []
     if request.steps:
         try:
@@ -103,7 +117,9 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         | tables
         | model_tables(fit, dataset, observations)
         | metric_tables(metrics, classes, model.recipe.method.priors is not None)
-        | roc_table(curves, metrics, classes, averaged is not None)
+        | roc_table(curves, metrics, classes, averaged is not None, fit.holdout)
+        | clinical.clinical_tables(model, positive, assessments, not fit.holdout)
+        | clinical.cutoff_table(model)
         | dict(scoring.listed),
         notices=[
             *notices.missed_classes(metrics, model),
@@ -126,6 +142,8 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         plot=ScorePlot.of(fit, classifier.axes, summary, seed) if classifier.axes else None,
         normality_p_value=significance.normality_p_value(tables),
         criterion=next(filter(None, (step.criterion() for step in model.recipe.steps)), None),
+        entered=selection.order_of_entry(fit),
+        casewise_complete=lists_every_row(dataset),
         worked=worked,
     )
 
@@ -133,14 +151,18 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
 def _scored(
     fit: Fit, dataset: Dataset, observations: Observations, tallier: Tallier
 ) -> tuple[Classifier, ScoringPass]:
-    model, scheme = fit.model, fit.scheme
+    model, scheme, updates = fit.model, fit.scheme, None
+    if (rule := fit.plain_rule) and observations.independent and (model.closed_form or fit.selects):
+        updates = LeaveOneOut(rule, observations.rows.whole_rows)
 
     def use(validator: Validator | None) -> tuple[Classifier, ScoringPass]:
         axes, repeats = model.rule.axes or model.axes, scheme.repeats if scheme else 0
         by_row = observations.by_row(validator, scheme) if validator and scheme else None
         classifier = Classifier(model, axes, by_row, repeats, fit.holdout, observations.marking)
         progress.begin("classify")
-        scoring = score_all(dataset, classifier, tallier)
+        scoring = score_all(
+            dataset, classifier, tallier, Casewise(classifier, updates, lists_every_row(dataset))
+        )
         if observations.pairs is not None:
             batch = observations.rows.gather()
             held_out = [validator.scored(batch, at) for at in range(repeats)] if validator else []
@@ -152,15 +174,18 @@ def _scored(
     return use(None) if scheme is None else fit.subject.validate(scheme, use)
 
 
-def _model_tables(fit: Fit, classifier: Classifier, seed: int) -> tuple[Tables, dict[str, Message]]:
-    """Each table that the data can support, and the reason for each that it cannot."""
+def _model_tables(
+    fit: Fit, classifier: Classifier, seed: int, positive: str | None, independent: bool
+) -> tuple[Tables, dict[str, Message]]:
     model, rule, axes = fit.model, fit.model.rule, classifier.axes
     moments, tests = fit.prepared.moments, significance.SignificanceTests(fit.prepared, seed)
 
     def canonical() -> Tables:
         if axes is None:
             _ = tests.classical  # Raises the reason.
-        return {} if axes is None else functions.canonical_tables(rule, axes, moments)
+        search = selection.searched(fit)
+        candidates = search and (search[1].moments, search[0].columns)
+        return {} if axes is None else functions.canonical_tables(rule, axes, moments, candidates)
 
     makers: dict[str, Callable[[], Tables]] = {
         "manova": tests.manova,
@@ -170,18 +195,20 @@ def _model_tables(fit: Fit, classifier: Classifier, seed: int) -> tuple[Tables, 
         "eigenvalues": canonical,
         "wilks": dict if rule.has_feature_space else tests.wilks,
         "classification_functions": partial(functions.classification_tables, rule),
+        "log_odds": partial(
+            clinical.log_odds_table,
+            model,
+            positive,
+            tests if fit.plain_rule and independent else None,
+        ),
     }
-    tables: Tables = {}
-    skipped = {}
-    for key, make in makers.items() if moments.width else ():
-        try:
-            tables |= make()
-        except DiscrimError as error:
-            skipped[key] = error.message
-    if any(step.reduces for step in model.recipe.steps):
+    tables, skipped = gathered(makers if moments.width else {})
+    if fit.selects:
         tables = significance.marked_descriptive(tables)
     of_steps = {key: frame(each) for step in model.steps for key, each in step.tables().items()}
-    return group_statistics(fit.described, rule) | of_steps | tables, skipped
+    return group_statistics(fit.described, rule) | of_steps | selection.stepwise_tables(
+        fit
+    ) | tables, skipped
 
 
 def _summary(fit: Fit, positive: str | None) -> Summary:

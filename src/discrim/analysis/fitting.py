@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from discrim.analysis import setup
 from discrim.analysis.classifier import typicality_of
 from discrim.analysis.tables.functions import reported_axes
 from discrim.analysis.tables.significance import SAMPLED_ROWS
-from discrim.core.rows import Batch
+from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import class_sample
 from discrim.dataset.dataset import Dataset
 from discrim.evaluation.assessment import assess
@@ -18,19 +20,42 @@ from discrim.evaluation.validation import ModelSubject, training_part
 from discrim.messages import DiscrimError, Message, notice
 from discrim.model.model import Model
 from discrim.request import Request
+from discrim.rules.rule import Rule
 from discrim.rules.typicality import Ordinary, measured_columns
 from discrim.steps.step import Training
 
 _NARROW_MARGIN = 4
+_STEADY_PREDICTIONS, _MOST_STEADIED_COLUMNS = 400, 100
+_STEADIED_QUICK_FITS, _STEADIED_SLOW_FITS = (100, 20), (40, 5)  # The most rows, and repeats.
 
 
 @dataclass(frozen=True)
 class Fit:
     subject: ModelSubject
     scheme: Scheme | None
-    described: Training  # The training rows before any step chose among their columns,
-    prepared: Training  # and after all the steps.
-    sample: Batch  # Of the latter.
+    stages: Sequence[Training]  # The training rows before each step, and after the last.
+    sample: Batch  # Of the last.
+
+    @property
+    def prepared(self) -> Training:
+        return self.stages[-1]
+
+    @property
+    def described(self) -> Training:
+        """Before any step chose among the columns."""
+        steps = enumerate(self.model.recipe.steps)
+        return self.stages[next((at for at, step in steps if step.reduces), -1)]
+
+    @property
+    def selects(self) -> bool:
+        return any(step.reduces for step in self.model.recipe.steps)
+
+    @property
+    def plain_rule(self) -> Rule | None:
+        """What gives the rule's leave-one-out scores, on its columns as they were prepared."""
+        model, method = self.model, self.model.recipe.method
+        refits = model.recipe.choice or model.unresampled or method.tunes or method.robust
+        return None if refits else model.rule.closed_form
 
     @property
     def model(self) -> Model:
@@ -47,9 +72,11 @@ def observations_of(request: Request, dataset: Dataset) -> Observations:
     return Observations.of(dataset.rows, grouped, independent, tested)
 
 
-def fit_model(request: Request, dataset: Dataset, observations: Observations, plan: Plan) -> Fit:
+def fit_model(
+    request: Request, dataset: Dataset, observations: Observations, plan: Plan, positive: str | None
+) -> Fit:
     rows, coding, grouped = observations.rows, dataset.coding, observations.grouped
-    recipe, scheme = setup.recipe_of(request, dataset), None
+    recipe, scheme = setup.recipe_of(request, dataset, positive), None
     if plan.kind in ("holdout", "given"):
         scheme = plan.scheme(rows, False, grouped).as_holdout
     data = Training(training_part(rows, scheme), recipe.method.separate, described=True)
@@ -72,9 +99,26 @@ def fit_model(request: Request, dataset: Dataset, observations: Observations, pl
         model = replace(model, axes=reported_axes(model, stages[-1].moments, stages[-1].rows))
     subject = ModelSubject.of(model, data, rows, scheme)
     if scheme is None and request.validation != "none":
+        chosen = request.validation or request.repeats or request.permutations
+        if not (chosen or grouped or subject.closed_form):
+            plan = replace(plan, repeats=_steadying_repeats(model, rows))
         scheme = plan.scheme(rows, subject.closed_form, grouped)
-    unreduced = next((at for at, step in enumerate(model.recipe.steps) if step.reduces), -1)
-    return Fit(subject, scheme, stages[unreduced], stages[-1], sample)
+    return Fit(subject, scheme, stages, sample)
+
+
+def _steadying_repeats(model: Model, rows: Rows) -> int:
+    """On few rows, the luck of one division into ten folds would move the headline.
+
+    Leave-one-out has no such luck, but where variables are selected it varies twice as much
+    between samples, and its interval often misses.
+    """
+    recipe, count = model.recipe, rows.count
+    reads_rows = recipe.gathers or any(step.reads_rows for step in recipe.steps)
+    tunes = recipe.method.tunes or recipe.method.robust or model.rule.state.regularized
+    most_rows, most = _STEADIED_SLOW_FITS if reads_rows or tunes else _STEADIED_QUICK_FITS
+    if not 10 < count <= most_rows or len(rows.schema.columns) > _MOST_STEADIED_COLUMNS:
+        return 1
+    return min(math.ceil(_STEADY_PREDICTIONS / count), most)
 
 
 def about_fit(fit: Fit, accuracy: float, seed: int) -> list[Message]:

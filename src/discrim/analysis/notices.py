@@ -45,7 +45,9 @@ def missed_classes(metrics: Mapping[str, Metrics], model: Model) -> list[Message
     # Only what is not in force already, and would move the rule towards these classes.
     sizes = found.confusion.sum(axis=1)
     outnumbered = (sizes[missed] < 0.8 * sizes.max()).any()
-    if not rule.probabilistic:
+    if model.cutoff:
+        remedy = "cutoff"
+    elif not rule.probabilistic:
         remedy = "no_priors"
     elif outnumbered and judged_priors(recipe, len(classes)) is None:
         remedy = "priors"

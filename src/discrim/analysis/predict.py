@@ -9,6 +9,7 @@ from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Prediction
 from discrim.analysis.scoring_pass import score_all, with_observations_tallied
 from discrim.analysis.summary import Summary, with_figures
+from discrim.analysis.tables.clinical import clinical_tables, cutoff_table
 from discrim.analysis.tables.functions import reported_axes
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
 from discrim.backends.moments import moments_of
@@ -18,7 +19,7 @@ from discrim.dataset.dataset import Dataset, for_predicting
 from discrim.evaluation.assessment import Assessment
 from discrim.evaluation.observations import Observations
 from discrim.evaluation.tally import Tallier
-from discrim.evaluation.validation import judged_priors
+from discrim.evaluation.validation import judged_costs, judged_priors
 from discrim.inference.resemblance import too_alike
 from discrim.messages import DiscrimError, notice
 from discrim.model.model import Model
@@ -36,12 +37,14 @@ def predict(model: Model, data: Any, request: Request, name: str | None = None) 
         model = replace(model, min_posterior=request.min_posterior)
     with connected(request.scheduler) as cluster:
         progress.begin("read")
-        return _prediction(model, for_predicting(data, request, model, name, cluster), request)
+        return prediction_of(model, for_predicting(data, request, model, name, cluster), request)
 
 
-def _prediction(model: Model, dataset: Dataset, request: Request) -> Prediction:
+def prediction_of(model: Model, dataset: Dataset, request: Request) -> Prediction:
     rule, method = model.rule, model.recipe.method
     classes, sizes = model.schema.classes, dataset.rows.sizes
+    if model.cutoff and request.positive is None:
+        request = replace(request, positive=classes[model.cutoff.positive])
     positive, about_positive = notices.positive_class(request, dataset)
 
     progress.begin("classify")
@@ -54,15 +57,21 @@ def _prediction(model: Model, dataset: Dataset, request: Request) -> Prediction:
     scoring = score_all(dataset, classifier, tallier)
     if observations.pairs is not None:
         scoring = with_observations_tallied(scoring, observations, model, [], True, tallier)
-    results, metrics, curves = case_table(dataset), {}, {}
+    results, metrics, curves = case_table(dataset) | cutoff_table(model), {}, {}
     if sizes.any():
         priors = judged_priors(model.recipe, len(classes))
         assessment = Assessment(
-            scoring.tallies, tallier, rule.probabilistic, tallier.grouped, priors, rule.costs
+            scoring.tallies,
+            tallier,
+            rule.probabilistic,
+            tallier.grouped,
+            priors,
+            judged_costs(model.recipe),
         )
         metrics, curves = {"held_out": assessment.metrics}, {"held_out": assessment.roc}
         results |= metric_tables(metrics, classes, method.priors is not None)
         results |= roc_table(curves, metrics, classes, False)
+        results |= clinical_tables(model, positive, {"held_out": assessment}, False)
     placed, width = scoring.counts["placed"], rule.moments.width
     summary = Summary(method.name, placed, len(classes), width, "new", positive=positive)
     return Prediction(

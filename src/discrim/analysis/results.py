@@ -25,7 +25,7 @@ from discrim.request import Request
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    kind: ClassVar[str]  # The command that gives it.
+    kind: ClassVar[str]
 
     request: Request
     options: Mapping[str, Any]  # Those that repeat the run, as they would be typed.
@@ -38,6 +38,11 @@ class Outcome:
     skipped: Mapping[str, Message] = field(default_factory=dict)  # Tables the data cannot support.
     metrics: Mapping[str, Metrics] = field(default_factory=dict)  # "training" and "held_out"
     predictions: Predictions | None = None
+
+    @property
+    def invocation(self) -> list[str]:
+        """The command that gives it, and its file."""
+        return [self.kind, self.origin.name]
 
     @property
     def classified(self) -> Predictions:
@@ -80,14 +85,30 @@ class Prediction(Outcome):
 class Analysis(Prediction):
     kind = "analyze"
 
-    holdout: bool  # Whether the model was fitted to a training part alone.
+    holdout: bool = False  # Whether the model was fitted to a training part alone.
     sample: Batch  # Training rows, on the rule's columns.
-    sampled: bool  # Whether `sample` leaves some out.
-    plot: ScorePlot | None
-    normality_p_value: float | None  # Of Mardia's two tests together.
-    criterion: Message | None  # By which variables were selected.
+    sampled: bool = False  # Whether `sample` leaves some out.
+    plot: ScorePlot | None = None
+    normality_p_value: float | None = None  # Of Mardia's two tests together.
+    criterion: Message | None = None  # By which variables were selected.
+    entered: Sequence[str] = ()  # The rule's variables, in order of entry.
+    casewise_complete: bool = True  # Whether that table has every row.
     worked: Sequence[Worked]
 
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
         return super().tables | ({"steps": worked_table(self.worked)} if self.worked else {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class FromParameters(Analysis):
+    """Its rule was given, and not fitted. `sample` is the rows to classify, and the means."""
+
+    kind = "parameters"
+
+    covariances: Mapping[str | None, Grid]  # Those that the rule took, by class; None for all.
+    samples_apart: bool  # Whether they came in a table of their own.
+
+    @property
+    def invocation(self) -> list[str]:
+        return ["analyze", *[self.origin.name] * self.samples_apart]

@@ -21,7 +21,7 @@ from discrim.model.model import Model
 from discrim.rules.rule import Rule
 from discrim.steps.step import Training
 
-_FLATTERING_GAP, _FEW_ROWS_A_COLUMN, _FOLDS = 0.1, 3, 5
+_FLATTERING_GAP, _FEW_ROWS_A_COLUMN, _MANY_COLUMNS, _FOLDS = 0.1, 3, 10, 5
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,10 @@ class ScorePlot:
         gap = (summary.training_accuracy or 0) - (
             1 if summary.accuracy is None else summary.accuracy
         )
-        flatter = gap > _FLATTERING_GAP or rows.count < _FEW_ROWS_A_COLUMN * len(
-            rows.schema.columns
-        )
+        columns = len(rows.schema.columns)
+        # A small textbook table keeps its territorial map, whatever its gap.
+        pliable = columns > _MANY_COLUMNS or model.rule.has_feature_space
+        flatter = rows.count < _FEW_ROWS_A_COLUMN * columns or (gap > _FLATTERING_GAP and pliable)
         if not flatter or rows.sizes.min() < 3:
             return ScorePlot(model.rule, axes, fit.sample)
         return ScorePlot(model.rule, axes, class_sample(rows, len(fit.sample), seed), model)

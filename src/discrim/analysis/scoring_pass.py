@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from discrim.analysis.casewise import MOST_CASEWISE_ROWS, Casewise
 from discrim.analysis.classifier import Classified, Classifier
 from discrim.core.arrays import Ints
 from discrim.dataset.cases import Cases
@@ -22,6 +23,7 @@ from discrim.model.model import Model
 from discrim.runtime import threads
 
 _LISTED_CELLS = 50_000
+_LISTS = ("misclassified_test", "misclassified", "unlabelled", "atypical")
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,15 @@ class ScoringPass:
     tallies: Sequence[Tally]  # For the model's own scores, then for each repeat of the validation.
     counts: Counter[str]
     listed: Mapping[str, pl.DataFrame]  # The first misclassified, unlabelled and atypical rows.
-    most_listed: int
+    most_listed: Mapping[str, int]
 
     def merge(self, other: ScoringPass) -> ScoringPass:
         listed = dict(self.listed)
         for key, rows in other.listed.items():
             listed[key] = (
-                pl.concat([listed[key], rows]).head(self.most_listed) if key in listed else rows
+                pl.concat([listed[key], rows]).head(self.most_listed[key])
+                if key in listed
+                else rows
             )
         return ScoringPass(
             merge_all(self.tallies, other.tallies),
@@ -45,9 +49,12 @@ class ScoringPass:
         )
 
 
-def score_all(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> ScoringPass:
+def score_all(
+    dataset: Dataset, classifier: Classifier, tallier: Tallier, casewise: Casewise | None = None
+) -> ScoringPass:
     classes = classifier.model.rule.n_classes
-    most = min(LISTED_ROWS, _LISTED_CELLS // classes)
+    most = dict.fromkeys(_LISTS, min(LISTED_ROWS, _LISTED_CELLS // classes))
+    most["casewise"] = MOST_CASEWISE_ROWS
     # Once a list is full, later rows need not be described. A cluster's workers keep no order.
     shared: Counter[str] | None = Counter() if dataset.cases.ordered else None
 
@@ -58,16 +65,22 @@ def score_all(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> Sco
         own = Scored.of(batch, scores, classified.predicted[used], np.zeros(len(used), bool))
         if classifier.holdout and classified.held_out:
             own = own.take(~classified.tested[used])
+        wrong = classified.misclassified
         flagged = {
-            "misclassified": classified.misclassified,
+            "misclassified_test": wrong & classified.tested,
+            "misclassified": wrong & ~classified.tested,
             "unlabelled": cases.unlabelled,
             "atypical": classified.atypical,
         }
         listed = {
-            key: _described(classifier, classified, np.flatnonzero(rows)[:most])
+            key: _described(classifier, classified, np.flatnonzero(rows)[: most[key]])
             for key, rows in flagged.items()
-            if rows.any() and filled[key] < most
+            if rows.any() and filled[key] < most[key]
         }
+        if casewise and filled["casewise"] < MOST_CASEWISE_ROWS:
+            flagged["casewise"] = casewise.wanted(classified)
+            if len(rows := np.flatnonzero(flagged["casewise"])[:MOST_CASEWISE_ROWS]):
+                listed["casewise"] = casewise.frame(classified, rows)
         placed = classified.predicted >= 0
         flagged |= {
             "undecided": classified.doubtful,
@@ -91,7 +104,16 @@ def score_all(dataset: Dataset, classifier: Classifier, tallier: Tallier) -> Sco
         threads.each(partial(of_slice, filled), list(cases.slices(classes)), take)
         return running[0]
 
-    return dataset.cases.map(of_piece).reduce(ScoringPass.merge)
+    return _test_rows_first(dataset.cases.map(of_piece).reduce(ScoringPass.merge))
+
+
+def _test_rows_first(scoring: ScoringPass) -> ScoringPass:
+    """They come last in the data, where the training rows' errors would crowd them out."""
+    listed, counts = dict(scoring.listed), scoring.counts.copy()
+    if parts := [listed.pop(key) for key in _LISTS[:2] if key in listed]:
+        listed = {"misclassified": pl.concat(parts)} | listed
+    counts["misclassified"] += counts.pop("misclassified_test", 0)
+    return replace(scoring, listed=listed, counts=counts)
 
 
 def _described(classifier: Classifier, classified: Classified, rows: Ints) -> pl.DataFrame:

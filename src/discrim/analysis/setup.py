@@ -44,8 +44,16 @@ def priors_and_costs(request: Request, classes: Sequence[str]) -> dict[str, Any]
     return found
 
 
-def recipe_of(request: Request, dataset: Dataset) -> Recipe:
-    classes, method = dataset.rows.schema.classes, METHODS[request.method]
+def recipe_of(request: Request, dataset: Dataset, positive: str | None = None) -> Recipe:
+    classes = dataset.rows.schema.classes
+    return recipe_for(request, classes, _preprocessing(request, dataset), positive)
+
+
+def recipe_for(
+    request: Request, classes: Sequence[str], steps: Mapping[str, Any], positive: str | None
+) -> Recipe:
+    """`positive` is the class whose posterior a cut-off applies to."""
+    method = METHODS[request.method]
     options = {**request.method_options, **priors_and_costs(request, classes)}
     if request.convention and method.takes("priors", options):
         options.setdefault("priors", "equal")
@@ -53,7 +61,9 @@ def recipe_of(request: Request, dataset: Dataset) -> Recipe:
         options = method.by_convention(request.convention, options) | options
     if method.takes("seed", options):
         options["seed"] = request.seed
-    return Recipe.of(request.method, options, _preprocessing(request, dataset), classes)
+    if request.cutoff:
+        steps = {**steps, "cutoff": request.cutoff, "positive": positive}
+    return Recipe.of(request.method, options, steps, classes)
 
 
 def _preprocessing(request: Request, dataset: Dataset) -> dict[str, Any]:

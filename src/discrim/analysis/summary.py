@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from discrim.evaluation.metrics import Metrics
-from discrim.evaluation.validation import judged_priors
+from discrim.evaluation.validation import judged_costs, judged_priors
 from discrim.model.recipe import Recipe
 
 
@@ -42,6 +42,8 @@ class Summary:
     baseline_cost: float | None = None  # That of the best constant answer,
     baseline_class: str | None = None  # which is this.
     beats_baseline: bool | None = None
+    # SPSS's leave-one-out, which keeps the variables that were chosen on all the rows.
+    optimistic_accuracy: float | None = None
 
 
 def with_figures(
@@ -82,7 +84,7 @@ def with_verdict(
     summary: Summary, held_out: Metrics, classes: Sequence[str], recipe: Recipe
 ) -> Summary:
     """Whether the whole 95% interval is better than giving every row the same answer."""
-    if judged_priors(recipe, len(classes)) is None and recipe.method.costs is None:
+    if judged_priors(recipe, len(classes)) is None and judged_costs(recipe) is None:
         return replace(
             summary, beats_baseline=(summary.accuracy_low or 0) > (summary.baseline or 0)
         )

@@ -104,11 +104,12 @@ class Result:
 
 
 def analyze(
-    data: Any, target: str | int | None = None, *, lang: str | None = None, **options: Any
+    data: Any = None, target: str | int | None = None, *, lang: str | None = None, **options: Any
 ) -> Result:
     """Fit, validate and test a rule on a file, a folder of files, or a pandas or polars frame.
 
-    The options are those of `discrim analyze`, with underscores for hyphens.
+    The options are those of `discrim analyze`, with underscores for hyphens. With `parameters`,
+    a sheet of means and covariances, `data` holds the samples to classify, or is left out.
 
     >>> import discrim
     >>> data = {"x": [1, 2, 4, 7, 8, 9.5, 3], "kind": ["a", "a", "a", "b", "b", "b", None]}

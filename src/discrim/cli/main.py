@@ -102,10 +102,15 @@ def _command(name: str, translator: Translator) -> click.Command:
     def run(**values: Any) -> None:
         if values.pop("lang") not in (None, *LANGUAGES):
             raise DiscrimError("bad_language")
+        if name == "analyze" and values["file"] is None and values["parameters"] is None:
+            raise DiscrimError("missing_argument", name="FILE", command="discrim analyze")
         module = import_module(f"discrim.cli.{'run' if _ARGUMENTS[name] else name}")
         module.run(name, translator, **values)
 
-    parameters: list[click.Parameter] = [click.Argument([each]) for each in _ARGUMENTS[name]]
+    # Given parameters may bring their own samples.
+    parameters: list[click.Parameter] = [
+        click.Argument([each], required=name != "analyze") for each in _ARGUMENTS[name]
+    ]
     for each in COMMAND_OPTIONS.get(name, ()):
         kind, group = OPTIONS[each].kind, OPTIONS[each].group
         parameters.append(_Option(each, kind.metavar, kind.repeatable, group, translator))

@@ -28,7 +28,7 @@ _BAR = 30
 def run(
     command: str,
     translator: Translator,
-    file: str,
+    file: str | None,
     out: Sequence[str],
     full: bool,
     model: str | None = None,
@@ -39,7 +39,7 @@ def run(
     request = Request.of({name: value for name, value in options.items() if value != ()}, command)
     written = [*out, *filter(None, [predictions, save])]
     outputs.check_formats(out, predictions)
-    check_outputs(written, filter(None, [file, model, request.test]))
+    check_outputs(written, filter(None, [file, model, request.test, request.parameters]))
     with _progress_bar(translator):
         if model is not None:
             outcome: Outcome = predict(read_model(model), file, request)

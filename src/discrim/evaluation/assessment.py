@@ -42,8 +42,9 @@ class Assessment:
 
     @cached_property
     def roc(self) -> list[Roc]:
-        return self.roc_sample().curves(self.priors, self.costs)
+        return self.roc_sample.curves(self.priors, self.costs)
 
+    @cached_property
     def roc_sample(self) -> RocSample:
         return RocSample(self.tallies, self.tallier, self.probabilistic)
 
@@ -86,6 +87,6 @@ def curves_within_folds(
         scheme = Plan("kfold", int(np.clip(smallest, 5, 10)), repeats, seed=seed).scheme(
             rows, False, False
         )
-        return assess_by(scheme).roc_sample().within_folds(pooled)
+        return assess_by(scheme).roc_sample.within_folds(pooled)
     except DiscrimError:
         return None

@@ -42,3 +42,19 @@ def auc_score_interval(auc: float, first: float, second: float) -> tuple[float, 
     variances = areas * (1 - areas) * (1 + ((first + second) / 2 - 1) * spread) / (first * second)
     inside = areas[np.square(areas - auc) <= Z**2 * variances]
     return float(inside.min(initial=auc)), float(inside.max(initial=auc))
+
+
+def ratio_interval(
+    top: tuple[float, float, float], bottom: tuple[float, float, float]
+) -> tuple[float, float, float]:
+    """Of two independent rates, each with its limits: Donner and Zou's (2012) MOVER-R."""
+
+    def least(a: float, a_low: float, b: float, b_high: float) -> float:
+        # The smaller root, in the form that holds when its square's coefficient is 0.
+        near, far = a_low * (2 * a - a_low), b_high * (2 * b - b_high)
+        return float(ratio(near, a * b + np.sqrt(max((a * b) ** 2 - near * far, 0)))) if a else 0.0
+
+    (a, a_low, a_high), (b, b_low, b_high) = top, bottom
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value, high = np.divide([a, 1.0], [b, least(b, b_low, a, a_high)]).tolist()
+    return value, least(a, a_low, b, b_high), high

@@ -50,6 +50,17 @@ class LeaveOneOut(Validator):
             )
         return Scored.of(batch, scores, self.rule.decide(scores), unfitted)
 
+    def measured(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Scores and squared distances, with NaN for a row that the update cannot take out."""
+        scores, unfitted, delicate = self._update(batch)
+        # Without priors, a score is its bias less half the distance, and no log-determinant moves.
+        plain, laws = replace(self, rule=replace(self.rule, priors=None)), self.rule.normal_laws
+        assert laws is not None
+        with np.errstate(invalid="ignore"):
+            distances = 2 * (laws[1][:, None] - plain._update(batch)[0])
+        scores[:, unfitted | delicate] = distances[:, unfitted | delicate] = np.nan
+        return scores, distances
+
     def with_refits(self, recipe: Recipe, rows: Rows) -> LeaveOneOut:
         delicate = rows.where(lambda batch: self._update(batch)[2]).gather()
         refits: dict[int, Floats | None] = {}

@@ -96,6 +96,12 @@ class Observations:
         )
 
     @property
+    def independent(self) -> bool:
+        """Whether no row was found to go with another, in a group or as its copy."""
+        copies = self.rows.whole_rows and (self.pairs is not None or not self.rows.sampling)
+        return not (self.grouped or copies)
+
+    @property
     def _small(self) -> bool:
         count = self.rows.count
         return (

@@ -127,6 +127,25 @@ class RocSample:
             len(self.rows) > 5000,
         )
 
+    def at_cutoffs_of(self, own: Sequence[Roc], others: Sequence[Roc]) -> list[Roc]:
+        """Its `own` curves, with the cut-offs of `others` and what they give on these rows."""
+
+        def applied(label: int, cutoff: Cutoff) -> Cutoff:
+            called = self._on_cutoff_scale(self.margins[label]) >= cutoff.value
+            side = (self.rows.codes == label).astype(np.intp)
+            fpr, tpr = ratio(*(np.bincount(side, self.weights * each, 2) for each in (called, 1)))
+            return Cutoff(cutoff.value, float(tpr), float(fpr))
+
+        return [
+            replace(
+                curve, youden=applied(at, other.youden), least_cost=applied(at, other.least_cost)
+            )
+            for at, (curve, other) in enumerate(zip(own, others, strict=True))
+        ]
+
+    def _on_cutoff_scale(self, margins: Floats) -> Floats:
+        return np.exp(-np.logaddexp(0, -margins)) if self.probabilistic else 2 * margins
+
     def _curve(self, label: int, miss_cost: float, false_cost: float) -> Roc:
         levels, values = _levels(self.margins[label])
         positive = self.rows.codes == label
@@ -137,7 +156,7 @@ class RocSample:
             for weights in (self.weights * positive, self.weights * ~positive)
         )
         # A cut-off lies midway between neighbouring scores, as in pROC.
-        scale = np.exp(-np.logaddexp(0, -values)) if self.probabilistic else 2 * values
+        scale = self._on_cutoff_scale(values)
         edges = np.concatenate([[np.inf], ((scale[1:] + scale[:-1]) / 2)[::-1], [-np.inf]])
 
         def best(merit: Floats) -> Cutoff:

@@ -127,7 +127,7 @@ class ModelSubject(Subject):
             probabilistic=rule.probabilistic,
             closed_form=model.closed_form is not None,
             priors=judged_priors(recipe, rule.n_classes),
-            costs=rule.costs,
+            costs=judged_costs(recipe),
             model=model,
             totals=data.rows.totals() if moments is None else moments.counts,
             moments=moments,
@@ -192,10 +192,26 @@ class ModelSubject(Subject):
 
 
 def judged_priors(recipe: Recipe, classes: int) -> Floats | None:
-    """How the user wants the classes weighed, if not as they come. Balancing asks for equally."""
-    if recipe.method.priors is None and any(step.equalizes for step in recipe.steps):
+    """How the user wants the classes weighed, if not as they come.
+
+    Balancing asks for equally, and so does Youden's index.
+    """
+    equally = any(step.equalizes for step in recipe.steps) or (
+        recipe.cutoff and recipe.cutoff.chosen
+    )
+    if recipe.method.priors is None and equally:
         return np.full(classes, 1 / classes)
     return recipe.method.priors
+
+
+def judged_costs(recipe: Recipe) -> Floats | None:
+    """Those given, or implied by a cut-off. Youden's index weighs both classes' errors alike."""
+    cutoff, priors = recipe.cutoff, recipe.method.priors
+    if cutoff is None:
+        return recipe.method.costs
+    if not cutoff.chosen:
+        return cutoff.costs
+    return None if priors is None else (1 - np.eye(2)) / (2 * priors.clip(1e-300)[:, None])
 
 
 def training_part(rows: Rows, holdout: Scheme | None) -> Rows:

@@ -95,7 +95,7 @@ class Stepwise:
 
     def select(self, moments: Moments) -> tuple[Ints, list[Step]]:
         """The chosen columns, in their original order, and the steps that led to them."""
-        search = _Search(moments, self.tolerance)
+        search = Search(moments, self.tolerance)
         forced = [self._column(moments, name) for name in dict.fromkeys(self.force)]
         for column in forced:
             if not search.admissible()[column]:
@@ -116,7 +116,7 @@ class Stepwise:
                 break
         return np.array(sorted(search.within.swept), dtype=np.intp), search.steps
 
-    def _step(self, search: _Search, forced: list[int]) -> bool:
+    def _step(self, search: Search, forced: list[int]) -> bool:
         enter, remove = self.limits
         removable = [column for column in search.within.swept if column not in forced]
         if removable and self.direction != "forward":
@@ -143,7 +143,7 @@ class Stepwise:
         return names.index(name)
 
 
-class _Search:
+class Search:
     """W and T = W + B, on the within-class correlation scale, swept together."""
 
     def __init__(self, moments: Moments, tolerance: float) -> None:
@@ -166,12 +166,15 @@ class _Search:
         sweep = self.within
         residuals = sweep.diagonal[chosen]
         passing = self.varying[chosen] & (residuals >= self.tolerance)
-        inflations = np.square(sweep.panel[:, chosen]) / np.where(passing, residuals, 1.0)
-        inflations -= sweep.diagonal[sweep.swept, None]
         room = self.moments.dof - len(sweep.swept) >= 2
-        return np.asarray(
-            passing & room & (inflations.max(axis=0, initial=1.0) <= 1 / self.tolerance)
-        )
+        inflations = self.inflations(chosen, np.where(passing, residuals, 1.0))
+        return np.asarray(passing & room & (inflations <= 1 / self.tolerance))
+
+    def inflations(self, columns: Ints | slice, residuals: Floats) -> Floats:
+        """1 / the least tolerance among the variables that are in, were each column to enter."""
+        sweep = self.within
+        inflations = np.square(sweep.panel[:, columns]) / residuals
+        return np.asarray((inflations - sweep.diagonal[sweep.swept, None]).max(axis=0, initial=1.0))
 
     def ratios(self, columns: Ints) -> Floats:
         """1 / partial lambda. A swept diagonal holds the negated reciprocal of the residual."""

@@ -73,7 +73,8 @@ class PLS(Method):
         )
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
-        assert rows is not None
+        if rows is None:
+            raise DiscrimError("method_needs_rows", method=self.title)
         require_spread(moments)
         trial, count = Trial.of(rows, self.emphasis(moments.counts)), self.components
         if count != "auto" and count > moments.width:

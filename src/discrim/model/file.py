@@ -14,6 +14,7 @@ from discrim.core.rows import Schema
 from discrim.core.scatter import Scatter, qr_root
 from discrim.files import PathLike, atomic_write, unreadable
 from discrim.messages import DiscrimError, Message, notice
+from discrim.model.cutoff import Cutoff
 from discrim.model.json_values import array_from_json, from_json, to_json
 from discrim.model.migrations import MIGRATIONS
 from discrim.model.model import Model
@@ -44,6 +45,7 @@ def write_model(model: Model, path: PathLike) -> list[Message]:
         "choice": to_json(model.recipe.choice),
         "target": model.target,
         "min_posterior": model.min_posterior,
+        "cutoff": to_json(model.cutoff),
         "rest": model.rest,
         "classes": [_label(label) for label in model.classes],
         "class_type": model.classes.dtype.str,
@@ -173,4 +175,4 @@ def _model(body: dict[str, Any]) -> Model:
         from_json(Axes, body["axes"]),
         from_json(Ordinary, body["ordinary"]),
         body["unresampled"] and _read_moments(body["unresampled"], schema),
-    )
+    ).with_cutoff(from_json(Cutoff, body.get("cutoff")))

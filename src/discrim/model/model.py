@@ -11,10 +11,11 @@ import numpy as np
 from discrim.core.arrays import Floats, Labels, Mask
 from discrim.core.canonical import Axes
 from discrim.core.moments import Moments
-from discrim.core.rows import Schema, not_finite
+from discrim.core.rows import Rows, Schema, not_finite
 from discrim.messages import DiscrimError, Message
 from discrim.methods.linear import Linear
 from discrim.model.choice import choices
+from discrim.model.cutoff import Cutoff
 from discrim.model.recipe import Recipe
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.incomplete import Marginal, for_gaps
@@ -40,6 +41,7 @@ class Model:
     axes: Axes | None = None  # The canonical axes that its analysis reported.
     ordinary: Ordinary | None = None  # For judging rows atypical, if it had an analysis.
     unresampled: Moments | None = None  # Of the real rows, if the rule's are not.
+    cutoff: Cutoff | None = None  # As it was fitted. The rule's costs are this.
 
     @staticmethod
     def fit(recipe: Recipe, data: Training, **about: Any) -> Model:
@@ -76,7 +78,23 @@ class Model:
             )
         if steps and rule.moments.n != last.moments.n:
             about["unresampled"] = last.moments if method.separate else last.moments.pooled()
-        return Model(recipe, data.rows.schema, steps, rule, **about), stages
+        return Model(recipe, data.rows.schema, steps, rule, **about)._deciding(last.rows), stages
+
+    @staticmethod
+    def from_moments(recipe: Recipe, moments: Moments, **about: Any) -> Model:
+        """With no rows, and so no steps."""
+        rule = recipe.method.fit(moments, None)
+        return Model(recipe, moments.schema, (), rule, **about)._deciding(None)
+
+    def _deciding(self, rows: Rows | None) -> Model:
+        cutoff = self.recipe.cutoff
+        return self.with_cutoff(cutoff and cutoff.fitted(self.rule, rows))
+
+    def with_cutoff(self, cutoff: Cutoff | None) -> Model:
+        if cutoff is None:
+            return self
+        members = [replace(each, costs=cutoff.costs) for each in self.rule.members]
+        return replace(self, rule=EnsembleRule.of(members, self.rule.moments), cutoff=cutoff)
 
     def recipe_for_folds(self, proportions: Floats) -> Recipe:
         """A fold's own `proportions` lean away from its held-out rows, so it takes the whole's."""
@@ -92,7 +110,7 @@ class Model:
         """The rule that gives its leave-one-out scores without refitting, if there is one."""
         method = self.recipe.method
         refits = self.steps or self.recipe.choice or method.tunes or method.robust
-        return None if refits else self.rule.closed_form
+        return None if refits or (self.cutoff and self.cutoff.chosen) else self.rule.closed_form
 
     @lazy
     def inputs(self) -> Encoding:
@@ -122,6 +140,9 @@ class Model:
             kind = "proportional" if priors is None else "given" if np.ptp(priors) else "equal"
             choice = "posterior" if rule.costs is None else "costs"
             found = [Message(f"report.paper_priors_{kind}"), Message(f"report.paper_{choice}")]
+        if cutoff := self.cutoff:
+            about = {"label": self.schema.classes[cutoff.positive], "value": cutoff.posterior}
+            found[1] = Message(f"report.paper_{'youden' if cutoff.chosen else 'cutoff'}", about)
         if self.recipe.choice:
             count = len(self.recipe.choice.candidates)
             found.insert(0, Message("report.paper_auto", {"count": count}))

@@ -10,6 +10,7 @@ from typing import Any
 from discrim.core.arrays import Floats
 from discrim.core.options import (
     COLUMNS,
+    LABEL,
     Option,
     check_together,
     choice,
@@ -19,13 +20,20 @@ from discrim.core.options import (
 from discrim.messages import DiscrimError, Message, notice
 from discrim.methods import METHODS
 from discrim.methods.method import Method
+from discrim.model.cutoff import CUTOFF, Cutoff
 from discrim.steps import STEPS
 from discrim.steps.step import Step
 
 _DESCRIBED = ("pooling", "shrinkage", "subclasses", "components", "select", "transform", "missing")
 LABEL_CASE = choice("keep", "merge")
-# How columns are encoded, then each step's options. All but its switch need that to be on.
-PREPROCESSING = {"categorical": Option(COLUMNS, group=None), "label_case": Option(LABEL_CASE)} | {
+# How columns are encoded and rows decided, then each step's options. All but its switch need that
+# to be on.
+PREPROCESSING = {
+    "categorical": Option(COLUMNS, group=None),
+    "label_case": Option(LABEL_CASE),
+    "cutoff": Option(CUTOFF),
+    "positive": Option(LABEL, needs={"cutoff": ()}),
+} | {
     name: each
     if name in (step.name, "seed")
     else replace(each, default=None, needs={step.name: (), **each.needs})
@@ -95,6 +103,7 @@ class Recipe:
     # If another recipe chose this one. Fitting it again repeats the choice.
     chooser: Recipe | None = None
     choice: Choice | None = None
+    cutoff: Cutoff | None = None
 
     @staticmethod
     def of(
@@ -105,7 +114,12 @@ class Recipe:
     ) -> Recipe:
         options = METHODS[method].checked(options)
         values = checked_preprocessing(preprocessing) if preprocessing else {}
-        return Recipe(METHODS[method].of(options, classes), _steps_of(values), options, values)
+        recipe = Recipe(METHODS[method].of(options, classes), _steps_of(values), options, values)
+        if "cutoff" not in values:
+            return recipe
+        if recipe.method.costs is not None:
+            raise DiscrimError("options_conflict", option="cutoff", other="costs")
+        return replace(recipe, cutoff=Cutoff.of(values["cutoff"], values.get("positive"), classes))
 
     @property
     def asked(self) -> Recipe:
@@ -132,6 +146,7 @@ class Recipe:
             self.proportions,
             self,
             choice,
+            self.cutoff,
         )
 
     def remarks(self) -> list[Message]:

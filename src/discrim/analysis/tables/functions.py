@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from discrim.analysis.tables.grid import Grid, Tables, frame
+from discrim.core.arrays import Ints
 from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
@@ -32,7 +33,10 @@ def reported_axes(model: Model, moments: Moments, rows: Rows | None) -> Axes | N
     return canonical_axes(moments, metric, moments.counts).keep(model.recipe.method.components)
 
 
-def canonical_tables(rule: Rule, axes: Axes, moments: Moments) -> Tables:
+def canonical_tables(
+    rule: Rule, axes: Axes, moments: Moments, candidates: tuple[Moments, Ints] | None = None
+) -> Tables:
+    """`candidates` are all the columns that stepwise had, and the places of those it chose."""
     schema = moments.schema
     values, functions = axes.eigenvalues, list(range(1, axes.count + 1))
     eigenvalues = {
@@ -50,9 +54,7 @@ def canonical_tables(rule: Rule, axes: Axes, moments: Moments) -> Tables:
     }
     if rule.has_feature_space:
         return tables
-    within, coefficients = moments.within, axes.coefficients
-    products = within.apply(coefficients)
-    lengths = np.sqrt(within.diagonal[:, None] * (products * coefficients).sum(axis=0).clip(0))
+    coefficients = axes.coefficients
     layers = {
         "raw": np.vstack([coefficients, axes.constants]),
         "standardized": np.vstack(
@@ -62,17 +64,28 @@ def canonical_tables(rule: Rule, axes: Axes, moments: Moments) -> Tables:
     tables["canonical_coefficients"] = Grid(
         "variable", [*schema.columns, None], "function", functions, layers
     )
-    tables["structure"] = Grid(
-        "variable",
-        schema.columns,
-        "function",
-        functions,
-        {"correlation": ratio(products, lengths)},
-    )
+    tables["structure"] = _structure(axes, *candidates or (moments, np.arange(moments.width)))
     if (cut := _threshold(rule, axes, moments)) is not None:
         above, below = (schema.classes[at] for at in np.argsort(-axes.centroids[:, 0]))
         tables["threshold"] = frame([{"threshold": cut, "above": above, "below": below}])
     return tables
+
+
+def _structure(axes: Axes, moments: Moments, used: Ints) -> Grid:
+    """`largest` is SPSS's asterisk: the function that a variable correlates with most."""
+    coefficients, within = np.zeros((moments.width, axes.count)), moments.within
+    coefficients[used] = axes.coefficients
+    products = within.apply(coefficients)
+    lengths = np.sqrt(within.diagonal[:, None] * (products * coefficients).sum(axis=0).clip(0))
+    correlations = ratio(products, lengths)
+    sizes = np.nan_to_num(np.abs(correlations))
+    layers = {
+        "correlation": correlations,
+        "largest": (np.arange(axes.count) == sizes.argmax(axis=1)[:, None]) & (sizes > 0),
+        "used": np.broadcast_to(np.isin(np.arange(moments.width), used)[:, None], sizes.shape),
+    }
+    functions = list(range(1, axes.count + 1))
+    return Grid("variable", moments.schema.columns, "function", functions, layers)
 
 
 def _threshold(rule: Rule, axes: Axes, moments: Moments) -> float | None:

@@ -1,6 +1,6 @@
 """The two shapes of a result table: a frame, and a grid of matrices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from discrim.core.arrays import Floats
+from discrim.messages import DiscrimError, Message
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,15 @@ def frame(data: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> pl.DataFrame
 
 
 Tables = dict[str, pl.DataFrame | Grid]
+
+
+def gathered(makers: Mapping[str, Callable[[], Tables]]) -> tuple[Tables, dict[str, Message]]:
+    """Each table that the data can support, and the reason for each that it cannot."""
+    tables: Tables = {}
+    skipped = {}
+    for key, make in makers.items():
+        try:
+            tables |= make()
+        except DiscrimError as error:
+            skipped[key] = error.message
+    return tables, skipped

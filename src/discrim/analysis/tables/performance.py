@@ -80,7 +80,9 @@ def roc_table(
     metrics: Mapping[str, Metrics],
     classes: Sequence[str],
     within_folds: bool,
+    holdout: bool = False,
 ) -> Tables:
+    """With a `holdout`, the test rows' cut-offs are those of the training rows."""
     records = []
     for sample, found in curves.items():
         rates = metrics[sample].rates
@@ -100,5 +102,5 @@ def roc_table(
                     f"{name}_tpr": cutoff.tpr,
                     f"{name}_fpr": cutoff.fpr,
                 }
-            records.append(record)
+            records.append(record | {"cutoffs_from": "training" if holdout else sample})
     return {"roc": frame(records)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -44,21 +45,28 @@ def worked_table(steps: Sequence[Worked]) -> pl.DataFrame:
     )
 
 
-def worked_steps(moments: Moments, rule: Rule, example: Floats) -> list[Worked]:
-    """`example` is one row, which the last steps classify."""
+def check_size(moments: Moments) -> None:
     if max(moments.width, moments.k) > MOST_WORKED or not moments.width:
         raise DiscrimError("too_large_to_work", most=MOST_WORKED)
+
+
+def square_step(moments: Moments, step: str, values: Floats, label: str | None = None) -> Worked:
+    columns = moments.schema.columns
+    return Worked(step, Grid("variable", columns, "other", columns, {"value": values}), label)
+
+
+def inverse_of(moments: Moments, metric: Metric) -> Floats:
+    return metric.directions(metric.whiten(np.eye(moments.width)))
+
+
+def worked_steps(moments: Moments, rule: Rule, example: Floats) -> list[Worked]:
+    """`example` is one row, which the last steps classify."""
+    check_size(moments)
     columns, classes = moments.schema.columns, moments.schema.classes
-
-    def square(step: str, values: Floats, label: str | None = None) -> Worked:
-        return Worked(step, Grid("variable", columns, "other", columns, {"value": values}), label)
-
-    def inverse_of(metric: Metric) -> Floats:
-        return metric.directions(metric.whiten(np.eye(moments.width)))
-
+    square = partial(square_step, moments)
     linear = nearest_mean(moments)
     divisors = np.array([1.0, moments.n, moments.dof])
-    inverse = inverse_of(linear.metric) / moments.dof
+    inverse = inverse_of(moments, linear.metric) / moments.dof
     steps = [Worked("means", Grid("class", classes, "variable", columns, {"value": moments.means}))]
     steps += [
         square("class_scatter", each.dense(), label)
@@ -100,10 +108,21 @@ def worked_steps(moments: Moments, rule: Rule, example: Floats) -> list[Worked]:
                     name,
                 )
             )
-    for label, metric in zip(classes, rule.class_metrics or (), strict=False):
-        steps.append(square("class_inverse", inverse_of(metric), label))
+    row = example[None]
+    steps += class_inverses(moments, rule)
+    steps.append(Worked("example", Grid("quantity", ["x"], "variable", columns, {"value": row})))
+    return [*steps, verdict_on(rule, row)]
 
-    row, quantities = example[None], {}
+
+def class_inverses(moments: Moments, rule: Rule) -> list[Worked]:
+    return [
+        square_step(moments, "class_inverse", inverse_of(moments, metric), label)
+        for label, metric in zip(moments.schema.classes, rule.class_metrics or (), strict=False)
+    ]
+
+
+def verdict_on(rule: Rule, row: Floats) -> Worked:
+    classes, quantities = rule.moments.schema.classes, {}
     if (generalized := rule.generalized_distances(row)) is not None:
         quantities["d2"] = rule.distances(row)[0]
         if rule.probabilistic:
@@ -112,17 +131,9 @@ def worked_steps(moments: Moments, rule: Rule, example: Floats) -> list[Worked]:
         quantities["posterior"] = rule.posterior(row)[0]
     if rule.costs is not None:
         quantities["expected_cost"] = quantities["posterior"] @ rule.costs
-    verdict = classes[int(rule.decide(rule.scores(row))[0])]
-    steps.append(Worked("example", Grid("quantity", ["x"], "variable", columns, {"value": row})))
     values = np.array(list(quantities.values()) or rule.distances(row))
-    return [
-        *steps,
-        Worked(
-            "verdict",
-            Grid("quantity", list(quantities) or ["d2"], "class", classes, {"value": values}),
-            verdict,
-        ),
-    ]
+    grid = Grid("quantity", list(quantities) or ["d2"], "class", classes, {"value": values})
+    return Worked("verdict", grid, classes[int(rule.decide(rule.scores(row))[0])])
 
 
 def _two_classes(moments: Moments, inverse: Floats, divisors: Floats, rule: Rule) -> list[Worked]:
