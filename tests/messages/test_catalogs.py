@@ -30,7 +30,8 @@ def test_both_languages_have_the_same_fields_and_options(name):
 
 
 def test_every_option_that_a_message_names_exists(cli):
-    flags = cli("analyze", "--help") + cli("serve", "--help") + "--counts --categorical"
+    flags = "".join(cli(each, "--help") for each in ("analyze", "serve", "export"))
+    flags += "--counts --categorical"
     for name in CATALOGS:
         for option in re.findall(
             r"\[\[(\w+)", str(list(catalog(name).values())).replace("[['", "")

@@ -16,6 +16,7 @@ from discrim.messages import (
     LANGUAGES,
     DiscrimError,
     Translator,
+    catalog,
     flag_of,
     locale_language,
     printable,
@@ -26,12 +27,15 @@ _ARGUMENTS = {
     "analyze": ["file"],
     "predict": ["model", "file"],
     "compare": ["file"],
+    "export": ["model"],
     "serve": [],
     "examples": [],
 }
 # Name: metavar (None for a flag), and the commands that have it.
 _OWN_OPTIONS = {
-    "out": ("FILE", ("analyze", "predict", "compare")),
+    "out": ("FILE", ("analyze", "predict", "compare", "export")),
+    "table": ("NAME", ("export",)),
+    "keep": ("COLUMN", ("export",)),
     "predictions": ("FILE", ("analyze", "predict")),
     "save": ("MODEL", ("analyze",)),
     "full": (None, ("analyze", "predict", "compare")),
@@ -104,7 +108,7 @@ def _command(name: str, translator: Translator) -> click.Command:
             raise DiscrimError("bad_language")
         if name == "analyze" and values["file"] is None and values["parameters"] is None:
             raise DiscrimError("missing_argument", name="FILE", command="discrim analyze")
-        module = import_module(f"discrim.cli.{'run' if _ARGUMENTS[name] else name}")
+        module = import_module(f"discrim.cli.{'run' if 'file' in _ARGUMENTS[name] else name}")
         module.run(name, translator, **values)
 
     # Given parameters may bring their own samples.
@@ -116,7 +120,11 @@ def _command(name: str, translator: Translator) -> click.Command:
         parameters.append(_Option(each, kind.metavar, kind.repeatable, group, translator))
     for each, (metavar, commands) in _OWN_OPTIONS.items():
         if name in commands:
-            parameters.append(_Option(each, metavar, each == "out", None, translator))
+            parameters.append(
+                option := _Option(each, metavar, each in ("out", "keep"), None, translator)
+            )
+            if f"{name}_{each}" in catalog("help"):
+                option.help = translator(f"help.{name}_{each}")
     command = _Command(name, callback=run, params=parameters, help=translator(f"help.{name}"))
     return click.help_option("-h", "--help", help=translator("help.help"))(command)
 
