@@ -18,7 +18,8 @@ from discrim.steps.step import Training
 
 _MOST_RANKED_COLUMNS = 2000
 _MANY_COLUMNS = 20
-_NEAR = 0.25  # In standard errors.
+# The best of a dozen beats the linear rule by chance alone, so it needs so many standard errors.
+_CLEAR_GAIN = 1.5
 _UNDERSTATED = 1.4  # A shortcut may raise a loss by about this factor.
 
 
@@ -40,15 +41,22 @@ def choices(asked: Recipe, rows: Rows) -> Iterator[Recipe]:
     candidates = [Candidate(each.options, each.accuracy, each.loss) for each in tried]
     left = dict(enumerate(tried))
     while left:
-        best = trial.simplest(list(left.values()), _NEAR)
+        best = _preferred(list(left.values()), trial)
         at = next(at for at, each in left.items() if each is best)
         yield asked.chosen(Choice(candidates, at), rows.schema.classes)
         del left[at]
 
 
+def _preferred(tried: list[Tried], trial: Trial) -> Tried:
+    """The first, unless it is clearly beaten; then the simplest within a row of the best."""
+    if trial.near(tried[0], least_loss(tried), _CLEAR_GAIN):
+        return tried[0]
+    return trial.simplest(tried, 0.0)
+
+
 def _with_second_look(tried: list[Tried], trial: Trial) -> list[Tried]:
     """The best of those that a shortcut understates is tried in full, if it could then win."""
-    leader, rough = trial.simplest(tried, _NEAR), [each for each in tried if each.exactly]
+    leader, rough = _preferred(tried, trial), [each for each in tried if each.exactly]
     best = least_loss(rough) if rough else leader
     if leader.exactly or not best.exactly or best.loss > _UNDERSTATED * leader.loss:
         return tried
