@@ -18,6 +18,7 @@ from discrim.core.options import (
     SEED,
     SHARE,
     TEXT,
+    Kind,
     Option,
     check_together,
     choice,
@@ -36,6 +37,7 @@ from discrim.model.recipe import (
     unknown_option,
 )
 from discrim.tables.layout import Layout
+from discrim.tables.table import split_list
 
 _data, _decision, _validation, _run = (
     partial(option, group=group) for group in ("data", "decision", "validation", "run")
@@ -45,8 +47,29 @@ _WITH_POSTERIORS = {"method": tuple(name for name, each in METHODS.items() if ea
 # With given parameters: the groups of options that keep a meaning, and the others that do.
 _WITHOUT_ROWS, _FOR_SAMPLES = (
     ("method", "decision", "file"),
-    ("parameters", "target", "id", "steps"),
+    ("parameters", "target", "id", "steps", "sections"),
 )
+# The report's sections, in order.
+SECTIONS = (
+    "summary",
+    "comparison",
+    "data",
+    "model",
+    "tests",
+    "selection",
+    "canonical",
+    "classification",
+    "performance",
+    "rows",
+    "steps",
+    "method",
+)
+
+
+def _section_names(value: Any) -> tuple[str, ...]:
+    name = choice(*SECTIONS, "all")
+    names = [each.strip() for text in LABELS.parse(value) for each in split_list(text)]
+    return tuple(Option(name).parse("sections", each) for each in names)
 
 
 @dataclass(frozen=True)
@@ -87,6 +110,7 @@ class Request:
     seed: int = _validation(SEED, 0)
 
     steps: bool = _run(FLAG, False)
+    sections: tuple[str, ...] | None = _run(Kind("text", "NAME,NAME", _section_names, (), True))
     scheduler: str | None = _run(TEXT)
 
     # The options that the method, the steps and the readers declare for themselves.
@@ -164,7 +188,15 @@ def _in_groups(*groups: str) -> list[str]:
 
 COMMAND_OPTIONS = {
     "analyze": list(OPTIONS),
-    "predict": ["target", "id", "positive", "min_posterior", *_in_groups("file"), "scheduler"],
+    "predict": [
+        "target",
+        "id",
+        "positive",
+        "min_posterior",
+        *_in_groups("file"),
+        "sections",
+        "scheduler",
+    ],
     "compare": [
         name
         for name in [
@@ -174,6 +206,7 @@ COMMAND_OPTIONS = {
             "convention",
             "balance",
             *_in_groups("validation", "stepwise", "file"),
+            "sections",
         ]
         if name not in ("permutations", "parameters")
     ],

@@ -4,7 +4,7 @@ import io
 import math
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -131,7 +131,10 @@ def write_cell(sheet: Any, row: int, column: int, value: object, style: Any = No
         sheet.write_string(row, column, text, style)
 
 
-def fill_sheet(book: Any, sheet: Any, frames: Iterable[pl.DataFrame]) -> None:
+def fill_sheet(
+    book: Any, sheet: Any, frames: Iterable[pl.DataFrame], headings: Mapping[str, str] | None = None
+) -> None:
+    """`headings` are shown in place of those columns' names."""
     row, labels = 0, set[int]()
     for frame in frames:
         check_sheet_size(row + frame.height - 1, frame.width)
@@ -140,7 +143,7 @@ def fill_sheet(book: Any, sheet: Any, frames: Iterable[pl.DataFrame]) -> None:
             sheet.freeze_panes(1, 0)
             for column, name in enumerate(frame.columns):
                 sheet.set_column(column, column, min(max(len(name.encode()) + 2, 10), 40))
-                write_cell(sheet, 0, column, name, bold)
+                write_cell(sheet, 0, column, (headings or {}).get(name, name), bold)
             row = 1
         labels |= {at for at, cells in enumerate(frame.get_columns()) if _holds_labels(cells)}
         for cells in frame.iter_rows():
