@@ -41,7 +41,7 @@ def missed_classes(metrics: Mapping[str, Metrics], model: Model) -> list[Message
     recall, classes = found.rates["recall"].values, model.schema.classes
     if not len(missed := np.flatnonzero(recall < 0.5)):
         return []
-    listed = [f"{classes[at]} ({recall[at]:.0%})" for at in missed.tolist()]
+    listed = [notice("share_found", label=classes[at], share=recall[at]) for at in missed.tolist()]
     # Only what is not in force already, and would move the rule towards these classes.
     sizes = found.confusion.sum(axis=1)
     outnumbered = (sizes[missed] < 0.8 * sizes.max()).any()

@@ -28,13 +28,16 @@ def group_statistics(data: Training, rule: Rule) -> Tables:
         "count": np.broadcast_to(moments.counts, shape),
         "prior": np.broadcast_to(priors, shape),
     }
+    squares = moments.within.diagonal + moments.counts @ np.square(moments.centred_means)
+    totals = {"total_mean": moments.centre, "total_sd": np.sqrt(ratio(squares, moments.n - 1))}
+    totals = {name: np.broadcast_to(each[:, None], shape) for name, each in totals.items()}
     tables: Tables = {
         "group_statistics": Grid(
             "variable",
             schema.columns,
             "class",
             schema.classes,
-            layers | {"mean": moments.means.T, "sd": deviations},
+            layers | {"mean": moments.means.T, "sd": deviations} | totals,
         )
     }
     if moments.dof > 0:
