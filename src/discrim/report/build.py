@@ -6,9 +6,13 @@ from typing import Any
 
 from discrim.analysis.results import Outcome
 from discrim.messages import Translator, printable
-from discrim.report.document import Block, Document, Section
+from discrim.report.arrange import arranged
+from discrim.report.document import Block, Document, Paragraph, Section
+from discrim.report.rest_class import with_rest_named
 from discrim.report.sections import (
+    canonical,
     comparison,
+    data,
     functions,
     listings,
     method,
@@ -16,6 +20,7 @@ from discrim.report.sections import (
     overview,
     performance,
     significance,
+    variables,
 )
 from discrim.report.writer import Writer
 
@@ -24,11 +29,12 @@ _ALL, _CLASSIFYING = ("analyze", "predict", "compare"), ("analyze", "predict")
 _SECTIONS: dict[str, tuple[Callable[[Writer[Any]], Iterator[Block]], tuple[str, ...]]] = {
     "summary": (overview.summary, _ALL),
     "comparison": (comparison.comparison, ("compare",)),
+    "data": (data.data, _ALL),
     "model": (model.model, ("analyze", "compare")),
-    "data": (overview.data, _ALL),
+    "variables": (variables.variables, ("analyze",)),
     "tests": (significance.tests, ("analyze",)),
     "selection": (significance.selection, ("analyze",)),
-    "canonical": (functions.canonical, ("analyze",)),
+    "canonical": (canonical.canonical, ("analyze",)),
     "classification": (functions.classification, ("analyze",)),
     "performance": (performance.performance, _CLASSIFYING),
     "rows": (listings.rows, _CLASSIFYING),
@@ -41,23 +47,27 @@ _SECTIONS: dict[str, tuple[Callable[[Writer[Any]], Iterator[Block]], tuple[str, 
 def build(
     outcome: Outcome,
     translator: Translator,
-    most_rows: int = 100,
-    most_columns: int = 20,
-    most_listed: int = 30,
+    chosen: bool = False,
     previewed: bool = False,
-    plain: bool = False,
+    **limits: Any,
 ) -> Document:
-    """Longer or wider tables are cut, and say so. `most_listed` is for lists of the user's rows."""
-    writer = Writer(outcome, translator, most_rows, most_columns, most_listed, plain=plain)
-    sections = [
-        Section(key, writer.say(f"section_{key}"), list(blocks(writer)))
-        for key, (blocks, kinds) in _SECTIONS.items()
-        if outcome.kind in kinds and (previewed or key != "predictions")
-    ]
+    """Every section or, if `chosen`, those that the request names. `limits` are the `Writer`'s."""
+    writer = Writer(with_rest_named(outcome, translator), translator, **limits)
+    named = (chosen and outcome.request.sections) or ("all",)
+    sections = []
+    for key, (make, kinds) in _SECTIONS.items():
+        if previewed if key == "predictions" else key in named or "all" in named:
+            blocks = list(make(writer)) if outcome.kind in kinds else []
+            title = writer.say(f"section_{key}")
+            if blocks or key in named:
+                absent = Paragraph(writer.say("section_absent", title=title), brief=True)
+                sections.append(Section(key, title, blocks or [absent]))
     source, target = PurePath(outcome.origin.name).name, outcome.origin.target
     subtitle = writer.say("subtitle", source=source, target=target) if target else printable(source)
-    return Document(
-        writer.say(f"title_{outcome.kind}"),
-        subtitle,
-        [section for section in sections if section.blocks],
-    )
+    return Document(writer.say(f"title_{outcome.kind}"), subtitle, sections)
+
+
+def for_reading(outcome: Outcome, translator: Translator, **rest: Any) -> Document:
+    """A short body and an appendix; or the sections that the request names, each in full."""
+    document = build(outcome, translator, chosen=True, **rest)
+    return arranged(document, translator, whole=bool(outcome.request.sections))

@@ -17,7 +17,7 @@ from discrim.messages import Rounded, Translator, catalog, printable
 from discrim.report.document import Cell, Paragraph, Table
 
 LEVEL = 0.05
-BODY_VARIABLES = 30
+BODY_VARIABLES, _BODY_CELLS = 30, 300
 _STRONGEST = 20
 _FORMATS = {"p": ".3f", "unit": ".3f", "index": ".0f", "exact": ".7g"}
 Named = TypeVar("Named")
@@ -78,6 +78,11 @@ class Writer(Generic[Reported]):
         """Whether the rule has too many variables for the body to list them."""
         return len(self.outcome.variables) > BODY_VARIABLES
 
+    @property
+    def selected(self) -> bool:
+        """Whether the rule's variables were chosen from the same rows that test them."""
+        return self.has("stepwise") or (self.has("importance") and "F" in self.frame("importance"))
+
     def say(self, key: str, /, **fields: Any) -> str:
         return printable(self.translator(f"report.{key}", **fields))
 
@@ -103,9 +108,12 @@ class Writer(Generic[Reported]):
         text = self.say("skipped", table=caption or self.say(key), reason=self.outcome.skipped[key])
         return [Paragraph(text, "note")]
 
-    def sample_name(self, sample: str) -> str:
+    def sample_key(self, sample: str) -> str:
         """A saved model cannot know that rows are new to it, so they are not called held-out."""
-        return self.say("this_file" if self.outcome.summary.validation == "new" else sample)
+        return "this_file" if self.outcome.summary.validation == "new" else sample
+
+    def sample_name(self, sample: str) -> str:
+        return self.say(self.sample_key(sample))
 
     def p(self, value: float) -> str:
         return "p < 0.001" if value < 0.001 else f"p = {number_text(value, 'p')}"
@@ -142,7 +150,10 @@ class Writer(Generic[Reported]):
         kept: str = "first",
         **rest: Any,
     ) -> Table:
-        """`total` is the full count of rows and of columns. `kept` names which rows are shown."""
+        """`total` is the full count of rows and of columns. `kept` names which rows are shown.
+
+        A long table goes in the appendix, unless `appendix` says otherwise.
+        """
         for name, entry in (("caption", key), ("guide", f"{key}_guide")):
             if name not in rest and entry in catalog("report"):
                 rest[name] = self.say(entry)
@@ -158,6 +169,10 @@ class Writer(Generic[Reported]):
             cut = self.say("semicolon").join(cuts)
             rest["caption"] = self.say("cut_caption", caption=rest["caption"], cut=cut)
             rest["cut"] = self.say("cut_elsewhere")
+        long = (
+            max(total[0], len(rows)) > BODY_VARIABLES + 1 or len(rows) * len(header) > _BODY_CELLS
+        )
+        rest.setdefault("appendix", long)
         rest["spans"] = list(map(printable, rest.get("spans", ())))
         return Table(header=list(map(printable, header)), rows=rows, **rest)
 

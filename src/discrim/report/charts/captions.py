@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from discrim.analysis.results import Analysis, Outcome
 from discrim.analysis.score_plot import ScorePlot
 from discrim.analysis.tables.grid import Grid
+from discrim.core.arrays import Floats, Ints
 from discrim.report.document import Chart
-from discrim.report.writer import Writer
+from discrim.report.writer import Writer, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,35 +55,55 @@ def scores(writer: Writer[Analysis], plot: ScorePlot, finding: str) -> Chart:
         say("chart_held_out_points" if plot.held_out else "chart_training_points"),
         say("chart_plane_guide" if plot.axes.count > 1 else "chart_line_guide"),
         say("chart_regions") * mapped,
+        say("chart_unlabelled") * writer.has("unlabelled"),
         say("chart_sample", rows=len(plot.sample)) * outcome.sampled,
         _cut(writer, "classes", MOST_DRAWN_CLASSES, len(outcome.classes)),
     ]
-    return chart(writer, "scores", finding, plot, MOST_DRAWN_CLASSES, guide=guide)
+    name = "territories" if mapped else "held_out_scores" if plot.held_out else "scores"
+    caption = say(f"chart_{name}")
+    return chart(writer, "scores", finding, plot, MOST_DRAWN_CLASSES, guide=guide, caption=caption)
 
 
-def structure(writer: Writer[Outcome], grid: Grid, finding: str) -> Chart:
+def structure(writer: Writer[Outcome], grid: Grid) -> Chart:
     guide = [
         writer.say("chart_structure_guide"),
         _cut(writer, "variables", MOST_DRAWN_VARIABLES, len(grid.rows)),
     ]
-    return chart(writer, "structure", finding, grid, MOST_DRAWN_VARIABLES, guide=guide)
+    return chart(writer, "structure", "", grid, MOST_DRAWN_VARIABLES, guide=guide, appendix=True)
 
 
-def confusion(writer: Writer[Outcome], finding: str) -> Chart:
+def curves(writer: Writer[Outcome], finding: str, columns: Ints, places: Floats) -> Chart:
+    guide = [
+        writer.say("chart_curves_guide"),
+        _cut(writer, "classes", MOST_DRAWN_CLASSES, len(writer.outcome.classes)),
+    ]
+    return chart(writer, "curves", finding, columns, places, MOST_DRAWN_CLASSES, guide=guide)
+
+
+def confusion(writer: Writer[Outcome], finding: str, appendix: bool) -> Chart:
     guide = [
         writer.say("chart_confusion_guide"),
         _cut(writer, "classes", MOST_HEAT_CLASSES, len(writer.outcome.classes)),
     ]
-    return chart(writer, "confusion", finding, MOST_HEAT_CLASSES, guide=guide)
+    return chart(writer, "confusion", finding, MOST_HEAT_CLASSES, guide=guide, appendix=appendix)
 
 
-def roc(writer: Writer[Outcome], weakest_first: Sequence[str], finding: str) -> Chart:
+def roc(
+    writer: Writer[Outcome], weakest_first: Sequence[str], finding: str, notes: Sequence[str]
+) -> Chart:
+    many = len(writer.outcome.classes) > 2
     guide = [
+        writer.say("chart_roc_classes") * many,
         writer.say("chart_roc_guide"),
+        *notes,
         _cut(writer, "curves", MOST_DRAWN_CLASSES, len(weakest_first)),
     ]
-    return chart(writer, "roc", finding, weakest_first[:MOST_DRAWN_CLASSES], guide=guide)
+    drawn = weakest_first[:MOST_DRAWN_CLASSES]
+    return chart(writer, "roc", finding, drawn, guide=guide, appendix=many)
 
 
-def comparison(writer: Writer[Outcome], names: Mapping[str, str], finding: str) -> Chart:
-    return chart(writer, "comparison", finding, names)
+def comparison(writer: Writer[Outcome], names: Mapping[str, str]) -> Chart:
+    accuracy = writer.frame("comparison")["accuracy"].drop_nulls().to_list()
+    ends = {"least": percent(min(accuracy)), "most": percent(max(accuracy))}
+    key = "comparison_alike" if ends["least"] == ends["most"] else "comparison_range"
+    return chart(writer, "comparison", writer.say(key, **ends), names)

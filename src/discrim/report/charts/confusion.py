@@ -6,14 +6,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from discrim.analysis.results import Outcome
-from discrim.report.charts.style import INK, short
-from discrim.report.writer import Writer, number_text
+from discrim.report.charts.style import INK, shortened
+from discrim.report.writer import Writer, number_text, percent
 
 
 def draw(figure: Figure, writer: Writer[Outcome], most: int) -> None:
     grid, samples = writer.grid("confusion"), list(writer.outcome.metrics)
     count = min(len(grid.rows), most)
-    labels = [short(label, 16) for label in grid.rows[:count]]
+    labels = shortened(grid.rows[:count], 16)
     samples = samples if count <= 5 else samples[-1:]
     slanted = count * max(map(len, (label.encode("gb18030") for label in labels))) > 64 / len(
         samples
@@ -58,7 +58,7 @@ def draw(figure: Figure, writer: Writer[Outcome], most: int) -> None:
         ):
             share = shares[true, given]
             text = number_text(counts[true, given], "count") + (
-                f"\n{share:.0%}" if count <= 12 and share else ""
+                "\n" + percent(share) if count <= 10 and share else ""
             )
             axes.text(
                 given,

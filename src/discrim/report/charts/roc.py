@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from discrim.analysis.results import Prediction
-from discrim.report.charts.style import GREY, colour, dashes, marker, short
-from discrim.report.writer import Writer
+from discrim.report.charts.style import GREY, colour, dashes, marker, shortened
+from discrim.report.writer import Writer, number_text
 
 
 def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> None:
@@ -15,7 +15,7 @@ def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> N
     sample = list(outcome.curves)[-1]
     rates, areas = outcome.metrics[sample].rates, writer.frame("roc").filter(sample=sample)["auc"]
     axes.plot([0, 1], [0, 1], color="#cbd2d9", linewidth=0.8)
-    handles = []
+    handles, names = [], shortened(outcome.classes) if len(labels) > 1 else []
     for at in sorted(map(outcome.classes.index, labels)):
         curve, look = (
             outcome.curves[sample][at],
@@ -36,7 +36,7 @@ def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> N
                 [],
                 [],
                 marker=marker(at),
-                label=f"{short(outcome.classes[at])}  {areas[at]:.3f}",
+                label=f"{names[at] if names else writer.sample_name(sample)}  {number_text(areas[at], 'unit')}",
                 **look,
             )
         )
@@ -47,15 +47,16 @@ def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> N
                 trained.tpr,
                 color=GREY,
                 linestyle=":",
-                label=f"{writer.say('training_rows')}  {trained.area.auc:.3f}",
+                label=f"{writer.say('training')}  {number_text(trained.area.auc, 'unit')}",
             )
+    figure.set_size_inches(5.6, 3.8)
     axes.set(
         xlim=(-0.02, 1),
         ylim=(0, 1.02),
         xlabel=writer.say("axis_fpr"),
         ylabel=writer.say("axis_tpr"),
     )
-    title = f"AUC · {writer.sample_name(sample)}"
+    title = f"AUC · {writer.sample_name(sample) if names else shortened(labels)[0]}"
     figure.legend(
         handles=handles, loc="outside right upper", title=title, fontsize=8, handlelength=3
     )

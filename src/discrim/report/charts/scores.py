@@ -8,39 +8,74 @@ from matplotlib.lines import Line2D
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
 from discrim.core.arrays import Floats, Ints
-from discrim.report.charts.style import GREY, INK, colour, dashes, hatch, marker, short
-from discrim.report.writer import Writer
+from discrim.report.charts.style import GREY, INK, colour, dashes, hatch, marker, shortened
+from discrim.report.writer import Writer, percent
 
 _CHI2_95 = 5.991464547107979  # On two degrees of freedom.
 _GRID = 240
+_MOST_NAMED = 12
 
 
 def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int) -> None:
     outcome, scores, codes = writer.outcome, plot.scores, plot.sample.codes
-    drawn = range(min(len(outcome.classes), most))
+    names = shortened(outcome.classes[:most])
+    centroids = plot.centroids[:most]
     titles = [
-        f"{writer.label('function', at + 1)} ({plot.axes.shares[at]:.1%})"
+        f"{writer.label('function', at + 1)} ({percent(plot.axes.shares[at])})"
         for at in range(scores.shape[1])
     ]
+    waiting, waiting_names = _unlabelled(writer, len(titles))
+    handles = [
+        Line2D([], [], linestyle="", marker=marker(at), color=colour(at), label=name)
+        for at, name in enumerate(names)
+    ]
     if len(titles) == 1:
-        _line(figure, writer, scores[:, 0], codes, plot.centroids[drawn, 0]).set_xlabel(titles[0])
+        axes = _line(figure, writer, scores[:, 0], codes, centroids[:, 0], bool(len(waiting)))
+        lanes = [*names, *[writer.say("status_unlabelled")] * bool(len(waiting))]
+        axes.set_yticks(range(len(lanes)), lanes, fontsize=8)
+        axes.set_xlabel(titles[0] if len(plot.axes.shares) > 1 else writer.label("function", 1))
+        waiting = np.column_stack([waiting, np.full(len(waiting), len(names))])
     else:
         axes = figure.add_subplot(xlabel=titles[0], ylabel=titles[1])
-        _plane(axes, scores, codes, plot.centroids[drawn], plot.spreads)
-        if len(drawn) == len(outcome.classes) and plot.has_regions:
-            _regions(axes, plot)
-    handles = [
-        Line2D(
-            [],
-            [],
-            linestyle="",
-            marker=marker(at),
-            color=colour(at),
-            label=short(outcome.classes[at]),
-        )
-        for at in drawn
-    ]
+        _plane(axes, scores, codes, centroids, plot.spreads)
+        for name, centroid in zip(names, centroids, strict=True):
+            _name(axes, name, centroid, 9, 8.5)
+    if len(waiting):
+        look = {"color": INK, "markersize": 6 if len(waiting) < 100 else 3, "zorder": 5}
+        handles += axes.plot(*waiting.T, "x", label=writer.say("status_unlabelled"), **look)
+        for name, point in zip(waiting_names, waiting, strict=False):
+            _name(axes, name, point, -13, 7)
+    if len(names) == len(outcome.classes) and plot.has_regions:
+        _regions(axes, plot)
     figure.legend(handles=handles, loc="outside right upper", fontsize=8, handletextpad=0.2)
+
+
+def _unlabelled(writer: Writer[Analysis], functions: int) -> tuple[Floats, list[str]]:
+    """The scores of the rows without a class, and their names if they are few."""
+    if not writer.has("unlabelled"):
+        return np.empty((0, functions)), []
+    table = writer.frame("unlabelled").drop_nulls("score_1")
+    scores = table.select(f"score_{at + 1}" for at in range(functions)).to_numpy()
+    if table.height > _MOST_NAMED:
+        return scores, []
+    names = [
+        each.get("id") or writer.say("row_number", number=each["row"]) for each in table.to_dicts()
+    ]
+    return scores, shortened(names, 12)
+
+
+def _name(axes: Axes, name: str, point: Floats, rise: float, size: float) -> None:
+    axes.annotate(
+        name,
+        (point[0], point[1]),
+        (0, rise),
+        textcoords="offset points",
+        ha="center",
+        fontsize=size,
+        bbox={"boxstyle": "square,pad=0.1", "facecolor": "white", "alpha": 0.7, "linewidth": 0},
+        zorder=6,
+        in_layout=False,
+    )
 
 
 def _dots(axes: Axes, x: Floats, y: Floats, at: int, crowd: int) -> None:
@@ -95,9 +130,16 @@ def _regions(axes: Axes, plot: ScorePlot) -> None:
 
 
 def _line(
-    figure: Figure, writer: Writer[Analysis], scores: Floats, codes: Ints, centroids: Floats
+    figure: Figure,
+    writer: Writer[Analysis],
+    scores: Floats,
+    codes: Ints,
+    centroids: Floats,
+    waiting: bool,
 ) -> Axes:
-    above, below = figure.subplots(2, sharex=True, height_ratios=(3, min(0.5 * len(centroids), 3)))
+    lanes = len(centroids) + waiting
+    figure.set_figheight(3.6)
+    above, below = figure.subplots(2, sharex=True, height_ratios=(3, min(0.7 * lanes, 4)))
     edges = np.histogram_bin_edges(scores, int(np.clip(2 * np.sqrt(len(scores)), 8, 40)))
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(scores)) * (len(scores) > 30)
     for at, centroid in enumerate(centroids):
@@ -126,7 +168,7 @@ def _line(
         for axes in (above, below):
             axes.axvline(cut, color=INK, linestyle="--", linewidth=1)
         above.annotate(
-            writer.say("axis_threshold", value=round(cut, 3) + 0.0),
+            writer.say("axis_threshold", value=cut),
             (cut, 1),
             xycoords=("data", "axes fraction"),
             ha="center",
@@ -134,7 +176,8 @@ def _line(
         )
     above.set_ylabel(writer.say("col_count"))
     above.yaxis.get_major_locator().set_params(integer=True)
-    below.set(yticks=[], ylim=(len(centroids) - 0.4, -0.6))
+    below.set_ylim(lanes - 0.4 + 0.5 * waiting, -0.6)
+    below.tick_params(axis="y", length=0)
     below.spines["left"].set_visible(False)
     result: Axes = below
     return result

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from discrim.analysis.results import Outcome
 from discrim.analysis.tables.grid import Grid
-from discrim.report.charts.style import GREY, colour, hatch, short
+from discrim.report.charts.style import GREY, colour, hatch, shortened
 from discrim.report.writer import Writer
 
 
@@ -28,7 +28,7 @@ def draw(figure: Figure, writer: Writer[Outcome], grid: Grid, most: int) -> None
             label=writer.label("function", at + 1),
         )
     axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.set_yticks(places, [short(grid.rows[at], 30) for at in shown])
+    axes.set_yticks(places, shortened([grid.rows[at] for at in shown], 30))
     axes.set(xlim=(-1, 1), ylim=(len(shown) - 0.4, -0.6), xlabel=writer.say("axis_correlation"))
     axes.set_xticks([-1, -0.5, 0, 0.5, 1])
     if functions > 1:

@@ -3,10 +3,12 @@
 import io
 import threading
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _MARKERS = "os^Dv<>phP"
 _DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _HATCHES = ("", "////", "....", "xxxx", "\\\\\\\\")
+_CONTEXT = 4  # Characters kept on each side of where labels differ.
 _lock = threading.RLock()
 
 
@@ -42,15 +45,27 @@ def hatch(at: int) -> str:
     return _HATCHES[at % len(_HATCHES)]
 
 
-def short(label: object, width: int = 22) -> str:
-    """A long label loses its middle, since labels often differ only at one end."""
-    text = printable(str(label))
-    keep = width
-    while display_width(text) > width:
+def _without_middle(text: str, width: int) -> str:
+    short, keep = text, width
+    while display_width(short) > width:
         keep -= 1
-        whole = printable(str(label))
-        text = whole[: (keep + 1) // 2] + "…" + whole[-(keep // 2) :]
-    return text
+        short = text[: (keep + 1) // 2] + "…" + text[-(keep // 2) :]
+    return short
+
+
+def shortened(labels: Sequence[object], width: int = 22) -> list[str]:
+    """A long label loses its middle or, if that is where it differs from others, what they share."""
+    texts = [printable(str(label)) for label in labels]
+    shorts = [_without_middle(text, width) for text in texts]
+    for short in [each for each, count in Counter(shorts).items() if count > 1]:
+        alike = [at for at, each in enumerate(shorts) if each == short]
+        start = len(commonprefix([texts[at] for at in alike]))
+        end = len(commonprefix([texts[at][start:][::-1] for at in alike]))
+        for at in alike:
+            own = texts[at][max(start - _CONTEXT, 0) : len(texts[at]) - max(end - _CONTEXT, 0)]
+            shorts[at] = _without_middle(f"{short[:_CONTEXT]}…{own}…", width)
+    counts = Counter(shorts)
+    return [each if counts[each] == 1 else f"{each} ({at})" for at, each in enumerate(shorts, 1)]
 
 
 @cache

@@ -13,8 +13,8 @@ _CLASS, _LABELS, _POSTERIOR, _COST, _SCORE, _CONSTANT, _HEADER = 3, 5, 6, 7, 8, 
 _INPUT, _CENTRE, _FIRST_CLASS = 1, 2, 3
 
 
-def add_calculator(book: Any, model: Model, translator: Translator) -> None:
-    """Scores are measured from the overall mean, which keeps their digits."""
+def add_calculator(book: Any, model: Model, names: dict[str, str], translator: Translator) -> None:
+    """Scores are measured from the overall mean, which keeps their digits. `names` renames classes."""
     from xlsxwriter.utility import xl_range_abs as area
     from xlsxwriter.utility import xl_rowcol_to_cell as cell
 
@@ -27,7 +27,8 @@ def add_calculator(book: Any, model: Model, translator: Translator) -> None:
         return
     if not set(moments.schema.columns) <= set(model.schema.columns):
         return  # A step has made new columns, which are not what a person would type.
-    count, width, labels = rule.n_classes, moments.width, moments.schema.classes
+    count, width = rule.n_classes, moments.width
+    labels = [names.get(label, label) for label in moments.schema.classes]
     functions = rule.polynomial(moments.centre)
     assert functions is not None
     slopes, constants = functions.slopes, functions.constants.clip(-1e300)

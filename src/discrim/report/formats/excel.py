@@ -3,6 +3,7 @@
 import io
 import re
 from functools import cache
+from itertools import chain
 from typing import Any, BinaryIO
 
 from discrim.analysis.results import Outcome
@@ -10,6 +11,8 @@ from discrim.messages import Translator
 from discrim.report.build import build
 from discrim.report.document import Cell, Chart, Paragraph, Section, Table, display_width
 from discrim.report.formats.calculator import add_calculator
+from discrim.report.rest_class import rest_names
+from discrim.report.sections.listings import headings, result_columns, worded
 from discrim.tables.writing import fill_sheet, workbook, write_cell
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?([%*])?")
@@ -17,7 +20,14 @@ _TEXT_COLUMNS, _COLUMN_WIDTH = 8, 14
 
 
 def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
-    document = build(outcome, translator, most_rows=100_001, most_columns=2000, most_listed=1000)
+    document = build(
+        outcome,
+        translator,
+        most_rows=100_001,
+        most_columns=2000,
+        most_listed=100_000,
+        most_variables=100_000,
+    )
     with workbook(stream) as book:
 
         @cache
@@ -31,13 +41,25 @@ def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
             sheet.fit_to_pages(1, 0)
             _section(sheet, section, style)
         if outcome.predictions:
+            names = rest_names(outcome, translator)
             if outcome.kind == "analyze":
-                add_calculator(book, outcome.model, translator)
-            fill_sheet(
-                book,
-                book.add_worksheet(translator("report.sheet_predictions")),
-                outcome.predictions.frames(translator),
-            )
+                add_calculator(book, outcome.model, names, translator)
+            _predictions(book, outcome, names, translator)
+
+
+def _predictions(
+    book: Any, outcome: Outcome, names: dict[str, str], translator: Translator
+) -> None:
+    results = result_columns(outcome.classified.first(1, translator))
+    frames = (
+        worded(each, results, names, translator) for each in outcome.classified.frames(translator)
+    )
+    first = next(frames)
+    own, shown = first.columns[-len(results) :], headings(results, names, translator)
+    # A result that was renamed, to differ from one of the user's columns, stays so in English.
+    renamed = {a: b for a, b, name in zip(own, shown, results, strict=True) if b != name}
+    sheet = book.add_worksheet(translator("report.sheet_predictions"))
+    fill_sheet(book, sheet, chain([first], frames), renamed)
 
 
 def _section(sheet: Any, section: Section, style: Any) -> None:

@@ -2,7 +2,6 @@
 
 import base64
 from functools import cache
-from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,7 +9,7 @@ import jinja2
 
 from discrim.analysis.results import Outcome
 from discrim.messages import Translator
-from discrim.report.build import build
+from discrim.report.build import for_reading
 from discrim.report.document import Chart, display_width
 from discrim.runtime.progress import checkpoint
 
@@ -42,12 +41,11 @@ def as_html(
     previewed: bool = False,
 ) -> str:
     """`template` is "page", "notebook" or "fragment". `previewed` adds the first predictions."""
-    numbers = {"table": count(1), "figure": count(1)}
     return (
         _environment()
         .get_template(f"{template}.html")
         .render(
-            document=build(outcome, translator, previewed=previewed),
+            document=for_reading(outcome, translator, previewed=previewed),
             translator=translator,
             source=_embedded,
             panels=lambda table: table.panels(
@@ -55,7 +53,6 @@ def as_html(
             ),
             is_long=lambda text: max(map(display_width, text.split()), default=0) > 16,
             kind=lambda block: type(block).__name__,
-            numbered=lambda kind: translator(f"report.{kind}_number", number=next(numbers[kind])),
         )
     )
 

@@ -16,7 +16,9 @@ _WORDS = re.compile(
 
 
 def as_text(outcome: Outcome, translator: Translator, full: bool = False, width: int = 100) -> str:
-    document = build(outcome, translator, most_listed=100 if full else 20, plain=True)
+    full = full or bool(outcome.request.sections)
+    limits = {"most_listed": 100 if full else 20, "most_variables": 100}
+    document = build(outcome, translator, chosen=True, previewed=False, plain=True, **limits)
     lines = [f"{document.title} · {document.subtitle}"]
     for section in document.sections:
         blocks = [

@@ -43,9 +43,9 @@ def comparison(writer: Writer[Outcome]) -> Iterator[Block]:
     )
     for name in outcome.skipped:
         yield from (replace(each, brief=True) for each in writer.skipped(name, names[name]))
-    yield Paragraph(say("full_report"), brief=True)
+    yield Paragraph(say("full_report"), "advice", True)
     yield analyze_command(outcome, {"method": CHOOSER})
-    yield captions.comparison(writer, names, finding)
+    yield captions.comparison(writer, names)
     if (listed := writer.frame("disagreements").head(writer.most_listed)).height:
         styles = {name: WHEREABOUTS.get(name, "text") for name in listed.columns}
         header = [names.get(name) or say(f"col_{name}") for name in styles]
@@ -57,5 +57,7 @@ def comparison(writer: Writer[Outcome]) -> Iterator[Block]:
             count,
             header=header,
             finding=say("disagreements_finding", count=count),
+            kept="muddled_rows",
             stub=stub,
+            appendix=True,
         )

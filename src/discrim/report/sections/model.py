@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from discrim.analysis.results import Outcome
-from discrim.messages import flag_of, printable
+from discrim.messages import printable
 from discrim.report.document import Block, Paragraph
 from discrim.report.sections.listings import WHEREABOUTS
-from discrim.report.sections.method import command
-from discrim.report.writer import LEVEL, Writer
+from discrim.report.sections.method import command, setting
+from discrim.report.writer import Writer
 
 _STYLES = {
     "subclasses": {"class": "text", "subclass": "index", "count": "count", "share": "percent"},
@@ -23,8 +23,7 @@ _STYLES = {
         "cumulative": "percent",
     },
 }
-_IMPORTANCE = {"F": "number!", "p_value": "p!", "fdr": "p!", "fold_share": "percent", "vip": "unit"}
-_BRIEF_ROWS = 10
+_BODY_OUTLIERS = 10
 
 
 def model(writer: Writer[Outcome]) -> Iterator[Block]:
@@ -32,11 +31,10 @@ def model(writer: Writer[Outcome]) -> Iterator[Block]:
         yield from _candidates(writer)
     for key, styles in _STYLES.items():
         if writer.has(key):
-            yield writer.records(key, writer.frame(key), styles)
+            table = writer.frame(key)
+            yield writer.records(key, table, styles, finding=_finding(writer, key, table))
     if writer.has("pls") and any(step.reduces for step in writer.outcome.model.recipe.steps):
         yield Paragraph(writer.say("q2_after_selection"), "notice", True)
-    if writer.has("importance"):
-        yield _importance(writer)
     if writer.has("outliers"):
         table = writer.frame("outliers")
         styles = {name: style for name, style in WHEREABOUTS.items() if name in table.columns}
@@ -46,8 +44,20 @@ def model(writer: Writer[Outcome]) -> Iterator[Block]:
             styles | {"actual": "text", "ratio": "number", "variable": "text"},
             table.height,
             stub=len(styles),
+            kept="atypical",
+            finding=writer.say("outliers_finding", count=table.height),
             brief=True,
+            appendix=table.height > _BODY_OUTLIERS,
         )
+
+
+def _finding(writer: Writer[Outcome], key: str, table: pl.DataFrame) -> str:
+    """The last row has the count of components, and their cumulative shares."""
+    if key != "subclasses":
+        return writer.say(f"{key}_finding", **table.row(-1, named=True))
+    counts = table["class"].value_counts()["count"]
+    key = "subclasses_alike" if counts.n_unique() == 1 else "subclasses_finding"
+    return writer.say(key, least=counts.min(), most=counts.max())
 
 
 def analyze_command(outcome: Outcome, options: Mapping[str, Any]) -> Paragraph:
@@ -66,43 +76,16 @@ def _candidates(writer: Writer[Outcome]) -> Iterator[Block]:
         each
         | {
             "method": writer.say(f"contender_{each['method']}") + " *" * each["chosen"],
-            "options": " ".join(
-                f"{flag_of(name)} {value}" for name, value in list(own.items())[1:]
+            "options": writer.say("semicolon").join(
+                setting(writer, name, value) for name, value in list(own.items())[1:]
             ),
         }
         for each, own in zip(table.to_dicts(), options, strict=True)
     ]
+    at, brief = table["chosen"].arg_true()[0], outcome.kind == "analyze"
+    chosen = writer.say(f"contender_{table['method'][at]}")
+    finding = writer.say("candidates_finding", method=chosen, loss=table["loss"][at])
     styles = {"method": "text", "options": "text", "accuracy": "percent", "loss": "unit"}
-    yield writer.records("candidates", records, styles, stub=2)
-    brief = outcome.kind == "analyze"
-    yield Paragraph(writer.say("fit_directly"), brief=brief)
-    yield replace(analyze_command(outcome, options[table["chosen"].arg_true()[0]]), brief=brief)
-
-
-def _importance(writer: Writer[Outcome]) -> Block:
-    table, say = writer.frame("importance"), writer.say
-    styles = {"variable": "text"} | {
-        name: style for name, style in _IMPORTANCE.items() if name in table and table[name].count()
-    }
-    header = [say("col_false_discovery" if name == "fdr" else f"col_{name}") for name in styles]
-    guides = [say("importance_ranked") * ("F" in table), say("importance_vip") * ("vip" in table)]
-    if "selected" in table:
-        found = int((table["fdr"] < LEVEL).sum())
-        finding = say("importance_finding", count=table["selected"].sum(), significant=found)
-        shown = table.with_columns(
-            variable=pl.col("variable")
-            + pl.when("selected").then(pl.lit(" *")).otherwise(pl.lit(""))
-        ).head(max(int(table["selected"].sum()), _BRIEF_ROWS))
-    else:
-        shown = table.sort("vip", descending=True).head(writer.most_listed)
-        finding = say("importance_vip_finding", count=(table["vip"] > 1).sum(), total=table.height)
-    return writer.records(
-        "importance",
-        shown,
-        styles,
-        table.height,
-        header=header,
-        guide=writer.sentences(*guides),
-        finding=finding,
-        brief=shown.height <= writer.most_listed,
-    )
+    yield writer.records("candidates", records, styles, finding=finding, stub=2)
+    yield Paragraph(writer.say("fit_directly"), "advice", brief)
+    yield replace(analyze_command(outcome, options[at]), brief=brief)

@@ -107,6 +107,17 @@ def _at_priors(writer: Writer[Outcome]) -> str:
     return writer.say("at_priors", accuracy=percent(metrics.accuracy_at_priors), values=values)
 
 
+def _selected(writer: Writer[Outcome]) -> Iterator[str]:
+    steps, kept = writer.frame("stepwise"), writer.outcome.variables
+    removed = steps.filter(action="remove")["variable"].unique(maintain_order=True).to_list()
+    entries = dict(steps.filter(pl.col("action") != "remove").select("variable", "step").rows())
+    if all(name in entries for name in kept):
+        yield writer.say("selected_in_order", variables=sorted(kept, key=entries.__getitem__))
+    else:
+        yield writer.say("selected", variables=list(kept))
+    yield writer.say("removed", variables=removed) if removed else writer.say("none_removed")
+
+
 def _details(writer: Writer[Outcome]) -> Iterator[str]:
     outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
     if found.positive is not None and (metrics := outcome.metrics.get("held_out")) is not None:
@@ -124,10 +135,12 @@ def _details(writer: Writer[Outcome]) -> Iterator[str]:
         )
     if found.permutation_p_value is not None:
         yield say(
-            "permutation", count=outcome.request.permutations, p=f"{found.permutation_p_value:.4f}"
+            "permutation",
+            count=outcome.request.permutations,
+            p=number_text(found.permutation_p_value, ".4f"),
         )
     if writer.has("stepwise") and found.variables:
-        yield say("selected", variables=list(outcome.variables))
+        yield from _selected(writer)
     elif writer.has("univariate") and found.variables > 1:
         strongest = (
             writer.frame("univariate").filter(pl.col("p_value") < LEVEL).sort("F", descending=True)
@@ -139,70 +152,3 @@ def _details(writer: Writer[Outcome]) -> Iterator[str]:
         )
     if found.unlabelled and outcome.kind == "analyze":
         yield say("awaiting", count=found.unlabelled)
-
-
-def data(writer: Writer[Outcome]) -> Iterator[Block]:
-    cases, counts = writer.frame("cases"), writer.outcome.origin.counts
-    statuses = [{"status": f"status_{status}", "count": count} for status, count in counts.items()]
-    finding = writer.say("cases_finding", used=counts["used"], total=counts.total())
-    yield writer.records("cases", statuses, {"status": "word", "count": "count"}, finding=finding)
-    if (aside := cases.filter(pl.col("count").is_null())).height:
-        styles = {"status": "word", "file": "text", "row": "index", "column": "text"}
-        styles = {name: style for name, style in styles.items() if aside[name].count()}
-        total = counts["incomplete"] + counts["zero_weight"] + writer.outcome.origin.left_out
-        yield writer.records(
-            "set_aside", aside.with_columns(status="status_" + pl.col("status")), styles, total
-        )
-    if not writer.has("group_statistics"):
-        return
-    grid = writer.grid("group_statistics")
-    sizes, priors = grid.layers["count"][0], grid.layers["prior"][0]
-    classes = [
-        {"class": label, "count": size, "share": size / sizes.sum(), "prior": prior}
-        for label, size, prior in zip(grid.columns, sizes.tolist(), priors.tolist(), strict=True)
-    ]
-    styles = {"class": "text", "count": "count", "share": "percent"} | (
-        {} if np.isnan(priors).all() else {"prior": "unit"}
-    )
-    finding = writer.say(
-        "class_sizes_finding",
-        least=number_text(sizes.min(), "count"),
-        most=number_text(sizes.max(), "count"),
-    )
-    yield writer.records(
-        "class_sizes",
-        classes,
-        styles,
-        finding=finding if np.ptp(sizes) else writer.say("class_sizes_equal"),
-    )
-    finding = ""
-    if writer.has("univariate") and (F := writer.frame("univariate")["F"].arg_max()) is not None:
-        means = grid.layers["mean"][F]
-        finding = writer.say(
-            "group_statistics_finding",
-            variable=grid.rows[F],
-            high=grid.columns[means.argmax()],
-            low=grid.columns[means.argmin()],
-        )
-    yield writer.matrix(
-        "group_statistics", grid, {"mean": "number", "sd": "number!"}, finding=finding
-    )
-    if writer.has("pooled") and len((pooled := writer.grid("pooled")).rows) > 1:
-        if len(pooled.rows) > writer.most_columns:
-            yield Paragraph(writer.say("pooled_elsewhere", count=len(pooled.rows)))
-            return
-        strengths = np.nan_to_num(np.abs(np.triu(pooled.layers["correlation"], 1)))
-        first, second = divmod(int(strengths.argmax()), len(strengths))
-        finding = writer.say(
-            "correlation_finding",
-            first=pooled.rows[first],
-            second=pooled.rows[second],
-            r=pooled.layers["correlation"][first, second],
-        )
-        yield writer.matrix("covariance", pooled, {"covariance": "number"})
-        yield writer.matrix(
-            "correlation",
-            pooled,
-            {"correlation": "unit!"},
-            finding=finding if strengths.any() else "",
-        )

@@ -1,244 +1,214 @@
-"""The report's confusion matrices, metrics and ROC."""
+"""The report's confusion matrices and metrics."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from discrim.analysis.results import Prediction
 from discrim.evaluation.metrics import RATES, Metrics
 from discrim.report.charts import captions
 from discrim.report.document import Block, Cell, Table
-from discrim.report.writer import Writer, number_text, percent
+from discrim.report.sections.roc import roc
+from discrim.report.writer import Writer, leaders, number_text, percent
 
 _BRIEF_CLASSES = 12
+_MOST_TIED_MISTAKES = 2
 
 
 def performance(writer: Writer[Prediction]) -> Iterator[Block]:
-    outcome, say = writer.outcome, writer.say
-    if not outcome.metrics:
+    metrics = writer.outcome.metrics
+    if not metrics:
         return
-    headline = list(outcome.metrics)[-1]
-    findings = {
-        sample: _confusion_finding(writer, found) for sample, found in outcome.metrics.items()
-    }
-    for sample, found in outcome.metrics.items():
-        yield _confusion(writer, sample, found, findings[sample], sample == headline)
-    yield captions.confusion(writer, findings[headline])
+    headline = list(metrics)[-1]
+    # With many classes, the heat map takes the tables' place in the body.
+    many = len(writer.outcome.classes) > _BRIEF_CLASSES
+    yield from (_confusion(writer, sample, many) for sample in metrics)
+    yield captions.confusion(writer, _recall_finding(writer, headline) * many, appendix=not many)
     yield _overall(writer)
-    for sample, found in outcome.metrics.items():
-        records = [
-            {"class": label} | {name: float(found.rates[name].values[at]) for name in RATES}
-            for at, label in enumerate(outcome.classes[: writer.most_rows - 2])
-        ]
-        records += [
-            {"class": say(scope)} | {name: getattr(found.rates[name], scope) for name in RATES}
-            for scope in ("macro", "weighted")
-        ]
-        weakest = int(np.nanargmin(found.rates["recall"].values))
-        finding = say(
-            "by_class_finding",
-            label=outcome.classes[weakest],
-            recall=percent(found.rates["recall"].values[weakest]),
-        )
-        styles = {"class": "text"} | dict.fromkeys(RATES, "percent!")
-        caption = say("by_class", sample=writer.sample_name(sample))
-        yield writer.records(
-            "",
-            records,
-            styles,
-            len(outcome.classes) + 2,
-            caption=caption,
-            guide=say("by_class_guide") * (sample == headline),
-            finding=finding if found.accuracy < 1 else "",
-        )
-    rates = outcome.metrics[headline].rates
-    intervals = [
-        {"class": label}
-        | {name: _interval(writer, rates[name].low[at], rates[name].high[at]) for name in RATES[:4]}
-        for at, label in enumerate(outcome.classes[: writer.most_rows])
-    ]
-    yield writer.records(
-        "",
-        intervals,
-        dict.fromkeys(("class", *RATES[:4]), "text"),
-        len(outcome.classes),
-        caption=say("intervals", sample=writer.sample_name(headline)),
-        guide=say("intervals_guide"),
-    )
-    yield from _roc(writer, headline)
+    yield from (_by_class(writer, sample, not many) for sample in metrics)
+    yield _intervals(writer, headline)
+    yield from roc(writer, headline)
 
 
-def _interval(writer: Writer[Prediction], low: float, high: float) -> str:
-    return writer.say("undefined") if np.isnan(low) else f"{percent(low)} – {percent(high)}"
+def _interval(writer: Writer[Prediction], low: float, high: float, style: str = "percent") -> Cell:
+    if np.isnan(low):
+        return writer.cell(None, "range!")
+    return Cell(f"{number_text(low, style)}–{number_text(high, style)}", style="range")
 
 
-def _confusion_finding(writer: Writer[Prediction], metrics: Metrics) -> str:
-    errors = metrics.confusion * (1 - np.eye(len(metrics.confusion)))
+def _confusion_finding(writer: Writer[Prediction], sample: str) -> str:
+    metrics, classes, say = writer.outcome.metrics[sample], writer.outcome.classes, writer.say
+    errors = metrics.confusion * (1 - np.eye(len(classes)))
+    rows = {"total": number_text(round(metrics.n, 6), "count")}
+    rows["rows"] = say(f"rows_{writer.sample_key(sample)}")
     if not errors.any():
-        return writer.say("confusion_perfect")
-    true, given = (writer.outcome.classes[at] for at in divmod(int(errors.argmax()), len(errors)))
-    counts = {
-        name: number_text(value, "count")
-        for name, value in (
-            ("errors", errors.sum()),
-            ("total", round(metrics.n, 6)),
-            ("count", errors.max()),
-        )
-    }
-    return writer.say("confusion_finding", true=true, predicted=given, **counts)
-
-
-def _confusion(
-    writer: Writer[Prediction], sample: str, metrics: Metrics, finding: str, headline: bool
-) -> Table:
-    classes, shares = (
-        writer.outcome.classes,
-        np.nan_to_num(writer.grid("confusion").layers[f"{sample}_share"]),
+        return say("confusion_perfect", **rows)
+    places = np.flatnonzero(errors)
+    commonest = leaders(places.tolist(), errors.ravel()[places], "count")
+    mistakes = [
+        say("mistake", true=classes[at // len(classes)], predicted=classes[at % len(classes)])
+        for at in commonest * (len(commonest) <= _MOST_TIED_MISTAKES)
+    ]
+    key = "only" if len(places) == 1 else ("plain", "one", "tied")[len(mistakes)]
+    return say(
+        f"confusion_finding_{key}",
+        errors=number_text(round(errors.sum(), 6), "count"),
+        accuracy=percent(metrics.accuracy),
+        mistakes=mistakes,
+        count=number_text(errors.max(), "count"),
+        **rows,
     )
-    columns = range(min(len(classes), writer.most_columns))
+
+
+def _confusion(writer: Writer[Prediction], sample: str, many: bool) -> Table:
+    classes, metrics, say = writer.outcome.classes, writer.outcome.metrics[sample], writer.say
+    counts, shares = metrics.confusion, writer.grid("confusion").layers[f"{sample}_share"]
+    muddled = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    shown = sorted(np.argsort(-muddled, kind="stable")[: writer.most_columns].tolist())
+
+    def row(name: str, values: Any, rate: float, shades: Any) -> list[Cell]:
+        cells = [writer.cell(round(values[at], 6), "count", shades[at]) for at in shown]
+        total = writer.cell(round(sum(values), 6), "count")
+        return [writer.cell(name), *cells, total, writer.cell(float(rate), "percent!")]
+
+    recall = metrics.rates["recall"].values
     rows = [
-        [
-            writer.cell(classes[true]),
-            *(
-                writer.cell(
-                    float(metrics.confusion[true, given]), "count", float(shares[true, given])
-                )
-                for given in columns
-            ),
-            writer.cell(round(float(metrics.confusion[true].sum()), 6), "count"),
-            writer.cell(float(metrics.rates["recall"].values[true]), "percent!"),
-        ]
-        for true in range(min(len(classes), writer.most_rows))
+        row(classes[at], counts[at].tolist(), recall[at], np.nan_to_num(shares[at]).tolist())
+        for at in shown
     ]
-    header = [
-        writer.say("actual_predicted"),
-        *classes[: len(columns)],
-        writer.say("col_total"),
-        writer.say("col_correct"),
-    ]
+    if len(shown) == len(classes):
+        totals = counts.sum(axis=0).tolist()
+        rows.append(row(say("col_total"), totals, metrics.accuracy, [0.0] * len(classes)))
     repeated = sample == "held_out" and writer.outcome.summary.repeats > 1
-    guide = writer.sentences(
-        writer.say("confusion_guide"), writer.say("confusion_repeats") * repeated
-    )
-    caption = writer.say("confusion", sample=writer.sample_name(sample))
+    corner = say("actual_predicted" if writer.plain else "actual_class")
     return writer.table(
         "",
-        header,
+        [corner, *(classes[at] for at in shown), say("col_total"), say("col_correct")],
         rows,
-        (len(classes),) * 2,
-        caption=caption,
-        guide=guide,
-        finding=finding,
-        brief=len(classes) <= _BRIEF_CLASSES,
+        (len(classes), 0),
+        kept="muddled",
+        spans=() if writer.plain else ["", *[say("predicted_class")] * len(shown), "", ""],
+        caption=say("confusion", sample=writer.sample_name(sample)),
+        guide=writer.sentences(say("confusion_guide"), say("confusion_repeats") * repeated),
+        finding=_confusion_finding(writer, sample),
+        brief=not many,
+        appendix=many,
     )
+
+
+def _measures(writer: Writer[Prediction], sample: str) -> dict[str, list[Cell]]:
+    """Each measure's estimate and interval. With two classes, those of a diagnostic test too."""
+    outcome, found, cell = writer.outcome, writer.outcome.metrics[sample], writer.cell
+    measures = {
+        "n": [cell(round(found.n, 6), "count"), cell(None)],
+        "accuracy": [cell(found.accuracy, "percent!"), _interval(writer, *found.accuracy_interval)],
+    }
+    if (positive := outcome.summary.positive) is not None and len(outcome.classes) == 2:
+        at = outcome.classes.index(positive)
+        for name, kind, label in (
+            ("sensitivity", "recall", at),
+            ("specificity", "specificity", at),
+            ("ppv", "precision", at),
+            ("npv", "precision", 1 - at),
+        ):
+            rate = found.rates[kind]
+            interval = _interval(writer, rate.low[label], rate.high[label])
+            measures[name] = [cell(float(rate.values[label]), "percent!"), interval]
+        area = outcome.curves[sample][at].quoted
+        measures["auc"] = [cell(area.auc, "unit!"), _interval(writer, area.low, area.high, "unit")]
+    others = {"balanced_accuracy": "percent!", "kappa": "unit!", "expected_cost": "number!"}
+    return measures | {
+        name: [cell(found[name], style), cell(None)] for name, style in others.items()
+    }
 
 
 def _overall(writer: Writer[Prediction]) -> Table:
     metrics, say = writer.outcome.metrics, writer.say
-    rows: list[list[Cell]] = [
-        [
-            writer.cell(f"col_{name}", "word"),
-            *(writer.cell(found[name], style) for found in metrics.values()),
-        ]
-        for name, style in (
-            ("n", "count"),
-            ("accuracy", "percent!"),
-            ("balanced_accuracy", "percent!"),
-            ("kappa", "unit!"),
-            ("expected_cost", "number!"),
-        )
+    samples = [_measures(writer, sample) for sample in metrics]
+    rows = [
+        [writer.cell(f"col_{name}", "word"), *(cell for each in samples for cell in each[name])]
+        for name in samples[0]
     ]
-    rows.insert(
-        2,
-        [
-            writer.cell("col_interval", "word"),
-            *(
-                Cell(_interval(writer, *found.accuracy_interval), style="range")
-                for found in metrics.values()
-            ),
-        ],
-    )
-    finding, guide = (
-        "",
-        writer.sentences(say("metrics_quote") * (len(metrics) == 2), say("metrics_guide")),
-    )
+    last = list(metrics.values())[-1]
+    finding = say("metrics_balanced", balanced=percent(last["balanced_accuracy"]))
     if len(metrics) == 2:
-        gap = metrics["training"].accuracy - metrics["held_out"].accuracy
-        key = "overfit" if gap > 0.05 else "gap" if abs(gap) >= 0.0005 else "alike"
-        finding = say(f"metrics_{key}", gap=100 * abs(gap))
+        # The difference of the figures as they are printed, which is what a reader would check.
+        training, held_out = (float(percent(each.accuracy)[:-1]) for each in metrics.values())
+        gap = training - held_out
+        key = "overfit" if gap > 5 else "gap" if abs(gap) >= 0.05 else "alike"
+        finding = say(f"metrics_{key}", gap=abs(gap))
+    positive = writer.outcome.summary.positive
+    guide = writer.sentences(
+        say("metrics_quote") * (len(metrics) == 2),
+        say("metrics_positive", label=positive) * ("ppv" in samples[0]),
+        say("metrics_guide"),
+    )
     return writer.table(
         "metrics",
-        [say("col_measure"), *map(writer.sample_name, metrics)],
+        [say("col_measure"), *[say("col_estimate"), say("col_interval")] * len(metrics)],
         rows,
+        spans=["", *(writer.sample_name(sample) for sample in metrics for _ in range(2))],
         finding=finding,
         guide=guide,
     )
 
 
-def _roc(writer: Writer[Prediction], headline: str) -> Iterator[Block]:
-    outcome, say = writer.outcome, writer.say
-    table = writer.frame("roc")
-    if len(outcome.classes) == 2:
-        table = table.filter(pl.col("class") == outcome.summary.positive)
-    held = table.filter(sample=headline)
-    defined = held.drop_nulls("auc").sort("auc")
-    if not defined.height:
-        return
-    alike = round(defined["auc"][0], 3) == round(defined["auc"][-1], 3)
-    key = "roc_finding_one" if held.height == 1 else "roc_finding_alike" if alike else "roc_finding"
-    notes = [
-        say(
-            key,
-            sample=writer.sample_name(headline),
-            label=defined["class"][0],
-            least=defined["auc"][0],
-            most=defined["auc"][-1],
-        )
-    ]
-    if held["within_folds"].any():
-        notes.append(say("roc_within_folds"))
-    elif outcome.summary.validation == "loo" and outcome.origin.counts["used"] < 1000:
-        notes.append(say("roc_pooled"))
-    if outcome.roc_rows:
-        notes.append(say("roc_sample", rows=outcome.roc_rows))
-    styles = {
-        "sample": "text",
-        "class": "text",
-        "auc": "unit!",
-        "low": "unit!",
-        "high": "unit!",
-        "tpr": "percent!",
-        "fpr": "percent!",
-    }
-    ordered = table.sort(pl.col("sample") != headline, maintain_order=True)
-    ordered = ordered.with_columns(sample=pl.Series(map(writer.sample_name, ordered["sample"])))
-    yield writer.records("roc", ordered, styles, finding=writer.sentences(*notes), stub=2)
-    yield captions.roc(writer, defined["class"].to_list(), notes[0])
+def _recall_finding(writer: Writer[Prediction], sample: str) -> str:
+    recall = writer.outcome.metrics[sample].rates["recall"].values
+    weakest = leaders(writer.outcome.classes, -recall, "percent")
+    return writer.say(
+        "by_class_finding" if weakest else "by_class_alike",
+        label=weakest,
+        recall=percent(np.nanmin(recall)),
+        rows=writer.say(f"rows_{writer.sample_key(sample)}"),
+    )
+
+
+def _weakest(writer: Writer[Prediction], found: Metrics) -> list[int]:
+    return writer.strongest(1 - found.rates["recall"].values)
+
+
+def _by_class(writer: Writer[Prediction], sample: str, concluded: bool) -> Table:
+    classes, found, say = writer.outcome.classes, writer.outcome.metrics[sample], writer.say
     records = [
-        {
-            "class": each["class"],
-            "criterion": name,
-            "cutoff_value": each[f"{name}_cutoff"],
-            "tpr": each[f"{name}_tpr"],
-            "fpr": each[f"{name}_fpr"],
-        }
-        for each in held.to_dicts()
-        for name in ("youden", "least_cost")
+        {"class": classes[at]} | {name: float(found.rates[name].values[at]) for name in RATES}
+        for at in _weakest(writer, found)
     ]
-    scale = "posterior" if outcome.model.rule.probabilistic else "margin"
-    styles = {
-        "class": "text",
-        "criterion": "word",
-        "cutoff_value": "number!",
-        "tpr": "percent!",
-        "fpr": "percent!",
-    }
-    yield writer.records(
-        "cutoffs",
+    records += [
+        {"class": say(scope)} | {name: getattr(found.rates[name], scope) for name in RATES}
+        for scope in ("macro", "weighted")
+    ]
+    return writer.records(
+        "",
         records,
-        styles,
-        guide=say(f"cutoffs_{scale}"),
-        finding=say("cutoffs_finding"),
-        stub=2,
+        {"class": "text"} | dict.fromkeys(RATES, "percent!"),
+        len(classes) + 2,
+        kept="weakest",
+        caption=say("by_class", sample=writer.sample_name(sample)),
+        guide=say("by_class_guide"),
+        finding=_recall_finding(writer, sample) * concluded,
+        appendix=True,
+    )
+
+
+def _intervals(writer: Writer[Prediction], sample: str) -> Table:
+    classes, found, say = writer.outcome.classes, writer.outcome.metrics[sample], writer.say
+    rates = [found.rates[name] for name in RATES[:4]]
+    rows = [
+        [
+            writer.cell(classes[at]),
+            *(_interval(writer, each.low[at], each.high[at]) for each in rates),
+        ]
+        for at in _weakest(writer, found)
+    ]
+    return writer.table(
+        "",
+        [say(f"col_{name}") for name in ("class", *RATES[:4])],
+        rows,
+        (len(classes), 0),
+        kept="weakest",
+        caption=say("intervals", sample=writer.sample_name(sample)),
+        guide=say("intervals_guide"),
+        appendix=True,
     )

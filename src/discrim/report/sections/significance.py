@@ -1,92 +1,124 @@
 """The report's significance tests and its stepwise selection."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
 
 from discrim.analysis.results import Analysis
-from discrim.report.document import Block, Paragraph
-from discrim.report.writer import LEVEL, Writer, number_text
+from discrim.report.document import Block, Paragraph, Table
+from discrim.report.writer import LEVEL, Writer, leaders, number_text
 
 _F_TEST = {"F": "number!", "df1": "count", "df2": "count", "p_value": "p!"}
+_MOST_NAMED = 8
 
 
 def tests(writer: Writer[Analysis]) -> Iterator[Block]:
-    say = writer.say
     if writer.has("univariate"):
-        table = writer.frame("univariate")
-        finding = say(
-            "univariate_finding", count=(table["p_value"] < LEVEL).sum(), total=table.height
-        )
-        if table.height > writer.most_rows:
-            table = table.sort("F", descending=True, nulls_last=True)
-        yield writer.records(
-            "univariate",
-            table,
-            {"variable": "text", "wilks": "number!", **_F_TEST},
-            finding=finding,
-        )
-    if writer.has("stepwise") and writer.has("manova"):
-        yield Paragraph(say("descriptive"), "notice")
+        yield _univariate(writer)
     if writer.has("manova"):
         table = writer.frame("manova")
-        finding = _verdict(writer, "manova", table["p_value"][0])
         yield writer.records(
             "manova",
             _worded(table, "test"),
             {"test": "word", "statistic": "number", **_F_TEST},
-            finding=finding,
+            guide=_guide(writer, "manova"),
+            finding=_verdict(writer, "manova", table["p_value"][0]),
+            appendix=True,
         )
-    yield from writer.skipped("manova")
     if writer.has("box_m"):
-        table = writer.frame("box_m")
-        determinants = writer.frame("log_determinants").with_columns(
-            pl.col("class").fill_null(say("pooled_within"))
-        )
-        yield writer.records(
-            "log_determinants", determinants, {"class": "text", "log_det": "number"}
-        )
-        styles = {"M": "number", "chi2": "number", "df": "count", "p_value_chi2": "p", **_F_TEST}
-        yield writer.records(
-            "box_m", table, styles, finding=_verdict(writer, "box_m", table["p_value"][0]), stub=0
-        )
-    yield from writer.skipped("box_m")
+        yield from _box_m(writer)
     if writer.has("normality"):
-        table = writer.frame("normality")
-        finding = _verdict(writer, "normality", writer.outcome.normality_p_value or 0.0)
-        if writer.outcome.sampled:
-            finding = writer.sentences(
-                finding,
-                say("normality_sample", rows=table["rows"][0], seed=writer.outcome.request.seed),
-            )
-        styles = {
-            "test": "word",
-            "statistic": "number",
-            "chi2": "number",
-            "df": "count",
-            "z": "number",
-            "p_value": "p",
-        }
-        yield writer.records("normality", _worded(table, "test"), styles, finding=finding)
-    yield from writer.skipped("normality")
+        yield _normality(writer)
     if writer.has("pairwise"):
-        table = writer.frame("pairwise")
-        closest = table.sort("d2").row(0, named=True)
-        finding = say(
-            "pairwise_finding",
-            first=closest["first"],
-            second=closest["second"],
-            d2=number_text(closest["d2"]),
-            p=writer.p(closest["p_value"]),
-        )
-        yield writer.records(
-            "pairwise",
-            table,
-            {"first": "text", "second": "text", "d2": "number", **_F_TEST},
-            finding=finding,
-            stub=2,
-        )
-    yield from writer.skipped("pairwise")
+        yield _pairwise(writer)
+    by_reason = defaultdict(list)
+    for key in ("manova", "box_m", "normality", "pairwise"):
+        if key in writer.outcome.skipped:
+            by_reason[writer.translator.say(writer.outcome.skipped[key])].append(writer.say(key))
+    for reason, tables in by_reason.items():
+        yield Paragraph(writer.say("skipped", table=tables, reason=reason), "note", appendix=True)
+
+
+def _guide(writer: Writer[Analysis], key: str) -> str:
+    return writer.sentences(writer.say(f"{key}_guide"), writer.say("descriptive") * writer.selected)
+
+
+def _univariate(writer: Writer[Analysis]) -> Table:
+    table = writer.frame("univariate")
+    named = table.filter(pl.col("p_value") < LEVEL).sort("F", descending=True)["variable"].to_list()
+    key = "none" if not named else "all" if len(named) == table.height > 1 else "some"
+    finding = writer.say(
+        "univariate_many" if key == "some" and len(named) > _MOST_NAMED else f"univariate_{key}",
+        variables=named,
+        count=len(named),
+        total=table.height,
+    )
+    return writer.records(
+        "univariate",
+        table[writer.strongest(table["F"])],
+        {"variable": "text", "wilks": "number!", **_F_TEST},
+        table.height,
+        kept="F",
+        finding=finding,
+    )
+
+
+def _box_m(writer: Writer[Analysis]) -> Iterator[Table]:
+    table, say = writer.frame("box_m"), writer.say
+    styles = {"M": "number", **_F_TEST, "chi2": "number", "df": "count", "p_value_chi2": "p"}
+    yield writer.records(
+        "box_m",
+        table,
+        styles,
+        header=[say(f"col_{name.removesuffix('_chi2')}") for name in styles],
+        spans=["", *[say("by_F")] * 4, *[say("by_chi2")] * 3],
+        finding=_verdict(writer, "box_m", table["p_value"][0]),
+        stub=0,
+    )
+    named = pl.col("class").fill_null(say("pooled_within"))
+    yield writer.records(
+        "log_determinants",
+        writer.frame("log_determinants").with_columns(named),
+        {"class": "text", "log_det": "number"},
+        appendix=True,
+    )
+
+
+def _normality(writer: Writer[Analysis]) -> Table:
+    outcome, table = writer.outcome, writer.frame("normality")
+    sample = writer.say("normality_sample", rows=table["rows"][0], seed=outcome.request.seed)
+    styles = {"test": "word", "statistic": "number", "chi2": "number", "df": "count"}
+    return writer.records(
+        "normality",
+        _worded(table, "test"),
+        styles | {"z": "number", "p_value": "p"},
+        guide=writer.sentences(writer.say("normality_guide"), sample * outcome.sampled),
+        finding=_verdict(writer, "normality", outcome.normality_p_value or 0.0),
+        appendix=True,
+    )
+
+
+def _pairwise(writer: Writer[Analysis]) -> Table:
+    table = writer.frame("pairwise")
+    closest = table[leaders(range(table.height), -table["d2"]) or [0]].to_dicts()
+    alike = len(closest) == 1 and number_text(closest[0]["d2"]) == number_text(max(table["d2"]))
+    finding = writer.say(
+        "pairwise_alike" if alike else "pairwise_finding",
+        pairs=[writer.say("class_pair", **each) for each in closest],
+        d2=number_text(closest[0]["d2"]),
+    )
+    return writer.records(
+        "pairwise",
+        writer.top(table, -pl.col("d2"), writer.most_variables // 2),
+        {"first": "text", "second": "text", "d2": "number", **_F_TEST},
+        table.height,
+        kept="closest",
+        guide=_guide(writer, "pairwise"),
+        finding=finding,
+        stub=2,
+        appendix=True,
+    )
 
 
 def _worded(table: pl.DataFrame, column: str) -> pl.DataFrame:
@@ -113,8 +145,16 @@ def selection(writer: Writer[Analysis]) -> Iterator[Block]:
         "stepwise_finding",
         count=writer.outcome.summary.variables,
         total=len(writer.outcome.origin.predictors),
-        rule=writer.outcome.criterion,
+    )
+    guide = writer.sentences(
+        writer.say("stepwise_limits", rule=writer.outcome.criterion), writer.say("stepwise_guide")
     )
     yield writer.records(
-        "stepwise", _worded(steps, "action"), styles, finding=finding, stub=3, brief=True
+        "stepwise",
+        _worded(steps, "action"),
+        styles,
+        guide=guide,
+        finding=finding,
+        stub=3,
+        brief=True,
     )

@@ -1,0 +1,97 @@
+"""Three-line tables for Word."""
+
+from collections.abc import Sequence
+from typing import Any
+from xml.sax.saxutils import escape
+
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+
+from discrim.messages import Translator
+from discrim.report.document import Table
+
+_TEXT_WIDTH = 9070  # Twentieths of a point between A4's margins.
+_CHARACTER, _PADDING = 96, 190
+_SQUEEZE = 1.08  # Those two are this generous, so a table only just too wide still fits.
+_W = nsdecls("w")
+_RULE = '<w:tcBorders><w:bottom w:val="single" w:sz="6" w:color="000000"/></w:tcBorders>'
+
+
+def add_table(file: Any, table: Table, translator: Translator) -> None:
+    """Built as XML in one piece: python-docx takes seconds to fill a large table cell by cell."""
+    widths = [width * _CHARACTER + _PADDING for width in table.widths(wrapped=True)]
+    for at, columns in enumerate(table.panels(widths, _SQUEEZE * _TEXT_WIDTH)):
+        if at:
+            file.add_paragraph(
+                translator("report.continued", label=table.label), "Note"
+            ).paragraph_format.keep_with_next = True
+        total = sum(widths[column] for column in columns)
+        stretch = min(_TEXT_WIDTH / total, 1.8)
+        sizes = [int(widths[column] * stretch) for column in columns]
+        right = [table.is_numeric(column) for column in columns]
+        rows = _header(table, columns, sizes, right)
+        rows += [
+            _row(
+                [row[column].text for column in columns],
+                sizes,
+                right,
+                keep=len(table.rows) <= 20 and place < len(table.rows) - 1,
+            )
+            for place, row in enumerate(table.rows)
+        ]
+        rules = "".join(
+            f'<w:{side} w:val="single" w:sz="12" w:space="0" w:color="000000"/>'
+            for side in ("top", "bottom")
+        )
+        margins = "".join(f'<w:{side} w:w="70" w:type="dxa"/>' for side in ("left", "right"))
+        properties = (
+            f'<w:tblPr><w:tblW w:w="{sum(sizes)}" w:type="dxa"/><w:jc w:val="center"/>'
+            f'<w:tblBorders>{rules}</w:tblBorders><w:tblLayout w:type="fixed"/>'
+            f"<w:tblCellMar>{margins}</w:tblCellMar></w:tblPr>"
+        )
+        grid = "".join(f'<w:gridCol w:w="{size}"/>' for size in sizes)
+        xml = f"<w:tbl {_W}>{properties}<w:tblGrid>{grid}</w:tblGrid>{''.join(rows)}</w:tbl>"
+        file.element.body.sectPr.addprevious(parse_xml(xml))
+
+
+def _header(
+    table: Table, columns: Sequence[int], sizes: Sequence[int], right: Sequence[bool]
+) -> list[str]:
+    """A heading with no upper one is merged down through both rows."""
+    upper, lower = [], []
+    for span, under in table.groups(columns):
+        places = [columns.index(column) for column in under]
+        if span:
+            size, merged = sum(sizes[at] for at in places), f'<w:gridSpan w:val="{len(under)}"/>'
+            upper.append(_cell(span, size, "center", True, merged + _RULE))
+        for column, at in zip(under, places, strict=True):
+            text, side = table.header[column], "right" if right[at] else "left"
+            if table.spans and not span:
+                upper.append(
+                    _cell(text, sizes[at], side, True, '<w:vMerge w:val="restart"/>' + _RULE)
+                )
+                lower.append(_cell("", sizes[at], side, True, "<w:vMerge/>" + _RULE))
+            else:
+                lower.append(_cell(text, sizes[at], side, True, _RULE))
+    return [
+        f"<w:tr><w:trPr><w:cantSplit/><w:tblHeader/></w:trPr>{''.join(cells)}</w:tr>"
+        for cells in (upper, lower)
+        if cells
+    ]
+
+
+def _row(texts: Sequence[str], sizes: Sequence[int], right: Sequence[bool], keep: bool) -> str:
+    cells = "".join(
+        _cell(text, size, "right" if number else "left", keep)
+        for text, size, number in zip(texts, sizes, right, strict=True)
+    )
+    return f"<w:tr><w:trPr><w:cantSplit/></w:trPr>{cells}</w:tr>"
+
+
+def _cell(text: str, size: int, side: str, keep: bool, properties: str = "") -> str:
+    return (
+        f'<w:tc><w:tcPr><w:tcW w:w="{size}" w:type="dxa"/>{properties}<w:vAlign w:val="center"/>'
+        f'</w:tcPr><w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" * keep}'
+        f'<w:jc w:val="{side}"/></w:pPr>'
+        f'<w:r><w:t xml:space="preserve">{escape(text)}</w:t></w:r></w:p></w:tc>'
+    )
