@@ -18,32 +18,41 @@ _SENTENCE = re.compile(r"(?<=\. )|(?<=。)")
 class MarkingOptions(Translator):
     """Marks each option that a text names, so that `arranged` moves it out of the body."""
 
+    speller: Translator = field(default_factory=Translator)
+
     def _option(self, name: str, value: str | None) -> str:
-        return _OPTION + super()._option(name, value)
+        return _OPTION + self.speller._option(name, value)
 
 
 def arranged(document: Document, translator: Translator, whole: bool = False) -> Document:
     """If `whole`, the appendix is left only the commands and the advice on options."""
 
     def behind(block: Block) -> bool:
-        if isinstance(block, Paragraph) and block.style != "notice":
-            if block.style in ("advice", "code") or _OPTION in block.text:
-                return True
-        return block.appendix and not whole
+        return _is_advice(block) or (block.appendix and not whole)
 
     setter, body, appendix = _Setter(translator), list[Section](), []
+    # What each section of the body points to: its own appendix, and that of any with no body.
+    further: list[list[Block]] = [[]]
     for section in document.sections:
-        own = setter.numbered(block for block in section.blocks if not behind(block))
-        moved = setter.numbered(filter(behind, section.blocks), "appendix_")
-        if own:
+        if own := setter.numbered(block for block in section.blocks if not behind(block)):
             body.append(replace(section, blocks=list(setter.body(own))))
-        if moved:
+            further.append([])
+        if moved := setter.numbered(filter(behind, section.blocks), "appendix_"):
             appendix.append(replace(section, blocks=moved))
-        if body and (pointer := setter.listed("in_appendix", moved)):
-            body[-1] = replace(body[-1], blocks=[*body[-1].blocks, Paragraph(pointer, "note")])
+            further[-1] += moved
+    body = [
+        replace(section, blocks=[*section.blocks, *setter.listed("in_appendix", moved, "note")])
+        for section, moved in zip(body, further[1:], strict=True)
+    ]
     if setter.advice:
         appendix.append(Section("advice", setter.say("section_advice"), setter.advice))
     return replace(document, sections=setter.finished(body), appendix=setter.finished(appendix))
+
+
+def _is_advice(block: Block) -> bool:
+    if not isinstance(block, Paragraph) or block.style == "notice":
+        return False
+    return block.style in ("advice", "code") or _OPTION in block.text
 
 
 @dataclass
@@ -86,25 +95,31 @@ class _Setter:
 
     def body(self, blocks: Sequence[Block]) -> Iterator[Block]:
         uncited = [each for each in blocks if not (isinstance(each, Paragraph) or each.finding)]
+        marked = isinstance(self.translator, MarkingOptions)
         for block in blocks:
             if uncited and block is uncited[0]:
-                yield Paragraph(self.listed("below", uncited))
-            if not (isinstance(block, Paragraph) and block.style == "notice") or not isinstance(self.translator, MarkingOptions):
-                yield block
-            elif _OPTION in _SENTENCE.split(block.text)[0]:
-                self.advice.append(Paragraph(block.text))
+                yield from self.listed("below", uncited, "plain")
+            if marked and isinstance(block, Paragraph) and block.style == "notice":
+                yield from self._notice(block)
             else:
-                label = self._label("notice")
-                text = self._without_advice(block.text, label)
-                yield replace(block, text=self.say("labelled", label=label, text=text))
+                yield block
 
-    def listed(self, key: str, blocks: Sequence[Block]) -> str:
-        items = [
-            self.say("listed_item", caption=each.caption, label=each.label)
+    def _notice(self, notice: Paragraph) -> Iterator[Paragraph]:
+        """Numbered, so that the appendix can give its remedy without repeating it."""
+        if _OPTION in _SENTENCE.split(notice.text)[0]:
+            self.advice.append(Paragraph(notice.text))
+        else:
+            label = self._label("notice")
+            fact = self._without_advice(notice.text, label)
+            yield replace(notice, text=self.say("labelled", label=label, text=fact))
+
+    def listed(self, key: str, blocks: Sequence[Block], style: str) -> Iterator[Paragraph]:
+        if items := [
+            self.say("listed_item", caption=each.subject or each.caption, label=each.label)
             for each in blocks
             if not isinstance(each, Paragraph)
-        ]
-        return self.say(key, items=self.say("semicolon").join(items)) if items else ""
+        ]:
+            yield Paragraph(self.say(key, items=self.say("semicolon").join(items)), style)
 
     def _new(self, text: str) -> str:
         """A note without the sentences that an earlier one had."""

@@ -40,6 +40,7 @@ class Table:
     spans: Sequence[str] = ()  # Each column's upper heading, which equal neighbours share.
     brief: bool = False
     appendix: bool = False
+    subject: str = ""  # What the text calls it, if that is less than its caption.
     label: str = ""  # Such as "Table 4", once the document is arranged.
 
     def is_numeric(self, column: int) -> bool:
@@ -115,6 +116,7 @@ class Chart:
     finding: str = ""
     brief: bool = False
     appendix: bool = False
+    subject: str = ""
     label: str = ""
 
 

@@ -86,8 +86,12 @@ def equations(
     meanings: Mapping[str, str] | None = None,
     brief: bool = False,
     style: str | None = None,
+    lead: str = "",
 ) -> Iterator[Paragraph]:
-    """A function for each of the grid's columns, and a key to `meanings` and the variables."""
+    """A function for each of the grid's columns, and a key to `meanings` and the variables.
+
+    `lead` is the catalog's sentence that introduces them.
+    """
     values, variables, plain = grid.layers[layer], writer.outcome.variables, writer.plain
     if not is_written(writer, values):
         return
@@ -104,6 +108,8 @@ def equations(
         for a, b in zip(*_pairs(len(variables), len(values)), strict=True)
     ]
     brief, appendix = brief and values.size <= _BODY_TERMS, is_long(writer, values)
+    if lead and not plain:
+        yield Paragraph(writer.say(lead), appendix=appendix)
     for name, (*slopes, constant) in zip(names, values.T.tolist(), strict=True):
         text = "−" * (constant < 0) + _coefficient(constant, style, plain).rstrip()
         for term, value in zip(terms, slopes, strict=True):

@@ -148,11 +148,13 @@ class Writer(Generic[Reported]):
         rows: Sequence[Sequence[Cell]],
         total: tuple[int, int] = (0, 0),
         kept: str = "first",
+        closing: int = 0,
         **rest: Any,
     ) -> Table:
         """`total` is the full count of rows and of columns. `kept` names which rows are shown.
 
-        A long table goes in the appendix, unless `appendix` says otherwise.
+        The `closing` rows, such as a constant, are not counted. A long table goes in the appendix,
+        unless `appendix` says otherwise.
         """
         for name, entry in (("caption", key), ("guide", f"{key}_guide")):
             if name not in rest and entry in catalog("report"):
@@ -160,13 +162,14 @@ class Writer(Generic[Reported]):
         cuts = [
             self.say(f"cut_{axis}", shown=shown, total=whole, kept=self.say(f"kept_{kept}"))
             for axis, shown, whole in (
-                ("rows", len(rows), total[0]),
+                ("rows", len(rows) - closing, total[0]),
                 ("columns", self.most_columns, total[1]),
             )
             if shown < whole
         ]
         if cuts:
             cut = self.say("semicolon").join(cuts)
+            rest["subject"] = rest["caption"]
             rest["caption"] = self.say("cut_caption", caption=rest["caption"], cut=cut)
             rest["cut"] = self.say("cut_elsewhere")
         long = (
@@ -188,12 +191,13 @@ class Writer(Generic[Reported]):
         if isinstance(records, pl.DataFrame):
             total, records = max(total, records.height), records.head(self.most_rows).to_dicts()
         listed = list(records)
+        total = max(total, len(listed) - rest.get("closing", 0))
         rows = [
             [self.cell(record.get(name), style) for name, style in styles.items()]
             for record in listed[: self.most_rows]
         ]
         header = rest.pop("header", None) or [self.say(f"col_{name}") for name in styles]
-        return self.table(key, header, rows, (max(total, len(listed)), 0), **rest)
+        return self.table(key, header, rows, (total, 0), **rest)
 
     def matrix(
         self,
@@ -224,7 +228,8 @@ class Writer(Generic[Reported]):
             for row in (*shown, *constant)
         ]
         header = [self.say(f"col_{grid.row_kind}"), *header]
-        return self.table(key, header, rows, (len(grid.rows), len(grid.columns)), **rest)
+        total = len(grid.rows) - len(constant), len(grid.columns)
+        return self.table(key, header, rows, total, closing=len(constant), **rest)
 
     def label(self, kind: str, value: Any) -> str:
         if value is None:

@@ -31,12 +31,13 @@ def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> N
             markersize=8,
             zorder=3,
         )
+        name = names[at] if names else writer.sample_name(sample)
         handles.append(
             Line2D(
                 [],
                 [],
                 marker=marker(at),
-                label=f"{names[at] if names else writer.sample_name(sample)}  {number_text(areas[at], 'unit')}",
+                label=f"{name}  {number_text(areas[at], 'unit')}",
                 **look,
             )
         )

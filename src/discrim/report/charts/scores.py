@@ -38,8 +38,7 @@ def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int) -
     else:
         axes = figure.add_subplot(xlabel=titles[0], ylabel=titles[1])
         _plane(axes, scores, codes, centroids, plot.spreads)
-        for name, centroid in zip(names, centroids, strict=True):
-            _name(axes, name, centroid, 9, 8.5)
+        _name_centroids(axes, names, centroids, np.ptp(scores, axis=0).clip(1e-12))
     if len(waiting):
         look = {"color": INK, "markersize": 6 if len(waiting) < 100 else 3, "zorder": 5}
         handles += axes.plot(*waiting.T, "x", label=writer.say("status_unlabelled"), **look)
@@ -62,6 +61,15 @@ def _unlabelled(writer: Writer[Analysis], functions: int) -> tuple[Floats, list[
         each.get("id") or writer.say("row_number", number=each["row"]) for each in table.to_dicts()
     ]
     return scores, shortened(names, 12)
+
+
+def _name_centroids(axes: Axes, names: list[str], centroids: Floats, extent: Floats) -> None:
+    """Above each, unless its nearest neighbour is there."""
+    for name, centroid in zip(names, centroids, strict=True):
+        offsets = (centroids - centroid) / extent
+        nearest = offsets[np.argsort(np.hypot(*offsets.T), kind="stable")[:2][-1]]
+        crowded = nearest[1] > 0 and np.hypot(*nearest) < 0.2
+        _name(axes, name, centroid, -16 if crowded else 9, 8.5)
 
 
 def _name(axes: Axes, name: str, point: Floats, rise: float, size: float) -> None:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -53,14 +52,20 @@ def _without_middle(text: str, width: int) -> str:
     return short
 
 
+def _shared(texts: Sequence[str]) -> int:
+    """How many leading characters they all have in common."""
+    places = enumerate(zip(*texts, strict=False))
+    return next((at for at, each in places if len(set(each)) > 1), min(map(len, texts)))
+
+
 def shortened(labels: Sequence[object], width: int = 22) -> list[str]:
-    """A long label loses its middle or, if that is where it differs from others, what they share."""
+    """A long label loses its middle or, if it differs from others there, what they share."""
     texts = [printable(str(label)) for label in labels]
     shorts = [_without_middle(text, width) for text in texts]
     for short in [each for each, count in Counter(shorts).items() if count > 1]:
         alike = [at for at, each in enumerate(shorts) if each == short]
-        start = len(commonprefix([texts[at] for at in alike]))
-        end = len(commonprefix([texts[at][start:][::-1] for at in alike]))
+        start = _shared([texts[at] for at in alike])
+        end = _shared([texts[at][start:][::-1] for at in alike])
         for at in alike:
             own = texts[at][max(start - _CONTEXT, 0) : len(texts[at]) - max(end - _CONTEXT, 0)]
             shorts[at] = _without_middle(f"{short[:_CONTEXT]}…{own}…", width)

@@ -13,8 +13,10 @@ _CLASS, _LABELS, _POSTERIOR, _COST, _SCORE, _CONSTANT, _HEADER = 3, 5, 6, 7, 8, 
 _INPUT, _CENTRE, _FIRST_CLASS = 1, 2, 3
 
 
-def add_calculator(book: Any, model: Model, names: dict[str, str], translator: Translator) -> None:
-    """Scores are measured from the overall mean, which keeps their digits. `names` renames classes."""
+def add_calculator(
+    book: Any, model: Model, renamed: dict[str, str], translator: Translator
+) -> None:
+    """Scores are measured from the overall mean, which keeps their digits."""
     from xlsxwriter.utility import xl_range_abs as area
     from xlsxwriter.utility import xl_rowcol_to_cell as cell
 
@@ -28,7 +30,7 @@ def add_calculator(book: Any, model: Model, names: dict[str, str], translator: T
     if not set(moments.schema.columns) <= set(model.schema.columns):
         return  # A step has made new columns, which are not what a person would type.
     count, width = rule.n_classes, moments.width
-    labels = [names.get(label, label) for label in moments.schema.classes]
+    labels = [renamed.get(label, label) for label in moments.schema.classes]
     functions = rule.polynomial(moments.centre)
     assert functions is not None
     slopes, constants = functions.slopes, functions.constants.clip(-1e300)

@@ -40,7 +40,7 @@ _STYLES = {
 
 
 def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
-    marking = MarkingOptions(translator.lang, translator.interface)
+    marking = MarkingOptions(translator.lang, translator.interface, translator)
     document = for_reading(outcome, marking, most_columns=15)
     file = _blank(document.title)
     file.add_paragraph(document.title, "Title")
@@ -64,7 +64,9 @@ def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
 
 def _block(file: Any, block: Block, bookmarks: Mapping[str, int], translator: Translator) -> None:
     if isinstance(block, Paragraph):
-        _citing(file.add_paragraph(style=_PARAGRAPHS.get(block.style)), block.text, bookmarks)
+        paragraph = file.add_paragraph(style=_PARAGRAPHS.get(block.style))
+        paragraph.paragraph_format.keep_with_next = block.text.endswith((":", "：")) or None
+        _citing(paragraph, block.text, bookmarks)
         return
     if isinstance(block, Chart):
         figure, holder = block.draw(), file.add_paragraph()

@@ -12,6 +12,7 @@ from discrim.report.document import Table
 
 _TEXT_WIDTH = 9070  # Twentieths of a point between A4's margins.
 _CHARACTER, _PADDING = 96, 190
+_KEPT_WHOLE = 22  # Rows. A longer table may break across pages, but not from its note.
 _SQUEEZE = 1.08  # Those two are this generous, so a table only just too wide still fits.
 _W = nsdecls("w")
 _RULE = '<w:tcBorders><w:bottom w:val="single" w:sz="6" w:color="000000"/></w:tcBorders>'
@@ -35,7 +36,7 @@ def add_table(file: Any, table: Table, translator: Translator) -> None:
                 [row[column].text for column in columns],
                 sizes,
                 right,
-                keep=len(table.rows) <= 20 and place < len(table.rows) - 1,
+                keep=len(table.rows) <= _KEPT_WHOLE or place == len(table.rows) - 1,
             )
             for place, row in enumerate(table.rows)
         ]

@@ -12,7 +12,7 @@ from discrim.report.equations import equations, shortest_format, symbol
 from discrim.report.writer import LEVEL, Writer, leaders, number_text, percent
 
 # Where the functions cannot be tested, those that hold this share of the power are explained.
-_EXPLAINED_SHARE, _MOST_UNTESTED = 0.9, 3
+_EXPLAINED_SHARE, _MOST_UNTESTED = 0.95, 3
 
 
 def canonical(writer: Writer[Analysis]) -> Iterator[Block]:
@@ -39,13 +39,15 @@ def canonical(writer: Writer[Analysis]) -> Iterator[Block]:
         grid, cuts = writer.grid("canonical_coefficients"), [cut["threshold"] if cut else np.inf]
         style = shortest_format(writer, grid.layers["raw"], cuts)
         yield _coefficients(writer, explained, style)
-        yield from equations(writer, names, grid, "raw", brief=brief, style=style)
+        yield from equations(
+            writer, names, grid, "raw", brief=brief, style=style, lead="canonical_lead"
+        )
         yield from _structure(writer, explained)
     yield _centroids(writer, explained, brief)
     if cut:
-        value = number_text(cut["threshold"], style if style.endswith("e") else ".5f")
-        text = writer.say("threshold", **cut | {"value": value, "score": names[0]})
-        yield Paragraph(text.replace(" -", " −", 1) if cut["threshold"] < 0 else text, brief=brief)
+        value = number_text(cut["threshold"], max(style, ".5f") if style.endswith("f") else ".5f")
+        text = writer.say("threshold", value=value.replace("-", "−"), score=names[0], **cut)
+        yield Paragraph(text, brief=brief)
     if outcome.plot is not None and not writer.plain:
         yield captions.scores(writer, outcome.plot, _overlap(writer))
 

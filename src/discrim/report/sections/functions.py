@@ -33,7 +33,9 @@ def classification(writer: Writer[Analysis]) -> Iterator[Block]:
         symbol("Y", at): say("function_of", label=label) for at, label in enumerate(grid.columns, 1)
     }
     names = grid.columns if writer.plain else list(meanings)
-    yield from equations(writer, names, grid, "coefficient", None, meanings, True, style)
+    yield from equations(
+        writer, names, grid, "coefficient", None, meanings, True, style, "classification_lead"
+    )
     if rule.costs is not None:
         costs = Grid("actual", outcome.classes, "predicted", outcome.classes, {"cost": rule.costs})
         spans = ["", *[say("predicted_class")] * min(len(outcome.classes), writer.most_columns)]

@@ -53,7 +53,7 @@ def _value(writer: Writer[Outcome], name: str, value: Any) -> str:
 def setting(writer: Writer[Outcome], name: str, value: Any) -> str:
     """An option and its value, in words."""
     label = writer.translator(f"option.{name}")
-    return writer.say("labelled", label=label, text=_value(writer, name, value))
+    return writer.say("setting_is", label=label, value=_value(writer, name, value))
 
 
 def _rows(writer: Writer[Outcome]) -> Iterator[str]:
@@ -119,8 +119,8 @@ def _settings(writer: Writer[Outcome], sentences: Sequence[Message]) -> list[str
         setting(writer, name, value)
         for name in declared
         if name not in stated
-        and isinstance(value := values[name], str | int | float)
-        and value not in (0, "auto")
+        and (value := values[name])
+        and (value in declared[name].kind.choices or isinstance(value, int | float))
         and not unmet_need(name, declared, values)
     ]
 

@@ -60,9 +60,10 @@ def _charts(writer: Writer[Analysis]) -> Iterator[Block]:
     say, table, typed = writer.say, writer.frame("univariate"), writer.outcome.origin.predictors
     names, measure = table["variable"].to_list(), "F"
     values = table["F"].to_numpy().astype(float)
-    if writer.has("importance") and "vip" in (vip := writer.frame("importance")):
-        if len(known := dict(vip.select("variable", "vip").drop_nulls().rows())) == len(names):
-            measure, values = "vip", np.array([known[name] for name in names])
+    own = writer.frame("importance") if writer.has("importance") else table
+    if "vip" in own and own["vip"].count() == len(names):
+        vip = dict(own.select("variable", "vip").rows())
+        measure, values = "vip", np.array([vip[name] for name in names])
     values = np.nan_to_num(values, posinf=np.max(values[np.isfinite(values)], initial=1))
     kept = np.isin(names, writer.outcome.variables)
     guide = [say(f"chart_measure_{measure}"), say("chart_kept") * (kept.any() and not kept.all())]
@@ -93,6 +94,8 @@ def _charts(writer: Writer[Analysis]) -> Iterator[Block]:
         layer = writer.grid("canonical_coefficients").layers["standardized"]
         coefficients = layer[spectrum.columns, :2]
         guide.append(say("chart_profile_coefficients"))
+        if heavy := [f"{place:g}" for place in _peaks(spectrum, np.abs(coefficients[:, 0]))]:
+            finding = writer.sentences(finding, say("profile_coefficients", places=heavy))
     drawn = spectrum.places, values[spectrum.columns], kept[spectrum.columns], coefficients
     yield captions.chart(writer, "profile", finding, *drawn, measure, guide=guide)
 
