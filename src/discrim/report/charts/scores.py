@@ -1,5 +1,7 @@
 """The chart of canonical scores: a plane with regions, or one axis with histograms."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -40,7 +42,11 @@ def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int) -
         _plane(axes, scores, codes, centroids, plot.spreads)
         _name_centroids(axes, names, centroids, np.ptp(scores, axis=0).clip(1e-12))
     if len(waiting):
-        look = {"color": INK, "markersize": 6 if len(waiting) < 100 else 3, "zorder": 5}
+        look: dict[str, Any] = {
+            "color": INK,
+            "markersize": 6 if len(waiting) < 100 else 3,
+            "zorder": 5,
+        }
         handles += axes.plot(*waiting.T, "x", label=writer.say("status_unlabelled"), **look)
         for name, point in zip(waiting_names, waiting, strict=False):
             _name(axes, name, point, -13, 7)

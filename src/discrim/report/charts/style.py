@@ -116,6 +116,10 @@ def image(figure: Figure, kind: str) -> bytes:
     stream = io.BytesIO()
     with styled(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        if engine := figure.get_layout_engine():
+            # Left to `savefig`, the layout would cost a whole drawing more.
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(
             stream, format=kind, dpi=300, metadata={"Date": None} if kind == "svg" else None
         )

@@ -85,7 +85,7 @@ def _class_sizes(writer: Writer[Outcome], grid: Grid) -> Table:
 
 
 def _group_statistics(writer: Writer[Outcome], grid: Grid) -> Table:
-    F = writer.frame("univariate")["F"] if writer.has("univariate") else pl.Series([], dtype=float)
+    F = writer.frame("univariate")["F"] if writer.has("univariate") else pl.Series()
     findings = []
     for at in leaders(range(len(F)), F)[:3]:
         means = grid.layers["mean"][at]

@@ -66,7 +66,7 @@ def _charts(writer: Writer[Analysis]) -> Iterator[Block]:
         measure, values = "vip", np.array([vip[name] for name in names])
     values = np.nan_to_num(values, posinf=np.max(values[np.isfinite(values)], initial=1))
     kept = np.isin(names, writer.outcome.variables)
-    guide = [say(f"chart_measure_{measure}"), say("chart_kept") * (kept.any() and not kept.all())]
+    guide = [say(f"chart_measure_{measure}"), say("chart_kept") * bool(0 < kept.sum() < len(kept))]
     if (spectrum := spectrum_of(typed if len(typed) == len(names) else names)) is None:
         strongest = leaders(names, values)
         finding = say("ranked_finding", variables=strongest, measure=say(f"col_{measure}"))
