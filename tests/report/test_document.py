@@ -160,7 +160,7 @@ def test_the_method_paragraph_names_what_decided_the_result():
     paragraph = read(result).sections[-1].blocks[0].text
     trained, tested = (f"{each.n:g}" for each in result.metrics.values())
     for part in (
-        "120 cases in all: 114 were analysed; 4 had no class",
+        "120 cases in all: 114 were analysed, 4 had no class",
         "2 were dropped",
         f"trained on {trained} cases and tested on {tested}",
         "described by 4 variables",
@@ -309,9 +309,7 @@ def test_spectra_get_curves_and_other_wide_tables_a_ranking():
         max(len(each.rows) for each in blocks([*document.sections, *document.appendix], Table))
         <= 21
     )
-    assert all(
-        abs(int(row[0].text) - 1140) < 14 for row in captioned(document, "Group stat").rows[:8]
-    )
+    assert all(abs(int(row[0].text) - 1140) < 14 for row in captioned(document, "Group stat").rows)
     result = discrim.analyze(spectra([f"V{at}" for at in range(120)]), "y")
     figures = result.figures()
     assert "curves" not in figures

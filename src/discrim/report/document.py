@@ -44,7 +44,7 @@ class Table:
     label: str = ""  # Such as "Table 4", once the document is arranged.
 
     def is_numeric(self, column: int) -> bool:
-        return any(row[column].style != "text" for row in self.rows)
+        return column >= self.stub and any(row[column].style != "text" for row in self.rows)
 
     def groups(self, columns: Iterable[int]) -> list[tuple[str, list[int]]]:
         """The columns under each upper heading. One that has none stands alone."""

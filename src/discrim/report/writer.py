@@ -18,7 +18,7 @@ from discrim.report.document import Cell, Paragraph, Table
 
 LEVEL = 0.05
 BODY_VARIABLES, _BODY_CELLS = 30, 300
-_STRONGEST = 20
+_STRONGEST = 10
 _FORMATS = {"p": ".3f", "unit": ".3f", "index": ".0f", "exact": ".7g"}
 Named = TypeVar("Named")
 Reported = TypeVar("Reported", bound=Outcome, covariant=True)
@@ -149,6 +149,7 @@ class Writer(Generic[Reported]):
         total: tuple[int, int] = (0, 0),
         kept: str = "first",
         closing: int = 0,
+        elsewhere: str = "cut_elsewhere",
         **rest: Any,
     ) -> Table:
         """`total` is the full count of rows and of columns. `kept` names which rows are shown.
@@ -171,7 +172,7 @@ class Writer(Generic[Reported]):
             cut = self.say("semicolon").join(cuts)
             rest["subject"] = rest["caption"]
             rest["caption"] = self.say("cut_caption", caption=rest["caption"], cut=cut)
-            rest["cut"] = self.say("cut_elsewhere")
+            rest["cut"] = self.say(elsewhere)
         long = (
             max(total[0], len(rows)) > BODY_VARIABLES + 1 or len(rows) * len(header) > _BODY_CELLS
         )
@@ -205,9 +206,13 @@ class Writer(Generic[Reported]):
         grid: Grid,
         layers: Mapping[str, str],
         shown: Sequence[int] | None = None,
+        scales: Any = None,
         **rest: Any,
     ) -> Table:
-        """The `shown` rows of a grid's layers, side by side, and its constant's row."""
+        """The `shown` rows of a grid's layers, side by side, and its constant's row.
+
+        With `scales`, all of a row's numbers have the decimals that its scale needs.
+        """
         constant = [len(grid.rows) - 1] * (bool(grid.rows) and grid.rows[-1] is None)
         if shown is None:
             shown = range(min(len(grid.rows), self.most_rows) - len(constant))
@@ -216,11 +221,17 @@ class Writer(Generic[Reported]):
         if len(layers) > 1:
             rest["spans"] = ["", *(name for name in header for _ in layers)]
             header = [self.say(f"col_{layer}") for _ in columns for layer in layers]
+
+        def styled(row: int, style: str) -> str:
+            if scales is None or not np.isfinite(scales[row]):
+                return style
+            return style.replace("number", _format(scales[row], "number"))
+
         rows = [
             [
                 Cell(self.label(grid.row_kind, grid.rows[row])),
                 *(
-                    self.cell(float(grid.layers[layer][row, at]), style)
+                    self.cell(float(grid.layers[layer][row, at]), styled(row, style))
                     for at in columns
                     for layer, style in layers.items()
                 ),

@@ -15,6 +15,7 @@ from discrim.report.writer import Writer, percent
 
 _CHI2_95 = 5.991464547107979  # On two degrees of freedom.
 _GRID = 240
+_CLEAR = (1.0, 1.0, 1.0, 0.6)  # So that a centroid does not hide the points under it.
 _MOST_NAMED = 12
 
 
@@ -98,7 +99,7 @@ def _dots(axes: Axes, x: Floats, y: Floats, at: int, crowd: int) -> None:
         y,
         linestyle="",
         marker=marker(at),
-        markersize=4 if crowd < 600 else 2.5,
+        markersize=6 if crowd < 50 else 4 if crowd < 600 else 2.5,
         color=colour(at),
         markeredgewidth=0,
         alpha=0.75,
@@ -123,7 +124,7 @@ def _plane(
             *centroid,
             marker=marker(at),
             markersize=10,
-            color="white",
+            color=_CLEAR,
             markeredgecolor=INK,
             markeredgewidth=1.5,
             zorder=4,
@@ -155,7 +156,8 @@ def _line(
     figure.set_figheight(3.6)
     above, below = figure.subplots(2, sharex=True, height_ratios=(3, min(0.7 * lanes, 4)))
     edges = np.histogram_bin_edges(scores, int(np.clip(2 * np.sqrt(len(scores)), 8, 40)))
-    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(scores)) * (len(scores) > 30)
+    crowded = len(scores) > 30 or len(np.unique(scores)) < len(scores)
+    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(scores)) * crowded
     for at, centroid in enumerate(centroids):
         counts = np.histogram(scores[codes == at], edges)[0]
         above.stairs(
@@ -173,7 +175,7 @@ def _line(
             at,
             marker=marker(at),
             markersize=9,
-            color="white",
+            color=_CLEAR,
             markeredgecolor=INK,
             markeredgewidth=1.5,
         )

@@ -134,7 +134,7 @@ def _table(sheet: Any, row: int, table: Table, style: Any) -> int:
             look = style(
                 num_format=_number_format(cell),
                 bottom=2 * (at == len(table.rows)),
-                align="left" if cell.style == "text" else "right",
+                align="left" if cell.style == "text" or column < table.stub else "right",
             )
             value = (cell.text or None) if cell.value is None else cell.value
             write_cell(sheet, row + at, column, value, look)

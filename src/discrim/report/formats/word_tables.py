@@ -21,14 +21,15 @@ _RULE = '<w:tcBorders><w:bottom w:val="single" w:sz="6" w:color="000000"/></w:tc
 def add_table(file: Any, table: Table, translator: Translator) -> None:
     """Built as XML in one piece: python-docx takes seconds to fill a large table cell by cell."""
     widths = [width * _CHARACTER + _PADDING for width in table.widths(wrapped=True)]
+    whole = [width * _CHARACTER + _PADDING for width in table.widths()]
     for at, columns in enumerate(table.panels(widths, _SQUEEZE * _TEXT_WIDTH)):
         if at:
             file.add_paragraph(
                 translator("report.continued", label=table.label), "Note"
             ).paragraph_format.keep_with_next = True
-        total = sum(widths[column] for column in columns)
-        stretch = min(_TEXT_WIDTH / total, 1.8)
-        sizes = [int(widths[column] * stretch) for column in columns]
+        sizes = _sizes(
+            [widths[column] for column in columns], [whole[column] for column in columns]
+        )
         right = [table.is_numeric(column) for column in columns]
         rows = _header(table, columns, sizes, right)
         rows += [
@@ -53,6 +54,14 @@ def add_table(file: Any, table: Table, translator: Translator) -> None:
         grid = "".join(f'<w:gridCol w:w="{size}"/>' for size in sizes)
         xml = f"<w:tbl {_W}>{properties}<w:tblGrid>{grid}</w:tblGrid>{''.join(rows)}</w:tbl>"
         file.element.body.sectPr.addprevious(parse_xml(xml))
+
+
+def _sizes(least: Sequence[int], whole: Sequence[int]) -> list[int]:
+    """Spare room goes first to the columns whose text would wrap, and then to all."""
+    share = min(max(_TEXT_WIDTH - sum(least), 0) / max(sum(whole) - sum(least), 1), 1)
+    widths = [low + share * (high - low) for low, high in zip(least, whole, strict=True)]
+    stretch = min(_TEXT_WIDTH / sum(widths), 1.8)
+    return [int(width * stretch) for width in widths]
 
 
 def _header(

@@ -83,15 +83,17 @@ def _wilks(writer: Writer[Analysis], significant: int) -> Table:
         for each in table.to_dicts()
     ]
     styles = {"functions": "text", "wilks": "number", "chi2": "number", "df": "count"}
-    key = "none" if not significant else "one" if significant == 1 else "several"
+    key = ("none", "one", "all" if significant == table.height else "several")[min(significant, 2)]
     finding = say(
         f"wilks_only_{key}" if table.height == 1 else f"wilks_{key}",
         count=significant,
         total=table.height,
         p=writer.p(table["p_value"][max(significant - 1, 0)]),
     )
-    guide = writer.sentences(say("wilks_guide"), say("descriptive") * writer.selected)
-    return writer.records("wilks", records, styles | {"p_value": "p"}, finding=finding, guide=guide)
+    finding = writer.sentences(
+        finding, say("wilks_selected") * (writer.selected and significant > 0)
+    )
+    return writer.records("wilks", records, styles | {"p_value": "p"}, finding=finding)
 
 
 def _by_function(writer: Writer[Analysis], key: str, clauses: list[str]) -> str:
@@ -160,7 +162,7 @@ def _structure(writer: Writer[Analysis], explained: range) -> Iterator[Block]:
         for row, (name, *cells) in zip(shown, table.rows, strict=True)
     ]
     yield replace(table, rows=rows)
-    if not writer.wide:
+    if not writer.wide and used.sum() > 1:
         ranked = [row for row in np.argsort(-sizes[:, 0], kind="stable").tolist() if used[row]]
         drawn = {"correlation": correlations[ranked]}
         yield captions.structure(
@@ -179,7 +181,7 @@ def _centroids(writer: Writer[Analysis], explained: range, brief: bool) -> Table
         if (high := leaders(grid.rows, centroids[:, at]))
     ]
     finding = _by_function(writer, "centroids_finding", clauses)
-    return writer.matrix("centroids", grid, {"centroid": "number"}, finding=finding, brief=brief)
+    return writer.matrix("centroids", grid, {"centroid": "unit"}, finding=finding, brief=brief)
 
 
 def _overlap(writer: Writer[Analysis]) -> str:

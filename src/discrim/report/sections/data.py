@@ -52,6 +52,7 @@ def _set_aside(writer: Writer[Outcome]) -> Iterator[Table]:
         styles,
         origin.counts["incomplete"] + origin.counts["zero_weight"] + origin.left_out,
         kept="gaps",
+        elsewhere="cut_cases",
         appendix=True,
     )
 
@@ -102,6 +103,7 @@ def _group_statistics(writer: Writer[Outcome], grid: Grid) -> Table:
         replace(grid, columns=[*grid.columns, writer.say("col_total")], layers=layers),
         {"mean": "number", "sd": "number!"},
         writer.strongest(F) if len(F) else None,
+        layers["sd"][:, -1],
         kept="F" if len(F) else "first",
         finding=finding * bool(findings),
     )

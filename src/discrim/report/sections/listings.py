@@ -94,6 +94,7 @@ def _listing(writer: Writer[Outcome], key: str) -> Table:
         header=header,
         spans=(spans + [""] * len(header))[: len(header)] if any(spans) else (),
         kept=key if ranked else "first",
+        elsewhere="cut_cases",
         guide=guide,
         finding=_finding(writer, key, listed, count),
         stub=stub,

@@ -70,7 +70,7 @@ def _rows(writer: Writer[Outcome]) -> Iterator[str]:
     if outcome.kind != "predict":
         fates = [say(f"paper_rows_{key}", count=count) for key, count in counts.items()]
         key = "paper_rows" if len(fates) > 1 else "paper_rows_whole"
-        yield say(key, total=counts.total(), fates=say("semicolon").join(fates))
+        yield say(key, total=counts.total(), fates=fates)
     if outcome.request.versus_rest is not None:
         yield say("paper_versus_rest", label=outcome.classes[0])
     if origin.weights:

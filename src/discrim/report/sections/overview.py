@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis.results import Outcome
+from discrim.analysis.summary import Summary
 from discrim.messages import printable
 from discrim.report.document import Block, Paragraph
-from discrim.report.writer import LEVEL, Writer, number_text, percent
+from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders, number_text, percent
 
 _URGENT = ("notice.missed_classes", "notice.seen_rows", "notice.drift")
 
@@ -82,15 +83,28 @@ def _verdict(writer: Writer[Outcome]) -> str:
         else found.beats_baseline
     )
     verdict = "beats" if beats else "may_not_beat"
-    if found.expected_cost is None:
-        return writer.say(
-            f"baseline_{verdict}", label=found.largest_class, baseline=percent(found.baseline)
+    if found.expected_cost is None or _costs_are_errors(found):
+        sizes = (
+            list(writer.outcome.metrics.values())[-1].confusion.sum(axis=1)
+            if writer.outcome.metrics
+            else []
         )
+        tied = len(sizes) and len(leaders(range(len(sizes)), sizes, "count")) != 1
+        guess = writer.say("guess_any" if tied else "guess_largest", label=found.largest_class)
+        return writer.say(f"baseline_{verdict}", guess=guess, baseline=percent(found.baseline))
     costs = {
         name: number_text(getattr(found, name))
         for name in ("expected_cost", "expected_cost_high", "baseline_cost")
     }
     return writer.say(f"cost_{verdict}", label=found.baseline_class, **costs)
+
+
+def _costs_are_errors(found: Summary) -> bool:
+    """Whether the verdict on costs can be told as one on accuracy, as with equal priors and sizes."""
+    costs = [found.expected_cost or 0, found.baseline_cost or 0]
+    rates = np.array([found.accuracy or 0, found.baseline or 0])
+    agrees = found.beats_baseline == ((found.accuracy_low or 0) > rates[1])
+    return bool(agrees and np.allclose(costs, 1 - rates))
 
 
 def _at_priors(writer: Writer[Outcome]) -> str:
@@ -142,13 +156,13 @@ def _details(writer: Writer[Outcome]) -> Iterator[str]:
     if writer.has("stepwise") and found.variables:
         yield from _selected(writer)
     elif writer.has("univariate") and found.variables > 1:
-        strongest = (
-            writer.frame("univariate").filter(pl.col("p_value") < LEVEL).sort("F", descending=True)
-        )
-        yield (
-            say("matter", variables=strongest["variable"].head(3).to_list())
-            if strongest.height
-            else say("none_matter")
-        )
+        table = writer.frame("univariate")
+        # Among many variables, chance alone makes some significant (Bonferroni).
+        many = table.height > BODY_VARIABLES
+        strongest = table.filter(pl.col("p_value") < LEVEL / (table.height if many else 1))
+        if named := strongest.sort("F", descending=True)["variable"].head(3).to_list():
+            yield say("matter", variables=named)
+        else:
+            yield say("none_matter_of_many" if many else "none_matter")
     if found.unlabelled and outcome.kind == "analyze":
         yield say("awaiting", count=found.unlabelled)
