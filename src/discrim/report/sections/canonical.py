@@ -122,8 +122,8 @@ def _structure(writer: Writer[Analysis], explained: range) -> Iterator[Block]:
     grid, say = writer.grid("structure"), writer.say
     correlations = grid.layers["correlation"]
     sizes = np.nan_to_num(np.abs(correlations))
-    used = grid.layers.get("used", np.ones(sizes.shape))[:, 0].astype(bool)
-    starred = grid.layers.get("largest", np.zeros(sizes.shape)).astype(bool) & (sizes.shape[1] > 1)
+    used = grid.layers["used"][:, 0].astype(bool)
+    starred = grid.layers["largest"].astype(bool) & (sizes.shape[1] > 1)
     clauses = []
     for at in explained:
         closest = leaders(range(len(sizes)), np.where(used, sizes[:, at], np.nan), "unit")

@@ -36,7 +36,7 @@ def classification(writer: Writer[Analysis]) -> Iterator[Block]:
     yield from equations(
         writer, names, grid, "coefficient", None, meanings, True, style, "classification_lead"
     )
-    if rule.costs is not None:
+    if rule.costs is not None and outcome.model.cutoff is None:
         costs = Grid("actual", outcome.classes, "predicted", outcome.classes, {"cost": rule.costs})
         spans = ["", *[say("predicted_class")] * min(len(outcome.classes), writer.most_columns)]
         yield writer.matrix("costs", costs, {"cost": "exact"}, spans=spans, brief=True)

@@ -147,7 +147,7 @@ def _validation(writer: Writer[Outcome]) -> Iterator[str]:
 
 def command(outcome: Outcome) -> str:
     """The command line that repeats the run."""
-    words = ["discrim", outcome.kind, outcome.origin.name]
+    words = ["discrim", *outcome.invocation]
     for name, value in outcome.options.items():
         if isinstance(value, tuple) and all(split_list(each) == [each] for each in value):
             value = ",".join(value)

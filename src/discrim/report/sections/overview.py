@@ -84,12 +84,7 @@ def _verdict(writer: Writer[Outcome]) -> str:
     )
     verdict = "beats" if beats else "may_not_beat"
     if found.expected_cost is None or _costs_are_errors(found):
-        sizes = (
-            list(writer.outcome.metrics.values())[-1].confusion.sum(axis=1)
-            if writer.outcome.metrics
-            else []
-        )
-        tied = len(sizes) and len(leaders(range(len(sizes)), sizes, "count")) != 1
+        tied = _largest_is_tied(writer.outcome)
         guess = writer.say("guess_any" if tied else "guess_largest", label=found.largest_class)
         return writer.say(f"baseline_{verdict}", guess=guess, baseline=percent(found.baseline))
     costs = {
@@ -99,8 +94,15 @@ def _verdict(writer: Writer[Outcome]) -> str:
     return writer.say(f"cost_{verdict}", label=found.baseline_class, **costs)
 
 
+def _largest_is_tied(outcome: Outcome) -> bool:
+    sizes = [each.confusion.sum(axis=1) for each in outcome.metrics.values()]
+    if not sizes:
+        return bool(np.isclose(outcome.summary.baseline or 0, 1 / len(outcome.classes)))
+    return len(leaders(outcome.classes, sizes[-1], "count")) != 1
+
+
 def _costs_are_errors(found: Summary) -> bool:
-    """Whether the verdict on costs can be told as one on accuracy, as with equal priors and sizes."""
+    """Whether the verdict on costs can be told as one on accuracy, as with equal classes."""
     costs = [found.expected_cost or 0, found.baseline_cost or 0]
     rates = np.array([found.accuracy or 0, found.baseline or 0])
     agrees = found.beats_baseline == ((found.accuracy_low or 0) > rates[1])

@@ -82,7 +82,7 @@ def _cutoffs(writer: Writer[Prediction], held: pl.DataFrame, total: int) -> Tabl
         for name in ("youden", "least_cost")
     ]
     scale = "posterior" if writer.outcome.model.rule.probabilistic else "margin"
-    trained = "cutoffs_from" in held and held["cutoffs_from"][0] == "training"
+    trained = held["cutoffs_from"][0] == "training"
     table = writer.records(
         "cutoffs",
         records,
