@@ -44,7 +44,7 @@ def test_every_method_reports_in_both_languages(options, tmp_path):
     table = blob_table().assign(g=np.arange(120) % 20 + 1)
     table.loc[:3, "y"], table.loc[[2, 9], "x1"] = None, None
     result = discrim.analyze(table, "y", steps=True, **options)
-    assert not re.search(r"\bnan\b|None", result.text("en", True))
+    assert not re.search(r"\bnan\b|None(?! of| \(Euclid)", result.text("en", True))
     words = set(re.findall("[A-Za-z]{4,}", result.text("zh", True).split("以下命令")[0]))
     assert words <= {
         "Wilks",

@@ -1,6 +1,7 @@
 """The report's opening: the summary, and the data it rests on."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -123,14 +124,12 @@ def _at_priors(writer: Writer[Outcome]) -> str:
     return writer.say("at_priors", accuracy=percent(metrics.accuracy_at_priors), values=values)
 
 
-def _selected(writer: Writer[Outcome]) -> Iterator[str]:
-    steps, kept = writer.frame("stepwise"), writer.outcome.variables
+def _selected(writer: Writer[Any]) -> Iterator[str]:
+    steps, outcome = writer.frame("stepwise"), writer.outcome
     removed = steps.filter(action="remove")["variable"].unique(maintain_order=True).to_list()
-    entries = dict(steps.filter(pl.col("action") != "remove").select("variable", "step").rows())
-    if all(name in entries for name in kept):
-        yield writer.say("selected_in_order", variables=sorted(kept, key=entries.__getitem__))
-    else:
-        yield writer.say("selected", variables=list(kept))
+    entries = steps.filter(pl.col("action") != "remove")["variable"]
+    key = "selected_in_order" if set(outcome.entered) <= set(entries) else "selected"
+    yield writer.say(key, variables=list(outcome.entered))
     yield writer.say("removed", variables=removed) if removed else writer.say("none_removed")
 
 
