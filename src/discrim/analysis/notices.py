@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from discrim.analysis.scoring_pass import ScoringPass
-from discrim.backends.accumulate import class_residuals
+from discrim.backends.kernels import class_residuals
 from discrim.core.labels import find_label, loose
 from discrim.core.rows import Batch
 from discrim.dataset.dataset import Dataset

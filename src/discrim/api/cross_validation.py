@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
+from discrim.backends.device import to_host
 from discrim.core.arrays import Labels
 from discrim.core.labels import label_text
 from discrim.core.options import COUNT, SEED, Option, options_of
@@ -22,7 +23,14 @@ from discrim.evaluation.held_out import HeldOut
 from discrim.evaluation.observations import Observations
 from discrim.evaluation.schemes import Plan, from_splits
 from discrim.evaluation.validation import ModelSubject, Subject
-from discrim.inputs.arrays import as_matrix, as_weights, check_alignment, is_lazy, unmasked
+from discrim.inputs.arrays import (
+    as_matrix,
+    as_weights,
+    check_alignment,
+    device_of,
+    is_lazy,
+    unmasked,
+)
 from discrim.inputs.labels import encode
 from discrim.messages import DiscrimError, warn
 from discrim.steps.balance import Balance
@@ -115,9 +123,13 @@ def cross_validate(
             plan = replace(plan, kind="holdout", train_share=train_share)
         scheme = plan.scheme(rows, subject.closed_form, grouped)
     else:
-        splits = cv.split(X, y, groups) if hasattr(cv, "split") else cv
+        splits = (
+            cv.split(np.empty((rows.count, 0)) if device_of(X) else X, to_host(y), to_host(groups))
+            if hasattr(cv, "split")
+            else cv
+        )
         scheme = from_splits(splits, rows.count, grouped)
-    result = HeldOut(classes, subject, scheme, seed, observations)
+    result = HeldOut(classes, subject, scheme, seed, observations, device_of(X))
     warn(result.notices)
     return result
 

@@ -1,18 +1,17 @@
-"""The kernel that reads rows into moments, a cache-sized block at a time."""
+"""One pass from rows to moments: the tasks for a kernel, and what is made of their sums."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, block_rows, cached_rows, pick_rows, spans
+from discrim.backends.kernels import TASK_CELLS, Kernel, Task, class_sums, kernel_for
+from discrim.core.arrays import Floats, Ints, block_rows, cached_rows, spans
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Schema, count_codes, not_finite
 from discrim.core.scatter import Scatter, matrix_root
 from discrim.runtime import threads
 
-_TASK_CELLS = 1 << 20
-_ONE_HOT_CLASSES = 12
 # Subtracting the mean afterwards may cancel this much before the pass is made again.
 _MOST_CANCELLATION = 1e3
 
@@ -24,6 +23,7 @@ class Form:
     schema: Schema
     separate: bool
     keep_rows: bool = False  # Wide data: the centred rows are themselves a root.
+    may_compile: bool = False
     guide: Moments | None = None  # A first pass, by which to whiten the rows of a second.
 
 
@@ -32,9 +32,14 @@ def accumulate(batch: Batch, form: Form, rows: Ints | None = None) -> Moments:
     classes = len(form.schema.classes)
     codes = batch.codes if rows is None else batch.codes[rows]
     weights = batch.weights if rows is None or batch.weights is None else batch.weights[rows]
-    counts = count_codes(codes, classes, weights).astype(np.float64)
+    whole = rows is None and weights is None
+    counts = (batch.sizes(classes) if whole else count_codes(codes, classes, weights)).astype(
+        np.float64
+    )
     if form.guide is not None:
         anchors = form.guide.means
+    elif getattr(batch.X, "mostly_zeros", False):
+        anchors = np.zeros((classes, batch.X.shape[1]))
     else:
         anchors = _member_of_each_class(batch.X, codes, rows, counts)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -71,21 +76,21 @@ def _pass(
 
     bases = None if form.guide is None else [_basis(scatter) for scatter in form.guide.scatters]
     sums = np.zeros_like(anchors)
-    grams = [np.zeros((width, width)) for _ in range(len(counts) if form.separate else 1)]
+    grams = np.zeros((len(counts) if form.separate else 1, width, width))
+    kernel = kernel_for(batch, len(counts), form.may_compile and bases is None)
 
-    def work(task: tuple[int | None, Ints | slice]) -> tuple[int | None, Floats, Floats]:
-        label, chosen = task
-        basis = bases[label or 0][0] if bases else None
-        return label, *_sum_blocks(batch, chosen, anchors, label, basis)
+    def work(task: Task) -> tuple[int | None, Floats, Floats]:
+        basis = bases[task.label or 0][0] if bases else None
+        return task.label, *kernel.sum(batch, task, anchors, basis)
 
     def take(result: tuple[int | None, Floats, Floats]) -> None:
-        label, part_sums, gram = result
-        sums[slice(None) if label is None else label] += part_sums
-        grams[label or 0] += gram
+        own = slice(None) if result[0] is None else slice(result[0], result[0] + 1)
+        sums[own] += result[1]
+        grams[own] += result[2]
 
-    tasks = _tasks(batch, rows, len(counts), form.separate)
+    many = (len(batch) if rows is None else len(rows)) * width > TASK_CELLS // 4
     threads.each(
-        work, tasks, take, (len(batch) if rows is None else len(rows)) * width > _TASK_CELLS // 4
+        work, _tasks(batch, rows, len(grams), form.separate, kernel), take, many and kernel.threaded
     )
 
     offsets, shifts = sums / divisors, sums / np.sqrt(divisors)
@@ -113,73 +118,28 @@ def _basis(scatter: Scatter) -> tuple[Floats, Floats]:
 
 
 def _tasks(
-    batch: Batch, rows: Ints | None, classes: int, separate: bool
-) -> Iterator[tuple[int | None, Ints | slice]]:
-    """Runs of rows, each of one class if `separate`."""
+    batch: Batch, rows: Ints | None, scatters: int, separate: bool, kernel: Kernel
+) -> Iterator[Task]:
+    """Runs of rows, each of one class if `separate` and the kernel does not sort them."""
     count, width = len(batch) if rows is None else len(rows), max(batch.X.shape[1], 1)
-    size = max(_TASK_CELLS // width, 4 * block_rows(width))
-    size = -(-count // (2 * -(-count // (2 * size)))) if count * width > _TASK_CELLS // 4 else size
-    if not separate:
+    size = max(TASK_CELLS // width, 4 * block_rows(width))
+    size = -(-count // (2 * -(-count // (2 * size)))) if count * width > TASK_CELLS // 4 else size
+    size = size if kernel.threaded else max(count, 1)
+    if not separate or kernel.sorts:
         for span in spans(0, count, size):
-            yield None, span if rows is None else rows[span]
+            yield Task(span if rows is None else rows[span], None, scatters)
         return
     # Sorting a stretch at a time keeps the index small and the rows near each other.
-    for span in spans(0, count, max(size, 2048 * classes)):
+    for span in spans(0, count, max(size, 2048 * scatters)):
         codes = batch.codes[span if rows is None else rows[span]]
         order = np.argsort(codes, kind="stable")
         order += span.start
         members = order if rows is None else rows[order]
         first = 0
-        for label, last in enumerate(np.bincount(codes, minlength=classes).cumsum().tolist()):
+        for label, last in enumerate(np.bincount(codes, minlength=scatters).cumsum().tolist()):
             for run in spans(first, last, size):
-                yield label, members[run]
+                yield Task(members[run], label)
             first = last
-
-
-def _sum_blocks(
-    batch: Batch, chosen: Ints | slice, anchors: Floats, label: int | None, basis: Floats | None
-) -> tuple[Floats, Floats]:
-    """Class sums and the cross-product of the chosen rows, less their classes' anchors."""
-    X, width = batch.X, anchors.shape[1]
-    size = block_rows(width)
-    blocks: Sequence[Ints | slice]
-    if isinstance(chosen, slice):
-        blocks = spans(chosen.start, chosen.stop, size)
-    else:
-        blocks = [chosen[span] for span in spans(0, len(chosen), size)]
-    by_column = X.strides[0] < X.strides[1]
-    sums, gram = np.zeros_like(anchors if label is None else anchors[0]), np.zeros((width, width))
-    for block in blocks:
-        values, codes = pick_rows(X, block), batch.codes[block]
-        if label is not None:
-            shifted = values - anchors[label]
-        else:
-            shifted = anchors.T.take(codes, axis=1).T if by_column else anchors.take(codes, axis=0)
-            np.subtract(values, shifted, out=shifted)
-        weights = None if batch.weights is None else batch.weights[block]
-        if label is None:
-            sums += class_sums(shifted, codes, weights, len(anchors))
-        else:
-            sums += (np.ones(len(codes)) if weights is None else weights) @ shifted
-        if weights is not None:
-            shifted *= np.sqrt(weights)[:, None]
-        if basis is not None:
-            shifted = shifted @ basis
-        gram += shifted.T @ shifted
-    return sums, gram
-
-
-def class_sums(block: Floats, codes: Ints, weights: Floats | None, classes: int) -> Floats:
-    if classes <= _ONE_HOT_CLASSES or len(codes) * classes <= 1 << 13:
-        members = np.arange(classes, dtype=codes.dtype)[:, None] == codes
-        return np.asarray(
-            (members.astype(np.float64) if weights is None else members * weights) @ block
-        )
-    from scipy.sparse import csc_array
-
-    values = np.ones(len(codes)) if weights is None else weights
-    members = csc_array((values, codes, np.arange(len(codes) + 1)), shape=(classes, len(codes)))
-    return np.asarray(members @ block)
 
 
 def _centred_rows(
@@ -195,9 +155,3 @@ def _centred_rows(
     if not form.separate:
         return offsets, (Scatter(shifted, True),)
     return offsets, tuple(Scatter(shifted[batch.codes == at], True) for at in range(len(anchors)))
-
-
-def class_residuals(X: Floats, codes: Ints) -> Floats:
-    """A small sample's rows, less their classes' means."""
-    sizes = np.bincount(codes).clip(1)[:, None]
-    return np.asarray(X - (class_sums(X, codes, None, len(sizes)) / sizes)[codes])

@@ -8,7 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from discrim.backends.accumulate import Form, accumulate, class_sums
+from discrim.backends.accumulate import Form, accumulate
+from discrim.backends.kernels import class_sums
 from discrim.core.arrays import Floats, Ints, spans
 from discrim.core.gaps import conditional, filling_metric, gap_block_rows
 from discrim.core.moments import Moments

@@ -14,7 +14,7 @@ from discrim.runtime import threads
 
 
 def _form(rows: Rows, separate: bool) -> Form:
-    return Form(rows.schema, separate, rows.count <= len(rows.schema.columns))
+    return Form(rows.schema, separate, rows.count <= len(rows.schema.columns), rows.may_compile)
 
 
 def _read(rows: Rows, form: Form) -> Moments:

@@ -10,6 +10,8 @@ from discrim.core.arrays import Floats, spans
 from discrim.core.rows import not_finite
 from discrim.runtime import threads
 
+_TASKS = 64  # Enough to keep many cores busy.
+
 
 class NotFinite(ArithmeticError):
     """A block's arithmetic met NaN or infinity."""
@@ -46,7 +48,7 @@ def over_blocks(
             size = -(-len(X) // (2 * -(-len(X) // (2 * size))))
             result = np.empty((len(X), *first.shape[1:]), first.dtype, order)
             blocks = spans(0, len(X), size)
-            share = min(-(-len(blocks) // 4), 32)
+            share = min(-(-len(blocks) // _TASKS), 32)
             threads.gathered(fill, [blocks[part] for part in spans(0, len(blocks), share)])
             return result
     except NotFinite:

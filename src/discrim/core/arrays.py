@@ -46,7 +46,7 @@ def scores_by_row(rows: Floats, coefficients: Floats) -> Floats:
 
 def pick_rows(X: Floats, block: Ints | slice) -> Floats:
     # `take` is the quicker, but it first copies the whole of an array that is not C-contiguous.
-    if isinstance(block, slice) or not X.flags.forc:
+    if isinstance(block, slice) or not (isinstance(X, np.ndarray) and X.flags.forc):
         return X[block]
     return X.take(block, axis=0) if X.flags.c_contiguous else X.T.take(block, axis=1).T
 

@@ -10,10 +10,13 @@ import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Labels, Mask, block_rows, pick_rows, spans
 from discrim.messages import DiscrimError
+from discrim.runtime import threads
+from discrim.runtime.lazy import lazy
 from discrim.runtime.parts import Parts
 
 DOUBLE_PRECISION = float(np.finfo(np.float64).eps)
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
+THREADED_LABELS = 1 << 19  # To a task.
 _MOST_FRACTIONAL_CLASSES = 10
 _BY_ROW = ("codes", "weights", "groups", "test")
 
@@ -60,6 +63,16 @@ class Batch:
     def frequencies(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    def sizes(self, classes: int) -> Ints:
+        """The rows of each class, counted once."""
+        if classes not in self._sizes:
+            self._sizes[classes] = count_codes(self.codes, classes)
+        return self._sizes[classes]
+
+    @lazy
+    def _sizes(self) -> dict[int, Ints]:
+        return {}
+
     def take(self, rows: Ints | Mask) -> Batch:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         picked = {
@@ -90,10 +103,12 @@ class Rows:
     sampling: bool = False  # Whether the weights are sampling weights, and not counts.
     whole_rows: bool = False  # Whether a row is one observation, whatever its weight.
     picked: bool = False  # Whether `where` has left some out.
+    # For an estimator's arrays. An analysis is too short, or too bound by its file, to gain.
+    may_compile: bool = False
 
     @staticmethod
     def of(batch: Batch, schema: Schema) -> Rows:
-        sizes = count_codes(batch.codes, len(schema.classes))
+        sizes = batch.sizes(len(schema.classes))
         return Rows(Parts.of([batch]), schema, sizes, batch.weights is not None)
 
     @property
@@ -133,7 +148,10 @@ class Rows:
 
     def holding(self, batch: Batch) -> Rows:
         return replace(
-            Rows.of(batch, self.schema), sampling=self.sampling, whole_rows=self.whole_rows
+            Rows.of(batch, self.schema),
+            sampling=self.sampling,
+            whole_rows=self.whole_rows,
+            may_compile=self.may_compile,
         )
 
 
@@ -141,21 +159,27 @@ def count_codes(codes: Ints, classes: int, weights: Floats | None = None) -> Flo
     """`np.bincount`, in pieces, because it copies narrow integers to 64 bits."""
     if 0 < len(codes) <= 1 << 16:
         return np.bincount(codes, weights, classes)
-    total = np.zeros(classes, dtype=np.intp if weights is None else np.float64)
-    for span in spans(0, len(codes), 1 << 16):
-        total += np.bincount(codes[span], None if weights is None else weights[span], classes)
-    return total
+
+    def of_stretch(stretch: slice) -> Floats:
+        total = np.zeros(classes, dtype=np.intp if weights is None else np.float64)
+        for span in spans(stretch.start, stretch.stop, 1 << 16):
+            total += np.bincount(codes[span], None if weights is None else weights[span], classes)
+        return total
+
+    stretches = spans(0, len(codes), THREADED_LABELS) or [slice(0, 0)]
+    return np.asarray(np.sum(threads.gathered(of_stretch, stretches), axis=0))
 
 
 def not_finite(X: Floats, columns: Sequence[str], start: int = 0) -> DiscrimError:
     """The error for rows whose arithmetic gave NaN or infinity, naming the first bad cell."""
+    largest = np.zeros(X.shape[1])
     for span in spans(0, len(X), block_rows(X.shape[1])):
-        bad = np.argwhere(~np.isfinite(X[span]))
+        sizes = np.abs(np.asarray(X[span], np.float64))
+        bad, largest = np.argwhere(~np.isfinite(sizes)), np.maximum(largest, sizes.max(axis=0))
         if len(bad):
             row, column = int(bad[0, 0]) + span.start, int(bad[0, 1])
-            code = "missing_value" if np.isnan(X[row, column]) else "infinite_value"
+            code = "missing_value" if np.isnan(X[row : row + 1, column][0]) else "infinite_value"
             return DiscrimError(code, column=columns[column], row=start + row)
-    largest = np.maximum(X.max(axis=0), -X.min(axis=0))
     return DiscrimError("too_large", column=columns[int(largest.argmax())])
 
 

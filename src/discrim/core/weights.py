@@ -47,6 +47,14 @@ def with_settled_weights(rows: Rows) -> Rows:
     return replace(rows, batches=batches, sampling=True, whole_rows=True)
 
 
+def with_no_class_too_light(rows: Rows) -> Rows:
+    """Boosting can leave a class of many rows with less weight than its covariance needs."""
+    needed = np.minimum(rows.sizes, len(rows.schema.columns) + 2)
+    totals = rows.totals()
+    lift = float((needed[totals > 0] / totals[totals > 0]).max(initial=1.0))
+    return replace(rows, batches=rows.batches.map(partial(reweighted, lift)).remembered())
+
+
 def reweighted(scale: float, batch: Batch) -> Batch:
     return batch if scale == 1 else replace(batch, weights=batch.frequencies * scale)
 

@@ -29,6 +29,7 @@ from discrim.inputs import arrays
 from discrim.inputs.labels import encode, places_in, united
 from discrim.inputs.rows import as_rows
 from discrim.messages import DiscrimError
+from discrim.rules.rule import Rule
 
 
 class Posteriors(Discriminant):
@@ -54,6 +55,10 @@ class Distances(Discriminant):
 
 class FromMoments(Distances):
     """A rule that depends on the rows only through their moments."""
+
+    @property
+    def _works_in_place(self) -> bool:
+        return not (self.preprocessing or getattr(self, "robust", False))
 
     @available_if(lambda estimator: not getattr(estimator, "robust", False))  # type: ignore[untyped-decorator]
     def partial_fit(
@@ -126,9 +131,8 @@ class Textbook(FromMoments):
         For the quadratic rule each distance includes its log-determinant.
         """
         self._require_two_classes("textbook_function")
-        whole = self._rule
-        supported(whole.degree)
-        return self._apply(X, lambda _, rows: whole.over_rows(rows, whole.block_textbook_function))
+        supported(self._rule.degree)
+        return self._apply(X, lambda _, rows: self._model.rule_for(rows).textbook_function(rows))
 
     @property
     def outliers_(self) -> Ints:
@@ -170,12 +174,14 @@ class Transforming(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discrimina
     def transform(self, X: Any) -> Floats:
         """Scores on the kept axes."""
         model, axes = self._model, self._axes
-        return self._apply(
-            X,
-            lambda rule, rows: model.rule.project(
-                rows if rule is model.rule else model.filled(rows), axes
-            ),
-        )
+
+        def project(rule: Rule, rows: Floats) -> Floats:
+            whole = rule is model.rule or not isinstance(rows, np.ndarray)
+            return (
+                rule.project(rows, axes) if whole else model.rule.project(model.filled(rows), axes)
+            )
+
+        return self._apply(X, project)
 
 
 class Projecting(Transforming):
@@ -220,5 +226,5 @@ class NormalBayes(Posteriors, Textbook):
 
     def generalized_distances(self, X: Any) -> Floats:
         """d² − 2 ln prior, plus ln det S_j for the quadratic rule."""
-        whole = self._rule
-        return self._apply(X, lambda _, rows: supported(whole.generalized_distances(rows)))
+        whole = self._model.rule_for
+        return self._apply(X, lambda _, rows: supported(whole(rows).generalized_distances(rows)))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -14,12 +13,12 @@ from sklearn.base import (
 )
 from sklearn.exceptions import NotFittedError
 
-from discrim.core import decisions
+from discrim.backends.device import to_host
 from discrim.core.arrays import Floats, Labels
 from discrim.core.moments import KNOWN, Moments
 from discrim.core.options import options_of
 from discrim.core.rows import Rows, Schema, check_classes
-from discrim.core.weights import WeightSums
+from discrim.core.weights import WeightSums, with_no_class_too_light
 from discrim.inputs import arrays
 from discrim.inputs.dask_collections import lazy_result
 from discrim.inputs.labels import encode, places_in
@@ -69,14 +68,16 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to rows X with labels y. Whole weights are counts; the scale of others is free."""
         recipe, rows, classes, encoding = self._prepared(X, y, sample_weight)
+        if rows.sampling and recipe.method.separate:
+            rows = with_no_class_too_light(rows)
         data = Training(rows, recipe.method.separate)
         model = Model.fit(recipe, data, classes=classes, encoding=encoding)
         warn(model.rule.notices)
         self._adopt(model)
         if rows.sampling:
-            given = np.asarray(sample_weight) * np.ones(rows.count)
+            given = np.asarray(to_host(sample_weight)) * np.ones(rows.count)
             self._weights = WeightSums(float(given.sum()), int(np.count_nonzero(given)), False)
-            self._moments = self._moments.times(1 / self._weights.scale)
+            self._moments = self._moments.times(self._weights.total / self._moments.n)
         return self
 
     def predict(self, X: Any) -> Labels:
@@ -90,18 +91,13 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         A score is a log posterior or −d²/2, up to a term that a row's classes share.
         Given costs, it is minus the log of the expected cost.
         """
-
-        def of_block(rule: Rule, block: Floats) -> Floats:
-            scores = decisions.merits(rule.block_scores(block), rule.costs)
-            return np.asarray(scores[1] - scores[0]) if len(scores) == 2 else scores
-
-        return self._apply(X, lambda rule, rows: rule.over_rows(rows, partial(of_block, rule)))
+        return self._apply(X, lambda rule, rows: rule.decision(rows))
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on these rows. For training rows, use `cross_validate`."""
         arrays.check_alignment(X, y=y, sample_weight=sample_weight)
-        predicted = np.asarray(self.predict(X))
-        truth = np.asarray(y).reshape(-1)
+        predicted = np.asarray(to_host(self.predict(X)))
+        truth = np.asarray(to_host(y)).reshape(-1)
         if len(truth) != len(predicted):
             raise DiscrimError("length_mismatch", name="y", length=len(truth), rows=len(predicted))
         if (truth.dtype.kind in "iufb") != (predicted.dtype.kind in "iufb"):
@@ -130,7 +126,13 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = self._method.takes_gaps or (
             isinstance(steps, Mapping) and any(step.takes_gaps for step in steps_in(steps))
         )
+        tags.input_tags.sparse = self._works_in_place
         return tags
+
+    @property
+    def _works_in_place(self) -> bool:
+        """Whether it takes rows as they lie, sparse or on a device, with no NumPy copy."""
+        return False
 
     def _options(self) -> dict[str, Any]:
         options = {
@@ -149,7 +151,9 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, X: Any, y: Any, sample_weight: Any, **further_steps: Any
     ) -> tuple[Recipe, Rows, Labels, Encoding | None]:
         preprocessing = self._preprocessing() | further_steps
-        rows, classes, encoding = encoded_rows(X, y, sample_weight, preprocessing)
+        rows, classes, encoding = encoded_rows(
+            X, y, sample_weight, preprocessing, bool(further_steps) or not self._works_in_place
+        )
         check_classes(classes, rows.totals())
         recipe = self._recipe(rows.schema, preprocessing)
         if recipe.gathers and not rows.batches.resident:
@@ -206,10 +210,14 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return found
 
     def _apply(self, X: Any, work: Callable[[Rule, Floats], Floats]) -> Floats:
-        """The result for a Dask collection is a lazy Dask array."""
+        """The result is on X's device; for a Dask collection, it is a lazy Dask array."""
         model, name = self._model, type(self).__name__
+        if (rows := arrays.in_place(X)) is not None and model.works_in_place(rows):
+            arrays.check_width(rows.shape[1], len(model.needed), name)
+            return work(model.rule_for(rows), rows)
         if not arrays.is_lazy(X):
-            return model.apply(matrix_for(model, X, name), work)
+            found, device = model.apply(matrix_for(model, X, name), work), arrays.device_of(X)
+            return found if device is None else device.put(found)
         like = work(model.rule, model.rule.moments.means[:1])
         return lazy_result(
             X, lambda part: model.apply(matrix_for(model, part, name, 0), work), like

@@ -9,6 +9,7 @@ from discrim.core.canonical import Axes
 from discrim.estimators.abilities import NormalBayes, Projecting
 from discrim.estimators.base import Costs, Preprocessing, Priors, supported
 from discrim.methods.linear import Linear
+from discrim.rules.rule import Polynomial
 from discrim.rules.two_classes import TheoreticalErrors
 
 
@@ -73,12 +74,18 @@ class LinearDiscriminant(Projecting, NormalBayes):
 
     @property
     def coef_(self) -> Floats:
-        """With `intercept_`, the log posterior odds for two classes, and else a row a class."""
-        return self._as_scikit_learn(self.classification_functions()[0])
+        """Without costs, `decision_function` is X @ coef_.T + intercept_."""
+        return self._as_scikit_learn(self._about_the_mean().slopes)
 
     @property
     def intercept_(self) -> Floats:
-        return self._as_scikit_learn(self.classification_functions()[1])
+        functions = self._about_the_mean()
+        return self._as_scikit_learn(
+            functions.constants - functions.slopes @ self._rule.moments.centre
+        )
+
+    def _about_the_mean(self) -> Polynomial:
+        return supported(self._rule.polynomial(self._rule.moments.centre))
 
     @staticmethod
     def _as_scikit_learn(values: Floats) -> Floats:

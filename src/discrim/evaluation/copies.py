@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from discrim.backends.accumulate import class_residuals
+from discrim.backends.kernels import class_residuals
 from discrim.core.arrays import Floats, Ints, cached_rows, spans
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import mix
@@ -102,6 +102,8 @@ class CopySearch:
 
         self._spread = self._distinct(Batch.joined(rows.batches.map(spaced).collect()))
         self._close = collapsed(Batch.joined(self._region(rows, 1 / stride)))[0]
+        if len(self._close) > 3 * _SAMPLED_ROWS:  # No box is small if most values are the same.
+            self._close = self._close.take(np.sort(row_keys(self._close).argsort()[:_SAMPLED_ROWS]))
 
     def _distinct(self, batch: Batch) -> Batch:
         """With how many cases each stands for, as its weight."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import sklearn
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
@@ -48,7 +49,9 @@ class ForeignSubject(Subject):
     def _scored(self, batch: Batch, train: Ints, test: Ints, fold: int) -> Scored:
         model, classes = self.estimator, self.classes
         weights = {} if batch.weights is None else _weight_arguments(model, batch.weights[train])
-        fitted = clone(model).fit(self._of(train), classes[batch.codes[train]], **weights)
+        fitted = _with_a_score_a_class(model).fit(
+            self._of(train), classes[batch.codes[train]], **weights
+        )
         held, seen = self._of(test), places_in(fitted.classes_, classes)
         found, codes = encode(fitted.predict(held))
         predicted = places_in(found, classes)[codes]
@@ -60,14 +63,28 @@ class ForeignSubject(Subject):
 
 
 def _weight_arguments(model: Any, weights: Floats) -> dict[str, Floats]:
-    if not hasattr(model, "steps"):
+    if sklearn.get_config()["enable_metadata_routing"]:  # Each step then asks for them itself.
         return {"sample_weight": weights}
-    takers = [
-        name
-        for name, step in model.steps[:-1]
-        if hasattr(step, "fit") and has_fit_parameter(step, "sample_weight")
+    return dict.fromkeys(_weight_names(model, last=True), weights)
+
+
+def _weight_names(model: Any, last: bool) -> list[str]:
+    """The classifier must take weights. Steps before it get them if they can."""
+    if not hasattr(model, "steps"):
+        takes = last or (hasattr(model, "fit") and has_fit_parameter(model, "sample_weight"))
+        return ["sample_weight"] * takes
+    return [
+        f"{name}__{inner}"
+        for name, step in model.steps
+        for inner in _weight_names(step, last and step is model.steps[-1][1])
     ]
-    return {f"{name}__sample_weight": weights for name in [*takers, model.steps[-1][0]]}
+
+
+def _with_a_score_a_class(model: Any) -> Any:
+    """A support vector machine can score pairs of classes instead. It predicts the same."""
+    model = clone(model)
+    shapes = [name for name in model.get_params() if name.endswith("decision_function_shape")]
+    return model.set_params(**dict.fromkeys(shapes, "ovr"))
 
 
 def _scores(fitted: Any, X: Any, chosen: Floats) -> Floats:

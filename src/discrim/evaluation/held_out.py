@@ -7,6 +7,7 @@ from functools import cached_property, partial, reduce
 
 import numpy as np
 
+from discrim.backends.device import Device
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Labels
 from discrim.core.rows import Rows
@@ -30,7 +31,8 @@ from discrim.messages import Message, notice
 class HeldOut:
     """Predictions for rows while they were held out: repeat by repeat, each in row order.
 
-    For Dask input the arrays are lazy. `scheme` is "loo", "kfold", "holdout" or "splitter".
+    The arrays are on X's device, or lazy for Dask input.
+    `scheme` is "loo", "kfold", "holdout" or "splitter".
     """
 
     def __init__(
@@ -40,7 +42,9 @@ class HeldOut:
         scheme: Scheme,
         seed: int,
         observations: Observations,
+        device: Device | None = None,
     ) -> None:
+        self._device = device
         self.classes, self.scheme, self.repeats = classes, scheme.kind, scheme.repeats
         self._division, self._seed, rows = scheme, seed, subject.rows
         single_rows = scheme.folds == rows.count and not scheme.grouped
@@ -107,8 +111,8 @@ class HeldOut:
     @cached_property
     def notices(self) -> list[Message]:
         count = (
-            np.count_nonzero(self.unfitted)
-            if self._rows.batches.resident
+            sum(np.count_nonzero(each.unfitted) for each in self._by_row.repeats)
+            if isinstance(self._by_row, StoredScores)
             else self.metrics.unfitted
         )
         unfitted = [notice("unfitted_rows", rows=f"{count / self.repeats:g}")] if count else []
@@ -134,7 +138,8 @@ class HeldOut:
         validator = self._by_row
         if isinstance(validator, StoredScores):
             arrays = [pick(scored) for scored in validator.repeats]
-            return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+            found = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+            return found if self._device is None else self._device.put(found)
         repeats = [
             self._rows.batches.map(lambda batch, at=at: pick(validator.scored(batch, at)))
             for at in range(self.repeats)

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from discrim.backends.device import to_host
 from discrim.core.arrays import Floats, Mask, spans
 from discrim.core.rows import Batch, Rows
 from discrim.evaluation.scored import Scored, Validator
 from discrim.messages import DiscrimError
 from discrim.model.model import Model
 from discrim.model.recipe import Recipe
+from discrim.rules.on_device import rule_for
 from discrim.rules.rule import Rule
 from discrim.runtime import threads
 from discrim.runtime.progress import tracked
@@ -80,17 +82,22 @@ class LeaveOneOut(Validator):
         weights, size = batch.frequencies, self.rule.block_size
         weights = weights if self.whole_rows else np.minimum(weights, 1.0)
 
+        rule = rule_for(self.rule, batch.X)
+
         def fill(stretch: slice) -> None:
             X, codes = batch.X[stretch], batch.codes[stretch]
-            distances = np.hstack(
-                [
-                    self.rule.block_distances(X[span].astype(np.float64, copy=False))
-                    for span in spans(0, len(X), size)
-                ]
+            distances = (
+                rule.over_rows(X, rule.block_distances, "F").T
+                if rule is self.rule
+                else to_host(rule.distances(X)).T.copy()
             )
             scores[:, stretch], unfitted[stretch], delicate[stretch] = self.rule.without_row(
                 distances, codes, weights[stretch]
             )
 
-        threads.gathered(fill, spans(0, len(batch), max(size, (1 << 16) // self.rule.n_classes)))
+        threads.gathered(
+            fill,
+            spans(0, len(batch), max(size, (1 << 16) // self.rule.n_classes)),
+            rule is self.rule,
+        )
         return scores, unfitted, delicate

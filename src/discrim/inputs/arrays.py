@@ -1,5 +1,6 @@
 """From arrays and data frames to the core's rows, copying as little as can be."""
 
+from importlib import import_module
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from narwhals.dependencies import (
     is_pandas_series,
 )
 
+from discrim.backends.device import Device, DeviceRows, is_on_device, to_host
+from discrim.backends.sparse import SparseRows
 from discrim.core.arrays import Floats, Labels
 from discrim.core.labels import label_text
 from discrim.core.rows import DOUBLE_PRECISION, SINGLE_PRECISION, Batch, Schema, precision_of
@@ -52,7 +55,7 @@ def column_names(X: Any) -> list[str] | None:
 def unmasked(values: Any) -> Any:
     """A masked cell is a missing one, whatever lies under the mask."""
     if type(values) is np.ndarray or not np.ma.is_masked(values):
-        return values
+        return to_host(values)
     return values.astype(np.float64).filled(np.nan)
 
 
@@ -63,6 +66,26 @@ def check_alignment(X: Any, **others: Any) -> None:
             own, other = X.index, values.index
             if not own.equals(other) and own.isin(other).all() and other.isin(own).all():
                 raise DiscrimError("misaligned", name=name)
+
+
+def device_of(X: Any) -> Device | None:
+    if not is_on_device(X):
+        return None
+    if hasattr(X, "__array_namespace__"):
+        return Device(X.__array_namespace__(), X.device)
+    return Device(import_module("sklearn.externals.array_api_compat").array_namespace(X), X.device)
+
+
+def in_place(X: Any) -> Any:
+    """A stand-in for a matrix that is sparse, or on a device; or None."""
+    if type(X) is np.ndarray or getattr(X, "ndim", None) != 2 or not all(X.shape):
+        return None
+    if hasattr(X, "tocsr"):
+        return SparseRows.of(X) if X.dtype.kind in "fiub" else None
+    device = device_of(X)
+    if device is None or not device.has_doubles or device.xp.isdtype(X.dtype, "complex floating"):
+        return None
+    return DeviceRows(X.detach() if hasattr(X, "detach") else X, range(X.shape[0]), device)
 
 
 def as_matrix(X: Any, least_rows: int = 1) -> Floats:
@@ -107,7 +130,7 @@ def schema_of(X: Any, width: int, classes: Labels) -> Schema:
     if is_frame(X):
         dtypes = X.dtypes if _follows_pandas(X) else nw.from_native(X).collect_schema().dtypes()
         precisions = precision_of(list(dtypes))
-    elif getattr(X, "dtype", None) == np.float32:
+    elif str(getattr(X, "dtype", None)).endswith(("float32", "float16")):
         precisions = SINGLE_PRECISION
     names = column_names(X) or [f"x{at}" for at in range(width)]
     return Schema(names, [label_text(label) for label in classes], precisions)
@@ -129,9 +152,8 @@ def as_weights(sample_weight: Any, count: int) -> Floats | None:
 
 
 def as_batch(
-    X: Any, y: Any, sample_weight: Any, classes: Labels | None, least_rows: int = 1
+    matrix: Floats, y: Any, sample_weight: Any, classes: Labels | None
 ) -> tuple[Batch, Labels]:
-    matrix = as_matrix(X, least_rows)
     found, codes = encode(y)
     if len(codes) != len(matrix):
         raise DiscrimError("length_mismatch", name="y", length=len(codes), rows=len(matrix))

@@ -9,7 +9,7 @@ import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Labels
 from discrim.core.rows import Batch, Rows, count_codes
-from discrim.inputs.arrays import as_batch, is_lazy, schema_of
+from discrim.inputs.arrays import as_batch, as_matrix, is_lazy, schema_of
 from discrim.inputs.labels import encode, places_in, united
 from discrim.messages import DiscrimError
 from discrim.runtime.cluster import ClusterParts
@@ -63,7 +63,7 @@ def lazy_rows(X: Any, y: Any, sample_weight: Any, classes: Labels | None) -> tup
         row[places_in(found, known)] = sizes
 
     def batch(partition: Sequence[Any], before: Ints) -> Batch:
-        made, _ = as_batch(partition[0], partition[1], partition[2], known, least_rows=0)
+        made, _ = as_batch(as_matrix(partition[0], 0), partition[1], partition[2], known)
         return replace(made, start=int(before.sum()), before=before)
 
     triples = zip(_partitions(X), labels, _aligned(sample_weight, X, "sample_weight"), strict=True)

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_pandas_series, is_polars_series
 
+from discrim.backends.device import to_host
 from discrim.core.arrays import Ints, Labels, spans
-from discrim.core.rows import count_codes
+from discrim.core.rows import THREADED_LABELS, count_codes
 from discrim.messages import DiscrimError
+from discrim.runtime import threads
 
 _STRETCH = 1 << 16
 
@@ -35,13 +37,17 @@ def encode(y: Any) -> tuple[Labels, Ints]:
         y = np.array(y, dtype=object)  # Or NumPy would turn NaN into the label "nan".
     if type(y) is not np.ndarray and np.ma.is_masked(y):
         raise DiscrimError("missing_label_in_y", row=int(np.ma.getmaskarray(y).argmax()))
-    labels = np.asarray(y)
+    labels = np.asarray(to_host(y))
     if labels.ndim != 1:
         from sklearn.utils import column_or_1d
 
         labels = column_or_1d(labels, warn=True)
     if labels.dtype.kind in "iub" and len(labels):
-        low, high = int(labels.min()), int(labels.max())
+        ranges = threads.gathered(
+            lambda span: (int(labels[span].min()), int(labels[span].max())),
+            spans(0, len(labels), THREADED_LABELS),
+        )
+        low, high = min(ranges)[0], max(high for _, high in ranges)
         if high - low < _STRETCH and high < 1 << 62:
             return _small_integers(labels, low, high)
     return _objects(labels) if labels.dtype.kind == "O" else _sortable(labels)
@@ -49,10 +55,14 @@ def encode(y: Any) -> tuple[Labels, Ints]:
 
 def _small_integers(labels: Labels, low: int, high: int) -> tuple[Labels, Ints]:
     codes = np.empty(len(labels), np.min_scalar_type(high - low + 1))
-    if low:
-        np.subtract(labels, low, out=codes, dtype=np.int64, casting="unsafe")
-    else:
-        codes[:] = labels
+
+    def fill(span: slice) -> None:
+        if low:
+            np.subtract(labels[span], low, out=codes[span], dtype=np.int64, casting="unsafe")
+        else:
+            codes[span] = labels[span]
+
+    threads.gathered(fill, spans(0, len(labels), THREADED_LABELS))
     # A few rows usually show that every value between the extremes occurs.
     seen = np.bincount(codes[:: len(codes) // 4096 + 1], minlength=high - low + 1) > 0
     if not seen.all():
@@ -66,10 +76,13 @@ def _sortable(labels: Labels) -> tuple[Labels, Ints]:
     if labels.dtype.kind in "fMm" and not np.isfinite(labels).all():
         raise DiscrimError("missing_label_in_y", row=int(np.isfinite(labels).argmin()))
     classes = np.unique(labels[:: len(labels) // 2048 + 1])
-    codes, strays = np.empty(len(labels), np.min_scalar_type(len(classes))), []
-    for span in spans(0, len(labels), _STRETCH):
+    codes = np.empty(len(labels), np.min_scalar_type(len(classes)))
+
+    def fill(span: slice) -> Ints:
         codes[span] = places = classes[:-1].searchsorted(labels[span])
-        strays.append(span.start + np.flatnonzero(classes.take(places) != labels[span]))
+        return np.flatnonzero(classes.take(places) != labels[span]) + int(span.start)
+
+    strays = threads.gathered(fill, spans(0, len(labels), _STRETCH))
     if any(map(len, strays)):
         rows = np.concatenate(strays)
         complete = np.union1d(classes, labels[rows])

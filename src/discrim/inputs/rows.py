@@ -18,6 +18,7 @@ from discrim.inputs.arrays import (
     check_alignment,
     check_width,
     column_names,
+    in_place,
     is_frame,
     is_lazy,
     schema_of,
@@ -29,25 +30,27 @@ from discrim.steps.encode import Encoding, levels_of
 
 
 def as_rows(
-    X: Any, y: Any, sample_weight: Any = None, classes: Labels | None = None
+    X: Any, y: Any, sample_weight: Any = None, classes: Labels | None = None, dense: bool = False
 ) -> tuple[Rows, Labels]:
-    """The rows, and the classes that their codes stand for."""
+    """The rows, and the classes that their codes stand for. `dense` asks for a NumPy array."""
     if y is None:
         raise DiscrimError("no_y")
     if is_lazy(X):
         return lazy_rows(X, y, sample_weight, classes)
     check_alignment(X, y=y, sample_weight=sample_weight)
-    batch, classes = as_batch(X, y, sample_weight, classes)
-    return Rows.of(batch, schema_of(X, batch.X.shape[1], classes)), classes
+    matrix = None if dense else in_place(X)
+    batch, classes = as_batch(as_matrix(X) if matrix is None else matrix, y, sample_weight, classes)
+    rows = Rows.of(batch, schema_of(X, batch.X.shape[1], classes))
+    return replace(rows, may_compile=True), classes
 
 
 def encoded_rows(
-    X: Any, y: Any, sample_weight: Any, preprocessing: Mapping[str, Any]
+    X: Any, y: Any, sample_weight: Any, preprocessing: Mapping[str, Any], dense: bool
 ) -> tuple[Rows, Labels, Encoding | None]:
     """The same, with categories dummy-coded and weights settled; and how a frame was read."""
     names, categorical = column_names(X), preprocessing.get("categorical")
     if names is None or not categorical:
-        rows, classes = as_rows(X, y, sample_weight)
+        rows, classes = as_rows(X, y, sample_weight, dense=dense)
         return (
             with_settled_weights(rows),
             classes,

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from discrim.backends.device import DeviceRows, to_host
 from discrim.core.arrays import Floats, Labels, Mask
 from discrim.core.canonical import Axes
 from discrim.core.moments import Moments
@@ -19,6 +20,7 @@ from discrim.model.cutoff import Cutoff
 from discrim.model.recipe import Recipe
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.incomplete import Marginal, for_gaps
+from discrim.rules.on_device import has_device_kernel, rule_for
 from discrim.rules.rule import Rule
 from discrim.rules.typicality import Ordinary
 from discrim.runtime.lazy import lazy
@@ -156,7 +158,16 @@ class Model:
 
     def scores(self, X: Floats) -> Floats:
         """Classes × rows, for encoded rows, which may have gaps."""
+        if not isinstance(X, np.ndarray):
+            return np.asarray(to_host(self.rule_for(X).scores(X)))
         return self._by_parts(self.prepare(X), lambda rule, rows: rule.scores(rows).T).T
+
+    def works_in_place(self, X: Any) -> bool:
+        """Whether it scores sparse rows, or rows on a device, without a NumPy copy of them."""
+        return not self.steps and (has_device_kernel(self.rule) or not isinstance(X, DeviceRows))
+
+    def rule_for(self, X: Floats) -> Rule:
+        return rule_for(self.rule, X)
 
     def apply(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
         """`work(rule, rows)` for encoded rows. A table's model, or a step for gaps, allows NaN."""

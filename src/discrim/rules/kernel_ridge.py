@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim.backends.accumulate import class_sums
+from discrim.backends.kernels import class_sums
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints
 from discrim.core.canonical import Axes

@@ -106,6 +106,18 @@ class Rule:
     def log_posterior(self, X: Floats) -> Floats:
         return self.over_rows(X, lambda block: decisions.log_posterior(self.block_scores(block)))
 
+    def decision(self, X: Floats) -> Floats:
+        """What `predict` maximizes; for two classes, the second's lead."""
+
+        def of_block(block: Floats) -> Floats:
+            scores = decisions.merits(self.block_scores(block), self.costs)
+            return scores[1] - scores[0] if len(scores) == 2 else scores
+
+        return self.over_rows(X, of_block)
+
+    def textbook_function(self, X: Floats) -> Floats:
+        return self.over_rows(X, self.block_textbook_function)
+
     def decide(self, scores: Floats) -> Ints:
         return decisions.first_best(decisions.merits(scores, self.costs), self.tie)
 

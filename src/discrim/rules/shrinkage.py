@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from discrim.backends.accumulate import class_sums
+from discrim.backends.kernels import class_sums
 from discrim.core.arrays import Floats, Ints, Mask, cached_rows, spans
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns

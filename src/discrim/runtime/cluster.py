@@ -84,7 +84,8 @@ class ClusterParts(Parts[T]):
 
     @staticmethod
     def sending(items: Sequence[R], connection: Connection) -> ClusterParts[R]:
-        return ClusterParts.delayed([_opaque(item) for item in items], connection)
+        """Under new keys each time: the scheduler may still be releasing a closed client's."""
+        return ClusterParts(lambda: list(map(_opaque, items)), len(items), connection)
 
     def close(self) -> None:
         self._connection.close()

@@ -20,12 +20,20 @@ R = TypeVar("R")
 _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
 
 
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
 @cache
-def _blas() -> Any:
+def _libraries() -> Any:
     # A `threadpool_limits` block restores the count that it found. If it found our passing limit
     # of one, that would last for good; so threadpoolctl is shown the count that will be restored.
     LibController.num_threads = property(lambda library: _limit.allowed(library))
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController()
+
+
+@cache
+def _blas() -> Any:
+    return _libraries().select(user_api="blas")
 
 
 class _BlasLimit:
@@ -47,7 +55,7 @@ class _BlasLimit:
                     if self._allowed[each.filepath] > 1:
                         _set_threads(each, 1)
             self._holders += 1
-            threads = min(self._allowed.values(), default=os.cpu_count() or 1)
+            threads = min(self._allowed.values()) if libraries else _allowed_without_blas()
         try:
             yield threads
         finally:
@@ -65,6 +73,15 @@ class _BlasLimit:
     def allowed(self, library: Any) -> Any:
         with self._lock:
             return self._allowed.get(library.filepath) or library.get_num_threads()
+
+
+def _allowed_without_blas() -> int:
+    """Apple's Accelerate cannot be asked. OpenMP's limit and the usual variables still bind."""
+    limits = [each.num_threads for each in _libraries().select(user_api="openmp").lib_controllers]
+    settings = [os.environ.get(name, "") for name in _THREAD_VARIABLES]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits += [int(each) for each in settings if each.isdecimal() and int(each)]
+    return int(min([cores or 1, *limits]))
 
 
 def _set_threads(library: Any, count: int) -> None:
