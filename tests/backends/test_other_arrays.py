@@ -49,12 +49,21 @@ def put(request, monkeypatch):
 
 
 @pytest.mark.parametrize("estimator", [discrim.LinearDiscriminant, discrim.QuadraticDiscriminant])
-@pytest.mark.parametrize(("layout", "most"), [("C", 1000), ("F", 1000), ("C", 0)])
+@pytest.mark.parametrize(
+    ("layout", "most"),
+    [
+        ("C", {}),
+        ("F", {}),
+        ("C", {"_MOST_BUFFERED_COLUMNS": 0}),
+        ("C", {"_MOST_COMPILED_COLUMNS": 0}),
+    ],
+)
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_compiled_kernel_gives_numpys_moments(estimator, layout, most, weighted, monkeypatch):
     pytest.importorskip("numba")
     monkeypatch.setattr(kernels, "_LEAST_COMPILED_CELLS", 0)
-    monkeypatch.setattr(kernels, "_MOST_BUFFERED_COLUMNS", most)
+    for name, value in most.items():
+        monkeypatch.setattr(kernels, name, value)
     rng = np.random.default_rng(0)
     X, y = np.asarray(rng.normal(1e6, size=(1001, 7)), order=layout), rng.integers(0, 3, 1001)
     weights = rng.integers(0, 4, 1001) if weighted else np.ones(1001, int)
@@ -63,8 +72,10 @@ def test_the_compiled_kernel_gives_numpys_moments(estimator, layout, most, weigh
     close(model.covariance_, np.average(own, axis=0, weights=np.bincount(y, weights) - 1))
     close(getattr(model, "covariances_", own), own)
     close(model.means_[1], np.average(X[y == 1], axis=0, weights=weights[y == 1]))
+    X -= 1e6
+    X[:, 1] = X[:, 0] + 1e-5 * X[:, 1]  # So that there is a second pass.
     compiled = discrim.cross_validate(model, X, y, 5).posterior
-    monkeypatch.setattr(kernels, "_MOST_COMPILED_COLUMNS", 0)
+    monkeypatch.setattr(kernels, "_LEAST_COMPILED_CELLS", np.inf)
     close(compiled, discrim.cross_validate(model, X, y, 5).posterior)
 
 

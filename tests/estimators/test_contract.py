@@ -46,6 +46,7 @@ def expected_failures(estimator):
     equivalence = "check_sample_weight_equivalence_on_dense_data"
     if isinstance(estimator, discrim.QuadraticDiscriminant) and not estimator.shrinkage:
         failures[equivalence] = "its classes have fewer rows than columns"
+        failures[equivalence.replace("dense", "sparse")] = failures[equivalence]
     if isinstance(estimator, discrim.EasyEnsembleDiscriminant):
         failures[equivalence] = "it shuffles the rows, which changes the random undersamples"
     return failures

@@ -77,10 +77,12 @@ def _pass(
     bases = None if form.guide is None else [_basis(scatter) for scatter in form.guide.scatters]
     sums = np.zeros_like(anchors)
     grams = np.zeros((len(counts) if form.separate else 1, width, width))
-    kernel = kernel_for(batch, len(counts), form.may_compile and bases is None)
+    kernel = kernel_for(batch, len(counts), form.may_compile)
 
     def work(task: Task) -> tuple[int | None, Floats, Floats]:
         basis = bases[task.label or 0][0] if bases else None
+        if bases and task.scatters > 1:
+            basis = np.array([each for each, _ in bases])
         return task.label, *kernel.sum(batch, task, anchors, basis)
 
     def take(result: tuple[int | None, Floats, Floats]) -> None:

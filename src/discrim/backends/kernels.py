@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ class Task:
 class Kernel:
     """`sum` gives a task's class sums and cross-products, of its rows less their anchors.
 
-    Its last argument is a basis in which to form the products, or None.
+    Its last argument is a basis in which to form each product, or None.
     """
 
     sum: Callable[[Batch, Task, Floats, Floats | None], tuple[Floats, Floats]]
@@ -40,9 +40,12 @@ def kernel_for(batch: Batch, classes: int, may_compile: bool) -> Kernel:
     X: Any = batch.X
     if not isinstance(X, np.ndarray):
         return Kernel(X.sum_rows, threaded=False)
-    large = X.size >= _LEAST_COMPILED_CELLS and X.shape[1] <= _MOST_COMPILED_COLUMNS
-    if large and may_compile and X.dtype in (np.float64, np.float32) and _compiled():
-        return Kernel(_sum_compiled, sorts=classes * X.shape[1] <= _MOST_BUFFERED_COLUMNS)
+    large = may_compile and X.size >= _LEAST_COMPILED_CELLS
+    if large and X.dtype in (np.float64, np.float32) and _compiled():
+        if X.shape[1] <= _MOST_COMPILED_COLUMNS:
+            return Kernel(_sum_compiled, sorts=classes * X.shape[1] <= _MOST_BUFFERED_COLUMNS)
+        if X.flags.c_contiguous:
+            return Kernel(partial(sum_blocks, shift=_compiled().shifted))
     return Kernel(sum_blocks)
 
 
@@ -59,9 +62,7 @@ def _compiled() -> Any:
 def _sum_compiled(
     batch: Batch, task: Task, anchors: Floats, basis: Floats | None
 ) -> tuple[Floats, Floats]:
-    sums, grams = _compiled().sum_rows(
-        batch.X, task.rows, batch.codes, batch.weights, anchors, task.scatters
-    )
+    sums, grams = _compiled().sum_rows(batch, task.rows, anchors, basis, task.scatters)
     return sums if task.label is None else sums[task.label], grams
 
 
@@ -71,30 +72,40 @@ def blocks_of(rows: Ints | slice, size: int) -> Sequence[Ints | slice]:
     return [rows[span] for span in spans(0, len(rows), size)]
 
 
+def _shifted(
+    batch: Batch, block: Ints | slice, anchors: Floats, sums: Floats, label: int | None = None
+) -> Floats:
+    """The rows less their anchors, times the roots of their weights. It adds them to `sums`."""
+    X, codes = batch.X, batch.codes[block]
+    values, weights = pick_rows(X, block), None if batch.weights is None else batch.weights[block]
+    if label is None:
+        by_column = isinstance(X, np.ndarray) and X.strides[0] < X.strides[1]
+        shifted = anchors.T.take(codes, axis=1).T if by_column else anchors.take(codes, axis=0)
+        np.subtract(values, shifted, out=shifted)
+        sums += class_sums(shifted, codes, weights, len(anchors))
+    else:
+        shifted = np.subtract(values, anchors[label])
+        sums[label] += (np.ones(len(codes)) if weights is None else weights) @ shifted
+    if weights is not None:
+        shifted *= np.sqrt(weights)[:, None]
+    return shifted
+
+
 def sum_blocks(
-    batch: Batch, task: Task, anchors: Floats, basis: Floats | None
+    batch: Batch,
+    task: Task,
+    anchors: Floats,
+    basis: Floats | None,
+    shift: Callable[[Batch, Ints | slice, Floats, Floats], Floats] | None = None,
 ) -> tuple[Floats, Floats]:
-    X, width, label = batch.X, anchors.shape[1], task.label
-    by_column = isinstance(X, np.ndarray) and X.strides[0] < X.strides[1]
-    sums, gram = np.zeros_like(anchors if label is None else anchors[0]), np.zeros((width, width))
+    width, shift = anchors.shape[1], shift or partial(_shifted, label=task.label)
+    sums, gram = np.zeros(anchors.shape), np.zeros((width, width))
     for block in blocks_of(task.rows, block_rows(width)):
-        values, codes = pick_rows(X, block), batch.codes[block]
-        if label is not None:
-            shifted = np.subtract(values, anchors[label])
-        else:
-            shifted = anchors.T.take(codes, axis=1).T if by_column else anchors.take(codes, axis=0)
-            np.subtract(values, shifted, out=shifted)
-        weights = None if batch.weights is None else batch.weights[block]
-        if label is None:
-            sums += class_sums(shifted, codes, weights, len(anchors))
-        else:
-            sums += (np.ones(len(codes)) if weights is None else weights) @ shifted
-        if weights is not None:
-            shifted *= np.sqrt(weights)[:, None]
+        shifted = shift(batch, block, anchors, sums)
         if basis is not None:
             shifted = shifted @ basis
         gram += shifted.T @ shifted
-    return sums, gram
+    return sums if task.label is None else sums[task.label], gram
 
 
 def class_sums(block: Floats, codes: Ints, weights: Floats | None, classes: int) -> Floats:

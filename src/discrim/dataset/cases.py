@@ -81,7 +81,7 @@ class Cases:
     def slices(self, classes: int) -> Iterator[Cases]:
         """Short enough that a score for every class and row takes little memory."""
         start, before = self.start, self.before
-        for span in spans(0, len(self), max((1 << 18) // classes, 2 * classes)) or [slice(0, 0)]:
+        for span in spans(0, len(self), max((1 << 18) // classes, 500)) or [slice(0, 0)]:
             cut = {
                 name: values[span]
                 for name in _BY_ROW

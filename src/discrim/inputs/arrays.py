@@ -1,7 +1,7 @@
 """From arrays and data frames to the core's rows, copying as little as can be."""
 
-from importlib import import_module
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import narwhals as nw

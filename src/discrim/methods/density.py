@@ -99,28 +99,48 @@ class _NeighborRule(DensityRule):
 
     def block_log_densities(self, block: Floats) -> Floats:
         cloud = self.cloud
-        distances = cloud.place(block) @ cloud.points.T
-        np.subtract(cloud.half_squares, distances, out=distances)
         enough = min(int(np.ceil(self.neighbors / cloud.weights.min())), len(self.codes))
-        nearest = np.argpartition(distances, enough - 1, axis=1)[:, :enough]
-        nearest = np.take_along_axis(
-            nearest, np.take_along_axis(distances, nearest, 1).argsort(axis=1), 1
-        )
-        last = (
-            (cloud.weights[nearest].cumsum(axis=1) < self.neighbors)
-            .sum(axis=1)
-            .clip(max=enough - 1)
-        )
+        placed = np.column_stack([cloud.place(block), np.ones(len(block))])
+        rows, near, distances = _candidates(placed @ self._references, enough)
+        # Each row's candidates in order, padded to one length.
+        places = np.arange(len(rows)) - np.searchsorted(rows, np.arange(len(block)))[rows]
+        padded, weights = np.full((2, len(block), places.max() + 1), np.inf)
+        padded[rows, places], weights[rows, places] = distances, cloud.weights[near]
+        order = padded.argsort(axis=1)
+        short = np.take_along_axis(weights, order, 1).cumsum(axis=1) < self.neighbors
         each = np.arange(len(block))
-        radius = distances[each, nearest[each, last]]
-        rows, inside = np.nonzero(distances <= (radius + 1e-10 * (1 + np.abs(radius)))[:, None])
+        radius = padded[each, order[each, short.sum(axis=1).clip(max=enough - 1)]]
+        within = distances <= _with_ties(radius)[rows]
+        rows, inside = rows[within], near[within]
         cells = self.codes[inside].astype(np.intp) * len(block) + rows
         votes = np.bincount(cells, cloud.weights[inside], self.n_classes * len(block))
         return log(votes.reshape(self.n_classes, -1) / self.moments.counts.clip(1e-300)[:, None])
 
     @lazy
+    def _references(self) -> Floats:
+        """[x, 1] times this is half the squared distance, less a term for x alone."""
+        return np.vstack([-self.cloud.points.T, self.cloud.half_squares])
+
+    @lazy
     def block_size(self) -> int:
-        return max((1 << 18) // len(self.codes), 8)
+        return max((1 << 19) // len(self.codes), 16)
+
+
+def _with_ties(radius: Floats) -> Floats:
+    return np.asarray(radius + 1e-10 * (1 + np.abs(radius)))
+
+
+def _candidates(distances: Floats, enough: int) -> tuple[Ints, Ints, Floats]:
+    """The rows, columns and values of a few cells, among them each row's `enough` least.
+
+    The least of each of several sets of columns are different cells, so they bound those.
+    """
+    count = distances.shape[1]
+    sets = min(max(6 * enough, 256), count)
+    least = distances[:, : count - count % sets].reshape(len(distances), -1, sets).min(axis=1)
+    least.partition(enough - 1, axis=1)
+    cells = np.flatnonzero(distances <= _with_ties(least[:, enough - 1])[:, None])
+    return *np.divmod(cells, count), distances.ravel()[cells]
 
 
 @dataclass(frozen=True, kw_only=True)
