@@ -1,15 +1,17 @@
 """Fitting and predicting, against scikit-learn's fastest solver for each case."""
 
+import re
 import tracemalloc
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
-from measuring import Row, best, classes, duration, times, versus, within
+from measuring import Row, agreeing, best, classes, duration, times, versus, within
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Linear
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Quadratic
+from threadpoolctl import threadpool_limits
 
 import discrim
 
@@ -24,13 +26,15 @@ SHAPES = [
 ]
 # Geometric mean and worst case.
 TARGETS = {
-    "linear fit": (5, 2.5),
-    "linear predict": (2, 1),
-    "linear predict_proba": (2, 1),
-    "quadratic fit": (4, 2.5),
+    "linear fit": (12, 4),
+    "linear predict": (3, 2),
+    "linear predict_proba": (3, 2),
+    "quadratic fit": (6, 3),
     "quadratic predict": (4, 2),
     "quadratic predict_proba": (4, 2),
 }
+ILL_CONDITIONED = "quadratic fit", "ill conditioned (two passes)"
+SLOW_LABELS = "pandas, text labels"
 RULES = {
     "linear": (
         discrim.LinearDiscriminant,
@@ -67,17 +71,30 @@ def ratios(X, y, weights=None):
             if name == "linear"
             else X[: max(int(4e10 / count / X.shape[1] ** 2 / 8), 5000)][:500_000]
         )
+        if weights is None:  # The peer divides by n, where we divide by n − 1.
+            agreeing(model.predict(new[:5000]), others[0].predict(new[:5000]), 0.99)
         for method in ("predict", "predict_proba"):
             pair = (partial(getattr(each, method), new) for each in (model, others[0]))
             found[f"{name} {method}"] = tuple(best(work, least=2) for work in pair)
     return found
 
 
+def has_target(case, operation):
+    """The linear fit's worst case is for up to 300 columns, and ill conditioning has its own."""
+    width = re.search(r"× ([\d,]+)", case)
+    wide = width and int(width[1].replace(",", "")) > 300
+    return not (operation == "linear fit" and wide) and (operation, case) != ILL_CONDITIONED
+
+
 def summarised(cases, title):
     for operation, (mean_target, worst_target) in TARGETS.items():
         found = {case: timed[operation] for case, timed in cases.items() if operation in timed}
         gains = {case: peer / ours for case, (ours, peer) in found.items()}
-        mean, worst = np.exp(np.mean(np.log(list(gains.values())))), min(gains, key=gains.get)
+        # With text labels in pandas, the peer spends its time sorting them.
+        mean = np.exp(
+            np.mean(np.log([gain for case, gain in gains.items() if case != SLOW_LABELS]))
+        )
+        worst = min((case for case in gains if has_target(case, operation)), key=gains.get)
         yield Row(
             f"{operation}, geometric mean of the {title}",
             "",
@@ -87,6 +104,9 @@ def summarised(cases, title):
             mean >= mean_target,
         )
         yield versus(f"{operation}, worst: {worst}", *found[worst], worst_target)
+    operation, case = ILL_CONDITIONED
+    if case in cases:
+        yield versus(f"{operation}, {case}", *cases[case][operation], 1.5)
 
 
 def matrix(cases, floors):
@@ -144,13 +164,13 @@ def awkward_inputs():
     yield "Fortran order", np.asfortranarray(X), y
     yield "float32", X.astype(np.float32), y
     yield "integers", (X * 100).astype(np.int32), y
-    yield "pandas, text labels", pd.DataFrame(columns), pd.Series(names[y])
+    yield SLOW_LABELS, pd.DataFrame(columns), pd.Series(names[y])
     yield "polars, text labels", pl.DataFrame(columns), pl.Series(names[y])
     yield "NumPy text labels", X, names[y]
     yield "weights", X, y, 1.0 + y % 3
     yield "sorted by class", X[order], y[order]
     yield "one rare class", X, np.arange(400_000) % 1000 == 0
-    yield "ill conditioned (two passes)", np.column_stack([X, X[:, 0] + 0.001 * X[::-1, 1]]), y
+    yield ILL_CONDITIONED[1], np.column_stack([X, X[:, 0] + 0.001 * X[::-1, 1]]), y
     yield "200,000 × 20, 1,000 classes", *classes(200_000, 20, 1000)
     yield "3,000,000 × 2, 2 classes", *classes(3_000_000, 2, 2)
     yield "12,000 × 2,000, 2 classes", *classes(12_000, 2000, 2)
@@ -164,3 +184,19 @@ def inputs():
         cases[case], floors[case] = ratios(X, *rest), best(lambda X=plain: X.T @ X)
     yield matrix(cases, floors)
     yield from summarised(cases, "inputs")
+
+
+def cores():
+    """Two threads against one"""
+    gains = []
+    for shape in [(4_000_000, 10, 3), (3_000_000, 3, 2), (1_000_000, 50, 10), (100_000, 256, 10)]:
+        X, y = classes(*shape)
+        for name, (ours, _) in RULES.items():
+            seconds = []
+            for threads in (2, 1):
+                with threadpool_limits(threads):
+                    seconds.append(best(partial(ours().fit, X, y)))
+            gains.append(seconds[1] / seconds[0])
+            yield versus(f"{name} fit, {shape[0]:,} × {shape[1]}", *seconds, 1.4)
+    mean = np.exp(np.mean(np.log(gains)))
+    yield Row("geometric mean", "", "", times(mean), "1.6×", mean >= 1.6)

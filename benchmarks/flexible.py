@@ -5,10 +5,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measuring import Row, best, classes, megabytes, process, versus, within
+from measuring import Row, agreeing, best, classes, megabytes, process, versus, within
+from scipy.stats import gaussian_kde
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KernelDensity, KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier
 
 import discrim
 from discrim.rules import trial, tuning
@@ -84,21 +85,28 @@ def flexible():
 
     X, y = classes(20_000, 10, 3)
     (X, new), y = np.split((X - X.mean(axis=0)) / X.std(axis=0), 2), y[:10_000]
-    kernels, peers = (
-        discrim.DensityDiscriminant().fit(X, y),
-        [KernelDensity(bandwidth="scott").fit(X[y == at]) for at in range(3)],
+    kernels = discrim.DensityDiscriminant(covariance="separate").fit(X, y)
+    peers = [(np.mean(y == at), gaussian_kde(X[y == at].T)) for at in range(3)]
+
+    def by_scipy():
+        return np.argmax([prior * density(new.T) for prior, density in peers], axis=0)
+
+    agreeing(kernels.predict(new), by_scipy())
+    case = "kernel-density prediction, 10,000 × 10, against SciPy's `gaussian_kde`"
+    yield versus(case, best(partial(kernels.predict, new)), best(by_scipy), 2)
+    ours = discrim.DensityDiscriminant("neighbors", neighbors=57).fit(X, y)
+    # The peer is given the rows already whitened, and we whiten them as we go.
+    whitening = np.linalg.cholesky(
+        np.linalg.inv(discrim.LinearDiscriminant().fit(X, y).covariance_)
     )
-    peer_seconds = best(lambda: [each.score_samples(new) for each in peers])
-    yield versus(
-        "kernel-density prediction, 10,000 × 10, against a `KernelDensity` a class",
-        best(partial(kernels.predict_proba, new)),
-        peer_seconds,
-        2,
+    peer, whitened = (
+        KNeighborsClassifier(57, algorithm="brute").fit(X @ whitening, y),
+        new @ whitening,
     )
-    pair = discrim.DensityDiscriminant("neighbors", neighbors=57), KNeighborsClassifier(57)
+    agreeing(ours.predict_proba(new).round(6), peer.predict_proba(whitened).round(6))
+    case = "nearest-neighbour prediction, the same, against `KNeighborsClassifier` by brute force"
     yield versus(
-        "nearest-neighbour prediction, the same, against `KNeighborsClassifier`",
-        *(best(partial(each.fit(X, y).predict_proba, new)) for each in pair),
+        case, best(partial(ours.predict_proba, new)), best(partial(peer.predict_proba, whitened)), 2
     )
     code = "X, y = classes(100_000, 20, 3); discrim.KernelFisherDiscriminant().fit(X, y).predict(X)"
     yield within("peak memory, kernel Fisher on 100,000 × 20", peak_of(code), 2e9, megabytes)

@@ -14,6 +14,7 @@ from measuring import (
     EXAMPLES,
     Row,
     best_process,
+    duration,
     megabytes,
     process,
     table,
@@ -26,9 +27,10 @@ import sys
 import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import confusion_matrix
-data = pd.read_csv(sys.argv[1])
+data = pd.read_csv(sys.argv[1], engine="pyarrow")
 X, y = data.drop(columns=sys.argv[2]), data[sys.argv[2]]
-predicted = LinearDiscriminantAnalysis().fit(X, y).predict(X)
+codes, labels = pd.factorize(y)
+predicted = labels[LinearDiscriminantAnalysis(solver="lsqr").fit(X, codes).predict(X)]
 print(confusion_matrix(y, predicted) if len(y) < 1000 else len(predicted))
 """
 
@@ -52,6 +54,14 @@ def command_line():
         pair = (best_process([*DISCRIM, command, *sonar], 3) for command in ("compare", "analyze"))
         yield versus("`compare` on sonar, against our own `analyze`", *pair, 1 / 3)
 
+        yield Row(
+            "`analyze --method auto` on sonar",
+            duration(best_process([*DISCRIM, "analyze", *sonar, "--method", "auto"], 2)),
+        )
+        process([*iris, "--save", folder / "iris.json"])
+        exporting = [*DISCRIM, "export", folder / "iris.json", "--out", folder / "iris.sql"]
+        yield Row("`export` of the iris rule as SQL", duration(best_process(exporting, 2)))
+
         table(2_000_000, 20, 4).write_csv(folder / "large.csv", float_precision=5)
         analyze = [*DISCRIM, "analyze", folder / "large.csv", "--target", "y"]
         peer = best_process([sys.executable, "-c", PEER_SCRIPT, folder / "large.csv", "y"], 2)
@@ -66,7 +76,8 @@ def command_line():
             "--predictions",
             folder / "out.csv",
         ]
-        writing = "data.assign(predicted=predicted).to_csv(sys.argv[3], index=False)"
+        writing = "import pyarrow.csv; pyarrow.csv.write_csv("
+        writing += "pyarrow.table(data.assign(predicted=predicted)), sys.argv[3])"
         peer = process(
             [
                 sys.executable,

@@ -45,6 +45,13 @@ def versus(case, ours, peer, least=None):
     return Row(case, duration(ours), duration(peer), times(peer / ours), target, met)
 
 
+def agreeing(ours, theirs, least=0.999):
+    """A ratio means nothing unless both sides give the same answers."""
+    share = np.mean(np.asarray(ours) == np.asarray(theirs))
+    if share < least:
+        raise AssertionError(f"only {share:.1%} of the answers agree with the peer's")
+
+
 def within(case, value, most, show=duration):
     return Row(case, show(value), target=f"≤ {show(most)}", met=value <= most)
 

@@ -10,16 +10,28 @@ import warnings
 from pathlib import Path
 
 from accuracy import accuracy
-from estimators import inputs, shapes
+from estimators import cores, inputs, shapes
 from flexible import flexible
 from interfaces import command_line, page
 from large import large_files
 from measuring import Row
+from untidy import untidy
 from validation import validation
 
 SECTIONS = {
     each.__name__: each
-    for each in (shapes, inputs, validation, flexible, accuracy, command_line, page, large_files)
+    for each in (
+        shapes,
+        inputs,
+        cores,
+        validation,
+        flexible,
+        untidy,
+        accuracy,
+        command_line,
+        page,
+        large_files,
+    )
 }
 DOCUMENT = Path(__file__).parent.parent / "docs" / "performance.md"
 
