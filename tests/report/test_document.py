@@ -160,8 +160,8 @@ def test_the_method_paragraph_names_what_decided_the_result():
     paragraph = read(result).sections[-1].blocks[0].text
     trained, tested = (f"{each.n:g}" for each in result.metrics.values())
     for part in (
-        "120 cases in all: 114 were analysed, 4 had no class",
-        "2 were dropped",
+        "120 cases in all: 114 analysed, 4 of unknown class",
+        "2 dropped for missing values",
         f"trained on {trained} cases and tested on {tested}",
         "described by 4 variables",
         "The final rule used 2",
@@ -186,7 +186,7 @@ def test_thesis_equations_are_even_and_reproduce_the_classes(method):
         table, "y", method=method, categorical="colour", sections="classification"
     )
     *equations, key = (each.text for each in blocks(read(result).sections, Paragraph)[1:])
-    assert "Y₃ is the function of c2; X₁ is x0" in key and "X₄ is [colour=" in key
+    assert "Y₃ is the function of class c2; X₁ is x0" in key and "X₄ is [colour=" in key
     assert len({len(each) for each in re.findall(r"\.(\d+)", " ".join(equations))}) == 1
     level = re.search(r"colour=(\w+)", key)[1]
     X = np.array(table.iloc[:, :3].assign(colour=table["colour"] == level), float).T

@@ -46,7 +46,7 @@ def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int) -
         look: dict[str, Any] = {
             "color": INK,
             "markersize": 6 if len(waiting) < 100 else 3,
-            "zorder": 5,
+            "zorder": 7,
         }
         handles += axes.plot(*waiting.T, "x", label=writer.say("status_unlabelled"), **look)
         for name, point in zip(waiting_names, waiting, strict=False):

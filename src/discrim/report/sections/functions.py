@@ -39,7 +39,9 @@ def classification(writer: Writer[Analysis]) -> Iterator[Block]:
     if rule.costs is not None and outcome.model.cutoff is None:
         costs = Grid("actual", outcome.classes, "predicted", outcome.classes, {"cost": rule.costs})
         spans = ["", *[say("predicted_class")] * min(len(outcome.classes), writer.most_columns)]
-        yield writer.matrix("costs", costs, {"cost": "exact"}, spans=spans, brief=True)
+        yield writer.matrix(
+            "costs", costs, {"cost": "exact"}, spans=spans, brief=True, appendix=True
+        )
     if writer.has("theoretical_errors"):
         yield _theoretical_errors(writer)
 

@@ -59,13 +59,14 @@ def setting(writer: Writer[Outcome], name: str, value: Any) -> str:
 def _rows(writer: Writer[Outcome]) -> Iterator[str]:
     outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
     origin, counts = outcome.origin, +outcome.origin.counts
+    encoding = outcome.model.encoding if outcome.predictions else None
     yield say(
         f"paper_{outcome.kind}",
         method=outcome.method,
         version=__version__,
         rows=number_text(found.rows if outcome.kind == "predict" else counts["used"], "count"),
         classes=found.classes,
-        variables=len(origin.predictors),
+        variables=len(encoding.columns if encoding else origin.predictors),
     )
     if outcome.kind != "predict":
         fates = [say(f"paper_rows_{key}", count=count) for key, count in counts.items()]
