@@ -46,6 +46,14 @@ def test_the_query_can_be_part_of_another_and_takes_integers(database, model, tm
     close(found.iloc[:, 1:], model.predict_proba(rows), 1e-9)
 
 
+def test_postgresql_does_not_compile_a_long_query(postgresql, tmp_path):
+    rows = blob_table(600, 4)
+    model = discrim.analyze(rows, target="y", transform="ranks", validate="none").model
+    # At this price for an operator, the table costs as much as one of millions of rows.
+    sql = f"SET cpu_operator_cost = 10; EXPLAIN {sql_of(model, tmp_path)}"
+    assert "JIT" not in "".join(postgresql(sql, rows, "data")["QUERY PLAN"])
+
+
 def test_sqlite_takes_no_text_for_a_number_and_no_name_for_a_text(model, tmp_path):
     database, sql = sqlite3.connect(":memory:"), sql_of(model, tmp_path)
     database.execute("CREATE TABLE data (x0 TEXT, x1 TEXT)")

@@ -10,8 +10,8 @@ from discrim.exports.sql_terms import Part, Term, Terms, literal, quoted, table_
 from discrim.messages import DiscrimError, Message, notice
 
 _MOST_COLUMNS = {"PostgreSQL": 1664, "SQLite": 2000}
-# Without this, a database merges the stages, and copies each expression into all its uses.
-_FENCE = "LIMIT 1000000000000000 OFFSET 0"
+_ALL_ROWS = 10**15
+_LONGEST_COMPILED = 30_000  # Characters
 
 
 def query(computation: Computation, table: str, keep: Sequence[str]) -> tuple[str, list[Message]]:
@@ -29,9 +29,10 @@ def query(computation: Computation, table: str, keep: Sequence[str]) -> tuple[st
         *terms.all_of(computation.measures),
     ]
     plan = _Plan([Term([each], apart=True) for each in results])
+    fence = _fence(sum(len(column) for columns in plan.stages for column in columns))
     source, stages = f"{quoted(table)} AS t", []
     for at, columns in enumerate(plan.stages, 1):
-        stages.append(f"discrim_{at} AS (SELECT\n{_listed(columns)}\n  FROM {source} {_FENCE})")
+        stages.append(f"discrim_{at} AS (SELECT\n{_listed(columns)}\n  FROM {source} {fence})")
         source = f"discrim_{at}"
     outputs = [f"{each} AS {quoted(name)}" for each, name in zip(plan.results, names, strict=True)]
     inner = ",\n".join(stages)
@@ -39,6 +40,16 @@ def query(computation: Computation, table: str, keep: Sequence[str]) -> tuple[st
     widest = max(map(len, plan.stages))
     unable = [name for name, most in _MOST_COLUMNS.items() if widest > most]
     return text, [notice("sql_too_wide", count=widest, databases=unable)] * bool(unable)
+
+
+def _fence(length: int) -> str:
+    """What stops a database from merging stages, and copying each expression into all its uses.
+
+    PostgreSQL compiles a query that it thinks costly, which takes minutes for a long one. Given a
+    limit that it cannot see, it expects few rows, and does not.
+    """
+    limit = f"(SELECT {_ALL_ROWS})" if length > _LONGEST_COMPILED else _ALL_ROWS
+    return f"LIMIT {limit} OFFSET 0"
 
 
 def _listed(columns: Sequence[str]) -> str:
