@@ -63,7 +63,8 @@ def main():
         sys.exit("discrim needs Python 3.11 or later.")
     arguments = sys.argv[1:]
     task = TASKS.get(arguments[0]) if arguments else None
-    install("[dev]" if task else "")
+    writes_onnx = any(argument.lower().endswith(".onnx") for argument in arguments)
+    install("[dev]" if task else "[onnx]" if writes_onnx else "")
     if task:
         sys.exit(max(subprocess.call(command + arguments[1:], cwd=ROOT) for command in task))
     command = [PYTHON, "-m", "discrim", *arguments]
