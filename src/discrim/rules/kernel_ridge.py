@@ -140,10 +140,10 @@ def calibrated(scores: Floats, trial: Trial) -> tuple[Floats, Floats]:
     slopes, constants = linear_on(scores, trial)
     densities, present = slopes @ scores + constants[:, None], trial.counts > 0
     codes, bias = trial.batch.codes, decisions.log(trial.emphasis + 1e-300)[present, None]
-    # Platt's targets stop short of certainty, so that perfect separation leaves the scale finite.
-    doubts = 1 / (trial.counts[codes] + 2) / present.sum()
+    # As in Platt's method, half a row of doubt keeps the scale finite under perfect separation.
+    doubts = 0.5 / (len(codes) + 2) / present.sum()
     targets = (np.flatnonzero(present)[:, None] == codes) * (1 - doubts * present.sum()) + doubts
-    low, high = -8.0, 1.5
+    low, high = -8.0, 4.0
     for _ in range(14):
         middle = (low + high) / 2
         found = decisions.posterior(np.exp(middle) * densities[present] + bias)
