@@ -1,11 +1,9 @@
 """Wide data, tuning, densities and kernels."""
 
-import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from measuring import Row, agreeing, best, classes, megabytes, process, versus, within
+from measuring import Row, agreeing, best, classes, measured, megabytes, versus, within
 from scipy.stats import gaussian_kde
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
@@ -35,12 +33,6 @@ def wide(kind, rows, seed):
     return (X + signal[y]) * shape.uniform(0.5, 2, 2000), y
 
 
-def peak_of(code):
-    prelude = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); "
-    prelude += "import discrim; from measuring import classes; "
-    return process([sys.executable, "-c", prelude + code])[1]
-
-
 def flexible():
     """Wide, regularized and nonparametric rules"""
     ours, peer = (
@@ -66,7 +58,7 @@ def flexible():
     code = "X, y = classes(200, 50_000, 3); m = discrim.LinearDiscriminant().fit(X, y); "
     code += "discrim.cross_validate(m, X, y, 10).metrics"
     yield within(
-        "peak memory, 200 × 50,000 fitted and validated 10-fold", peak_of(code), 1e9, megabytes
+        "peak memory, 200 × 50,000 fitted and validated 10-fold", measured(code)[1], 1e9, megabytes
     )
 
     candidates = len(tuning.POOLINGS) * len(tuning.SHRINKAGES)
@@ -109,4 +101,4 @@ def flexible():
         case, best(partial(ours.predict_proba, new)), best(partial(peer.predict_proba, whitened)), 2
     )
     code = "X, y = classes(100_000, 20, 3); discrim.KernelFisherDiscriminant().fit(X, y).predict(X)"
-    yield within("peak memory, kernel Fisher on 100,000 × 20", peak_of(code), 2e9, megabytes)
+    yield within("peak memory, kernel Fisher on 100,000 × 20", measured(code)[1], 2e9, megabytes)

@@ -89,6 +89,12 @@ def process(command):
     return time.perf_counter() - start, peak
 
 
+def measured(code):
+    prelude = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); "
+    prelude += "import discrim; from measuring import classes; "
+    return process([sys.executable, "-c", prelude + code])
+
+
 def best_process(command, runs=5):
     return min(process(command)[0] for _ in range(runs))
 

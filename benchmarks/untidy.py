@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from measuring import agreeing, best, classes, versus
+from measuring import agreeing, best, classes, duration, measured, megabytes, versus, within
 from scipy import sparse
 from sklearn.covariance import MinCovDet
 from sklearn.cross_decomposition import PLSRegression
@@ -56,3 +56,10 @@ def untidy():
         best(partial(PLSRegression(10).fit, X, np.eye(3)[y])),
         2,
     )
+    for rows, groups in ((40_000, ""), (100_000, ", groups='g'")):
+        code = f"import polars as pl; X, y = classes({rows}, 5, 2000); "
+        code += "table = pl.DataFrame(X, orient='row').with_columns(y=y); "
+        code += "table = table.with_row_index('g'); " * bool(groups)
+        seconds, peak = measured(code + f"discrim.analyze(table, 'y'{groups}).text()")
+        case = f"`analyze`, {rows:,} × 5 in 2,000 classes" + " and 100,000 groups" * bool(groups)
+        yield within(f"{case}, in {duration(seconds)}: peak memory", peak, 1e9, megabytes)

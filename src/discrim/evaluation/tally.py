@@ -55,7 +55,10 @@ class Tallier:
         sizes: Ints, repeats: int, seed: int, min_posterior: float | None = None
     ) -> Tallier:
         most = min(_MOST_SAMPLED_ROWS, _MOST_SAMPLED_SCORES // (len(sizes) * repeats))
-        return Tallier(class_chances(sizes, max(most, 5 * len(sizes), 2000)), seed, min_posterior)
+        each = 5 if len(sizes) <= 1000 else 3  # Memory grows as the square of the classes.
+        return Tallier(
+            class_chances(sizes, max(most, each * len(sizes), 2000)), seed, min_posterior
+        )
 
     def of(self, rows: Rows, grouped: bool) -> Tallier:
         return replace(self, grouped=grouped, whole_rows=rows.whole_rows)
