@@ -6,6 +6,7 @@ import mimetypes
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from flask import (
     Blueprint,
@@ -25,11 +26,11 @@ from discrim.messages import LANGUAGES, DiscrimError, Message, Translator, catal
 from discrim.model.file import FORMAT, read_model
 from discrim.model.model import Model
 from discrim.report.formats.html import TEMPLATES
-from discrim.request import COMMAND_OPTIONS
 from discrim.tables.workbook import sheet_names
-from discrim.web import form, sample
+from discrim.web import form, parameters, sample
 from discrim.web.guard import guard
 from discrim.web.jobs import PRODUCTS, JobQueue, Order, unexpected
+from discrim.web.store import Stored
 from discrim.web.wording import Json, PageTranslator, problem
 
 MOST_UPLOAD_BYTES = 500 << 20
@@ -42,6 +43,12 @@ _EXAMPLE_TARGETS = {
     "ten_points": "class",
 }
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+# The files that each kind of order may have.
+_FILES = {
+    "analyze": ({"data"}, {"data", "test"}, {"parameters"}),
+    "compare": ({"data"}, {"data", "test"}),
+    "predict": ({"data", "model"},),
+}
 _POLL_SECONDS = 0.25
 
 routes = Blueprint("discrim", __name__)
@@ -118,8 +125,13 @@ def upload() -> Json:
     path = files.fresh_path(name)
     with atomic_write(path) as stream:
         shutil.copyfileobj(request.stream, stream, 1 << 20)
-    kind = "model" if _is_model(path) else "table"
-    return {"key": files.keep(path, name), "name": name, "kind": kind}
+    key = files.keep(path, name)
+    about = {"key": key, "name": name}
+    if _is_model(path):
+        return about | {"kind": "model", "method": _model(key).recipe.asked.method.name}
+    if grids := parameters.grids_of(files[key]):
+        return about | {"kind": "parameters", "grids": grids}
+    return about | {"kind": "table", "sheets": sheet_names(path, name)}
 
 
 def _is_model(path: Path) -> bool:
@@ -142,12 +154,6 @@ def download(key: str) -> Response:
     return send_file(
         stored.path, "application/octet-stream", as_attachment=True, download_name=stored.name
     )
-
-
-@routes.get("/api/files/<key>/sheets")
-def file_sheets(key: str) -> Json:
-    stored = _jobs().files[key]
-    return {"sheets": sheet_names(stored.path, stored.name)}
 
 
 @routes.post("/api/files/<key>/preview")
@@ -202,20 +208,31 @@ def classify(key: str) -> Json:
     return sample.verdict(model, list(map(str, values)), _translator())
 
 
+@routes.get("/api/barred/<int(max=2000):classes>")
+def barred(classes: int) -> Json:
+    return {"barred": form.barred_choices(list(map(str, range(classes))))}
+
+
+def _typed_sheet(sheet: Any) -> Stored:
+    files, name = _jobs().files, f"{_translator()('page.file_parameters')}.csv"
+    try:
+        parameters.write_sheet(path := files.fresh_path(name), sheet["variables"], sheet["lines"])
+    except (LookupError, TypeError):
+        abort(400)
+    return files[files.keep(path, name)]
+
+
 @routes.post("/api/orders")
 def order() -> Json:
     body = _body()
     kind = str(body.get("kind"))
     files = {role: _jobs().files[str(key)] for role, key in body["files"].items()}
-    if (
-        kind not in COMMAND_OPTIONS
-        or "data" not in files
-        or (kind == "predict") != ("model" in files)
-    ):
+    if "sheet" in body:
+        files["parameters"] = _typed_sheet(body["sheet"])
+    if files.keys() not in _FILES.get(kind, ()):
         abort(400)
     asked = form.request_of(body["options"], kind, {role: files[role].path for role in files})
-    made = Order(kind, asked, files["data"], files.get("test"), files.get("model"))
-    return {"order": _jobs().orders.add(made)}
+    return {"order": _jobs().orders.add(Order(kind, asked, files))}
 
 
 @routes.route("/api/orders/<key>/<product>", methods=["POST", "GET", "DELETE"])

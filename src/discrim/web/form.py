@@ -9,7 +9,7 @@ from typing import Any
 from discrim.core.options import FILE, Option, number, options_of
 from discrim.messages import DiscrimError, Translator, catalog
 from discrim.methods import METHODS
-from discrim.request import COMMAND_OPTIONS, OPTIONS, Request
+from discrim.request import COMMAND_OPTIONS, OPTIONS, SECTIONS, WITH_PARAMETERS, Request
 from discrim.web.wording import Json
 
 # These hold the user's own words, which must stay as they are.
@@ -24,6 +24,9 @@ def described(translator: Translator) -> Json:
 
     def about(name: str, option: Option) -> Json:
         kind = option.kind
+        choices = [[each, text(f"choice.{name}:{each}") or each] for each in kind.choices]
+        if name == "sections":
+            choices = [[each, translator(f"report.section_{each}")] for each in SECTIONS]
         return {
             "label": translator(f"option.{name}"),
             "hint": text(f"page.hint_{name}", f"help.{name}"),
@@ -31,7 +34,7 @@ def described(translator: Translator) -> Json:
             "kind": kind.name,
             "several": kind.repeatable,
             "valued": "[=" in (kind.metavar or ""),
-            "choices": [[each, text(f"choice.{name}:{each}") or each] for each in kind.choices],
+            "choices": choices,
             "default": option.default,
             "needs": option.needs,
             "excludes": option.excludes,
@@ -45,6 +48,8 @@ def described(translator: Translator) -> Json:
             for method in METHODS
         },
         "commands": COMMAND_OPTIONS,
+        "withParameters": [name for name in WITH_PARAMETERS if OPTIONS[name].group != "data"],
+        "needRows": [name for name, each in METHODS.items() if each.gathers],
         "groups": [[group, translator(f"option.group_{group}")] for group in groups],
     }
 
@@ -54,9 +59,9 @@ def _own_options(method: str) -> dict[str, Option]:
     return {name: each for name, each in declared if OPTIONS[name].group == "method"}
 
 
-def barred_choices(classes: Sequence[str]) -> list[tuple[str, str, str]]:
-    """Each method, option and choice that cannot work with these classes."""
-    barred = []
+def barred_choices(classes: Sequence[str]) -> list[tuple[str, ...]]:
+    """What cannot work with these classes: an option, or a method, option and choice."""
+    barred: list[tuple[str, ...]] = [] if len(classes) == 2 else [("cutoff",)]
     for method in METHODS:
         for name, option in _own_options(method).items():
             for choice in option.kind.choices:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import logging
+import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -16,6 +17,7 @@ from discrim.analysis.compare import compare
 from discrim.analysis.contenders import CONTENDERS
 from discrim.analysis.predict import predict
 from discrim.analysis.results import Outcome
+from discrim.exports.writing import write_export
 from discrim.files import atomic_write
 from discrim.messages import DiscrimError, Message, Translator
 from discrim.model.file import read_model
@@ -35,6 +37,9 @@ PRODUCTS = {
     "predictions_csv": ("predictions", ".csv"),
     "predictions_xlsx": ("predictions", ".xlsx"),
     "model": ("model", ".json"),
+    "sql": ("rule", ".sql"),
+    "onnx": ("rule", ".onnx"),
+    "parameters": ("parameters", ".csv"),
 }
 # An order is small, and repeats exactly, so a result that was let go is simply worked out again.
 _MOST_ORDERS, _MOST_RESULTS, _MOST_RUNNING = 1000, 3, 4
@@ -70,21 +75,15 @@ class Task:
 class Order:
     kind: str
     request: Request
-    data: Stored
-    test: Stored | None
-    model: Stored | None
+    files: Mapping[str, Stored]  # By role: "data", "model", or an option that takes a file.
     tasks: dict[tuple[str, str], Task] = field(default_factory=dict)
 
     def run(self) -> Outcome:
-        if self.model is not None:
-            return predict(
-                read_model(self.model.path, self.model.name),
-                self.data.path,
-                self.request,
-                self.data.name,
-            )
-        names = {"data": self.data.name} | ({"test": self.test.name} if self.test else {})
-        return (compare if self.kind == "compare" else analyze)(self.data.path, self.request, names)
+        names = {role: each.name for role, each in self.files.items()}
+        data = self.files["data"].path if "data" in self.files else None
+        if model := self.files.get("model"):
+            return predict(read_model(model.path, model.name), data, self.request, names["data"])
+        return (compare if self.kind == "compare" else analyze)(data, self.request, names)
 
 
 class JobQueue:
@@ -157,7 +156,8 @@ class JobQueue:
         self, outcome: Outcome, order: Order, product: str, translator: Translator, task: Task
     ) -> None:
         what, suffix = PRODUCTS[product]
-        name = f"{PurePosixPath(order.data.name).stem}-{translator(f'page.file_{what}')}{suffix}"
+        source = order.files.get("data") or order.files["parameters"]
+        name = f"{PurePosixPath(source.name).stem}-{translator(f'page.file_{what}')}{suffix}"
         path = self.files.fresh_path(name)
         if what == "view":
             progress.begin("write")
@@ -168,6 +168,11 @@ class JobQueue:
             outputs.save(outcome, translator, [path])
         elif what == "predictions":
             outputs.save(outcome, translator, predictions=path)
+        elif what == "rule":
+            task.notices = write_export(outcome.model, path)
+        elif what == "parameters":
+            shutil.copyfile(source.path, path)
+            name = source.name
         else:
             task.notices = outputs.save(outcome, translator, model=path)
         task.file = self.files.keep(path, name)

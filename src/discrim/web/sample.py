@@ -22,7 +22,6 @@ def model_inputs(model: Model, translator: Translator) -> Json:
         "page.model_about", method=model.recipe.method.title, classes=list(moments.schema.classes)
     )
     return {
-        "method": model.recipe.asked.method.name,
         "about": translator("page.between_sentences").join(
             [about, *map(translator.say, model.sentences())]
         ),
@@ -35,6 +34,13 @@ def model_inputs(model: Model, translator: Translator) -> Json:
             for name in model.columns
         ],
     }
+
+
+def _why_not(likeliest: str, model: Model, translator: Translator) -> str:
+    if (cutoff := model.cutoff) is None:
+        return translator("page.by_costs", likeliest=likeliest)
+    label, least = model.schema.classes[cutoff.positive], number_text(cutoff.posterior, "percent")
+    return translator("page.by_cutoff", likeliest=likeliest, label=label, least=least)
 
 
 def verdict(model: Model, values: Sequence[str], translator: Translator) -> Json:
@@ -59,12 +65,12 @@ def verdict(model: Model, values: Sequence[str], translator: Translator) -> Json
     if None in measures:
         return {"predicted": None, "rows": [], "remarks": remarks}
     scores = np.array(measures) * (1 if rule.probabilistic else -1)
-    costs = None if rule.costs is None else scores @ rule.costs
+    costs = None if rule.costs is None or model.cutoff else scores @ rule.costs
     chosen = row.to_series(0).equals(
         prediction.classified.classifier.labels(row.columns[0], scores.argmax(keepdims=True))
     )
-    if costs is not None and predicted is not None and not chosen:
-        remarks.append(translator("page.by_costs", likeliest=classes[scores.argmax()]))
+    if rule.costs is not None and predicted is not None and not chosen:
+        remarks.append(_why_not(classes[scores.argmax()], model, translator))
     measure = "posterior" if rule.probabilistic else "distance"
     return {
         "predicted": None if predicted is None else str(predicted),

@@ -43,6 +43,7 @@ def problem(message: Message, translator: Translator) -> Json:
         "field": message.option,
         "column": fields.get("column"),
         "cell": fields.get("cell"),
+        "row": fields.get("matrix", message).fields.get("row"),
         "remedies": [
             {"option": name, "value": each}
             for name, value in dict.fromkeys(mentions.found)

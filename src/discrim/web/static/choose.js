@@ -4,9 +4,10 @@ import { $, all, button, clearProblems, problemBox, remark, say, settings, showP
 import { READING, read, remedy, remedyButtons, set, writeReading } from "./fields.js";
 import { drawForm } from "./form.js";
 import { applying, candidates, holderOf, isSet, ofKind, orderFor, setColumn } from "./options.js";
+import { checkGrids, drawParameters, located, paste, resize } from "./parameters.js";
 import { drawPreview, faultsOf, followColumns, loadPreview, prune } from "./preview.js";
 import { fulfil } from "./server.js";
-import { go, state, update } from "./state.js";
+import { go, isTyped, state, update } from "./state.js";
 
 const MOST_LISTED_FAULTS = 3;
 let table = null;
@@ -21,7 +22,8 @@ function draw() {
   writeReading($("reading"), state.choices.values, state.source.sheets ?? []);
   $("choices").hidden = $("table").hidden = !table;
   if (!table) return;
-  drawPreview(table);
+  if (isTyped()) drawParameters();
+  else drawPreview(table);
   drawForm(table);
   const faults = faultsOf(table).slice(0, MOST_LISTED_FAULTS);
   $("faults").replaceChildren(...faults.map((fault) => problemBox(fault, remedies(fault))));
@@ -47,13 +49,14 @@ async function refresh(cleared = []) {
     $("layout").textContent = "";
     $("reading").open = true;
   }
-  if (problem) complain(problem, table ? "target" : "preview");
+  if (problem) complain(problem, isTyped() ? "parameters" : table ? "target" : "preview");
   return !problem;
 }
 
 export async function showChoices() {
   table = null;
   $("predictor-filter").value = "";
+  for (const each of all("[data-source]")) each.hidden = each.dataset.source !== state.source.kind;
   $("choices").hidden = $("table").hidden = true;
   $("preview-title").textContent = state.source.name;
   await refresh();
@@ -98,12 +101,13 @@ export async function run(kind) {
   clearProblems();
   if (!(await refresh())) return;
   try {
-    if (!state.choices.values.target) throw { error: say("choose_target"), field: "target" };
-    if (!candidates(table).some(({ ticked }) => ticked)) throw { error: say("choose_predictors"), field: "predictors" };
+    if (isTyped()) checkGrids();
+    else if (!state.choices.values.target) throw { error: say("choose_target"), field: "target" };
+    else if (!candidates(table).some(({ ticked }) => ticked)) throw { error: say("choose_predictors"), field: "predictors" };
     await fulfil(orderFor(kind, table));
     go(kind === "compare" ? "comparison" : "result");
   } catch (problem) {
-    complain(problem, "run");
+    complain(isTyped() ? located(problem) : problem, "run");
   }
 }
 
@@ -116,6 +120,7 @@ function take(control) {
   }
   if (control.name) set(holderOf(control.name), control.name, read(control));
   else if (control.dataset.cell) choices.cells[control.dataset.cell] = control.value;
+  else if (control.dataset.size) resize(control.dataset.size, control.value);
   else if (control.dataset.type) setColumn(control.dataset.type, { type: control.value, ticked: true });
   else if (control.closest("#predictors")) setColumn(control.value, { ticked: control.checked });
 }
@@ -137,6 +142,15 @@ $("form").addEventListener("keydown", (event) => {
 $("form").addEventListener("submit", (event) => {
   event.preventDefault();
   run("analyze");
+});
+$("grids").addEventListener("paste", (event) => {
+  try {
+    if (!paste(event.target, event.clipboardData.getData("text"))) return;
+    changed();
+  } catch (problem) {
+    showProblem(problem, "parameters");
+  }
+  event.preventDefault();
 });
 $("compare").addEventListener("click", () => run("compare"));
 $("read-again").addEventListener("click", changed);

@@ -17,6 +17,8 @@ export function make(tag, { dataset, ...properties } = {}, ...children) {
 
 export const button = (text, onclick) => make("button", { type: "button", onclick }, text);
 export const remark = (text) => make("p", { className: "remark", role: "status" }, text);
+export const cell = (key, value, ariaLabel) => make("input", { value, ariaLabel, autocomplete: "off", dataset: { cell: JSON.stringify(key) } });
+export const gridRow = (title, ...cells) => make("tr", {}, make("th", { scope: "row" }, title), ...cells.map((each) => make("td", {}, each)));
 
 // Fills an element anew only when what it shows has changed, so that typing is not disturbed.
 const drawn = new WeakMap();

@@ -1,9 +1,9 @@
 // The form of options, drawn from the state and from the server's descriptions.
 
-import { $, all, button, make, redraw, say, settings } from "./dom.js";
+import { $, all, button, cell, gridRow, make, redraw, say, settings } from "./dom.js";
 import { READING, choicesOf, field, setting, write } from "./fields.js";
 import { MOST_GRID_CLASSES, applying, costCell, declared, holderOf, inGroup, methodOf, optionsFor, priorCell } from "./options.js";
-import { keyOf, state } from "./state.js";
+import { isTyped, keyOf, state } from "./state.js";
 
 const IN_SIGHT = ["validate", "train_share", "folds", "repeats"];
 const ELSEWHERE = ["target", "predictors", "exclude", "categorical", "numeric", "method", "parameters", "scheduler", ...READING, ...IN_SIGHT];
@@ -24,9 +24,6 @@ $("costs").replaceWith(make("div", { id: "cost-grid", className: "scroll", role:
 $("test").after(make("span", { id: "test-name" }), Object.assign(button(say("remove")), { id: "test-remove", className: "quiet" }));
 for (const each of all("#more .field")) each.append(make("small", { className: "aside" }, say("only_compared")));
 
-export const cell = (key, value, ariaLabel) => make("input", { value, ariaLabel, autocomplete: "off", dataset: { cell: keyOf(...key) } });
-export const gridRow = (title, ...cells) => make("tr", {}, make("th", { scope: "row" }, title), ...cells.map((each) => make("td", {}, each)));
-
 // Cells are stored under their labels, so they outlive a change of classes or of file.
 function drawGrids(classes) {
   const shown = [state.source.key, classes];
@@ -46,6 +43,7 @@ export function drawForm(table) {
   const [analysed, compared] = ["analyze", "compare"].map((command) => applying(command, table));
   const lists = { column: table.columns.map(({ name }) => name), label: table.labels };
   $("form").elements.method.value = methodOf();
+  for (const each of all("[name=method]")) each.parentElement.hidden = isTyped() && settings.needRows.includes(each.value);
   for (const each of all("#choices .field")) {
     const name = each.dataset.field;
     const option = declared(name, table) ?? settings.options[name];

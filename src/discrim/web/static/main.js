@@ -33,7 +33,7 @@ function drawBar() {
   const names = [];
   if (state.source) {
     const method = settings.options.method.choices.find(([name]) => name === (state.source.method ?? methodOf()))[1];
-    names.push(state.source.name, screen === "comparison" ? say("comparison") : method);
+    names.push(state.source.name || say("typed_means"), screen === "comparison" ? say("comparison") : method);
     if (screen === "predictions") names.unshift(state.batch.file.name);
   }
   $("context").textContent = names.join(" · ");

@@ -1,14 +1,16 @@
-// Every way in for a file. A model opens as a model, whichever box it is given to.
+// Every way in for a file. A model or a sheet of means opens as such, whichever box it is given to.
 
 import { changed } from "./choose.js";
 import { $, all, onFile, remark, say, showProblem } from "./dom.js";
+import { startGrids } from "./parameters.js";
 import { ask, upload } from "./server.js";
 import { go, state, update } from "./state.js";
 import { takeBatch } from "./use.js";
 
-function begin({ target, ...source }) {
+function begin({ target, grids, ...source }) {
   const values = { target, train_share: "0.7", folds: "10" };
   update({ source, choices: { values, methods: {}, columns: {}, cells: {} }, sample: undefined });
+  if (source.kind === "parameters") startGrids(grids);
   go(source.kind === "model" ? "use" : "data");
 }
 
@@ -39,7 +41,7 @@ const BOXES = {
 async function open(arriving, take, field) {
   try {
     const source = await arriving;
-    (source.kind === "model" ? begin : take)(source);
+    (source.kind === "table" ? take : begin)(source);
   } catch (problem) {
     showProblem({ ...problem, field }, field);
   }
@@ -70,6 +72,7 @@ $("use-paste").addEventListener("click", () => {
   // The byte order mark declares the encoding.
   open(upload(new Blob(["\ufeff", $("paste").value]), `${say("pasted")}.txt`), begin, "paste");
 });
+$("type-means").addEventListener("click", () => begin({ kind: "parameters", key: String(Date.now()), name: "" }));
 for (const each of all("[data-example]")) {
   each.addEventListener("click", () => open(ask(`examples/${each.dataset.example}`, { method: "POST" }), begin, "example"));
 }

@@ -2,7 +2,8 @@
 // the options, so none of this changes when one is added.
 
 import { settings } from "./dom.js";
-import { keyOf, state } from "./state.js";
+import { sheet } from "./parameters.js";
+import { isTyped, keyOf, state } from "./state.js";
 
 export const MOST_GRID_CLASSES = 15;
 export const inGroup = (group) => Object.keys(settings.options).filter((name) => settings.options[name].group === group);
@@ -17,10 +18,12 @@ export const holderOf = (name) => (isOwn(name) ? (state.choices.methods[methodOf
 
 // An option as a method declares it, without the choices that cannot work with these classes.
 export function declared(name, table, method = methodOf()) {
+  const barred = (...parts) => table.barred.some((each) => keyOf(...each) === keyOf(...parts));
+  if (barred(name)) return undefined;
   if (name === "method" || settings.options[name]?.group !== "method") return settings.options[name];
   const own = settings.methods[method][name];
   if (!own?.choices.length) return own;
-  const choices = own.choices.filter(([choice]) => !table.barred.some((each) => keyOf(...each) === keyOf(method, name, choice)));
+  const choices = own.choices.filter(([choice]) => !barred(method, name, choice));
   return choices.length > 1 ? { ...own, choices } : undefined;
 }
 
@@ -48,17 +51,18 @@ function typed(table) {
 // The names of the options that have a meaning for a command, beside the others.
 export function applying(command, table) {
   const given = typed(table);
+  const names = !isTyped() ? settings.commands[command] : command === "analyze" ? settings.withParameters : [];
   const method = command === "compare" ? settings.options.method.default : methodOf();
   const value = (name) => {
     if (name === "validate" && (given.test || given.split)) return "given";
     return name in given && applies(name) ? given[name] : declared(name, table, method)?.default;
   };
   const applies = (name) => {
-    const option = settings.commands[command].includes(name) && declared(name, table, method);
+    const option = names.includes(name) && declared(name, table, method);
     const met = ([other, values]) => (values.length ? values.includes(value(other)) : value(other));
     return Boolean(option) && Object.entries(option.needs).every(met) && !option.excludes.some((other) => other in given);
   };
-  return settings.commands[command].filter(applies);
+  return names.filter(applies);
 }
 
 export const optionsFor = (command, table) => picked(typed(table), applying(command, table));
@@ -89,6 +93,7 @@ function columnOptions(table) {
 }
 
 export function orderFor(kind, table) {
+  if (isTyped()) return { kind, sheet: sheet(), options: optionsFor(kind, table) };
   const options = { ...optionsFor(kind, table), ...columnOptions(table) };
   const files = { data: state.source.key };
   for (const name of ofKind("file").filter((each) => each in options)) {

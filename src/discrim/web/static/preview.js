@@ -3,8 +3,9 @@
 import { $, all, make, redraw, remark, say, settings } from "./dom.js";
 import { READING } from "./fields.js";
 import { candidates, ofKind, picked } from "./options.js";
+import { classNames } from "./parameters.js";
 import { ask, busy } from "./server.js";
-import { keyOf, state } from "./state.js";
+import { isTyped, keyOf, state } from "./state.js";
 
 // Besides the reading options, these decide what the preview shows.
 const CLASSES = ["target", "classes", "versus_rest", "label_case", "weights", "convention"];
@@ -12,6 +13,7 @@ let last = {};
 
 // The preview for the present choices, asked for once. The analysis gets the very same options.
 export function loadPreview() {
+  if (isTyped()) return typedTable();
   const { values } = state.choices;
   const options = picked(values, [...READING, ...CLASSES]);
   if (options.classes) delete options.versus_rest;
@@ -23,6 +25,13 @@ export function loadPreview() {
     table.catch(() => last.table === table && (last = {}));
   }
   return last.table;
+}
+
+// What the form needs to know of typed means, in the shape of a preview.
+async function typedTable() {
+  const labels = [...new Set(classNames())];
+  if (last.asked !== labels.length) last = { asked: labels.length, barred: (await ask(`barred/${labels.length}`)).barred };
+  return { columns: [], faults: [], layout: {}, labels, classes: labels.map((label) => [label]), barred: last.barred };
 }
 
 // Another header row or encoding renames the same columns, so the choices follow them by place.

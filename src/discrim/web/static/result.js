@@ -10,7 +10,8 @@ let kind = null;
 export async function showResult(shown) {
   kind = shown;
   $("report").replaceChildren();
-  for (const each of all("[data-kinds]")) each.hidden = !each.dataset.kinds.includes(kind);
+  const kinds = kind === "analyze" ? [kind, state.source.kind] : [kind];
+  for (const each of all("[data-kinds]")) each.hidden = !kinds.some((name) => each.dataset.kinds.includes(name));
   const [report, { reports }] = await busy(say("working"), async (signal) => {
     const task = await produce(state[kind].order, "view", signal);
     return [await ask(`files/${task.file}`, { as: "text", signal }), task];

@@ -53,11 +53,7 @@ function showStage(stage, share) {
 
 export async function upload(file, name = file.name) {
   if (file.size > settings.mostBytes) throw { error: say("upload_too_large") };
-  return busy(say("uploading"), async (signal) => {
-    const kept = await ask(`files?name=${encodeURIComponent(name)}`, { body: file, signal });
-    if (kept.kind === "table") return { ...kept, ...(await ask(`files/${kept.key}/sheets`, { signal })) };
-    return { ...kept, method: (await ask(`files/${kept.key}/model`, { signal })).method };
-  });
+  return busy(say("uploading"), (signal) => ask(`files?name=${encodeURIComponent(name)}`, { body: file, signal }));
 }
 
 // Has the server make one product of an order, and gives its final state.

@@ -9,6 +9,7 @@
  * @property {Record<string, Values>} methods Each method's own options.
  * @property {Record<string, {ticked?: boolean, type?: string}>} columns By `keyOf(name)`.
  * @property {Record<string, string>} cells Of the grids, by `keyOf(...labels)`.
+ * @property {{classes: number, variables: number, samples: number, shared: string, matrix: string}} [grids] Of typed means.
  * @typedef {{order: string, asked: string, stale?: boolean}} Result
  * @typedef {object} State
  * @property {Upload} [source]
@@ -31,6 +32,7 @@ const FOLLOWING = {
 /** @type {State} */
 export const state = JSON.parse(sessionStorage.getItem("state")) ?? {};
 export const keyOf = (...labels) => JSON.stringify(labels);
+export const isTyped = () => state.source?.kind === "parameters";
 export const current = (kind) => Boolean(state[kind]) && !state[kind].stale;
 
 /** Sets parts of the state, and forgets what followed from them. @param {State} parts */

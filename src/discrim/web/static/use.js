@@ -1,8 +1,7 @@
 // The last step: classifying a typed sample, or a file of them.
 
-import { $, all, clearProblems, make, remark, say, showProblem } from "./dom.js";
+import { $, all, clearProblems, gridRow, make, remark, say, showProblem } from "./dom.js";
 import { POSITIONS, READING, field, read, remedy, remedyButtons, set, writeReading } from "./fields.js";
-import { gridRow } from "./form.js";
 import { picked } from "./options.js";
 import { ask, busy, fulfil, produce } from "./server.js";
 import { go, keyOf, state, update } from "./state.js";
