@@ -17,7 +17,7 @@ from discrim.analysis.compare import compare
 from discrim.analysis.contenders import CONTENDERS
 from discrim.analysis.predict import predict
 from discrim.analysis.results import Outcome
-from discrim.exports.writing import write_export
+from discrim.exports.file import write_export
 from discrim.files import atomic_write
 from discrim.messages import DiscrimError, Message, Translator
 from discrim.model.file import read_model
