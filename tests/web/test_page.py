@@ -1,7 +1,7 @@
 """The page's main paths, through a real Chromium."""
 
 import pandas as pd
-from browsing import download, shows
+from browsing import download, press, shows
 from support import EXAMPLES, blob_table, read_json
 
 
@@ -123,8 +123,8 @@ def test_a_misread_file_is_corrected_in_the_preview(visit, tmp_path):
     )
     page = visit()
     page.set_input_files("#file", tmp_path / "a.csv")
-    shows(page, "[data-field=duplicate_headers] .problem", "all headed 'x0'")
-    page.select_option("#duplicate_headers", "number")
+    shows(page, "#file-card .problem", "all headed 'x0'")
+    press(page, "Use “Repeated headers: Number them”")
     shows(page, "#preview-title", "501 columns")
     page.fill("#encoding", "big5")
     page.keyboard.press("Enter")

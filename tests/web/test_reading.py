@@ -147,6 +147,18 @@ def test_an_error_marks_its_own_cell_and_goes_with_its_cause(visit):
     analyse(page, "98.0%")
 
 
+def test_a_fault_in_the_classes_has_its_buttons_and_does_not_take_the_focus(visit):
+    page = visit()
+    give(page, "a.csv", TABLE.assign(y=["C0", *TABLE["y"][1:]]))
+    page.select_option("#target", "y")
+    shows(page, "[data-field=target] .problem", "differ only in letter case")
+    page.locator("#predictor-filter").press_sequentially("x1")
+    on(page, "#predictors label:visible").to_have_text(["x1"])
+    page.get_by_role("button", name="Merge them").click()
+    shows(page, "#class-counts", "c0")
+    on(page, ".problem").to_have_count(0)
+
+
 def test_long_column_names_are_shown_whole(visit):
     stem = "Concentration_in_the_upper_layer_of_the_sediment_sample_"
     page = visit(viewport={"width": 375, "height": 700})

@@ -134,6 +134,26 @@ def test_a_double_click_counts_once(visit):
     assert [sum(part in url for url in posted) for part in ("/orders?", "/json?")] == [1, 1]
 
 
+def test_a_change_during_the_analysis_leaves_its_result_out_of_date(visit):
+    def change_method(route):
+        page.locator("[value=quadratic]").evaluate("radio => radio.click()")
+        route.continue_()
+
+    page = example(visit())
+    page.route("**/orders?*", change_method, times=1)
+    page.click("#analyze")
+    shows(page, "#outdated", "have changed")
+    on(page, ".steps a[href]").to_have_count(2)
+
+
+def test_a_file_dropped_on_the_form_replaces_its_table(visit):
+    page = example(visit())
+    script = "text => { const d = new DataTransfer(); d.items.add(new File([text], 'b.csv')); return d; }"
+    dropped = page.evaluate_handle(script, IRIS[::2].to_csv(index=False))
+    page.dispatch_event("#form", "drop", {"dataTransfer": dropped})
+    shows(page, "#class-counts", "setosa n = 25")
+
+
 def test_automatic_choice_with_gaps_a_transform_and_a_category(visit):
     table = blob_table(60, 2).assign(site=[1, 2, 3] * 20)
     table.loc[::5, "x0"] = None

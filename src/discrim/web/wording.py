@@ -38,18 +38,20 @@ class _Mentions(Translator):
 def problem(message: Message, translator: Translator) -> Json:
     mentions, fields = _Mentions(), message.fields
     mentions.say(message)
+    remedies = [
+        {"option": name, "value": each}
+        for name, value in dict.fromkeys(mentions.found)
+        if name in OPTIONS
+        for each in ([value] if value else _values(name, message))
+    ]
     return {
         "error": translator.say(message),
-        "field": message.option,
+        # An option that is only a remedy is not marked as the fault.
+        "field": fields.get("option") if remedies else message.option,
         "column": fields.get("column"),
         "cell": fields.get("cell"),
         "row": fields.get("matrix", message).fields.get("row"),
-        "remedies": [
-            {"option": name, "value": each}
-            for name, value in dict.fromkeys(mentions.found)
-            if name in OPTIONS
-            for each in ([value] if value else _values(name, message))
-        ],
+        "remedies": remedies,
     }
 
 

@@ -29,17 +29,18 @@ function draw() {
   $("faults").replaceChildren(...faults.map((fault) => problemBox(fault, remedies(fault))));
 }
 
-// Brings the preview up to date. Tells whether that worked, and nothing has changed meanwhile.
-async function refresh(cleared = []) {
+// Brings the preview up to date, and tells whether an analysis can follow. `cleared` names the
+// options that have been found to have no meaning in it.
+async function refresh(insisting = false, cleared = []) {
   const turn = ++turns;
   const found = await loadPreview().catch((problem) => ({ failure: problem }));
   if (turn !== turns || state.source.kind === "model") return false;
   if (found.failure?.cancelled && $("view-data").hidden) return false;
   const before = table;
   table = found.failure ? null : found;
-  if (before && table && followColumns(before, table)) return refresh(cleared);
+  if (before && table && followColumns(before, table)) return refresh(true, cleared);
   const lost = table ? prune(table) : [];
-  if (lost.length) return refresh([...cleared, ...lost]);
+  if (lost.length) return refresh(true, [...cleared, ...lost]);
   draw();
   $("read-again").hidden = Boolean(table);
   if (cleared.length) $("notices").append(remark(say("cleared", { options: cleared.join(", ") })));
@@ -49,7 +50,7 @@ async function refresh(cleared = []) {
     $("layout").textContent = "";
     $("reading").open = true;
   }
-  if (problem) complain(problem, isTyped() ? "parameters" : table ? "target" : "preview");
+  if (problem) complain({ ...problem, known: !insisting && table && table === before }, isTyped() ? "parameters" : table ? "target" : "preview");
   return !problem;
 }
 
@@ -99,12 +100,13 @@ function complain(problem, otherwise) {
 
 export async function run(kind) {
   clearProblems();
-  if (!(await refresh())) return;
+  if (!(await refresh(true))) return;
   try {
     if (isTyped()) checkGrids();
     else if (!state.choices.values.target) throw { error: say("choose_target"), field: "target" };
     else if (!candidates(table).some(({ ticked }) => ticked)) throw { error: say("choose_predictors"), field: "predictors" };
     await fulfil(orderFor(kind, table));
+    draw(); // The choices may have changed meanwhile.
     go(kind === "compare" ? "comparison" : "result");
   } catch (problem) {
     complain(isTyped() ? located(problem) : problem, "run");

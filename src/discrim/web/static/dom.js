@@ -33,23 +33,23 @@ export function clearProblems() {
   all("[aria-invalid]").forEach((each) => each.removeAttribute("aria-invalid"));
 }
 
-const fieldNamed = (name) => all("main > :not([hidden]) [data-field]").find((each) => each.dataset.field === name && !each.closest("[hidden]"));
-
 export function problemBox(problem, buttons) {
   const box = make("div", { className: "problem", role: "alert" }, problem.error ?? String(problem));
   if (buttons.length) box.append(make("div", { className: "row" }, ...buttons));
   return box;
 }
 
-// Shows an error beside its field, or else in the `otherwise` one, until something changes.
+// Shows an error beside its field, or else in the `otherwise` one, until something changes. One
+// that is `known` already leaves the focus where it is.
 export function showProblem(problem, otherwise, buttons = []) {
   if (problem.cancelled) return;
   clearProblems();
-  const own = fieldNamed(problem.field === "exclude" ? "predictors" : problem.field);
-  const field = own ?? fieldNamed(otherwise);
-  if (!field) return;
+  const fields = all("[data-field]").filter((each) => !each.closest("[hidden]"));
+  const [own, other] = [problem.field === "exclude" ? "predictors" : problem.field, otherwise].map((name) => fields.find((each) => each.dataset.field === name));
+  const field = own ?? other ?? fields[0];
   const box = field.appendChild(problemBox(problem, buttons));
   box.classList.add("passing");
+  if (problem.known) return;
   field.closest("details")?.setAttribute("open", "");
   const cells = all("[data-cell]", field).filter((each) => !each.closest("[hidden]"));
   const control = cells.length ? cells.find((each) => each.dataset.cell === JSON.stringify(problem.cell)) : own?.querySelector(".field > :is(input, select)");

@@ -3,7 +3,7 @@
 import { run } from "./choose.js";
 import { $, all, button, clearProblems, make, remark, say, showProblem } from "./dom.js";
 import { address, ask, busy, produce } from "./server.js";
-import { go, state } from "./state.js";
+import { go, state, update } from "./state.js";
 
 let kind = null;
 
@@ -15,6 +15,10 @@ export async function showResult(shown) {
   const [report, { reports }] = await busy(say("working"), async (signal) => {
     const task = await produce(state[kind].order, "view", signal);
     return [await ask(`files/${task.file}`, { as: "text", signal }), task];
+  }).catch((problem) => {
+    // The server may have let it go, so it must be ordered anew.
+    if (!problem.cancelled) update({ [shown]: undefined });
+    throw problem;
   });
   // The server's template has escaped all of the user's text.
   $("report").innerHTML = report;
@@ -39,7 +43,7 @@ for (const each of all("[data-product]")) {
   each.addEventListener("click", async () => {
     clearProblems();
     try {
-      const { file, notices } = await busy(say("working"), (signal) => produce(state[kind].order, each.dataset.product, signal));
+      const { file, notices } = await busy(say("working"), (signal) => produce(state[kind]?.order, each.dataset.product, signal));
       make("a", { href: address(`files/${file}`), download: "" }).click();
       for (const text of notices) $("toolbar").appendChild(remark(text)).classList.add("passing");
     } catch (problem) {
