@@ -9,11 +9,16 @@ from typing import Any
 from discrim.core.options import FILE, Option, number, options_of
 from discrim.messages import DiscrimError, Translator, catalog
 from discrim.methods import METHODS
-from discrim.request import COMMAND_OPTIONS, OPTIONS, SECTIONS, WITH_PARAMETERS, Request
+from discrim.request import COMMAND_OPTIONS, OPTIONS, SECTIONS, Request
 from discrim.web.wording import Json
 
 # These hold the user's own words, which must stay as they are.
 _NAMES = ("text", "column", "columns", "label", "labels")
+_WITH_PARAMETERS = [
+    name
+    for name, each in OPTIONS.items()
+    if each.group in ("method", "decision") and name not in ("balance", "robust")
+]
 _KEYBOARD = str.maketrans("。⁄−", "./-")
 
 
@@ -48,7 +53,7 @@ def described(translator: Translator) -> Json:
             for method in METHODS
         },
         "commands": COMMAND_OPTIONS,
-        "withParameters": [name for name in WITH_PARAMETERS if OPTIONS[name].group != "data"],
+        "withParameters": _WITH_PARAMETERS,
         "needRows": [name for name, each in METHODS.items() if each.gathers],
         "groups": [[group, translator(f"option.group_{group}")] for group in groups],
     }
