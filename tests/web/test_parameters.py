@@ -9,7 +9,7 @@ from support import EXAMPLES, close
 PASTE = """(input, text) => {
   const clipboardData = new DataTransfer();
   clipboardData.setData("text", text);
-  input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+  input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
 }"""
 
 
@@ -36,7 +36,7 @@ def test_grids_take_pasted_cells_and_mark_their_own_faults(visit, tmp_path):
     shows(page, "[data-field=parameters] .problem", "marked matrix is not positive definite")
     corner.fill("2")
     page.reload()
-    analyse(page, "female")
+    analyse(page, "given parameters")
     covariance, samples = [[9, 2, 0], [2, 4, 1], [0, 1, 2]], [[7.2, 5.6, 1], [6.3, 4.9, -2]]
     means = ([6, 5, 1], [8, 6, 0.5])
     densities = np.array([multivariate_normal(mean, covariance).pdf(samples) for mean in means])
@@ -62,5 +62,5 @@ def test_a_sheet_opens_in_the_grids_and_gives_the_command_lines_classes(visit, c
         download(page, "predictions_csv", tmp_path).read_text() == (tmp_path / "a.csv").read_text()
     )
     page.click("#use")
-    classify(page, 6, 5)
+    classify(page, 4, 5)
     shows(page, "#verdict .remark", "posterior reaches 20.0%")

@@ -148,7 +148,11 @@ def test_a_change_during_the_analysis_leaves_its_result_out_of_date(visit):
 
 def test_a_file_dropped_on_the_form_replaces_its_table(visit):
     page = example(visit())
-    script = "text => { const d = new DataTransfer(); d.items.add(new File([text], 'b.csv')); return d; }"
+    script = """text => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File([text], "b.csv"));
+      return transfer;
+    }"""
     dropped = page.evaluate_handle(script, IRIS[::2].to_csv(index=False))
     page.dispatch_event("#form", "drop", {"dataTransfer": dropped})
     shows(page, "#class-counts", "setosa n = 25")
