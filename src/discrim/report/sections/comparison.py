@@ -9,7 +9,7 @@ from discrim.report.charts import captions
 from discrim.report.document import Block, Cell, Paragraph
 from discrim.report.sections.listings import WHEREABOUTS
 from discrim.report.sections.model import analyze_command
-from discrim.report.writer import Writer
+from discrim.report.writer import Writer, leaders
 
 
 def comparison(writer: Writer[Outcome]) -> Iterator[Block]:
@@ -32,14 +32,16 @@ def comparison(writer: Writer[Outcome]) -> Iterator[Block]:
         ]
         for each in table.to_dicts()
     ]
-    header = [
-        say("col_method"),
-        *(say(f"col_{part}") for name in measures for part in (name, "se")),
-    ]
-    best, recommended = (table.filter(mark)["method"][0] for mark in ("best", "recommended"))
-    finding = say("comparison_choice", best=names[best], recommended=names[recommended])
+    header = [say("col_method"), *[say("col_estimate"), say("col_se")] * len(measures)]
+    spans = ["", *(say(f"col_{name}") for name in measures for _ in range(2))]
+    best = leaders(list(names.values()), -table["expected_cost"], "unit")
+    finding = writer.sentences(
+        say("comparison_recommended", method=names[table.filter("recommended")["method"][0]]),
+        say("comparison_best" if len(best) == 1 else "comparison_tied", best=best) * bool(best),
+    )
+    guide = say("comparison_rows")
     yield writer.table(
-        "comparison", header, cells, guide=say("comparison_rows"), finding=finding, brief=True
+        "comparison", header, cells, spans=spans, guide=guide, finding=finding, brief=True
     )
     for name in outcome.skipped:
         yield from (replace(each, brief=True) for each in writer.skipped(name, names[name]))
