@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MOST_DRAWN_CLASSES = 20
 MOST_HEAT_CLASSES = 60
+MOST_ELLIPSES = 10
 MOST_DRAWN_VARIABLES = 20
 
 
@@ -54,6 +55,7 @@ def scores(writer: Writer[Analysis], plot: ScorePlot, finding: str) -> Chart:
     guide = [
         say("chart_held_out_points" if plot.held_out else "chart_training_points"),
         say("chart_plane_guide" if plot.axes.count > 1 else "chart_line_guide"),
+        say("chart_ellipses") * (plot.axes.count > 1 and len(outcome.classes) <= MOST_ELLIPSES),
         say("chart_regions") * mapped,
         say("chart_unlabelled") * writer.has("unlabelled"),
         say("chart_sample", rows=len(plot.sample)) * outcome.sampled,

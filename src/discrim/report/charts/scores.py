@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
 from discrim.core.arrays import Floats, Ints
+from discrim.report.charts.captions import MOST_ELLIPSES
 from discrim.report.charts.style import GREY, INK, colour, dashes, hatch, marker, shortened
 from discrim.report.writer import Writer, percent
 
@@ -113,7 +114,7 @@ def _plane(
     circle = np.sqrt(_CHI2_95) * np.array([np.cos(angles), np.sin(angles)])
     for at, centroid in enumerate(centroids):
         _dots(axes, scores[codes == at, 0], scores[codes == at, 1], at, len(scores))
-        if (spread := spreads[at]) is not None:
+        if len(spreads) <= MOST_ELLIPSES and (spread := spreads[at]) is not None:
             axes.plot(
                 *(centroid[:, None] + np.linalg.cholesky(spread) @ circle),
                 color=colour(at),

@@ -45,11 +45,16 @@ def canonical(writer: Writer[Analysis]) -> Iterator[Block]:
         yield from _structure(writer, explained)
     yield _centroids(writer, explained, brief)
     if cut:
-        value = number_text(cut["threshold"], max(style, ".5f") if style.endswith("f") else ".5f")
-        text = writer.say("threshold", value=value.replace("-", "−"), score=names[0], **cut)
+        value = _signed(cut["threshold"], max(style, ".5f") if style.endswith("f") else ".5f")
+        text = writer.say("threshold", value=value, score=names[0], **cut)
         yield Paragraph(text, brief=brief)
     if outcome.plot is not None and not writer.plain:
         yield captions.scores(writer, outcome.plot, _overlap(writer))
+
+
+def _signed(value: float, style: str) -> str:
+    """In a sentence, a line could break after a hyphen."""
+    return number_text(value, style).replace("-", "−")
 
 
 def _eigenvalues(writer: Writer[Analysis], brief: bool) -> Table:
@@ -128,7 +133,8 @@ def _structure(writer: Writer[Analysis], explained: range) -> Iterator[Block]:
     for at in explained:
         closest = leaders(range(len(sizes)), np.where(used, sizes[:, at], np.nan), "unit")
         if related := [
-            say("with_r", variable=grid.rows[row], r=correlations[row, at]) for row in closest
+            say("with_r", variable=grid.rows[row], r=_signed(correlations[row, at], "unit"))
+            for row in closest
         ]:
             clauses.append(say("structure_clause", number=at + 1, variables=related))
     # As in SPSS: by the function that each variable is closest to, and then by how close.
