@@ -67,7 +67,9 @@ def shortest_format(
 
 def _coefficient(value: float, style: str, plain: bool) -> str:
     digits, _, power = (text := number_text(abs(value), style)).partition("e")
-    return text if plain or not power else f"{digits}×10{str(int(power)).translate(_RAISED)} "
+    if plain or not power:
+        return text
+    return f"{digits}×10{str(int(power)).translate(_RAISED)} " if int(power) else digits
 
 
 def _enclosed(name: str, indicators: set[str]) -> str:
