@@ -44,11 +44,6 @@ _data, _decision, _validation, _run = (
 )
 _VALIDATED = {"validate": ("kfold", "holdout", "loo", "given", None)}
 _WITH_POSTERIORS = {"method": tuple(name for name, each in METHODS.items() if each.probabilistic)}
-# With given parameters: the groups of options that keep a meaning, and the others that do.
-_WITHOUT_ROWS, _FOR_SAMPLES = (
-    ("method", "decision", "file"),
-    ("parameters", "target", "id", "steps", "sections"),
-)
 # The report's sections, in order.
 SECTIONS = (
     "summary",
@@ -93,7 +88,7 @@ class Request:
     method: str = option(choice(*METHODS), "linear")
 
     positive: str | None = _decision(LABEL)
-    cutoff: float | str | None = _decision(CUTOFF, needs=_WITH_POSTERIORS)
+    cutoff: float | str | None = _decision(CUTOFF, needs=_WITH_POSTERIORS, excludes=("costs",))
     min_posterior: float | None = _decision(SHARE, needs=_WITH_POSTERIORS)
     convention: str | None = _decision(choice("spss", "sas"))
 
@@ -139,7 +134,7 @@ class Request:
         check_together(OPTIONS, own | layout, validate=request.validation)
         if request.parameters is not None:
             for name in request.given():
-                if OPTIONS[name].group not in _WITHOUT_ROWS and name not in _FOR_SAMPLES:
+                if name not in WITH_PARAMETERS:
                     raise DiscrimError("needs_training_rows", option=name)
         if request.convention and not request._has_conventions():
             raise DiscrimError("option_not_for_method", option="convention", method=request.method)
@@ -213,6 +208,19 @@ COMMAND_OPTIONS = {
         if name not in ("permutations", "parameters")
     ],
 }
+# Those that keep a meaning when the parameters are given, and there are no training rows.
+WITH_PARAMETERS = [
+    name
+    for name in (
+        "parameters",
+        "target",
+        "id",
+        "steps",
+        "sections",
+        *_in_groups("method", "decision", "file"),
+    )
+    if name != "robust" and (name not in PREPROCESSING or name in options_of(Request))
+]
 _SYNONYMS = {"cost": "costs", "n_components": "components"}
 # Leaving one of these out means "all", which an empty list must not.
 _NEVER_EMPTY = ("predictors", "classes")

@@ -115,6 +115,7 @@ def test_spss_s_leave_one_out_keeps_the_chosen_variables():
     assert result.summary.optimistic_accuracy == plain.summary.accuracy
     assert result.summary.optimistic_accuracy > result.summary.accuracy
     assert plain.summary.optimistic_accuracy is None
+    assert "optimistic" in result.text()
 
 
 def test_a_small_table_s_headline_hardly_moves_with_the_seed():

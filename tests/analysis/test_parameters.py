@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from support import EXAMPLES, close, reference
+from support import EXAMPLES, close, read_json, reference
 
 import discrim
 
@@ -110,6 +110,7 @@ def test_without_samples_the_means_are_classified(sheet):
         (HEAD + "scatter,,9,2\n,,2,4\n", {}, "sheet_scatter_needs_counts"),
         (HEAD + COMMON + "count,f,5\n", {}, "sheet_bad_counts"),
         (HEAD + COMMON, {"folds": 5}, "needs_training_rows"),
+        (HEAD + COMMON, {"balance": "smote"}, "needs_training_rows"),
         (HEAD + COMMON, {"method": "density"}, "method_needs_rows"),
         (HEAD + COMMON, {"method": "pls"}, "method_needs_rows"),
         (HEAD + COMMON, {"cutoff": "youden", "positive": "f"}, "youden_needs_rows"),
@@ -119,3 +120,13 @@ def test_refusals(sheet, text, options, code):
     with pytest.raises(discrim.DiscrimError) as raised:
         discrim.analyze(parameters=sheet(text), **options)
     assert raised.value.message.code == f"error.{code}"
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_the_command_gives_every_output_and_a_model(cli, lang, tmp_path):
+    outs = [word for kind in ("html", "docx", "xlsx", "json") for word in ("--out", f"r.{kind}")]
+    text = cli("analyze", "--parameters", INSECTS, "--save", "m.json", "--lang", lang, *outs)
+    assert "-0.053125" in text
+    command = read_json(tmp_path / "r.json")["tables"]["settings"][0]["command"]
+    assert command.startswith("discrim analyze --parameters")
+    assert discrim.load("m.json").predict(pl.DataFrame({"体长": [7.2], "翅长": [5.6]})) == ["雄虫"]

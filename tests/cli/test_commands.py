@@ -19,7 +19,7 @@ def test_analyze_then_predict(cli, tmp_path):
         *ANALYZE, "--predictions", "out.csv", "--save", "model.json", "--out", "result.json"
     )
     assert (
-        "Held-out accuracy is 98.0%" in shown and "setosa = −86.31 + 23.544×Sepal.Length" in shown
+        "Held-out accuracy is 98.0%" in shown and "setosa = −86.308 + 23.544×Sepal.Length" in shown
     )
     assert len(shown.splitlines()) < 50
     expected, found = reference("iris")[0]["lda"]["proportional"], pd.read_csv("out.csv")

@@ -90,7 +90,8 @@ def test_the_body_is_short_and_nothing_leaves_excel(iris, tmp_path):
     chosen.save(tmp_path / "a.xlsx")
     book = openpyxl.load_workbook(tmp_path / "a.xlsx")
     cells = {value for sheet in book for row in sheet.values for value in row}
-    assert {each.caption for each in blocks([*document.sections, *document.appendix])} <= cells
+    shown = blocks([*document.sections, *document.appendix])
+    assert {each.subject or each.caption for each in shown} <= cells
     iris.save(tmp_path / "a.html")
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     assert page.index("Wilks&#39; lambda") < page.index("<details") < page.index("<b>Table A1</b>")

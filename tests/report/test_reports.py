@@ -48,6 +48,9 @@ def test_every_method_reports_in_both_languages(options, tmp_path):
     words = set(re.findall("[A-Za-z]{4,}", result.text("zh", True).split("以下命令")[0]))
     assert words <= {
         "Wilks",
+        "Brier",
+        "Excel",
+        "logit",
         "Lambda",
         "Pillai",
         "Hotelling",

@@ -43,7 +43,10 @@ def assert_same(found, expected, row_shift=0):
         "unlabelled",
         "atypical",
     }:
-        assert_frame_equal(found.tables[key], expected.tables[key], rel_tol=1e-10, abs_tol=1e-10)
+        ours, theirs = (
+            each.tables[key].drop("file", "row", "id", strict=False) for each in (found, expected)
+        )
+        assert_frame_equal(ours, theirs, rel_tol=1e-10, abs_tol=1e-10)
     assert_frame_equal(
         found.predictions[:, 7:], expected.predictions[:, 7:], rel_tol=1e-10, abs_tol=1e-10
     )

@@ -24,6 +24,7 @@ from discrim.core.rows import Batch, Rows
 from discrim.dataset.dataset import for_predicting
 from discrim.dataset.parameter_sheet import ParameterSheet
 from discrim.messages import DiscrimError, Message, notice
+from discrim.methods import METHODS
 from discrim.model.model import Model
 from discrim.request import Request
 from discrim.steps.encode import Encoding
@@ -87,6 +88,9 @@ def from_parameters(data: Any, request: Request, names: Mapping[str, str]) -> Fr
 def _model(sheet: ParameterSheet, request: Request) -> tuple[Model, Moments, list[Message]]:
     """A rule with one covariance takes the common one, and any other takes each class's own."""
     schema = sheet.schema
+    options = request.method_options
+    if not sheet.counts and METHODS[request.method].takes("priors", options):
+        request = replace(request, method_options={"priors": "equal", **options})
     recipe = setup.recipe_for(request, schema.classes, {}, request.positive)
     if (method := recipe.method).gathers or method.tunes:
         raise DiscrimError("method_needs_rows", method=method.title)

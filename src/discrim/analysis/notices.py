@@ -119,6 +119,8 @@ def about_drift(request: Request, observations: Observations) -> list[Message]:
     batch = next(iter(observations.rows.batches))
     X, codes = batch.X[:_DRIFT_ROWS, :_DRIFT_COLUMNS], batch.codes[:_DRIFT_ROWS]
     whole = ~np.isnan(X).any(axis=1)
+    if request.versus_rest is not None:  # The rest may be sorted by the classes that it merges.
+        whole &= codes == 0
     X, codes = X[whole], codes[whole]
     steps, same = np.diff(X, axis=0), codes[1:] == codes[:-1]
     if same.sum() < 20:

@@ -57,4 +57,6 @@ def ratio_interval(
     (a, a_low, a_high), (b, b_low, b_high) = top, bottom
     with np.errstate(divide="ignore", invalid="ignore"):
         value, high = np.divide([a, 1.0], [b, least(b, b_low, a, a_high)]).tolist()
+    if np.isnan(value):
+        return value, value, value
     return value, least(a, a_low, b, b_high), high

@@ -11,6 +11,8 @@ from discrim.report.document import Block, Document, Paragraph, Section
 from discrim.report.rest_class import with_rest_named
 from discrim.report.sections import (
     canonical,
+    casewise,
+    clinical,
     comparison,
     data,
     functions,
@@ -18,29 +20,35 @@ from discrim.report.sections import (
     method,
     model,
     overview,
+    parameters,
     performance,
     significance,
+    stepwise,
     variables,
 )
 from discrim.report.writer import Writer
 
-_ALL, _CLASSIFYING = ("analyze", "predict", "compare"), ("analyze", "predict")
-# In order: what makes each section, and the kinds of outcome that have it.
-_SECTIONS: dict[str, tuple[Callable[[Writer[Any]], Iterator[Block]], tuple[str, ...]]] = {
-    "summary": (overview.summary, _ALL),
-    "comparison": (comparison.comparison, ("compare",)),
-    "data": (data.data, _ALL),
-    "model": (model.model, ("analyze", "compare")),
-    "variables": (variables.variables, ("analyze",)),
-    "tests": (significance.tests, ("analyze",)),
-    "selection": (significance.selection, ("analyze",)),
-    "canonical": (canonical.canonical, ("analyze",)),
-    "classification": (functions.classification, ("analyze",)),
-    "performance": (performance.performance, _CLASSIFYING),
-    "rows": (listings.rows, _CLASSIFYING),
-    "steps": (functions.worked, ("analyze",)),
-    "method": (method.method, _ALL),
-    "predictions": (listings.predictions, _CLASSIFYING),
+_Maker = Callable[[Writer[Any]], Iterator[Block]]
+_FITTED, _GIVEN = ("analyze",), ("parameters",)
+_RULES, _ON_ROWS = (*_FITTED, *_GIVEN), (*_FITTED, "predict", "compare")
+_CLASSIFYING = (*_RULES, "predict")
+# In order: what makes each part of a section, and the kinds of outcome that have it.
+_SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
+    "summary": {overview.summary: _ON_ROWS, parameters.summary: _GIVEN},
+    "comparison": {comparison.comparison: ("compare",)},
+    "data": {data.data: _ON_ROWS, parameters.given: _GIVEN},
+    "model": {model.model: (*_FITTED, "compare")},
+    "variables": {variables.variables: _FITTED},
+    "tests": {significance.tests: _RULES},
+    "selection": {significance.selection: _FITTED, stepwise.further_tables: _FITTED},
+    "canonical": {canonical.canonical: _RULES},
+    "classification": {functions.classification: _RULES},
+    "performance": {performance.performance: _CLASSIFYING},
+    "clinical": {clinical.formula: _FITTED, clinical.worth: _CLASSIFYING},
+    "rows": {listings.rows: _CLASSIFYING, casewise.casewise: _FITTED},
+    "steps": {functions.worked: _RULES},
+    "method": {method.method: (*_ON_ROWS, *_GIVEN)},
+    "predictions": {listings.predictions: _CLASSIFYING},
 }
 
 
@@ -55,9 +63,10 @@ def build(
     writer = Writer(with_rest_named(outcome, translator), translator, **limits)
     named = (chosen and outcome.request.sections) or ("all",)
     sections = []
-    for key, (make, kinds) in _SECTIONS.items():
+    for key, parts in _SECTIONS.items():
         if previewed if key == "predictions" else key in named or "all" in named:
-            blocks = list(make(writer)) if outcome.kind in kinds else []
+            makers = [make for make, kinds in parts.items() if outcome.kind in kinds]
+            blocks = [block for make in makers for block in make(writer)]
             title = writer.say(f"section_{key}")
             if blocks or key in named:
                 absent = Paragraph(writer.say("section_absent", title=title), brief=True)

@@ -42,7 +42,7 @@ def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
             _section(sheet, section, style)
         if outcome.predictions:
             names = rest_names(outcome, translator)
-            if outcome.kind == "analyze":
+            if outcome.kind != "predict":
                 add_calculator(book, outcome.model, names, translator)
             _predictions(book, outcome, names, translator)
 

@@ -68,7 +68,7 @@ def _rows(writer: Writer[Outcome]) -> Iterator[str]:
         classes=found.classes,
         variables=len(encoding.columns if encoding else origin.predictors),
     )
-    if outcome.kind != "predict":
+    if outcome.kind not in ("predict", "parameters"):
         fates = [say(f"paper_rows_{key}", count=count) for key, count in counts.items()]
         key = "paper_rows" if len(fates) > 1 else "paper_rows_whole"
         yield say(key, total=counts.total(), fates=fates)
@@ -129,11 +129,11 @@ def _settings(writer: Writer[Outcome], sentences: Sequence[Message]) -> list[str
 def _validation(writer: Writer[Outcome]) -> Iterator[str]:
     outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
     if found.accuracy is None:
-        yield say("paper_not_validated") * (outcome.kind != "predict")
+        yield say("paper_not_validated") * (outcome.kind == "analyze")
         return
     key = "paper_this_file" if found.validation == "new" else "paper_validation"
     yield say(key, validation=validation_name(writer))
-    if isinstance(outcome, Analysis):
+    if isinstance(outcome, Analysis) and "training" in outcome.metrics:
         trained, tested = (
             number_text(round(each.n, 6), "count") for each in outcome.metrics.values()
         )

@@ -56,6 +56,8 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
             True,
         )
         beside = [_verdict(writer), _at_priors(writer)]
+        if found.optimistic_accuracy is not None:
+            beside.append(say("optimistic_figure", accuracy=percent(found.optimistic_accuracy)))
         if found.training_accuracy is not None:
             beside.insert(0, say("training_figure", accuracy=percent(found.training_accuracy)))
         yield Paragraph(writer.sentences(*beside), brief=True)
@@ -74,6 +76,14 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
         for each in outcome.notices
         if each not in urgent
     )
+
+
+def cutoff_sentence(writer: Writer[Outcome]) -> str:
+    if not writer.has("cutoff"):
+        return ""
+    found = writer.frame("cutoff").row(0, named=True)
+    key = "cutoff_youden" if found["youden"] else "cutoff_given"
+    return writer.say(key, label=found["class"], value=found["posterior"])
 
 
 def _verdict(writer: Writer[Outcome]) -> str:
@@ -135,6 +145,7 @@ def _selected(writer: Writer[Any]) -> Iterator[str]:
 
 def _details(writer: Writer[Outcome]) -> Iterator[str]:
     outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
+    yield cutoff_sentence(writer)
     if found.positive is not None and (metrics := outcome.metrics.get("held_out")) is not None:
         at = outcome.classes.index(found.positive)
         rates = {
