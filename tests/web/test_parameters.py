@@ -24,7 +24,7 @@ def test_grids_take_pasted_cells_and_mark_their_own_faults(visit, tmp_path):
     on(page, "[data-size=variables]").to_have_value("3")
     paste(page, "common", "9\n2 4\n0 1")
     paste(page, "sample", "A\t7.2\t5.6\t1\nB\t6.3\t4.9\t-2")
-    on(page, "[value=mixture]").to_be_hidden()
+    on(page, "[name=method]:visible").to_have_count(4)
     corner = page.get_by_label("Covariance: all classes, mass, mass")
     for text, said in (("", "Type a number"), ("x", "'x' in the marked cell is not a number")):
         corner.fill(text)

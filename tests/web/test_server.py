@@ -157,5 +157,5 @@ def test_messages_name_controls_that_the_page_has():
     assert "“Predictors” boxes" in say(
         "error.bad_level_count", column="a", count=9, value=1, most=2
     )
-    own = [key.split("_", 1) for key in catalog("page") if re.match("(error|notice)_", key)]
+    own = [key.split("_", 1) for key in catalog("page") if re.match("(error|notice|report)_", key)]
     assert own and all(key in catalog(name) for name, key in own)

@@ -3,7 +3,7 @@
 import re
 
 import pandas as pd
-from browsing import analyse, classify, download, example, give, on, press, shows
+from browsing import analyse, choose_target, classify, download, example, give, on, press, shows
 from support import EXAMPLES, blob_table, read_json
 
 IRIS = pd.read_csv(EXAMPLES / "iris.csv")
@@ -76,8 +76,9 @@ def test_each_method_keeps_its_own_options_and_offers_what_can_work(visit):
 
 def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, tmp_path):
     page = example(visit(), "drought", more=True)
+    on(page, ".aside:visible").to_have_count(0)
     page.check("[value=fisher]")
-    shows(page, "[data-field=costs]", "a comparison does")
+    shows(page, "[data-field=costs] .aside", "a comparison does")
     page.get_by_label("1 → 2").fill("7/2")
     page.check("#stepwise")
     page.select_option("#balance", "undersample")
@@ -156,6 +157,28 @@ def test_a_file_dropped_on_the_form_replaces_its_table(visit):
     dropped = page.evaluate_handle(script, IRIS[::2].to_csv(index=False))
     page.dispatch_event("#form", "drop", {"dataTransfer": dropped})
     shows(page, "#class-counts", "setosa n = 25")
+
+
+def test_a_split_by_value_a_test_file_chosen_sections_and_an_export(visit, tmp_path):
+    page = visit()
+    give(page, "a.csv", IRIS[:120].assign(year=["old", "old", "new"] * 40))
+    choose_target(page, "Species")
+    page.click("#more summary")
+    on(page, "#cutoff").to_be_hidden()
+    page.select_option("#split", "year")
+    page.get_by_label("Its value in training rows").last.fill("old")
+    page.select_option("#sections", ["data", "performance"])
+    analyse(page)
+    on(page, "#report h2").to_have_text(
+        [re.compile(each) for each in ("Data", "Perf", "Predictions")]
+    )
+    assert "year=old" in download(page, "json", tmp_path).read_text(encoding="utf-8")
+    assert "FROM" in download(page, "sql", tmp_path).read_text(encoding="utf-8")
+    page.click("#change")
+    give(page, "later.csv", IRIS[120:], "#test")
+    shows(page, "#more-set", "Test file: later.csv")
+    on(page, "#split").to_be_hidden()
+    analyse(page, "later.csv")
 
 
 def test_automatic_choice_with_gaps_a_transform_and_a_category(visit):

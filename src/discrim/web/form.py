@@ -54,7 +54,7 @@ def described(translator: Translator) -> Json:
         },
         "commands": COMMAND_OPTIONS,
         "withParameters": _WITH_PARAMETERS,
-        "needRows": [name for name, each in METHODS.items() if each.gathers],
+        "needRows": [name for name, each in METHODS.items() if each.gathers or each().tunes],
         "groups": [[group, translator(f"option.group_{group}")] for group in groups],
     }
 

@@ -61,7 +61,9 @@ def verdict(model: Model, values: Sequence[str], translator: Translator) -> Json
     classes, rule, note = prediction.classes, model.rule, row[0, -1]
     predicted, *measures = row.row(0)[: 1 + len(classes)]
     remarks = [translator("page.atypical")] * bool(prediction.summary.atypical)
-    remarks += [note] * (note not in (None, translator("notice.row_atypical")))
+    semicolon, said = translator("report.semicolon"), translator("notice.row_atypical")
+    if notes := [each for each in (note or said).split(semicolon) if each != said]:
+        remarks.append(semicolon.join(notes))
     if None in measures:
         return {"predicted": None, "rows": [], "remarks": remarks}
     scores = np.array(measures) * (1 if rule.probabilistic else -1)
