@@ -6,9 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from discrim.core.given import given_moments
 from discrim.core.options import FILE, Option, number, options_of
+from discrim.core.rows import Schema
 from discrim.messages import DiscrimError, Translator, catalog
 from discrim.methods import METHODS
+from discrim.methods.method import Method
 from discrim.request import COMMAND_OPTIONS, OPTIONS, SECTIONS, Request
 from discrim.web.wording import Json
 
@@ -54,9 +59,19 @@ def described(translator: Translator) -> Json:
         },
         "commands": COMMAND_OPTIONS,
         "withParameters": _WITH_PARAMETERS,
-        "needRows": [name for name, each in METHODS.items() if each.gathers or each().tunes],
+        "needRows": [name for name, each in METHODS.items() if _needs_rows(each)],
         "groups": [[group, translator(f"option.group_{group}")] for group in groups],
     }
+
+
+def _needs_rows(method: type[Method]) -> bool:
+    if method.gathers:
+        return True
+    try:
+        method().fit(given_moments(Schema(["x", "y"], ["a", "b"]), np.eye(2), None, None), None)
+    except DiscrimError:
+        return True
+    return False
 
 
 def _own_options(method: str) -> dict[str, Option]:
