@@ -36,7 +36,7 @@ def test_grids_take_pasted_cells_and_mark_their_own_faults(visit, tmp_path):
     shows(page, "[data-field=parameters] .problem", "marked matrix is not positive definite")
     corner.fill("2")
     page.reload()
-    analyse(page, "given parameters")
+    analyse(page, "female")
     covariance, samples = [[9, 2, 0], [2, 4, 1], [0, 1, 2]], [[7.2, 5.6, 1], [6.3, 4.9, -2]]
     means = ([6, 5, 1], [8, 6, 0.5])
     densities = np.array([multivariate_normal(mean, covariance).pdf(samples) for mean in means])

@@ -109,6 +109,8 @@ def test_the_language_outlasts_back_and_keeps_a_typed_sample(visit):
     assert page.input_value("#sample-2") == "3/2"
     page.go_back()
     shows(page, "#report .lead", "验证准确率")
+    shows(page, "#report-predictions", "后验概率")
+    assert not re.search("predicted|validated|train", page.inner_text("#report-predictions table"))
 
 
 def test_a_verdict_explains_costs_and_warns_about_units(visit):

@@ -14,16 +14,11 @@ from discrim.core.rows import Schema
 from discrim.messages import DiscrimError, Translator, catalog
 from discrim.methods import METHODS
 from discrim.methods.method import Method
-from discrim.request import COMMAND_OPTIONS, OPTIONS, SECTIONS, Request
+from discrim.request import COMMAND_OPTIONS, OPTIONS, SECTIONS, WITH_PARAMETERS, Request
 from discrim.web.wording import Json
 
 # These hold the user's own words, which must stay as they are.
 _NAMES = ("text", "column", "columns", "label", "labels")
-_WITH_PARAMETERS = [
-    name
-    for name, each in OPTIONS.items()
-    if each.group in ("method", "decision") and name not in ("balance", "robust")
-]
 _KEYBOARD = str.maketrans("。⁄−", "./-")
 
 
@@ -58,7 +53,10 @@ def described(translator: Translator) -> Json:
             for method in METHODS
         },
         "commands": COMMAND_OPTIONS,
-        "withParameters": _WITH_PARAMETERS,
+        # Typed samples have no columns to choose, and their steps are always worked.
+        "withParameters": [
+            name for name in WITH_PARAMETERS if OPTIONS[name].group != "data" and name != "steps"
+        ],
         "needRows": [name for name, each in METHODS.items() if _needs_rows(each)],
         "groups": [[group, translator(f"option.group_{group}")] for group in groups],
     }
