@@ -125,6 +125,14 @@ def test_a_verdict_explains_costs_and_warns_about_units(visit):
     shows(page, "#verdict", "Check the units")
 
 
+def test_pointing_at_a_point_of_the_score_plot_names_its_row(visit):
+    page = example(visit(), "drought")
+    analyse(page)
+    point = page.locator(".plot i").last
+    point.hover()
+    assert "ow 15" in point.evaluate("each => getComputedStyle(each, '::after').content")
+
+
 def test_a_double_click_counts_once(visit):
     page, posted = example(visit()), []
     page.on("request", lambda sent: sent.method == "POST" and posted.append(sent.url))

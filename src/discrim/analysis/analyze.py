@@ -14,7 +14,7 @@ from discrim.analysis.casewise import Casewise, lists_every_row
 from discrim.analysis.classifier import Classifier
 from discrim.analysis.fitting import Fit, about_fit, fit_model, observations_of
 from discrim.analysis.from_parameters import from_parameters
-from discrim.analysis.model_tables import model_tables
+from discrim.analysis.model_tables import model_tables, whereabouts
 from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
@@ -109,6 +109,12 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
             worked = worked_steps(fit.prepared.moments, model.rule, example)
         except DiscrimError as error:
             skipped["steps"] = error.message
+    # Naming the plot's points is not worth another pass over streamed rows.
+    locate = (
+        partial(whereabouts, dataset.cases, observations.first_rows)
+        if dataset.cases.resident
+        else None
+    )
     return Analysis(
         **setup.about(request, dataset),
         method=model.recipe.method.title,
@@ -139,7 +145,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         holdout=fit.holdout,
         sample=sample,
         sampled=rows.count > significance.SAMPLED_ROWS,
-        plot=ScorePlot.of(fit, classifier.axes, summary, seed) if classifier.axes else None,
+        plot=ScorePlot.of(fit, classifier.axes, summary, seed, locate) if classifier.axes else None,
         normality_p_value=significance.normality_p_value(tables),
         criterion=next(filter(None, (step.criterion() for step in model.recipe.steps)), None),
         entered=selection.order_of_entry(fit),

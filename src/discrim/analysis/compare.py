@@ -133,6 +133,6 @@ def _disagreements(
     ][:LISTED_ROWS]
     columns = {"actual": actual[shown]} | dict(zip(scored, votes[:, shown], strict=True))
     classes = pl.Series(dataset.rows.schema.classes)
-    return whereabouts(dataset, positions[shown]).with_columns(
+    return whereabouts(dataset.cases, None, positions[shown]).with_columns(
         classes.gather(codes).alias(name) for name, codes in columns.items()
     ), len(differing)

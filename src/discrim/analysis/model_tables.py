@@ -15,6 +15,7 @@ from discrim.dataset.dataset import Dataset
 from discrim.evaluation.observations import Observations
 from discrim.evaluation.schemes import UNUSED
 from discrim.model.model import Model
+from discrim.runtime.parts import Parts
 from discrim.steps.select import Ranking, importance
 from discrim.steps.step import Training
 
@@ -63,15 +64,16 @@ def _fold_shares(fit: Fit, place: int) -> Floats:
     return np.asarray(np.mean([selected(*each) for each in folds], axis=0))
 
 
-def whereabouts(dataset: Dataset, positions: Ints) -> pl.DataFrame:
-    """Where these of the used rows lie in the user's files, in the same order."""
+def whereabouts(parts: Parts[Cases], first_rows: Ints | None, observed: Ints) -> pl.DataFrame:
+    """Where these observations lie in the user's files, in the same order."""
+    positions = observed if first_rows is None else first_rows[observed]
 
     def of_cases(cases: Cases) -> pl.DataFrame:
         used = np.flatnonzero(cases.used)
         here = np.flatnonzero((positions >= cases.start) & (positions < cases.start + len(used)))
         return cases.whereabouts(used[positions[here] - cases.start]).with_columns(_at=here)
 
-    return pl.concat(dataset.cases.map(of_cases)).sort("_at").drop("_at")
+    return pl.concat(parts.map(of_cases)).sort("_at").drop("_at")
 
 
 def _outliers(
@@ -81,8 +83,9 @@ def _outliers(
     if aside is None or not len(aside.positions):
         return {}
     order = np.argsort(-aside.ratios, kind="stable")
-    positions, firsts = aside.positions[order], observations.first_rows
-    table = whereabouts(dataset, positions if firsts is None else firsts[positions]).with_columns(
+    table = whereabouts(
+        dataset.cases, observations.first_rows, aside.positions[order]
+    ).with_columns(
         actual=pl.Series(schema.classes).gather(aside.codes[order]),
         ratio=aside.ratios[order],
         variable=pl.Series(schema.columns).gather(aside.columns[order]),

@@ -1,15 +1,17 @@
 """What the chart of canonical scores shows: points, spreads, and the rule's regions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from discrim.analysis.fitting import Fit
 from discrim.analysis.summary import Summary
 from discrim.analysis.tables.functions import reported_axes
 from discrim.core import decisions
-from discrim.core.arrays import Floats
+from discrim.core.arrays import Floats, Ints
 from discrim.core.canonical import Axes
 from discrim.core.given import given_moments
 from discrim.core.rows import Batch, Rows, Schema
@@ -21,6 +23,8 @@ from discrim.model.model import Model
 from discrim.rules.rule import Rule
 from discrim.steps.step import Training
 
+Locator = Callable[[Ints], pl.DataFrame]
+
 _FLATTERING_GAP, _FEW_ROWS_A_COLUMN, _MANY_COLUMNS, _FOLDS = 0.1, 3, 10, 5
 
 
@@ -31,10 +35,13 @@ class ScorePlot:
     rule: Rule
     axes: Axes
     sample: Batch  # On the rule's columns or, if there is a `refit`, on the model's.
+    locate: Locator | None  # Where rows lie in the user's files, by position.
     refit: Model | None = None  # To be fitted without each point, if training scores flatter.
 
     @staticmethod
-    def of(fit: Fit, axes: Axes, summary: Summary, seed: int) -> "ScorePlot":
+    def of(
+        fit: Fit, axes: Axes, summary: Summary, seed: int, locate: Locator | None
+    ) -> "ScorePlot":
         model, rows = fit.model, training_part(fit.subject.rows, fit.subject.holdout)
         gap = (summary.training_accuracy or 0) - (
             1 if summary.accuracy is None else summary.accuracy
@@ -44,8 +51,8 @@ class ScorePlot:
         pliable = columns > _MANY_COLUMNS or model.rule.has_feature_space
         flatter = rows.count < _FEW_ROWS_A_COLUMN * columns or (gap > _FLATTERING_GAP and pliable)
         if not flatter or rows.sizes.min() < 3:
-            return ScorePlot(model.rule, axes, fit.sample)
-        return ScorePlot(model.rule, axes, class_sample(rows, len(fit.sample), seed), model)
+            return ScorePlot(model.rule, axes, fit.sample, locate)
+        return ScorePlot(model.rule, axes, class_sample(rows, len(fit.sample), seed), locate, model)
 
     @cached_property
     def _held_out_scores(self) -> Floats | None:

@@ -1,8 +1,10 @@
 """The chart of canonical scores: a plane with regions, or one axis with histograms."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -11,7 +13,16 @@ from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
 from discrim.core.arrays import Floats, Ints
 from discrim.report.charts.captions import MOST_ELLIPSES
-from discrim.report.charts.style import GREY, INK, colour, dashes, hatch, marker, shortened
+from discrim.report.charts.style import (
+    GREY,
+    INK,
+    NamedPoints,
+    colour,
+    dashes,
+    hatch,
+    marker,
+    shortened,
+)
 from discrim.report.writer import Writer, percent
 
 _CHI2_95 = 5.991464547107979  # On two degrees of freedom.
@@ -43,7 +54,24 @@ def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int) -
         axes = figure.add_subplot(xlabel=titles[0], ylabel=titles[1])
         _plane(axes, scores, codes, centroids, plot.spreads)
         _name_centroids(axes, names, centroids, np.ptp(scores, axis=0).clip(1e-12))
+    if locate := plot.locate:
+        points = scores if len(titles) > 1 else np.column_stack([scores, _lanes(scores, codes)])
+        drawn = codes < len(names)
+        positions, labels = (
+            plot.sample.positions[drawn],
+            [outcome.classes[at] for at in codes[drawn]],
+        )
+        axes.add_artist(
+            NamedPoints(points[drawn], lambda: _described(writer, locate(positions), labels))
+        )
     if len(waiting):
+        rows, status = (
+            writer.frame("unlabelled").drop_nulls("score_1"),
+            writer.say("status_unlabelled"),
+        )
+        axes.add_artist(
+            NamedPoints(waiting, partial(_described, writer, rows, [status] * len(rows)))
+        )
         look: dict[str, Any] = {
             "color": INK,
             "markersize": 6 if len(waiting) < 100 else 3,
@@ -55,6 +83,20 @@ def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int) -
     if len(names) == len(outcome.classes) and plot.has_regions:
         _regions(axes, plot)
     figure.legend(handles=handles, loc="outside right upper", fontsize=8, handletextpad=0.2)
+
+
+def _described(writer: Writer[Analysis], rows: pl.DataFrame, classes: list[str]) -> list[str]:
+    parts = (
+        (each.get("file"), writer.say("row_number", number=each["row"]), each.get("id"), label)
+        for each, label in zip(rows.to_dicts(), classes, strict=True)
+    )
+    return [" · ".join(filter(None, each)) for each in parts]
+
+
+def _lanes(scores: Floats, codes: Ints) -> Floats:
+    """The points' heights: a lane for each class, with jitter if they would overlap."""
+    crowded = len(scores) > 30 or len(np.unique(scores)) < len(scores)
+    return codes + np.random.default_rng(0).uniform(-0.3, 0.3, len(scores)) * crowded
 
 
 def _unlabelled(writer: Writer[Analysis], functions: int) -> tuple[Floats, list[str]]:
@@ -157,8 +199,7 @@ def _line(
     figure.set_figheight(3.6)
     above, below = figure.subplots(2, sharex=True, height_ratios=(3, min(0.7 * lanes, 4)))
     edges = np.histogram_bin_edges(scores, int(np.clip(2 * np.sqrt(len(scores)), 8, 40)))
-    crowded = len(scores) > 30 or len(np.unique(scores)) < len(scores)
-    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(scores)) * crowded
+    heights = _lanes(scores, codes)
     for at, centroid in enumerate(centroids):
         counts = np.histogram(scores[codes == at], edges)[0]
         above.stairs(
@@ -170,7 +211,7 @@ def _line(
             hatch=hatch(at),
             linewidth=1,
         )
-        _dots(below, scores[codes == at], at + jitter[codes == at], at, len(scores))
+        _dots(below, scores[codes == at], heights[codes == at], at, len(scores))
         below.plot(
             centroid,
             at,

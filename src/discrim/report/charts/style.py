@@ -4,7 +4,7 @@ import io
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
@@ -14,7 +14,9 @@ from typing import Any
 import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
+from discrim.core.arrays import Floats
 from discrim.messages import printable
 from discrim.report.document import display_width
 
@@ -109,6 +111,22 @@ def styled() -> Iterator[None]:
 def new_figure() -> Iterator[Figure]:
     with styled():
         yield Figure(figsize=(6.4, 4.2), layout="constrained")
+
+
+class NamedPoints(Line2D):
+    """Points that HTML names when they are pointed at. Only then are the names worked out."""
+
+    def __init__(self, points: Floats, names: Callable[[], Sequence[str]]) -> None:
+        super().__init__(points[:, 0], points[:, 1], visible=False, in_layout=False)
+        self.names = names
+
+
+def hot_spots(figure: Figure) -> Iterator[tuple[str, float, float]]:
+    """Once it is drawn: each named point, with its shares of the way across and down."""
+    for points in figure.findobj(NamedPoints):
+        places = (points.get_transform() - figure.transFigure).transform(points.get_xydata())
+        for name, (x, y) in zip(points.names(), places.tolist(), strict=True):
+            yield name, x, 1 - y
 
 
 def image(figure: Figure, kind: str) -> bytes:

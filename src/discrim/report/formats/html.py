@@ -27,11 +27,13 @@ def _environment() -> jinja2.Environment:
     )
 
 
-def _embedded(chart: Chart) -> str:
-    from discrim.report.charts.style import image
+def _embedded(chart: Chart) -> tuple[str, list[tuple[str, float, float]]]:
+    """Its image, and its hot spots."""
+    from discrim.report.charts.style import hot_spots, image
 
     checkpoint()
-    return "data:image/svg+xml;base64," + base64.b64encode(image(chart.draw(), "svg")).decode()
+    drawn = base64.b64encode(image(figure := chart.draw(), "svg")).decode()
+    return f"data:image/svg+xml;base64,{drawn}", list(hot_spots(figure))
 
 
 def as_html(
@@ -47,7 +49,7 @@ def as_html(
         .render(
             document=for_reading(outcome, translator, previewed=previewed),
             translator=translator,
-            source=_embedded,
+            embedded=_embedded,
             panels=lambda table: table.panels(
                 [width + 3 for width in table.widths(wrapped=True)], _PAGE_CHARACTERS
             ),
