@@ -33,6 +33,7 @@ _STYLES = {
     "Heading 2": (12, True, "SimHei", 12, 6, False),
     "Caption": (10, True, "SimHei", 8, 3, True),
     "Table Text": (9, False, "SimSun", 1, 1, False),
+    "Small Table Text": (8, False, "SimSun", 1, 1, False),
     "Note": (9, False, "SimSun", 3, 4, False),
     "Lead": (12, True, "SimHei", 4, 8, False),
     "Equation": (10.5, False, "SimSun", 0, 4, False),
@@ -106,7 +107,7 @@ def _caption(file: Any, block: Table | Chart, bookmark: int) -> None:
     _field(paragraph, f"SEQ {name.replace(' ', '')} \\* ARABIC", block.label.removeprefix(name))
     paragraph._p.append(parse_xml(f"<w:bookmarkEnd {mark}/>"))
     paragraph.add_run(f"  {block.caption}")
-    paragraph.paragraph_format.keep_with_next = isinstance(block, Table)
+    paragraph.paragraph_format.keep_with_next = isinstance(block, Table) or bool(block.guide)
 
 
 def _blank(title: str) -> Any:
@@ -137,7 +138,7 @@ def _blank(title: str) -> Any:
         style.element.rPr.append(parse_xml(f'<w:lang {_W} w:val="en-GB" w:eastAsia="zh-CN"/>'))
         layout = style.paragraph_format
         layout.space_before, layout.space_after = Pt(before), Pt(after)
-        layout.line_spacing = 1.0 if name in ("Table Text", "Note") else 1.15
+        layout.line_spacing = 1.0 if size < 10 else 1.15
         if centred:
             layout.alignment = WD_ALIGN_PARAGRAPH.CENTER
     equation = file.styles["Equation"].paragraph_format

@@ -13,7 +13,7 @@ from discrim.report.document import Table
 _TEXT_WIDTH = 9070  # Twentieths of a point between A4's margins.
 _CHARACTER, _PADDING = 96, 190
 _KEPT_WHOLE = 22  # Rows. A longer table may break across pages, but not from its note.
-_SQUEEZE = 1.08  # Those two are this generous, so a table only just too wide still fits.
+_SQUEEZE = 1.12  # A table that is too wide by no more than this is set in smaller type.
 _W = nsdecls("w")
 _RULE = '<w:tcBorders><w:bottom w:val="single" w:sz="6" w:color="000000"/></w:tcBorders>'
 
@@ -45,7 +45,10 @@ def add_table(file: Any, table: Table, translator: Translator) -> None:
             f'<w:{side} w:val="single" w:sz="12" w:space="0" w:color="000000"/>'
             for side in ("top", "bottom")
         )
-        margins = "".join(f'<w:{side} w:w="70" w:type="dxa"/>' for side in ("left", "right"))
+        small = sum(widths[column] for column in columns) > _TEXT_WIDTH
+        margins = "".join(
+            f'<w:{side} w:w="{45 if small else 70}" w:type="dxa"/>' for side in ("left", "right")
+        )
         properties = (
             f'<w:tblPr><w:tblW w:w="{sum(sizes)}" w:type="dxa"/><w:jc w:val="center"/>'
             f'<w:tblBorders>{rules}</w:tblBorders><w:tblLayout w:type="fixed"/>'
@@ -53,6 +56,8 @@ def add_table(file: Any, table: Table, translator: Translator) -> None:
         )
         grid = "".join(f'<w:gridCol w:w="{size}"/>' for size in sizes)
         xml = f"<w:tbl {_W}>{properties}<w:tblGrid>{grid}</w:tblGrid>{''.join(rows)}</w:tbl>"
+        if small:
+            xml = xml.replace('<w:pStyle w:val="TableText"/>', '<w:pStyle w:val="SmallTableText"/>')
         file.element.body.sectPr.addprevious(parse_xml(xml))
 
 

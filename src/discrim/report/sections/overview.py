@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from discrim.analysis.results import Outcome
-from discrim.analysis.summary import Summary
+from discrim.analysis.results import Analysis, Outcome
 from discrim.messages import printable
 from discrim.report.document import Block, Paragraph
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders, number_text, percent
@@ -94,7 +93,7 @@ def _verdict(writer: Writer[Outcome]) -> str:
         else found.beats_baseline
     )
     verdict = "beats" if beats else "may_not_beat"
-    if found.expected_cost is None or _costs_are_errors(found):
+    if found.expected_cost is None or _costs_are_errors(writer.outcome):
         tied = _largest_is_tied(writer.outcome)
         guess = writer.say("guess_any" if tied else "guess_largest", label=found.largest_class)
         return writer.say(f"baseline_{verdict}", guess=guess, baseline=percent(found.baseline))
@@ -112,12 +111,13 @@ def _largest_is_tied(outcome: Outcome) -> bool:
     return len(leaders(outcome.classes, sizes[-1], "count")) != 1
 
 
-def _costs_are_errors(found: Summary) -> bool:
+def _costs_are_errors(outcome: Outcome) -> bool:
     """Whether the verdict on costs can be told as one on accuracy, as with equal classes."""
+    found = outcome.summary
     costs = [found.expected_cost or 0, found.baseline_cost or 0]
     rates = np.array([found.accuracy or 0, found.baseline or 0])
     agrees = found.beats_baseline == ((found.accuracy_low or 0) > rates[1])
-    return bool(agrees and np.allclose(costs, 1 - rates))
+    return bool(agrees and "costs" not in outcome.options and np.allclose(costs, 1 - rates))
 
 
 def _at_priors(writer: Writer[Outcome]) -> str:
@@ -176,5 +176,8 @@ def _details(writer: Writer[Outcome]) -> Iterator[str]:
             yield say("matter", variables=named)
         else:
             yield say("none_matter_of_many" if many else "none_matter")
+    if isinstance(outcome, Analysis) and outcome.criterion and outcome.variables:
+        # A backward search may take no step at all.
+        yield say("none_removed") * (not writer.has("stepwise"))
     if found.unlabelled and outcome.kind == "analyze":
         yield say("awaiting", count=found.unlabelled)
