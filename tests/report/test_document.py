@@ -95,6 +95,8 @@ def test_the_body_is_short_and_nothing_leaves_excel(iris, tmp_path):
     iris.save(tmp_path / "a.html")
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     assert page.index("Wilks&#39; lambda") < page.index("<details") < page.index("<b>Table A1</b>")
+    anchor = re.search(r'<a href="#(block-\d+)">Table A1</a>', page)[1]
+    assert re.search(rf'id="{anchor}">\s*<figcaption><b>Table A1<', page)
 
 
 def test_named_sections_come_whole_and_alone():

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -136,6 +138,20 @@ class Document:
     subtitle: str
     sections: Sequence[Section] = field(default_factory=list)
     appendix: Sequence[Section] = field(default_factory=list)
+
+    @cached_property
+    def anchors(self) -> dict[str, int]:
+        """A number of its own for the label of each table and chart."""
+        blocks = (block for each in (*self.sections, *self.appendix) for block in each.blocks)
+        labels = (block.label for block in blocks if not isinstance(block, Paragraph))
+        return {label: at for at, label in enumerate(filter(None, labels), 1)}
+
+    def citations(self, text: str) -> Iterator[tuple[str, int | None]]:
+        """The text in parts, each with its anchor if it names a table or a chart."""
+        labels = "|".join(map(re.escape, self.anchors))
+        for part in re.split(rf"({labels})(?!\d)", text) if labels else [text]:
+            if part:
+                yield part, self.anchors.get(part)
 
     def charts(self) -> Iterator[Chart]:
         return (

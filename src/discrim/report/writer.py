@@ -71,6 +71,7 @@ class Writer(Generic[Reported]):
     most_columns: int = 20
     most_listed: int = 20  # Of the user's rows.
     most_variables: int = 60
+    shaded: bool = False  # Whether tables show their cells' shades.
     plain: bool = False  # For a terminal: no charts, and equations in the variables' own names.
 
     @property

@@ -47,7 +47,8 @@ def as_html(
         _environment()
         .get_template(f"{template}.html")
         .render(
-            document=for_reading(outcome, translator, previewed=previewed),
+            document=for_reading(outcome, translator, previewed=previewed, shaded=True),
+            linked=template == "page",  # Elsewhere the address is not ours to change.
             translator=translator,
             embedded=_embedded,
             panels=lambda table: table.panels(

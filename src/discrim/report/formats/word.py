@@ -1,8 +1,6 @@
 """The document as a Word file: A4, with captions and citations that Word can renumber."""
 
 import io
-import re
-from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
@@ -18,7 +16,7 @@ from discrim.messages import Translator
 from discrim.report.arrange import MarkingOptions
 from discrim.report.build import for_reading
 from discrim.report.charts.style import image
-from discrim.report.document import Block, Chart, Paragraph, Table
+from discrim.report.document import Block, Chart, Document, Paragraph, Table
 from discrim.report.formats.word_tables import add_table
 
 _W = nsdecls("w")
@@ -46,28 +44,25 @@ def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
     file = _blank(document.title)
     file.add_paragraph(document.title, "Title")
     file.add_paragraph(document.subtitle, "Subtitle")
-    blocks = (each for part in (*document.sections, *document.appendix) for each in part.blocks)
-    labels = (each.label for each in blocks if not isinstance(each, Paragraph))
-    bookmarks = {label: at for at, label in enumerate(labels, 1)}
     for at, section in enumerate(document.sections, 1):
         file.add_heading(f"{at}  {section.title}", 1)
         for block in section.blocks:
-            _block(file, block, bookmarks, translator)
+            _block(file, block, document, translator)
     if document.appendix:
         heading = file.add_heading(translator("report.appendix"), 1)
         heading.paragraph_format.page_break_before = bool(document.sections)
     for at, section in enumerate(document.appendix, 1):
         file.add_heading(f"A.{at}  {section.title}", 2)
         for block in section.blocks:
-            _block(file, block, bookmarks, translator)
+            _block(file, block, document, translator)
     file.save(stream)
 
 
-def _block(file: Any, block: Block, bookmarks: Mapping[str, int], translator: Translator) -> None:
+def _block(file: Any, block: Block, document: Document, translator: Translator) -> None:
     if isinstance(block, Paragraph):
         paragraph = file.add_paragraph(style=_PARAGRAPHS.get(block.style))
         paragraph.paragraph_format.keep_with_next = block.text.endswith((":", "：")) or None
-        _citing(paragraph, block.text, bookmarks)
+        _citing(paragraph, block.text, document)
         return
     if isinstance(block, Chart):
         figure, holder = block.draw(), file.add_paragraph()
@@ -76,7 +71,7 @@ def _block(file: Any, block: Block, bookmarks: Mapping[str, int], translator: Tr
             io.BytesIO(image(figure, "png")), width=Cm(_CM_AN_INCH_DRAWN * figure.get_figwidth())
         )
         picture._inline.docPr.set("descr", block.caption)
-    _caption(file, block, bookmarks[block.label])
+    _caption(file, block, document.anchors[block.label])
     notes = [block.guide]
     if isinstance(block, Table):
         add_table(file, block, translator)
@@ -86,16 +81,15 @@ def _block(file: Any, block: Block, bookmarks: Mapping[str, int], translator: Tr
     if block.finding:
         paragraph = file.add_paragraph()
         paragraph.paragraph_format.space_before = Pt(4)
-        _citing(paragraph, block.finding, bookmarks)
+        _citing(paragraph, block.finding, document)
 
 
-def _citing(paragraph: Any, text: str, bookmarks: Mapping[str, int]) -> None:
+def _citing(paragraph: Any, text: str, document: Document) -> None:
     """Each table or figure that the text names becomes a cross-reference to its caption."""
-    pattern = "|".join(map(re.escape, bookmarks))
-    for at, part in enumerate(re.split(rf"({pattern})(?!\d)", text) if pattern else [text]):
-        if at % 2:
-            _field(paragraph, f"REF _Ref{bookmarks[part]} \\h", part)
-        elif part:
+    for part, anchor in document.citations(text):
+        if anchor:
+            _field(paragraph, f"REF _Ref{anchor} \\h", part)
+        else:
             paragraph.add_run(part)
 
 

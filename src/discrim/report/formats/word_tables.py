@@ -22,7 +22,8 @@ def add_table(file: Any, table: Table, translator: Translator) -> None:
     """Built as XML in one piece: python-docx takes seconds to fill a large table cell by cell."""
     widths = [width * _CHARACTER + _PADDING for width in table.widths(wrapped=True)]
     whole = [width * _CHARACTER + _PADDING for width in table.widths()]
-    for at, columns in enumerate(table.panels(widths, _SQUEEZE * _TEXT_WIDTH)):
+    panels = table.panels(widths, _SQUEEZE * _TEXT_WIDTH)
+    for at, columns in enumerate(panels):
         if at:
             file.add_paragraph(
                 translator("report.continued", label=table.label), "Note"
@@ -37,7 +38,9 @@ def add_table(file: Any, table: Table, translator: Translator) -> None:
                 [row[column].text for column in columns],
                 sizes,
                 right,
-                keep=len(table.rows) <= _KEPT_WHOLE or place == len(table.rows) - 1,
+                keep=len(table.rows) <= _KEPT_WHOLE
+                if place < len(table.rows) - 1
+                else columns is panels[-1],
             )
             for place, row in enumerate(table.rows)
         ]

@@ -24,7 +24,8 @@ def performance(writer: Writer[Prediction]) -> Iterator[Block]:
     # With many classes, the heat map takes the tables' place in the body.
     many = len(writer.outcome.classes) > _BRIEF_CLASSES
     yield from (_confusion(writer, sample, many) for sample in metrics)
-    yield captions.confusion(writer, _recall_finding(writer, headline) * many, appendix=not many)
+    if len(writer.outcome.classes) > 2 or not writer.shaded:  # Four shaded cells are a heat map.
+        yield captions.confusion(writer, _recall_finding(writer, headline) * many, not many)
     yield _overall(writer)
     yield from (_by_class(writer, sample, not many) for sample in metrics)
     yield _intervals(writer, headline)
