@@ -147,3 +147,12 @@ def test_a_cutoff_that_cannot_be_used_is_refused(classes, options, code):
     with pytest.raises(discrim.DiscrimError) as raised:
         discrim.analyze(blob_table(classes=classes), "y", cutoff=0.3, **options)
     assert raised.value.message.code == f"error.{code}"
+
+
+def test_naming_the_positive_class_draws_the_curves():
+    table = blob_table(classes=2, gap=0.5)
+    assert "calibration" not in discrim.analyze(table, "y").figures()
+    result = discrim.analyze(table, "y", positive="c1")
+    plot, benefit = result.figures()["calibration"].axes
+    close(plot.lines[1].get_ydata(), result.tables["calibration_curve"]["observed"])
+    close(benefit.lines[0].get_ydata(), result.tables["decision_curve"]["net_benefit"])

@@ -107,7 +107,8 @@ class Forecasts:
         def likelihood(coefficients: Floats) -> float:
             return float(self.weights @ log_expit(signs * (coefficients @ design + offsets)))
 
-        found = np.zeros(len(design))
+        # From 0, or from a last coefficient of 1, near which a slope usually ends.
+        found = max(np.zeros(len(design)), np.eye(len(design))[-1], key=likelihood)
         best = likelihood(found)
         for _ in range(_MOST_STEPS):
             misses = expit(-signs * (found @ design + offsets))

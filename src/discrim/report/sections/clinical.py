@@ -30,13 +30,17 @@ def worth(writer: Writer[Prediction]) -> Iterator[Block]:
     return _placed(writer, _worth(writer))
 
 
-def _placed(writer: Writer[Prediction], blocks: Iterator[Block]) -> Iterator[Block]:
-    """In the body for one who names a positive class or a cut-off, or brings other rows to test."""
+def _is_wanted(writer: Writer[Prediction]) -> bool:
+    """By one who names a positive class, a cut-off or this section, or brings rows to test."""
     outcome, request = writer.outcome, writer.outcome.request
     asked = request.positive or request.versus_rest or outcome.model.cutoff
-    wanted = asked or outcome.summary.validation in ("given", "new")
+    named = {"clinical", "all"}.intersection(request.sections or ())
+    return bool(asked or named or outcome.summary.validation in ("given", "new"))
+
+
+def _placed(writer: Writer[Prediction], blocks: Iterator[Block]) -> Iterator[Block]:
     for block in blocks:
-        yield block if wanted else replace(block, appendix=True, brief=False)
+        yield block if _is_wanted(writer) else replace(block, appendix=True, brief=False)
 
 
 def _worth(writer: Writer[Prediction]) -> Iterator[Block]:
@@ -47,8 +51,11 @@ def _worth(writer: Writer[Prediction]) -> Iterator[Block]:
     yield _calibration(writer)
     finding = _benefit(writer)
     if _smaller_class(writer) >= _LEAST_TO_DRAW and not writer.plain:
-        yield captions.chart(writer, "calibration", finding)
-        finding = ""
+        if _is_wanted(writer):
+            yield captions.chart(writer, "calibration", finding)
+            finding = ""
+        else:
+            yield Paragraph(writer.say("calibration_undrawn"), "note")
     styles = {"n": "count"} | dict.fromkeys(("predicted", "observed", "low", "high"), "unit")
     header = [
         writer.say(f"col_{name}") for name in ("count", "forecast", "observed", "low", "high")
