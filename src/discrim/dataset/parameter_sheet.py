@@ -53,6 +53,7 @@ class ParameterSheet:
     def read(source: Any, layout: Layout, name: str | None = None) -> ParameterSheet:
         # In a table of cases, a row called "mean" would be passed over as a total.
         table = open_table(source, replace(layout, skip_rows=layout.skip_rows or "none"), (), name)
+        table = replace(table, layout=replace(table.layout, skip_rows=layout.skip_rows))
         variables, lines = _lines(table)
         means = _by_name(lines, "mean")
         if len(means) < 2:

@@ -15,7 +15,7 @@ def draw(figure: Figure, writer: Writer[Prediction]) -> None:
     # Fixed margins: working them out would take as long as drawing.
     figure.set_layout_engine("none")
     _calibration(figure.add_axes((0.09, 0.15, 0.385, 0.77)), writer)
-    _decision_curve(figure.add_axes((0.6, 0.15, 0.385, 0.77)), writer)
+    _decision_curve(figure.add_axes((0.59, 0.15, 0.385, 0.77)), writer)
 
 
 def _calibration(axes: Axes, writer: Writer[Prediction]) -> None:
