@@ -188,7 +188,9 @@ def test_a_split_by_value_a_test_file_chosen_sections_and_an_export(visit, tmp_p
     give(page, "later.csv", IRIS[120:], "#test")
     shows(page, "#more-set", "Test file: later.csv")
     on(page, "#split").to_be_hidden()
-    analyse(page, "later.csv")
+    analyse(page)
+    tested = pd.read_csv(download(page, "predictions_csv", tmp_path))["role"] == "test"
+    assert tested.tolist() == [False] * 120 + [True] * 30
 
 
 def test_automatic_choice_with_gaps_a_transform_and_a_category(visit):
