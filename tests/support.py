@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+import discrim
+
 ROOT = Path(__file__).parent.parent
 DATA, EXAMPLES = ROOT / "tests" / "data", ROOT / "examples"
 DATASETS = ["iris", "wine", "sonar", "drought"]
@@ -62,3 +64,17 @@ def slow_posterior(X, y, new, pooling=1.0, shrinkage=0.0, priors=None):
         prior = len(group) / len(X) if priors is None else priors[at]
         scores.append(np.log(prior) - (distances + np.linalg.slogdet(covariance)[1]) / 2)
     return softmax(np.array(scores).T, axis=1)
+
+
+def one_of_each():
+    return [
+        discrim.LinearDiscriminant(),
+        discrim.QuadraticDiscriminant(),
+        discrim.QuadraticDiscriminant(pooling=0.3, shrinkage=0.3),
+        discrim.DistanceDiscriminant(),
+        discrim.FisherDiscriminant(),
+        discrim.DensityDiscriminant(),
+        discrim.DensityDiscriminant("neighbors"),
+        discrim.KernelFisherDiscriminant(),
+        discrim.EasyEnsembleDiscriminant(n_estimators=2),
+    ]

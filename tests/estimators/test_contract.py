@@ -8,21 +8,13 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import blobs, close, reference
+from support import blobs, close, one_of_each, reference
 
 import discrim
 from discrim import DiscrimError, LinearDiscriminant
 
 ESTIMATORS = [
-    LinearDiscriminant(),
-    discrim.QuadraticDiscriminant(),
-    discrim.QuadraticDiscriminant(pooling=0.3, shrinkage=0.3),
-    discrim.DistanceDiscriminant(),
-    discrim.FisherDiscriminant(),
-    discrim.DensityDiscriminant(),
-    discrim.DensityDiscriminant("neighbors"),
-    discrim.KernelFisherDiscriminant(),
-    discrim.EasyEnsembleDiscriminant(n_estimators=2),
+    *one_of_each(),
     LinearDiscriminant(robust=True),
     discrim.MixtureDiscriminant(),
     discrim.PLSDiscriminant(),

@@ -4,22 +4,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from support import blob_table, blobs, close, reference
+from support import blob_table, blobs, close, one_of_each, reference
 
 import discrim
 from discrim import DiscrimError, LinearDiscriminant
 
-ESTIMATORS = [
-    LinearDiscriminant(),
-    discrim.QuadraticDiscriminant(),
-    discrim.QuadraticDiscriminant(pooling=0.3, shrinkage=0.3),
-    discrim.DistanceDiscriminant(),
-    discrim.FisherDiscriminant(),
-    discrim.DensityDiscriminant(),
-    discrim.DensityDiscriminant("neighbors"),
-    discrim.KernelFisherDiscriminant(),
-    discrim.EasyEnsembleDiscriminant(n_estimators=2),
-]
+ESTIMATORS = one_of_each()
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])

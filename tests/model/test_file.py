@@ -3,21 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import DATA, blobs, close, read_json
+from support import DATA, blobs, close, one_of_each, read_json
 
 import discrim
 from discrim import DiscrimError, LinearDiscriminant
 
 ESTIMATORS = [
-    LinearDiscriminant(),
-    discrim.QuadraticDiscriminant(),
-    discrim.QuadraticDiscriminant(pooling=0.3, shrinkage=0.3),
-    discrim.DistanceDiscriminant(),
-    discrim.FisherDiscriminant(),
-    discrim.DensityDiscriminant(),
-    discrim.DensityDiscriminant("neighbors"),
-    discrim.KernelFisherDiscriminant(),
-    discrim.EasyEnsembleDiscriminant(n_estimators=2),
+    *one_of_each(),
     discrim.KernelFisherDiscriminant("laplacian", priors="equal", costs={0: {1: 9}}),
     discrim.QuadraticDiscriminant(robust=True),
     discrim.MixtureDiscriminant(3),
