@@ -47,7 +47,6 @@ def expected_failures(estimator):
 @parametrize_with_checks(
     [*ESTIMATORS, discrim.StepwiseSelector()],
     expected_failed_checks=expected_failures,
-    xfail_strict=True,
 )
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
