@@ -73,12 +73,18 @@ def device_of(X: Any) -> Device | None:
         return None
     if hasattr(X, "__array_namespace__"):
         return Device(X.__array_namespace__(), X.device)
-    return Device(import_module("sklearn.externals.array_api_compat").array_namespace(X), X.device)
+    try:
+        compatibility = import_module("sklearn.externals.array_api_compat")
+    except ImportError as error:
+        raise DiscrimError("needs_newer_scikit_learn") from error
+    return Device(compatibility.array_namespace(X), X.device)
 
 
 def in_place(X: Any) -> Any:
     """A stand-in for a matrix that is sparse, or on a device; or None."""
-    if type(X) is np.ndarray or getattr(X, "ndim", None) != 2 or not all(X.shape):
+    if type(X) is np.ndarray or not (hasattr(X, "tocsr") or is_on_device(X)):
+        return None
+    if X.ndim != 2 or not all(X.shape):
         return None
     if hasattr(X, "tocsr"):
         return SparseRows.of(X) if X.dtype.kind in "fiub" else None
