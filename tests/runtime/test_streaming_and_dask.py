@@ -2,6 +2,7 @@
 
 import errno
 import os
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import discrim
 from discrim.dataset import column_scan, dataset
 from discrim.evaluation import tally
 from discrim.runtime import progress
+from discrim.runtime.cluster import _Chain
 from discrim.tables import reading, text, typed
 from discrim.tables import table as table_module
 
@@ -279,3 +281,12 @@ def test_our_own_client_is_closed_even_after_a_refusal(client, tmp_path):
     with pytest.raises(discrim.DiscrimError):
         discrim.analyze(tmp_path / "t.csv", "x0", scheduler=address)
     assert open_clients() == before
+
+
+def test_a_worker_passes_on_its_functions_as_they_came():
+    pytest.importorskip("cloudpickle")
+    cache = {}
+    sent = pickle.dumps(_Chain([lambda part: cache.setdefault(part, 2 * part)]))
+    received = pickle.loads(sent)
+    assert received.on(21, [()]) == 42
+    assert pickle.dumps(received) == sent

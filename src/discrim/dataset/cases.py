@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -77,6 +77,10 @@ class Cases:
         if self.identifiers is not None:
             columns.append(self.identifiers.gather(rows).alias("id"))
         return pl.DataFrame(columns)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without its caches, which may grow while a worker sends it to another."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def slices(self, classes: int) -> Iterator[Cases]:
         """Short enough that a score for every class and row takes little memory."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib import import_module
@@ -84,8 +85,7 @@ class ClusterParts(Parts[T]):
 
     @staticmethod
     def sending(items: Sequence[R], connection: Connection) -> ClusterParts[R]:
-        """Under new keys each time: the scheduler may still be releasing a closed client's."""
-        return ClusterParts(lambda: list(map(_opaque, items)), len(items), connection)
+        return ClusterParts.delayed([_opaque(item) for item in items], connection)
 
     def close(self) -> None:
         self._connection.close()
@@ -140,13 +140,25 @@ class ClusterParts(Parts[T]):
 
 
 class _Chain:
-    def __init__(self, works: Sequence[Callable[..., Any]]) -> None:
-        self.works = works
+    """It is pickled once. A worker passes on those bytes, because pickling a rule that another
+    thread is using meets its caches as they grow, and Dask then waits for ever.
+    """
+
+    def __init__(self, works: Sequence[Callable[..., Any]], packed: bytes = b"") -> None:
+        self.works, self._packed = works, packed
+
+    def __reduce__(self) -> Any:
+        self._packed = self._packed or import_module("cloudpickle").dumps(self.works)
+        return _unpacked, (self._packed,)
 
     def on(self, part: Any, arguments: Sequence[Sequence[Any]]) -> Any:
         for work, beside in zip(self.works, arguments, strict=True):
             part = work(part, *beside)
         return part
+
+
+def _unpacked(packed: bytes) -> _Chain:
+    return _Chain(pickle.loads(packed), packed)
 
 
 def _opaque(item: object) -> Any:
