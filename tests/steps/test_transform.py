@@ -41,7 +41,7 @@ def test_zeros_and_negative_values_are_explained_and_equations_show_the_logarith
     result = discrim.analyze(table, "y", transform="log", stepwise=True, force="x0,x1")
     text = " ".join(result.text().split())
     assert "×ln(x0)" in text
-    assert "ln(x1 + 0.05)" in text
+    assert "×ln(x1 + 0.05)" in text
     assert "stay as they are: x2, x3" in text
     assert np.isfinite(result.model.predict_proba(table.assign(x0=0.0, x1=-3.0))).all()
 

@@ -100,7 +100,11 @@ def sum_blocks(
 ) -> tuple[Floats, Floats]:
     width, shift = anchors.shape[1], shift or partial(_shifted, label=task.label)
     sums, gram = np.zeros(anchors.shape), np.zeros((width, width))
-    for block in blocks_of(task.rows, block_rows(width)):
+    # Each wide product has its triangle mirrored and added up, which longer blocks do less often.
+    size = block_rows(width) * (
+        max(min(4, 1024 // width), 1) if width > _MOST_COMPILED_COLUMNS else 1
+    )
+    for block in blocks_of(task.rows, size):
         shifted = shift(batch, block, anchors, sums)
         if basis is not None:
             shifted = shifted @ basis

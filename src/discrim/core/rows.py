@@ -107,9 +107,11 @@ class Rows:
     may_compile: bool = False
 
     @staticmethod
-    def of(batch: Batch, schema: Schema) -> Rows:
+    def of(batch: Batch, schema: Schema, may_compile: bool = False) -> Rows:
         sizes = batch.sizes(len(schema.classes))
-        return Rows(Parts.of([batch]), schema, sizes, batch.weights is not None)
+        return Rows(
+            Parts.of([batch]), schema, sizes, batch.weights is not None, may_compile=may_compile
+        )
 
     @property
     def count(self) -> int:
@@ -161,6 +163,10 @@ def count_codes(codes: Ints, classes: int, weights: Floats | None = None) -> Flo
         return np.bincount(codes, weights, classes)
 
     def of_stretch(stretch: slice) -> Floats:
+        if weights is None and classes <= 16 and codes.itemsize == 1:  # Comparing bytes is quicker.
+            return np.array(
+                [np.count_nonzero(codes[stretch] == at) for at in range(classes)], np.intp
+            )
         total = np.zeros(classes, dtype=np.intp if weights is None else np.float64)
         for span in spans(stretch.start, stretch.stop, 1 << 16):
             total += np.bincount(codes[span], None if weights is None else weights[span], classes)

@@ -43,14 +43,18 @@ def encode(y: Any) -> tuple[Labels, Ints]:
 
         labels = column_or_1d(labels, warn=True)
     if labels.dtype.kind in "iub" and len(labels):
-        ranges = threads.gathered(
-            lambda span: (int(labels[span].min()), int(labels[span].max())),
-            spans(0, len(labels), THREADED_LABELS),
-        )
-        low, high = min(ranges)[0], max(high for _, high in ranges)
+        low, high = _extremes(labels)
         if high - low < _STRETCH and high < 1 << 62:
             return _small_integers(labels, low, high)
     return _objects(labels) if labels.dtype.kind == "O" else _sortable(labels)
+
+
+def _extremes(labels: Labels) -> tuple[int, int]:
+    if len(labels) <= THREADED_LABELS:
+        return int(labels.min()), int(labels.max())
+    parts = [labels[span] for span in spans(0, len(labels), THREADED_LABELS)]
+    lows, highs = zip(*threads.gathered(_extremes, parts), strict=True)
+    return min(lows), max(highs)
 
 
 def _small_integers(labels: Labels, low: int, high: int) -> tuple[Labels, Ints]:

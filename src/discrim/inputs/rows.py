@@ -40,8 +40,7 @@ def as_rows(
     check_alignment(X, y=y, sample_weight=sample_weight)
     matrix = None if dense else in_place(X)
     batch, classes = as_batch(as_matrix(X) if matrix is None else matrix, y, sample_weight, classes)
-    rows = Rows.of(batch, schema_of(X, batch.X.shape[1], classes))
-    return replace(rows, may_compile=True), classes
+    return Rows.of(batch, schema_of(X, batch.X.shape[1], classes), may_compile=True), classes
 
 
 def encoded_rows(

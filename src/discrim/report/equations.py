@@ -76,7 +76,8 @@ def _enclosed(name: str, indicators: set[str]) -> str:
     """So that a name is not read as part of the formula."""
     if name in indicators:
         return f"[{name}]"
-    return f"({name})" if re.search(r"^[\d.]|[\s=+−×*/-]", name) else name
+    outside = re.sub(r"\([^()]*\)$", "", name)  # As of ln(x + 1).
+    return f"({name})" if re.search(r"^[\d.]|[\s=+−×*/-]", outside) else name
 
 
 def equations(

@@ -117,15 +117,15 @@ def each(
 
     The fixed order makes sums repeatable, and only a few results wait at any time.
     """
+    if not parallel or _in_worker.get() or (isinstance(tasks, list) and len(tasks) <= 1):
+        for task in tasks:
+            take(work(task))
+        return
 
     def run(task: T) -> R:
         _in_worker.set(True)
         return work(task)
 
-    if not parallel or _in_worker.get() or (isinstance(tasks, list) and len(tasks) <= 1):
-        for task in tasks:
-            take(work(task))
-        return
     waiting: deque[Future[R]] = deque()
     with _limit.held() as threads:
         try:
