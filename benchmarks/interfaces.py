@@ -138,11 +138,11 @@ def page():
             timed(lambda: tab.select_option("#target", "y"), "#class-counts li")
             yield within("its analysis", timed(lambda: tab.click("#analyze"), "#report img"), 3)
 
-            file, sizes = tab.request.post(f"{address}api/examples/wine").json()["file"], []
+            file, sizes = tab.request.post(f"{address}api/examples/wine").json()["key"], []
             for seed in range(200):
                 asked = {
                     "kind": "analyze",
-                    "file": file,
+                    "files": {"data": file},
                     "options": {"target": "class", "seed": seed},
                 }
                 order = tab.request.post(f"{address}api/orders", data=asked).json()["order"]

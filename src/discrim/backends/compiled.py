@@ -7,7 +7,7 @@ from discrim.core.arrays import Floats, Ints
 from discrim.core.rows import Batch
 
 _RUN = 128  # Rows to a block, which lies by column so that products run along vectors.
-_TILE = 3
+_TILE, _AHEAD = 3, 64
 
 
 @njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator, unused-ignore]
@@ -55,8 +55,14 @@ def _add_rows(
     blocks: Floats,
     grams: Floats,
     filled: Ints,
-) -> None:
+) -> float:
+    touched = 0.0  # Returned only so that the compiler keeps the reads.
     for place in range(first, last):
+        if len(rows) and place % _AHEAD == 0:
+            # Scattered rows come from memory far sooner when they are asked for together.
+            for ahead in rows[place : place + _AHEAD]:
+                for column in range(0, X.shape[1], 8):
+                    touched += X[ahead, column]
         row = rows[place] if len(rows) else place
         code = codes[row]
         own = code if len(grams) > 1 else 0
@@ -72,6 +78,7 @@ def _add_rows(
             _add_products(_in_basis(blocks[own], bases, own), _RUN, grams[own])
     for own in range(len(grams)):
         _add_products(_in_basis(blocks[own], bases, own), filled[own], grams[own])
+    return touched
 
 
 @njit(nogil=True, cache=True)  # type: ignore[untyped-decorator, unused-ignore]

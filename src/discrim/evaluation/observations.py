@@ -27,6 +27,7 @@ from discrim.evaluation.scored import Scored, Validator
 from discrim.evaluation.validation import StoredScores
 from discrim.messages import DiscrimError, Message, notice
 from discrim.runtime.parts import Parts
+from discrim.runtime.threads import blas_at_rest
 
 _MOST_REGROUPED_ROWS, _MOST_REGROUPED_CELLS = 300_000, 20_000_000
 _MOST_SEARCHED_ROWS = 30_000
@@ -74,8 +75,9 @@ class Observations:
         found = Observations(rows, grouped, marking=marking)
         if independent or not rows.schema.columns:
             return found if grouped or tested else found._written_out()
-        search = CopySearch(rows)
-        exact, nearness = search.exact(), None if grouped else search.near()
+        with blas_at_rest():
+            search = CopySearch(rows)
+            exact, nearness = search.exact(), None if grouped else search.near()
         if tested:
             found = found._without_overlap(search.chance_ties(), nearness)
         if grouped:
