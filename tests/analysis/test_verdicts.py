@@ -146,3 +146,8 @@ def test_wide_noise_is_plotted_as_it_scores_when_held_out(tmp_path):
         assert (np.vstack(clouds).var(axis=0).sum() > 2 * within) == separated
     result.save(tmp_path / "r.html")
     assert "while it was held out" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_costly_mistake_that_was_never_made_does_not_sink_a_good_rule():
+    options = {"validate": "holdout", "priors": "equal", "costs": "virginica:versicolor=10"}
+    assert discrim.analyze(EXAMPLES / "iris.csv", "Species", **options).summary.beats_baseline

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from polars.testing import assert_frame_equal
 from scipy.stats import binomtest
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 from support import EXAMPLES, blob_table, blobs, close
@@ -219,3 +220,17 @@ def test_a_coarse_table_may_be_split_but_not_tested_on_itself():
     )
     with pytest.raises(discrim.DiscrimError, match="test rows"):
         discrim.analyze(rows, "y", test=rows[::-1])
+
+
+def test_counts_choose_the_reference_category_as_their_rows_would():
+    table = blob_table().assign(soil=["clay", "clay", "sand"] * 40, w=[1, 1, 5] * 40)
+    table["soil"], table["w"] = (
+        table[name].sample(frac=1, random_state=0).to_numpy() for name in ("soil", "w")
+    )
+    counted = discrim.analyze(table, "y", weights="w", categorical="soil").model
+    written = table.loc[table.index.repeat(table["w"])].drop(columns="w")
+    close(counted.coef_, discrim.analyze(written, "y", categorical="soil").model.coef_)
+    close(
+        clone(counted).fit(table.drop(columns=["y", "w"]), table["y"], table["w"]).coef_,
+        counted.coef_,
+    )

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim.core.arrays import Ints, Mask
+from discrim.core.arrays import Floats, Ints, Mask
 from discrim.messages import DiscrimError
 
 # No class or category is called any of these. NA, None and a dash may well be.
@@ -134,6 +134,10 @@ class Coded:
     def counts(self, rows: Mask) -> Counter[str]:
         counts = np.bincount(self.codes[rows] + 1, minlength=len(self.levels) + 1)[1:].tolist()
         return +Counter(dict(zip(self.levels, counts, strict=True)))
+
+    def totals(self, rows: Mask, weights: Floats) -> dict[str, float]:
+        totals = np.bincount(self.codes[rows] + 1, weights[rows], len(self.levels) + 1)[1:]
+        return dict(zip(self.levels, totals.tolist(), strict=True))
 
     def recoded(self, places: Mapping[str, int], unknown: int) -> Ints:
         table = np.array([*(places.get(level, unknown) for level in self.levels), -1])

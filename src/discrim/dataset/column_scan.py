@@ -128,6 +128,19 @@ class ColumnScan:
             total.update(cell_counts.labels[column])
         return total
 
+    def label_weights(self, column: str, target: str, weights: str) -> Counter[str]:
+        at, total = self.wanted.numbers.index(weights), Counter[str]()
+
+        def of_piece(cells: Cells) -> dict[str, float]:
+            values = cells.values[:, at]
+            return cells.labels[column].totals(
+                (cells.labels[target].codes >= 0) & (values > 0), values
+            )
+
+        for totals in self.cells.map(of_piece):
+            total.update(totals)
+        return total
+
     def cell(self, piece: int, row: int, column: str) -> str:
         return str(self.loaded(piece)[row, self.piece_names[piece][column]])
 

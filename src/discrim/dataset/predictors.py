@@ -91,7 +91,9 @@ class Choice:
         for name, kind in self.candidates.items():
             if name in self.named and kind == "category":
                 gaps = [*marks, *(labels[name][code] for code in self.missing.get(name, ()))]
-                found = levels_of(scan.labels(name), name, request.label_case, gaps)
+                weights = self.roles.get("weights")
+                totals = None if weights is None else scan.label_weights(name, target, weights)
+                found = levels_of(scan.labels(name), name, request.label_case, gaps, totals)
                 kind = ("empty", "constant", "number")[min(len(found), 2)]
                 levels |= {name: found} if kind == "number" else {}
             elif name not in self.named and kind in _MAYBE_NUMBERS:

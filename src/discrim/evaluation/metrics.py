@@ -14,9 +14,7 @@ from discrim.evaluation.intervals import Z, ratio, wilson
 from discrim.evaluation.tally import Tallier, Tally
 
 RATES = ("recall", "specificity", "precision", "f1", "fpr", "fnr", "fdr")
-# From a two-sided margin to a one-sided one with twice the variance. That is what held-out errors
-# have where a rule is useless, since every row also trains the rule for the others.
-_ONE_SIDED_DOUBLED = 1.6448536269514722 * 2**0.5 / Z
+_ONE_SIDED_Z = 1.6448536269514722
 
 
 @dataclass(frozen=True)
@@ -111,9 +109,14 @@ def metrics_of(
     # Each class's mean cost, as a share of its worst, has Wilson's limit. Their excesses add in
     # squares (Zou and Donner's MOVER), so that a class with no error still has its doubt.
     worst = costs.max(axis=1).clip(1e-300)
-    excess = worst * wilson((class_costs / worst).clip(0, 1), sizes["recall"])[1] - class_costs
+    # A useless rule's held-out errors have twice the binomial variance, since every row also trains
+    # the rule for the others. That is allowed for in full from a quarter of a constant's cost.
+    constant_costs = shares @ costs
+    reach = _ONE_SIDED_Z * np.sqrt(1 + np.fmin(ratio(4 * cost, constant_costs.min()), 1.0))
+    limits = wilson((class_costs / worst).clip(0, 1), sizes["recall"] * (Z / reach) ** 2)[1]
     margin = max(
-        np.sqrt(np.nansum((shares * excess) ** 2)), Z * np.nan_to_num(error(sums.costs, shares))
+        np.sqrt(np.nansum((shares * (worst * limits - class_costs)) ** 2)),
+        reach * np.nan_to_num(error(sums.costs, shares)),
     )
     at_priors = np.nan_to_num(ratio(shares, true))
     chance = float(ratio(true @ called, n**2))
@@ -125,8 +128,8 @@ def metrics_of(
         balanced_accuracy=rates["recall"].macro,
         kappa=float(ratio(accuracy - chance, 1 - chance)),
         expected_cost=cost,
-        expected_cost_high=cost + float(margin) * _ONE_SIDED_DOUBLED,
-        constant_costs=shares @ costs,
+        expected_cost_high=cost + float(margin),
+        constant_costs=constant_costs,
         accuracy_at_priors=float(hits @ at_priors),
         precision_at_priors=ratio(hits * at_priors, at_priors @ confusion),
         errors={

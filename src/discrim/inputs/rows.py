@@ -14,6 +14,7 @@ from discrim.core.weights import with_settled_weights
 from discrim.inputs.arrays import (
     as_batch,
     as_matrix,
+    as_weights,
     by_name,
     check_alignment,
     check_width,
@@ -60,8 +61,10 @@ def encoded_rows(
     levels = {}
     for name in categorical:
         coded = _coded(X, name)
+        there, weights = coded.codes >= 0, as_weights(sample_weight, len(coded.codes))
+        totals = None if weights is None else coded.totals(there, weights)
         levels[name] = levels_of(
-            coded.counts(coded.codes >= 0), name, preprocessing.get("label_case")
+            coded.counts(there), name, preprocessing.get("label_case"), (), totals
         )
     encoding = Encoding.of(names, levels)
     check_alignment(X, y=y, sample_weight=sample_weight)

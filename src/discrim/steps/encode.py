@@ -136,7 +136,11 @@ class Encoding:
 
 
 def levels_of(
-    counts: Counter[str], column: str, label_case: str | None, marks: Sequence[str] = ()
+    counts: Counter[str],
+    column: str,
+    label_case: str | None,
+    marks: Sequence[str] = (),
+    weights: Mapping[str, float] | None = None,
 ) -> list[str]:
     """A column's categories. The commonest comes first, as the reference, and gets no indicator."""
     gaps = set(meaning_nothing(list(counts), [*NO_LABEL, *marks], MISSING))
@@ -152,9 +156,9 @@ def levels_of(
             most=most,
             value=min(counts),
         )
-    totals: Counter[str] = Counter()
+    totals: dict[str, float] = {}
     for label, spelling in settle_case(counts, label_case, column).items():
-        totals[spelling] += counts[label]
+        totals[spelling] = totals.get(spelling, 0) + (weights or counts)[label]
     levels = ordered(totals)
     reference = max(levels, key=totals.__getitem__, default=None)
     return sorted(levels, key=lambda level: level != reference)
