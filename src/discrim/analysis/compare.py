@@ -55,9 +55,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
             records.append({"method": name})
             continue
         tallies = tally_rows(validator, rows, scheme.repeats, tallier)
-        assessment = Assessment(
-            tallies, tallier, subject.probabilistic, scheme.grouped, priors, costs
-        )
+        assessment = Assessment(tallies, tallier, subject.probabilistic, priors, costs)
         records.append(_record(name, assessment))
         scored[name] = validator.scored(rows.gather(), 0)
         if name == CHOOSER:

@@ -64,7 +64,6 @@ def prediction_of(model: Model, dataset: Dataset, request: Request) -> Predictio
             scoring.tallies,
             tallier,
             rule.probabilistic,
-            tallier.grouped,
             priors,
             judged_costs(model.recipe),
         )

@@ -26,15 +26,12 @@ class Assessment:
     tallies: Sequence[Tally]  # One for each repeat.
     tallier: Tallier
     probabilistic: bool
-    grouped: bool = False
     priors: Floats | None = None
     costs: Floats | None = None
 
     @staticmethod
     def of(subject: Subject, tallies: Sequence[Tally], tallier: Tallier) -> "Assessment":
-        return Assessment(
-            tallies, tallier, subject.probabilistic, tallier.grouped, subject.priors, subject.costs
-        )
+        return Assessment(tallies, tallier, subject.probabilistic, subject.priors, subject.costs)
 
     @cached_property
     def metrics(self) -> Metrics:

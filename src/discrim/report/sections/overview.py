@@ -87,12 +87,7 @@ def cutoff_sentence(writer: Writer[Outcome]) -> str:
 
 def _verdict(writer: Writer[Outcome]) -> str:
     found = writer.outcome.summary
-    beats = (
-        (found.accuracy_low or 0) > (found.baseline or 0)
-        if found.beats_baseline is None
-        else found.beats_baseline
-    )
-    verdict = "beats" if beats else "may_not_beat"
+    verdict = "beats" if found.beats_baseline else "may_not_beat"
     if found.expected_cost is None or _costs_are_errors(writer.outcome):
         tied = _largest_is_tied(writer.outcome)
         guess = writer.say("guess_any" if tied else "guess_largest", label=found.largest_class)
