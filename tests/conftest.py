@@ -1,4 +1,5 @@
 import pytest
+from threadpoolctl import threadpool_limits
 
 from discrim.cli.main import execute
 from discrim.messages import LANGUAGES, Message, Translator
@@ -37,3 +38,10 @@ def cli(capsys, tmp_path, monkeypatch):
         return captured.err if status else captured.out
 
     return run
+
+
+@pytest.fixture
+def one_thread():
+    """For bounds on memory: each thread has its own working set."""
+    with threadpool_limits(1):
+        yield

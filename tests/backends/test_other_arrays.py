@@ -175,7 +175,7 @@ def test_a_sparse_matrix_gives_the_dense_ones_results(rule, filled):
 
 
 @pytest.mark.parametrize("filled", [0.01, 0.08])
-def test_a_sparse_matrix_is_never_dense_whole(filled):
+def test_a_sparse_matrix_is_never_dense_whole(filled, one_thread):
     rng = np.random.default_rng(0)
     X = sparse.csr_array(
         rng.random((100_000, 200), np.float32) * (rng.random((100_000, 200), np.float32) < filled)

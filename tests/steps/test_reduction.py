@@ -55,7 +55,7 @@ def test_noise_scores_chance(steps):
     assert abs(np.mean([each.metrics.accuracy for each in found]) - 0.5) < 0.08
 
 
-def test_auto_finds_the_few_in_a_wide_table_with_no_square_matrix():
+def test_auto_finds_the_few_in_a_wide_table_with_no_square_matrix(one_thread):
     X, y = genes(400, 8000)
     tracemalloc.start()
     model = LinearDiscriminant(preprocessing={"select": "auto"}).fit(X[:100], y[:100])
