@@ -290,3 +290,23 @@ def test_a_worker_passes_on_its_functions_as_they_came():
     received = pickle.loads(sent)
     assert received.on(21, [()]) == 42
     assert pickle.dumps(received) == sent
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"weights": "w", "categorical": "soil"},
+        {"missing": "estimate", "folds": 2},
+        {"missing": "median", "transform": "log", "folds": 2},
+    ],
+    ids=str,
+)
+def test_a_scheduler_takes_steps_and_more_rows_than_are_sampled(options, client, tmp_path):
+    table = blob_table(7000, 4, gap=0.6).assign(w=np.arange(7000) % 2 + 0.5)
+    table["soil"] = np.where(np.arange(7000) % 5, "clay", "sand")
+    table.loc[::50, "x1"] = np.nan
+    table.to_parquet(tmp_path / "a.parquet")
+    found = discrim.analyze(
+        tmp_path / "a.parquet", "y", scheduler=client.scheduler.address, **options
+    )
+    close(found.summary.accuracy, discrim.analyze(table, "y", **options).summary.accuracy)

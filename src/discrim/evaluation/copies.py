@@ -93,29 +93,21 @@ class CopySearch:
     def __init__(self, rows: Rows) -> None:
         self._rows, self._classes = rows, len(rows.sizes)
         if rows.count <= _SAMPLED_ROWS:
-            self._spread = self._close = self._distinct(rows.gather())
+            self._spread = self._close = _distinct(rows.gather(), rows.sampling)
             return
         stride = rows.count // _SAMPLED_ROWS + 1
 
         def spaced(batch: Batch) -> Batch:
             return batch.take(np.arange(-batch.start % stride, len(batch), stride))
 
-        self._spread = self._distinct(Batch.joined(rows.batches.map(spaced).collect()))
+        self._spread = _distinct(Batch.joined(rows.batches.map(spaced).collect()), rows.sampling)
         self._close = collapsed(Batch.joined(self._region(rows, 1 / stride)))[0]
         if len(self._close) > 3 * _SAMPLED_ROWS:  # No box is small if most values are the same.
             self._close = self._close.take(np.sort(row_keys(self._close).argsort()[:_SAMPLED_ROWS]))
 
-    def _distinct(self, batch: Batch) -> Batch:
-        """With how many cases each stands for, as its weight."""
-        if batch.weights is not None:
-            batch = batch.take(batch.weights > 0)
-        return collapsed(
-            Batch(batch.X, batch.codes, None if self._rows.sampling else batch.weights)
-        )[0]
-
     def _region(self, rows: Rows, share: float) -> list[Batch]:
         """A random sample would part copies from each other. A box around a row keeps them."""
-        sample = self._spread
+        sample, sampling = self._spread, rows.sampling
         richness = _distinct_values(sample.X[:200])
         columns = np.argsort(-richness, kind="stable")
         columns = columns[: max(int((np.log(richness[columns]).cumsum() < 15).sum()), 1)]
@@ -133,7 +125,7 @@ class CopySearch:
             for at, column in enumerate(columns[1:], 1):
                 gaps = batch.X[chosen, column] - centres[batch.codes[chosen], at]
                 chosen = chosen[~(np.abs(gaps) > reach[at])]
-            distinct = self._distinct(batch.take(chosen))
+            distinct = _distinct(batch.take(chosen), sampling)
             return replace(distinct, weights=distinct.frequencies)
 
         return rows.batches.map(inside).collect()
@@ -237,6 +229,13 @@ def collapsed(batch: Batch) -> tuple[Batch, Ints]:
     return replace(
         batch.take(firsts), weights=np.bincount(places, batch.frequencies), index=None
     ), places
+
+
+def _distinct(batch: Batch, sampling: bool) -> Batch:
+    """With how many cases each stands for, as its weight."""
+    if batch.weights is not None:
+        batch = batch.take(batch.weights > 0)
+    return collapsed(Batch(batch.X, batch.codes, None if sampling else batch.weights))[0]
 
 
 def _distinct_values(X: Floats) -> Ints:

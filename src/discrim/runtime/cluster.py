@@ -38,6 +38,10 @@ class Connection:
         self._client: Any = None
         self.kept: dict[object, Sequence[Any]] = {}  # What the workers hold for us.
 
+    def __reduce__(self) -> Any:
+        """A function for the workers may close over its rows, but a client cannot be sent."""
+        return Connection, (self._address,)
+
     @property
     def client(self) -> Any:
         if self._address is not None and self._client is None:
