@@ -78,3 +78,17 @@ def one_of_each():
         discrim.KernelFisherDiscriminant(),
         discrim.EasyEnsembleDiscriminant(n_estimators=2),
     ]
+
+
+@cache
+def tables(name, **options):
+    return discrim.analyze(
+        EXAMPLES / f"{name}.csv", reference(name)[0]["class_column"], **options
+    ).tables
+
+
+def same(table, records, **names):
+    for ours, theirs in names.items():
+        np.testing.assert_allclose(
+            table[ours], [record[theirs] for record in records], rtol=1e-8, atol=1e-300
+        )

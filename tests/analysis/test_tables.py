@@ -1,26 +1,10 @@
 """Tests, coefficients, metrics and selection against R, SciPy and scikit-learn."""
 
-from functools import cache
-
 import numpy as np
 import pytest
-from support import DATA, DATASETS, EXAMPLES, blob_table, close, read_json, reference
+from support import DATA, DATASETS, EXAMPLES, blob_table, close, read_json, reference, same, tables
 
 import discrim
-
-
-@cache
-def tables(name, **options):
-    return discrim.analyze(
-        EXAMPLES / f"{name}.csv", reference(name)[0]["class_column"], **options
-    ).tables
-
-
-def same(table, records, **names):
-    for ours, theirs in names.items():
-        np.testing.assert_allclose(
-            table[ours], [record[theirs] for record in records], rtol=1e-8, atol=1e-300
-        )
 
 
 def matrix(table, layer, width):

@@ -1,25 +1,9 @@
-from functools import cache
-
 import numpy as np
 import pandas as pd
 import pytest
-from support import DATA, DATASETS, EXAMPLES, close, reference
+from support import DATA, DATASETS, close, reference, same, tables
 
 import discrim
-
-
-@cache
-def tables(name, **options):
-    return discrim.analyze(
-        EXAMPLES / f"{name}.csv", reference(name)[0]["class_column"], **options
-    ).tables
-
-
-def same(table, records, **names):
-    for ours, theirs in names.items():
-        np.testing.assert_allclose(
-            table[ours], [record[theirs] for record in records], rtol=1e-8, atol=1e-300
-        )
 
 
 @pytest.mark.parametrize("name", DATASETS)
