@@ -21,6 +21,7 @@ class QuadraticDiscriminant(NormalBayes):
         Moves each covariance toward the pooled one; 1 gives the linear rule.
     shrinkage : float from 0 to 1, or "auto"
         Then shrinks its correlations toward zero. "auto" chooses by cross-validation.
+        None is 0, or "auto" if a pooled rule would otherwise be singular.
     preprocessing
         As for `LinearDiscriminant`.
     robust : bool
@@ -42,7 +43,7 @@ class QuadraticDiscriminant(NormalBayes):
         priors: Priors = None,
         costs: Costs = None,
         pooling: float | str = 0.0,
-        shrinkage: float | str = 0.0,
+        shrinkage: float | str | None = None,
         preprocessing: Preprocessing = None,
         robust: bool = False,
     ) -> None:

@@ -1,6 +1,6 @@
 """Bayes' rule for normal classes, each with its own covariance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from discrim.core.arrays import Floats
 from discrim.core.moments import Moments
@@ -24,7 +24,7 @@ class Quadratic(Method):
 
     priors: Floats | None = priors_option()
     costs: Floats | None = costs_option()
-    shrinkage: float | str = option(AMOUNT, 0.0)
+    shrinkage: float | str | None = option(AMOUNT)  # None: only if pooling is not enough.
     pooling: float | str = option(AMOUNT, 0.0)
     robust: bool = robust_option()
 
@@ -37,8 +37,13 @@ class Quadratic(Method):
         return "auto" in (self.pooling, self.shrinkage)
 
     def build(self, moments: Moments, rows: Rows | None) -> QuadraticRule:
+        if self.shrinkage is None and self.pooling and rows is not None:
+            try:
+                return replace(self, shrinkage=0.0).build(moments, rows)
+            except DiscrimError:
+                return replace(self, shrinkage="auto").build(moments, rows)
         priors = self.class_priors(moments)
-        pooling, shrinkage = self.pooling, self.shrinkage
+        pooling, shrinkage = self.pooling, self.shrinkage or 0.0
         if isinstance(pooling, str) or isinstance(shrinkage, str):
             if rows is None:
                 raise DiscrimError("auto_needs_rows")
@@ -55,8 +60,12 @@ class Quadratic(Method):
         )
 
     def remarks(self, rule: Rule) -> list[Message]:
-        chosen = self.tunes and rule.state.pooling is not None
-        return [notice("tuned", **vars(rule.state))] * chosen + super().remarks(rule)
+        state, found = rule.state, []
+        if self.tunes and state.pooling is not None:
+            found.append(notice("tuned", **vars(state)))
+        if self.shrinkage is None and state.shrinkage:
+            found.append(notice("pooled_singular", amount=state.shrinkage))
+        return found + super().remarks(rule)
 
     def tried(self, trial: Trial) -> list[Tried]:
         if trial.width > min(_MOST_TRIED_COLUMNS, len(trial.batch)):
