@@ -25,6 +25,7 @@ MODELS = {
     "pls": {"method": "pls", "components": 2},
     "log": {"transform": "log", "missing": "half-minimum"},
     "ranks": {"transform": "ranks", "missing": "median", "method": "quadratic"},
+    "power": {"transform": "power", "missing": "median"},
     "snv": {"transform": "snv", "pca": 3},
     "selected": {"select": 3, "stepwise": True},
     "smote": {"balance": "smote"},
@@ -38,6 +39,7 @@ def table():
     rows = blob_table(600, 4)
     rows["x0"] = np.exp(rows["x0"])
     rows["x1"] = (rows["x1"] - rows["x1"].quantile(0.1)).clip(0).round(1)
+    rows["x2"] = np.square(rows["x2"] - rows["x2"].min())
     rows["kind"] = np.random.default_rng(0).choice(["a", "b", "c"], len(rows))
     return rows
 

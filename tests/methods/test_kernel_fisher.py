@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
-from sklearn.datasets import make_circles
+from sklearn.base import clone
+from sklearn.datasets import make_circles, make_moons
 from sklearn.kernel_approximation import Nystroem
 from sklearn.preprocessing import StandardScaler
-from support import blobs, close, reference
+from support import blob_table, blobs, close, reference
 
 import discrim
 from discrim import (
     KernelFisherDiscriminant,
 )
+from discrim.rules import kernel_ridge
 
 
 def test_a_linear_kernel_is_fishers_rule():
@@ -30,9 +32,9 @@ def test_kernels_separate_rings_in_any_units(kernel, rows):
     assert KernelFisherDiscriminant(kernel).fit(X[:rows], y[:rows]).score(X[rows:], y[rows:]) > 0.99
 
 
-def slow_eigenvalues(X, y, kernel="rbf", gamma=None, degree=3, ridge=None, landmarks=None):
+def slow_eigenvalues(X, y, kernel="rbf", gamma=None, degree=3, ridge=None, landmarks=None, by=1.0):
     """Fisher's problem, with a ridge, on explicit features from scikit-learn's kernels."""
-    Z = StandardScaler().fit_transform(X)
+    Z = StandardScaler().fit_transform(X) * by
     basis = Z if landmarks is None else landmarks
     shape = {"gamma": gamma} | ({"degree": degree} if kernel == "polynomial" else {})
     features = Nystroem(kernel, n_components=len(basis), **shape).fit(basis).transform(Z)
@@ -128,3 +130,50 @@ def test_many_classes_along_a_line_are_not_read_from_leaving_rows_out():
     X = y[:, None] + 0.35 * rng.normal(size=(1400, 1))
     model = KernelFisherDiscriminant().fit(X[:140], y[:140])
     assert model.score(X[140:], y[140:]) > 0.82
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
+def test_relevance_finds_two_columns_among_twenty(kernel):
+    X = np.random.default_rng(0).normal(size=(1400, 20))
+    X[:, :2], y = make_moons(1400, noise=0.15, random_state=0)
+    plain, scaled = (
+        KernelFisherDiscriminant(kernel, relevance=each).fit(X[:400], y[:400])
+        for each in (False, True)
+    )
+    assert scaled.relevance_[:2].min() > 4 * scaled.relevance_[2:].max()
+    assert scaled.score(X[400:], y[400:]) > max(plain.score(X[400:], y[400:]) + 0.01, 0.97)
+
+
+def test_relevance_is_a_scale_for_the_standardized_columns():
+    X, y = blobs(60)
+    model = KernelFisherDiscriminant(relevance=True).fit(X, y)
+    expected = slow_eigenvalues(X, y, gamma=model.gamma_, ridge=model.ridge_, by=model.relevance_)
+    close(model.eigenvalues_, expected, 1e-6)
+    close(np.square(model.relevance_).mean(), 1.0)
+    close(clone(model).fit(X * [1e5, 1, 1e-5, 3] + 7, y).relevance_, model.relevance_, 1e-5)
+
+
+def test_relevance_is_reported_and_needs_a_kernel_with_a_width():
+    table = blob_table(300, 3, gap=2.0).assign(x3=np.random.default_rng(1).normal(size=300))
+    result = discrim.analyze(table, "y", method="kernel-fisher", relevance=True, folds=2)
+    assert result.tables["importance"].sort("relevance")["variable"][0] == "x3"
+    assert "Relevance" in result.text() and "相关度" in result.text("zh")
+    with pytest.raises(discrim.DiscrimError, match="relevance"):
+        KernelFisherDiscriminant("polynomial", relevance=True).fit(*blobs())
+
+
+def test_further_landmarks_lie_near_the_boundary():
+    X = np.random.default_rng(0).uniform(-1, 1, (3000, 2))
+    model = KernelFisherDiscriminant(landmarks=400).fit(X, X[:, 0] > 0)
+    near = np.abs(model._rule.state.landmarks[:, 0]) < 0.1 * np.sqrt(3)  # A tenth of the rows.
+    assert len(near) == 400 and near.mean() > 0.14  # An even draw passes this once in 200.
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
+@pytest.mark.parametrize("step", [1e-9, 1.0])
+def test_choosing_in_single_precision_changes_little(kernel, step, monkeypatch):
+    X, y = rings(1500, 0)
+    X, model = (3 * X / step).round(), KernelFisherDiscriminant(kernel, landmarks=200)
+    quick = model.fit(X, y).predict_proba(X)
+    monkeypatch.setattr(kernel_ridge, "_TALL", np.inf)
+    assert np.abs(quick - model.fit(X, y).predict_proba(X)).max() < 1e-3

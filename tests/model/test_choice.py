@@ -22,8 +22,9 @@ def test_the_choice_follows_the_data():
     normal = rng.normal(size=(300, 5))
     assert AutoDiscriminant().fit(normal + y[:, None], y).choice_ == {"method": "linear"}
     assert AutoDiscriminant().fit(normal * (1 + y[:, None]), y).choice_["method"] == "quadratic"
-    skewed = AutoDiscriminant().fit(np.exp(3 * (normal + y[:, None])), y).choice_
-    assert (skewed["method"], skewed["transform"]) == ("linear", "ranks")
+    for bend, transform in ((np.exp, "power"), (np.sinh, "ranks")):
+        bent = AutoDiscriminant().fit(bend(3 * (normal + y[:, None])), y).choice_
+        assert (bent["method"], bent["transform"]) == ("linear", transform)
     wide = rng.normal(size=(80, 1500)) + 2 * np.outer(y[:80], np.arange(1500) < 3)
     assert AutoDiscriminant().fit(wide, y[:80]).choice_["select"] <= 10
 
@@ -40,15 +41,53 @@ def test_costs_and_priors_guide_it_and_reach_the_rule():
         assert model.candidates_[0]["loss"] != plain.candidates_[0]["loss"]
 
 
-def test_the_printed_command_fits_the_same_rule(cli):
-    moons().to_csv("moons.csv", index=False)
-    text = cli("analyze", "moons.csv", "--target", "y", "--method", "auto", "--save", "a.json")
-    assert "against the linear rule's" in text
+def moons_among_noise():
+    return moons().join(
+        pd.DataFrame(np.random.default_rng(0).normal(size=(200, 12))).add_prefix("x")
+    )
+
+
+def sizes_with_slips():
+    """The classes differ only in shape, which a few values typed too large hide."""
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    X = (
+        rng.uniform(10, 30, (200, 1))
+        + 0.02 * rng.normal(size=(200, 3))
+        + np.outer(y, [0.1, 0, -0.1])
+    )
+    X[np.arange(9), np.arange(9) % 3] *= 10
+    return pd.DataFrame(X).add_prefix("x").assign(y=y)
+
+
+def spectra_of_unequal_spread():
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    peaks = rng.normal(size=(200, 16)) * np.where(y[:, None] == np.arange(16) % 2, 1.0, 0.4)
+    X = peaks * np.geomspace(8, 1, 16) @ rng.normal(size=(16, 150)) + 0.1 * rng.normal(
+        size=(200, 150)
+    )
+    return pd.DataFrame(X).add_prefix("x").assign(y=y)
+
+
+@pytest.mark.parametrize(
+    ("make", "option"),
+    [
+        (moons, "gamma"),
+        (moons_among_noise, "relevance"),
+        (sizes_with_slips, "robust"),
+        (spectra_of_unequal_spread, "pca"),
+    ],
+)
+def test_the_printed_command_fits_the_same_rule(make, option, cli):
+    (table := make()).to_csv("t.csv", index=False)
+    asked = ["--target", "y", "--method", "auto", "--folds", "2", "--repeats", "1"]
+    text = cli("analyze", "t.csv", *asked, "--save", "a.json", "--out", "a.html", "--lang", "en")
+    assert "against the linear rule's" in " ".join(text.split())
     (line,) = [line for line in text.splitlines() if line.strip().startswith("discrim analyze")]
     cli(*shlex.split(line)[1:], "--save", "b.json")
     chosen, direct = discrim.load("a.json"), discrim.load("b.json")
     assert type(chosen) is AutoDiscriminant and type(direct) is not AutoDiscriminant
-    close(chosen.predict_proba(moons()), direct.predict_proba(moons()))
+    assert option in chosen.choice_
+    close(chosen.predict_proba(table), direct.predict_proba(table))
 
 
 def test_it_takes_gaps_text_and_tiny_classes():

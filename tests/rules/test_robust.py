@@ -64,3 +64,21 @@ def test_the_report_names_the_row_and_the_variable():
     ]
     assert "set aside as outliers: 1" in result.text() and "剔除" in result.text("zh")
     assert result.summary.validation == "kfold"
+
+
+@pytest.mark.parametrize("kind", RULES)
+def test_slips_in_a_grade_are_found_and_amounts_that_are_mostly_zero_are_kept(kind):
+    rng, (X, y) = np.random.default_rng(0), blobs(600, 2)
+    grade = np.where(rng.random(600) < 0.7, 3.0, np.where(rng.random(600) < 0.1 + 0.4 * y, 4, 2))
+    amount = np.exp(2 * rng.normal(size=600)) * (rng.random(600) < 0.3)
+    grade[:12] *= 10
+    model = kind(robust=True).fit(np.column_stack([X, grade, amount]), y)
+    assert model.outliers_.tolist() == list(range(12))
+
+
+def test_rows_stay_if_the_rule_cannot_be_fitted_without_them():
+    X, y = blobs(90)
+    X[y == 0, 3] = 0.0
+    X[np.flatnonzero(y == 0)[0]] = 40.0
+    robust, plain = (QuadraticDiscriminant(robust=each).fit(X, y) for each in (True, False))
+    close(robust.predict_proba(X), plain.predict_proba(X))

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.datasets import load_digits
 from support import blob_table, blobs, close, slow_posterior
@@ -14,6 +15,9 @@ from discrim import (
     LinearDiscriminant,
     QuadraticDiscriminant,
 )
+from discrim.core.rows import Batch, Rows, Schema
+from discrim.rules.shrinkage import left_out_densities, tried_without_each_row
+from discrim.rules.trial import Trial
 
 SHAPES = [(120, 6), (30, 80)]
 
@@ -135,3 +139,52 @@ def test_the_tuned_quadratic_rule_reads_digits():
 
 def test_one_fold_of_a_large_table_still_finds_a_small_amount():
     assert LinearDiscriminant().fit(*spectra(650, 1, 640)).score(*spectra(1000, 0, 640)) > 0.95
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_leaving_each_row_out_equals_refits_at_the_same_scale(shape):
+    X, y = blobs(*shape)
+    schema = Schema([f"x{at}" for at in range(shape[1])], list("abc"))
+    trial = Trial.of(Rows.of(Batch(X, y, np.linspace(0.5, 1.5, len(y))), schema), np.ones(3))
+    X, y, weights = trial.batch.X, trial.batch.codes, trial.batch.weights
+    dof = weights.sum() - 3
+
+    def estimates(weights):
+        means = np.array([np.average(X, 0, weights * (y == label)) for label in range(3)])
+        return means, (X - means[y]).T * weights @ (X - means[y]) / dof
+
+    target = np.diag(estimates(weights)[1].diagonal())
+    found = left_out_densities(trial, [0.3])[0]
+    for row in range(0, len(y), 7):
+        means, covariance = estimates(weights * (np.arange(len(y)) != row))
+        gaps = X[row] - means
+        distances = (gaps @ np.linalg.inv(0.7 * covariance + 0.3 * target) * gaps).sum(axis=1)
+        close(found[:, row], -distances / 2, 1e-7)
+
+
+@pytest.mark.parametrize("columns", [10, 280, 5000])
+def test_the_linear_candidate_scores_noise_at_chance(columns):
+    rng, y = np.random.default_rng(0), np.arange(30) % 2
+    schema, found = Schema([f"x{at}" for at in range(columns)], list("ab")), []
+    for X in rng.normal(size=(60, 30, columns)):
+        trial = Trial.of(Rows.of(Batch(X, y), schema), np.full(2, 0.5))
+        found.append(tried_without_each_row(trial, [0.5])[0].accuracy)
+    assert abs(np.mean(found) - 0.5) < 0.05
+
+
+@pytest.mark.parametrize("pooling", [0.5, "auto"])
+@pytest.mark.parametrize("shape", [(30, 80), (120, 6)], ids=["wide", "separating"])
+def test_a_pooled_rule_shrinks_only_if_it_must(pooling, shape):
+    X, y = blobs(*shape)
+    X[:, 0] = y == 0
+    model = QuadraticDiscriminant(pooling=pooling).fit(X, y)
+    assert model.shrinkage_ > 0 and model.score(X, y) > 0.8
+    close(
+        model.predict_proba(X), clone(model).set_params(shrinkage="auto").fit(X, y).predict_proba(X)
+    )
+    assert clone(model).fit(X[:, 1:4], y).shrinkage_ == 0
+    with pytest.raises(discrim.DiscrimError):
+        QuadraticDiscriminant(pooling=pooling, shrinkage=0).fit(X, y)
+    table = pd.DataFrame(X).add_prefix("x").assign(y=y)
+    options = {"method": "quadratic", "pooling": pooling, "folds": 2}
+    assert "Pooling left a covariance singular" in discrim.analyze(table, "y", **options).text()

@@ -84,3 +84,16 @@ def test_pca_estimates_a_gap_only_where_gaps_are_allowed():
 def test_more_than_the_columns_is_refused(name):
     with pytest.raises(discrim.DiscrimError, match="at most 4"):
         discrim.analyze(blob_table(), "y", **{name: 5})
+
+
+@pytest.mark.parametrize("step", ["select", "pca"])
+@pytest.mark.parametrize("stakes", [{"priors": [0.5, 0.5, 0]}, {"costs": {2: {0: 0, 1: 0}}}])
+def test_an_automatic_count_serves_the_classes_that_matter(step, stakes):
+    """Five columns set the first class apart; the last class needs a sixth, and a weak one."""
+    rng, y = np.random.default_rng(0), np.arange(900) % 3
+    X = rng.normal(size=(900, 12))
+    X[:, :5] = 0.3 * X[:, :5] + 6 * (y == 0)[:, None]
+    X[:, 5] += 2 * (y == 2)
+    model = LinearDiscriminant(preprocessing={step: "auto"})
+    plain = model.fit(X, y)._rule.moments.width
+    assert model.set_params(**stakes).fit(X, y)._rule.moments.width == 1 < plain

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm, rankdata, zscore
 from support import blob_table, blobs, close
@@ -24,9 +25,12 @@ def test_a_transform_equals_fitting_the_transformed_rows(transform, tmp_path):
     close(discrim.load(tmp_path / "m.json").predict_proba(np.hstack([X, flag])), expected)
 
 
-@pytest.mark.parametrize("options", [{"transform": "ranks"}, {"missing": "median"}])
+@pytest.mark.parametrize(
+    "options", [{"transform": "ranks"}, {"transform": "power"}, {"missing": "median"}]
+)
 def test_counts_equal_the_rows_written_out(options):
     X, y = blobs(60)
+    X[:, 0] = np.exp(X[:, 0])
     counts = np.arange(60) % 3
     if "missing" in options:
         X[::7, 1] = np.nan
@@ -54,3 +58,24 @@ def test_skewed_columns_get_a_suggestion_that_helps():
     assert 'transform="log"' in plain.text()
     assert "skewed" not in logged.text()
     assert logged.summary.accuracy > plain.summary.accuracy + 0.05
+
+
+def test_each_skewed_column_takes_the_power_that_makes_it_symmetric():
+    X, y = blobs(400, 6, gap=0.1)
+    X = zscore(X).clip(-2.4)
+    counts = np.floor(np.exp(1.5 * X[:, 5]) * 4)
+    raw = [
+        np.exp(X[:, 0]),
+        (X[:, 1] + 2.5) ** 2,
+        X[:, 2] + 9,
+        np.exp(X[:, 3]) - 1,
+        99 - np.exp(X[:, 4]),
+    ]
+    changed = np.column_stack([X[:, 0], X[:, 1], *raw[2:], np.log(counts + 0.5)])
+    table = pd.DataFrame(np.column_stack([*raw, counts])).add_prefix("x").assign(y=y)
+    result = discrim.analyze(table, "y", transform="power")
+    names = result.tables["univariate"]["variable"].to_list()
+    assert names == ["ln(x0)", "sqrt(x1)", "x2", "x3", "x4", "ln(x5 + 0.5)"]
+    expected = discrim.LinearDiscriminant().fit(changed, y).predict_proba(changed)
+    close(result.model.predict_proba(table), expected)
+    assert np.isfinite(result.model.predict_proba(table.assign(x0=-1.0, x1=-3.0))).all()

@@ -50,15 +50,16 @@ def candidate_table(model: Model) -> dict[str, pl.DataFrame]:
 def _fold_shares(fit: Fit, place: int) -> Floats:
     """How often the validation's training parts select each column, by the step at `place`."""
     rows, scheme, width = fit.subject.rows, fit.scheme, fit.described.moments.width
+    recipe = fit.model.recipe
     if scheme is None:
         return np.full(width, np.nan)
 
     def selected(repeat: int, fold: int) -> Floats:
         part = rows.where(lambda batch: ~np.isin(scheme.assign(batch, repeat), (fold, UNUSED)))
         data = Training(rows.holding(part.gather()) if rows.batches.resident else part, False)
-        for step in fit.model.recipe.steps[:place]:
-            data = step.for_folds().fit(data).training(data)
-        return np.isin(np.arange(width), vars(fit.model.recipe.steps[place].fit(data))["columns"])
+        for step in recipe.steps[:place]:
+            data = recipe.fitted(step.for_folds(), data).training(data)
+        return np.isin(np.arange(width), vars(recipe.fitted(recipe.steps[place], data))["columns"])
 
     folds = islice(product(range(scheme.repeats), range(scheme.folds)), _MOST_COUNTED_FOLDS)
     return np.asarray(np.mean([selected(*each) for each in folds], axis=0))

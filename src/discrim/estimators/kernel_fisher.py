@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from discrim.core.arrays import Floats
 from discrim.estimators.abilities import Distances, Posteriors, Projecting
 from discrim.estimators.base import Costs, Preprocessing, Priors
 from discrim.methods.kernel_fisher import KernelFisher
@@ -26,10 +27,13 @@ class KernelFisherDiscriminant(Projecting, Posteriors, Distances):
         Added to the within-class covariance, as a share of the total variance in the feature
         space. None chooses it by leave-one-out.
     landmarks : int
-        With more rows than this, the feature space is spanned by a sample of them (Nyström).
+        With more rows than this, the feature space is spanned by a sample of them (Nyström),
+        which favours rows near the boundaries.
     n_components : int, or a share of the discriminating power
     random_state : int or a NumPy generator
         Seeds the sample of landmarks.
+    relevance : bool
+        Scales each column by how much a first fit depends on it, so that useless ones fade.
     preprocessing, priors, costs
         As for `LinearDiscriminant`.
 
@@ -56,6 +60,7 @@ class KernelFisherDiscriminant(Projecting, Posteriors, Distances):
         preprocessing: Preprocessing = None,
         priors: Priors = None,
         costs: Costs = None,
+        relevance: bool = False,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -67,6 +72,7 @@ class KernelFisherDiscriminant(Projecting, Posteriors, Distances):
         self.preprocessing = preprocessing
         self.priors = priors
         self.costs = costs
+        self.relevance = relevance
 
     @property
     def gamma_(self) -> float:
@@ -75,3 +81,8 @@ class KernelFisherDiscriminant(Projecting, Posteriors, Distances):
     @property
     def ridge_(self) -> float:
         return float(self._kept("ridge"))
+
+    @property
+    def relevance_(self) -> Floats:
+        """With `relevance=True`, what each standardized column is multiplied by."""
+        return self._kept("relevance")

@@ -3,30 +3,39 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 
 from discrim.backends.moments import moments_of
-from discrim.core.arrays import Floats, Ints, spans
+from discrim.core.arrays import Floats, spans
 from discrim.core.canonical import canonical_axes
 from discrim.core.moments import Moments
-from discrim.core.options import COUNT, POSITIVE, SEED, choice, option
+from discrim.core.options import COUNT, FLAG, POSITIVE, SEED, choice, option
 from discrim.core.rank import standardizing
 from discrim.core.rows import Batch, Rows
 from discrim.messages import DiscrimError, Message, notice
 from discrim.methods.method import Method, components_option, costs_option, priors_option
 from discrim.rules.covariance import pooled_metric, require_spread
 from discrim.rules.kernel import Kernel, KernelRule, KernelState
-from discrim.rules.kernel_ridge import Regression, calibrated, left_out, linear_on, nystroem_basis
+from discrim.rules.kernel_pilot import Pilot, even_draw
+from discrim.rules.kernel_ridge import (
+    Regression,
+    best_ridge,
+    calibrated,
+    for_choosing,
+    left_out,
+    nystroem_basis,
+    tamed,
+)
 from discrim.rules.rule import Rule
-from discrim.rules.trial import Trial, Tried, least_loss
-from discrim.runtime import progress, threads
+from discrim.rules.trial import Trial, Tried
+from discrim.runtime import threads
 
 # Gamma times the columns, and the ridge times the rows: a ridge fades as a prior's weight does.
-_WIDTHS = {"rbf": (0.2, 1.0, 4.0), "laplacian": (0.5, 2.0), "polynomial": (1.0,), "linear": ()}
+_WIDTHS = {"rbf": (0.2, 1.0, 4.0), "laplacian": (0.5, 2.0), "polynomial": (1.0,)}
 _RIDGES = np.array([10, 3, 1, 0.3, 0.1, 0.03, 3e-3, 1e-4])
-_SEARCH_LANDMARKS = 200
+_PILOT_LANDMARKS = 200
 _BLOCK_ROWS = 2048
 
 
@@ -45,11 +54,12 @@ class KernelFisher(Method):
     priors: Floats | None = priors_option()
     costs: Floats | None = costs_option()
     components: float | None = components_option()
-    kernel: str = option(choice(*_WIDTHS), "rbf")
-    gamma: float | None = option(POSITIVE, needs={"kernel": ("rbf", "laplacian", "polynomial")})
+    kernel: str = option(choice(*_WIDTHS, "linear"), "rbf")
+    gamma: float | None = option(POSITIVE, needs={"kernel": tuple(_WIDTHS)})
     degree: int = option(COUNT, 3, needs={"kernel": ("polynomial",)})
     ridge: float | None = option(POSITIVE)
     landmarks: int = option(COUNT, 500)
+    relevance: bool = option(FLAG, False, needs={"kernel": ("rbf", "laplacian")})
     seed: int = option(SEED, 0)
 
     def restore(self, moments: Moments, state: KernelState) -> Rule:
@@ -75,32 +85,61 @@ class KernelFisher(Method):
         if self.kernel == "linear" and not self.ridge:
             return self.restore(moments, self._plain(standardized, scale))
         trial = Trial.of(standardized, self.emphasis(moments.counts))
-        kernels = self._kernels(scale)
-        if len(kernels) > 1:
-            kernels = [replace(kernels[0], gamma=self._best(trial, kernels).options["gamma"])]
-        return self.restore(moments, self._fitted(kernels[0], batch, trial, moments.counts, scale))
+        if self.kernel == "linear":
+            state = self._fitted(Kernel("linear"), batch, batch.X[:0], trial, moments.counts)
+            return self.restore(moments, replace(state, scale=scale))
+        pilot = self._pilot(trial, scale)
+        if self.relevance:
+            pilot = pilot.by_relevance()
+            batch = replace(batch, X=batch.X * pilot.relevance)
+            trial = trial.on(trial.batch.X * pilot.relevance, trial.schema)
+        if self.landmarks < min(len(batch), len(trial.batch)):
+            landmarks = trial.batch.X[pilot.more_landmarks(self.landmarks, self.seed)]
+        else:
+            landmarks = batch.X[even_draw(batch.codes, self.landmarks, self.seed)]
+        state = self._fitted(self._kernel(pilot), batch, landmarks, trial, moments.counts)
+        relevance = pilot.relevance * (scale > 0) if self.relevance else None
+        return self.restore(
+            moments, replace(state, scale=scale * pilot.relevance, relevance=relevance)
+        )
 
     def tried(self, trial: Trial) -> list[Tried]:
         moments = trial.moments(trial.folds >= 0)
         scale = standardizing(moments)
         trial = trial.on((trial.batch.X - moments.centre) * scale, trial.schema)
-        best = self._best(trial, self._kernels(scale))
-        more = {"landmarks": self.landmarks} if len(trial.batch) > KernelFisher.landmarks else {}
-        best = replace(best, options={"kernel": self.kernel, **best.options, **more})
-        if len(trial.batch) < 1.5 * _SEARCH_LANDMARKS:
-            return [best]
-        kernel = Kernel(self.kernel, best.options["gamma"], self.degree)
-        return [replace(best, exactly=partial(self._best, trial, [kernel], self.landmarks))]
+        pilot, rows = self._pilot(trial, scale), len(trial.batch)
+        kernel = self._kernel(pilot)
+        options = {"kernel": self.kernel, "gamma": kernel.gamma}
+        options |= {"landmarks": self.landmarks} if rows > KernelFisher.landmarks else {}
+        if 1 < trial.width <= rows / 2:
+            # It is learned from the rows that judge it, so more columns must gain more clearly.
+            scaled, errors = pilot.by_relevance(), 2 + 5 * trial.width / rows
+            if not trial.near(pilot.tried, scaled.tried, errors):
+                pilot, options = scaled, options | {"relevance": True}
+
+        def exactly() -> Tried:
+            landmarks = pilot.more_landmarks(KernelFisher.landmarks, self.seed)
+            return replace(pilot, kernel=kernel).on(landmarks, pilot.relevance).tried
+
+        rough = rows >= 1.5 * _PILOT_LANDMARKS
+        return [replace(pilot.tried, options=options, exactly=exactly if rough else None)]
 
     def sentences(self, rule: Rule) -> list[Message]:
         found = self._settings(rule)
-        return [Message("report.paper_kernel", found)] if found else []
+        weighed = [Message("report.paper_relevance")] * self.relevance
+        return [Message("report.paper_kernel", found), *weighed] if found else []
 
     def remarks(self, rule: Rule) -> list[Message]:
         found = self._settings(rule)
         return (
             [notice("kernel_tuned", **found)] if found and not (self.gamma and self.ridge) else []
         )
+
+    def tables(self, rule: Rule) -> dict[str, list[dict[str, Any]]]:
+        if not isinstance(state := rule.state, KernelState) or state.relevance is None:
+            return {}
+        pairs = zip(rule.moments.schema.columns, state.relevance.tolist(), strict=True)
+        return {"importance": [{"variable": name, "relevance": each} for name, each in pairs]}
 
     def _settings(self, rule: Rule) -> dict[str, object]:
         state = vars(rule.members[0].state)
@@ -109,10 +148,23 @@ class KernelFisher(Method):
         kernel = Message(f"choice.kernel:{self.kernel}")
         return {"kernel": kernel, "gamma": state["gamma"], "ridge": state["ridge"]}
 
-    def _kernels(self, scale: Floats) -> list[Kernel]:
+    def _pilot(self, trial: Trial, scale: Floats) -> Pilot:
         widths = [_rounded(each / max(int((scale > 0).sum()), 1)) for each in _WIDTHS[self.kernel]]
-        gammas = [self.gamma] if self.gamma else widths or [1.0]
-        return [Kernel(self.kernel, gamma, self.degree) for gamma in gammas]
+        gammas = [self.gamma] if self.gamma else widths
+        return Pilot.best(
+            trial,
+            [Kernel(self.kernel, gamma, self.degree) for gamma in gammas],
+            even_draw(trial.batch.codes, min(self.landmarks, _PILOT_LANDMARKS), self.seed),
+            self._ridges(trial.counts.sum()),
+            np.ones(trial.width),
+        )
+
+    def _kernel(self, pilot: Pilot) -> Kernel:
+        """A pilot with few landmarks for its rows favours too wide a kernel."""
+        kernel, few = pilot.kernel, len(pilot.landmarks)
+        coarse = self.landmarks > 2 * few and len(pilot.trial.batch) > 3.5 * few
+        chosen = kernel.bounded and not self.gamma
+        return replace(kernel, gamma=2 * kernel.gamma) if coarse and chosen else kernel
 
     def _ridges(self, rows: float) -> Floats:
         return np.array([self.ridge] if self.ridge else [_rounded(r / rows) for r in _RIDGES])
@@ -129,29 +181,14 @@ class KernelFisher(Method):
             constants=-0.5 * np.square(axes.centroids).sum(axis=1),
         )
 
-    def _best(self, trial: Trial, kernels: list[Kernel], most: int = _SEARCH_LANDMARKS) -> Tried:
-        """Widths are compared on few landmarks, which ranks them at a small part of the cost."""
-        batch, weights = trial.batch, trial.batch.frequencies
-        at = self._landmark_rows(batch.codes, min(self.landmarks, most))
-        arguments, ridges = kernels[0].arguments(batch.X, batch.X[at]), self._ridges(weights.sum())
-
-        def of_kernel(kernel: Kernel) -> Tried:
-            values = kernel.of(arguments)
-            features = values @ nystroem_basis(values[at])
-            fit = Regression.of(features, batch.codes, weights, len(trial.counts))
-            tried = _judged(trial, _tamed(left_out(fit, features, weights, trial, ridges)))
-            return replace(least_loss(tried), options={"gamma": kernel.gamma})
-
-        return least_loss(threads.gathered(of_kernel, progress.tracked(kernels, len(kernels))))
-
     def _fitted(
-        self, kernel: Kernel, batch: Batch, trial: Trial, totals: Floats, scale: Floats
+        self, kernel: Kernel, batch: Batch, landmarks: Floats, trial: Trial, totals: Floats
     ) -> KernelState:
-        if kernel.kind == "linear":
-            landmarks, basis = np.empty((0, len(scale))), np.eye(len(scale))
-        else:
-            landmarks = np.unique(batch.X[self._landmark_rows(batch.codes, self.landmarks)], axis=0)
-            basis = nystroem_basis(kernel(landmarks, landmarks))
+        """On the columns as they come."""
+        landmarks = np.unique(landmarks, axis=0)
+        basis = (
+            nystroem_basis(kernel(landmarks, landmarks)) if len(landmarks) else np.eye(trial.width)
+        )
         # The sample stands for all the rows, so its classes get their proportions back.
         sample, ridges = trial.batch, self._ridges(totals.sum())
         weights = sample.frequencies * (totals / trial.counts.clip(1e-300))[sample.codes]
@@ -162,17 +199,18 @@ class KernelFisher(Method):
         )
         fit = Regression.of(features, sample.codes, weights, len(totals))
         scarcity = totals.sum() / trial.counts.sum() if trial.sampled else 1.0
-        values = _tamed(left_out(fit, features, weights, trial, ridges * scarcity))
-        best = least_loss(_judged(trial, values)).options["at"]
+        features = for_choosing(features) if kernel.bounded else features
+        values = left_out(fit, features, weights, trial, ridges * scarcity)
+        best = best_ridge(trial, values).options["at"]
         if trial.sampled:
             fit = _regression(kernel, landmarks, batch, len(totals)).on(basis)
         axes, turn = fit.axes(ridges[best], basis)
         axes = axes.keep(self.components)
         # The axes' scales differ widely, so the linear rule is fitted on an even basis for them.
         even, upper = np.linalg.qr(turn[:, : axes.count])
-        slopes, constants = calibrated(even.T @ values[best], trial)
+        slopes, constants = calibrated(even.T @ tamed(values[best]), trial)
         return KernelState(
-            scale=scale,
+            scale=np.ones(trial.width),
             landmarks=landmarks,
             axes=axes,
             slopes=np.linalg.solve(upper, slopes.T).T,
@@ -180,24 +218,6 @@ class KernelFisher(Method):
             gamma=kernel.gamma if len(landmarks) else None,
             ridge=float(ridges[best]),
         )
-
-    def _landmark_rows(self, codes: Ints, most: int) -> Ints:
-        """Rows drawn from each class in turn, so that a rare class has its share."""
-        shuffled = np.random.default_rng(self.seed).permutation(len(codes))
-        by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
-        turns = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
-        return np.asarray(by_class[np.argsort(turns, kind="stable")[:most]])
-
-
-def _tamed(values: Floats) -> Floats:
-    """A row of great leverage is fitted wildly once left out, which would swamp a covariance."""
-    return np.asarray(values / np.linalg.norm(values, axis=1, keepdims=True).clip(1))
-
-
-def _judged(trial: Trial, values: Floats) -> list[Tried]:
-    slopes, constants = linear_on(values, trial)
-    densities = slopes @ values + constants[..., None]
-    return trial.judged([{"at": at} for at in range(len(values))], densities)
 
 
 def _regression(kernel: Kernel, landmarks: Floats, batch: Batch, classes: int) -> Regression:

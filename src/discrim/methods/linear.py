@@ -16,7 +16,7 @@ from discrim.methods.method import (
 from discrim.rules.covariance import rows_are_few
 from discrim.rules.linear import LinearRule
 from discrim.rules.rule import State
-from discrim.rules.shrinkage import AMOUNTS, tried_amounts
+from discrim.rules.shrinkage import AMOUNTS, tried_without_each_row
 from discrim.rules.trial import Trial, Tried, least_loss
 
 
@@ -44,7 +44,7 @@ class Linear(PooledMethod):
         )
 
     def tried(self, trial: Trial) -> list[Tried]:
-        plain, *shrunk = tried_amounts(trial, (0.0, *AMOUNTS))
+        plain, *shrunk = tried_without_each_row(trial, (0.0, *AMOUNTS))
         rows, classes = trial.counts.sum(), len(trial.counts)
         if rows_are_few(rows, trial.width) or rows - classes <= trial.width:
             return [least_loss(shrunk)]

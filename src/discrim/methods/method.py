@@ -75,8 +75,8 @@ class Method:
     def checked(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options, parsed. One that the method cannot use is refused."""
         declared = options_of(cls)
-        if options.get("robust") is False:  # A flag that is off was not given.
-            options = {**options, "robust": None}
+        off = [name for name in ("robust", "relevance") if options.get(name) is False]
+        options = {**options, **dict.fromkeys(off)}  # A flag that is off was not given.
         for name, value in options.items():
             if name not in declared and value is not None:
                 raise DiscrimError("option_not_for_method", option=name, method=cls.name)
@@ -128,9 +128,17 @@ class Method:
             return self.build(moments if self.separate else moments.pooled(), rows)
         if rows is None:
             raise DiscrimError("robust_needs_rows", option="robust")
-        kept, aside = without_outliers(rows, self.separate, self.emphasis(moments.counts))
-        moments = moments if kept is rows else moments_of(kept, self.separate)
-        return replace(replace(self, robust=False).fit(moments, kept), set_aside=aside)
+        plain = replace(self, robust=False)
+        for kept, aside in without_outliers(rows, self.separate, self.emphasis(moments.counts)):
+            try:
+                found = plain.fit(
+                    moments if kept is rows else moments_of(kept, self.separate), kept
+                )
+            except DiscrimError as error:
+                refusal = error
+            else:
+                return replace(found, set_aside=aside)
+        raise refusal
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
         raise NotImplementedError

@@ -25,7 +25,7 @@ from discrim.steps.encode import Encoding
 from discrim.version import __version__
 
 FORMAT = "discrim-model"
-VERSION = 2
+VERSION = 3
 
 
 def write_model(model: Model, path: PathLike) -> list[Message]:

@@ -30,5 +30,5 @@ def _from_version_1(body: Body) -> Body:
     }
 
 
-# By the version that each one reads.
-MIGRATIONS: dict[int, Callable[[Body], Body]] = {1: _from_version_1}
+# By the version that each one reads. Version 3 only adds fields, which have defaults.
+MIGRATIONS: dict[int, Callable[[Body], Body]] = {1: _from_version_1, 2: dict}

@@ -66,7 +66,7 @@ class Model:
     def _fit_stages(recipe: Recipe, data: Training, **about: Any) -> tuple[Model, list[Training]]:
         steps, stages, method = [], [data], recipe.method
         for step in recipe.steps:
-            steps.append(step.fit(stages[-1]))
+            steps.append(recipe.fitted(step, stages[-1]))
             stages.append(steps[-1].training(stages[-1]))
         last = stages[-1]
         if not last.moments.width:

@@ -22,9 +22,20 @@ from discrim.methods import METHODS
 from discrim.methods.method import Method
 from discrim.model.cutoff import CUTOFF, Cutoff
 from discrim.steps import STEPS
-from discrim.steps.step import Step
+from discrim.steps.step import FittedStep, Step, Training
 
-_DESCRIBED = ("pooling", "shrinkage", "subclasses", "components", "select", "transform", "missing")
+_DESCRIBED = (
+    "pooling",
+    "shrinkage",
+    "subclasses",
+    "components",
+    "relevance",
+    "robust",
+    "select",
+    "pca",
+    "transform",
+    "missing",
+)
 LABEL_CASE = choice("keep", "merge")
 # How columns are encoded and rows decided, then each step's options. All but its switch need that
 # to be on.
@@ -125,6 +136,14 @@ class Recipe:
     def asked(self) -> Recipe:
         return self.chooser or self
 
+    def emphasis(self, totals: Floats) -> Floats:
+        """How much each class counts in a choice, under the priors, costs and balancing."""
+        balanced = any(step.equalizes for step in self.steps)
+        return self.method.emphasis(1.0 * (totals > 0) if balanced else totals)
+
+    def fitted(self, step: Step, data: Training) -> FittedStep:
+        return replace(step, emphasis=self.emphasis).fit(data)
+
     def steps_with(self, options: Mapping[str, Any]) -> list[Step]:
         """Its own steps, and those that the options add, in their order."""
         own = {type(step): step for step in self.steps}
@@ -154,7 +173,7 @@ class Recipe:
         if (choice := self.choice) is None:
             return []
         details = [
-            Message(f"report.chosen_{name}", {"value": value})
+            Message(f"report.chosen_{value if name == 'transform' else name}", {"value": value})
             for name, value in choice.options.items()
             if name in _DESCRIBED
         ]

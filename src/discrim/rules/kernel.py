@@ -23,6 +23,10 @@ class Kernel:
     gamma: float = 1.0
     degree: int = 3
 
+    @property
+    def bounded(self) -> bool:
+        return self.kind in ("rbf", "laplacian")
+
     def arguments(self, rows: Floats, landmarks: Floats) -> Floats:
         """What gamma multiplies, which all widths share."""
         if self.kind == "linear":
@@ -46,7 +50,8 @@ class Kernel:
             values += 1
             return np.power(values, self.degree, out=values)
         # Products of far smaller values would be subnormal, which is very slow.
-        return np.exp(np.maximum(values, -100, out=values), out=values)
+        least = -100 if values.dtype == np.float64 else -20
+        return np.exp(np.maximum(values, least, out=values), out=values)
 
     def __call__(self, rows: Floats, landmarks: Floats) -> Floats:
         return self.of(self.arguments(rows, landmarks))
@@ -61,6 +66,7 @@ class KernelState(State):
     constants: Floats | None = None
     gamma: float | None = None
     ridge: float | None = None
+    relevance: Floats | None = None  # It is already part of the scale.
 
     @property
     def held_rows(self) -> int:

@@ -16,15 +16,24 @@ from discrim.core.arrays import Floats, Ints
 from discrim.core.canonical import Axes
 from discrim.core.rows import count_codes
 from discrim.core.scatter import invert_upper
-from discrim.rules.trial import Trial
+from discrim.rules.trial import Trial, Tried, least_loss
 
 _SCORE_RIDGE = 0.3  # As a share of the scores' mean square.
+_TALL = 2.5
+_STEADYING = {8: 1e-12, 4: 1e-7}  # As a share of the trace, by the bytes in a value.
+
+
+def for_choosing(values: Floats) -> Floats:
+    """Rows × landmarks, in single precision unless leverages may be near 1."""
+    tall = len(values) > _TALL * values.shape[1]
+    return values.astype(np.float32) if tall else values
 
 
 def nystroem_basis(gram: Floats) -> Floats:
-    """Takes kernel values at the landmarks to orthonormal features."""
-    steadied = gram + (1e-12 * np.trace(gram) or 1.0) * np.eye(len(gram))
-    return invert_upper(np.linalg.cholesky(steadied, upper=True))
+    """Takes kernel values at the landmarks to orthonormal features, in their precision."""
+    steadying = _STEADYING[gram.itemsize] * float(np.trace(gram)) or 1.0
+    upper = np.linalg.cholesky(gram + steadying * np.eye(len(gram)), upper=True)
+    return invert_upper(upper).astype(gram.dtype, copy=False)
 
 
 @dataclass(frozen=True)
@@ -39,10 +48,11 @@ class Regression:
     @staticmethod
     def of(features: Floats, codes: Ints, weights: Floats, classes: int) -> Regression:
         """The features are centred and weighted in place."""
+        counts, weights = count_codes(codes, classes, weights), weights.astype(features.dtype)
         features -= (mean := weights @ features / weights.sum())
         sums = class_sums(features, codes, weights, classes)
         features *= np.sqrt(weights)[:, None]
-        return Regression(count_codes(codes, classes, weights), mean, features.T @ features, sums)
+        return Regression(counts, mean, np.asarray(features.T @ features, np.float64), sums)
 
     def merge(self, other: Regression) -> Regression:
         first, second, gap = self.counts.sum(), other.counts.sum(), other.mean - self.mean
@@ -71,10 +81,14 @@ class Regression:
         within = np.trace(self.scatter) - between
         return float(within + between * self.dof / self.counts.sum()) or 1.0
 
+    def solution(self, ridge: float) -> Floats:
+        """Features × classes."""
+        penalized = self.scatter + ridge * self.unit * np.eye(len(self.scatter))
+        return np.asarray(np.linalg.solve(penalized, self.sums.T))
+
     def axes(self, ridge: float, basis: Floats) -> tuple[Axes, Floats]:
         """Fisher's axes on the kernel values; and what takes fitted values to scores on them."""
-        penalized = self.scatter + ridge * self.unit * np.eye(len(self.scatter))
-        solution, roots = np.linalg.solve(penalized, self.sums.T), np.sqrt(self.counts.clip(1e-300))
+        solution, roots = self.solution(ridge), np.sqrt(self.counts.clip(1e-300))
         squares, vectors = np.linalg.eigh(self.sums @ solution / roots / roots[:, None])
         count = min(int(np.count_nonzero(self.counts)) - 1, len(self.scatter))
         squares = squares[::-1][:count].clip(1e-15, 1 - 1e-15)  # Of the canonical correlations.
@@ -99,12 +113,15 @@ def left_out(
     """
     values, vectors = np.linalg.eigh(fit.scatter)
     n, roots, units = weights.sum(), np.sqrt(weights), trial.units
-    inverses, U = 1 / (values.clip(0) + ridges[:, None] * fit.unit), features @ vectors
+    inverses = (1 / (values.clip(0) + ridges[:, None] * fit.unit)).astype(features.dtype)
+    U = features @ vectors.astype(features.dtype, copy=False)
     indicators = (np.arange(len(fit.counts))[:, None] == trial.batch.codes) - fit.counts[
         :, None
     ] / n
     slopes = (inverses[:, None] * (fit.sums @ vectors)).reshape(-1, len(values))
-    residuals = indicators * roots - (slopes @ U.T).reshape(len(ridges), *indicators.shape)
+    residuals = indicators * roots - (slopes.astype(U.dtype) @ U.T).reshape(
+        len(ridges), *indicators.shape
+    )
     order, sizes = np.argsort(units, kind="stable"), np.bincount(units)[units]
     for size in np.unique(sizes).tolist():
         rows = order[sizes[order] == size].reshape(-1, size)
@@ -119,6 +136,18 @@ def left_out(
     lost = np.array([np.bincount(units, each) for each in indicators * weights])
     intercepts = -lost / (n - np.bincount(units, weights)).clip(1e-300)
     return np.asarray(indicators - residuals / roots - intercepts[:, units])
+
+
+def tamed(values: Floats) -> Floats:
+    """A row of great leverage is fitted wildly once left out, which would swamp a covariance."""
+    return np.asarray(values / np.linalg.norm(values, axis=-2, keepdims=True).clip(1))
+
+
+def best_ridge(trial: Trial, values: Floats) -> Tried:
+    """From `left_out`. Its option `at` is the ridge's place."""
+    slopes, constants = linear_on(values := tamed(values), trial)
+    densities = slopes @ values + constants[..., None]
+    return least_loss(trial.judged([{"at": at} for at in range(len(values))], densities))
 
 
 def linear_on(scores: Floats, trial: Trial) -> tuple[Floats, Floats]:

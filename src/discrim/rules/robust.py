@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -25,6 +26,8 @@ _LIMITS = (1.0, 2.0, 4.0, np.inf)
 _TOLERATED = 1.05
 _LEAST_CLASS = 4
 _MOST_STEPS = 8
+# In a column that is mostly one value: so many times a departure that is so common among them.
+_FAR_DEPARTURE, _USUAL_DEPARTURE = 6.0, 0.25
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,9 @@ class SetAside:
     codes: Ints
     ratios: Floats  # Each row's robust distance over the limit.
     columns: Ints  # Where each lies farthest from its class.
+
+    def take(self, rows: Ints | Mask) -> SetAside:
+        return SetAside(*(each[rows] for each in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -52,30 +58,60 @@ class _Screen:
         return SetAside(batch.positions[far], batch.codes[far], np.sqrt(ratios[far]), worst)
 
 
-def without_outliers(rows: Rows, separate: bool, emphasis: Floats) -> tuple[Rows, SetAside]:
-    """The other rows, weighted up so that each class keeps its size; and those set aside."""
-    classes, sample = len(rows.sizes), Trial.of(rows, emphasis, _MOST_ROWS).batch
-    judged = np.flatnonzero(count_codes(sample.codes, classes) >= _LEAST_CLASS)
-    sets = judged[:, None] if separate else judged[None]
-    found = [SetAside(*(np.empty(0, np.intp) for _ in range(4)))]
-    for labels in sets if len(judged) else ():
-        if screen := _screen(sample.take(np.isin(sample.codes, labels)), classes):
-            found += rows.batches.map(screen.aside).collect()
-    fields = [
-        np.concatenate(each) for each in zip(*(vars(part).values() for part in found), strict=True)
-    ]
-    aside = SetAside(*fields)
+@dataclass(frozen=True)
+class _Departures:
+    """For columns that are mostly one value, such as indicators and grades, each alone."""
+
+    columns: Ints
+    labels: Ints
+    medians: Floats
+    limits: Floats
+
+    def aside(self, batch: Batch) -> SetAside:
+        batch = batch.take(np.isin(batch.codes, self.labels) & (batch.frequencies > 0))
+        ratios = np.abs(batch.X[:, self.columns] - self.medians[batch.codes]) / self.limits
+        far = (most := ratios.max(axis=1)) > 1
+        worst = self.columns[ratios[far].argmax(axis=1)]
+        return SetAside(batch.positions[far], batch.codes[far], most[far], worst)
+
+
+def without_outliers(
+    rows: Rows, separate: bool, emphasis: Floats
+) -> Iterator[tuple[Rows, SetAside]]:
+    """The rows to keep and those set aside; then by laxer limits, should a rule refuse those."""
+    aside, least = far_rows(rows, Trial.of(rows, emphasis, _MOST_ROWS).batch, separate), np.inf
     if len(aside.positions):
-        far = aside.ratios > _validated_limit(Trial.of(rows, emphasis), aside, separate)
-        aside = SetAside(*(each[far] for each in fields))
+        least = _validated_limit(Trial.of(rows, emphasis), aside, separate)
+    for limit in _LIMITS[_LIMITS.index(least) :]:
+        far = aside.take(aside.ratios > limit)
+        yield _others(rows, far), far
+
+
+def _others(rows: Rows, aside: SetAside) -> Rows:
+    """Weighted up, so that each class keeps its size."""
     if not len(aside.positions):
-        return rows, aside
+        return rows
     kept = rows.where(lambda batch: ~np.isin(batch.positions, aside.positions))
     factors = rows.totals() / kept.totals().clip(1e-300)
     batches = kept.batches.map(
         lambda batch: replace(batch, weights=batch.frequencies * factors[batch.codes])
     )
-    return replace(kept, batches=batches.remembered(), sizes=kept.counted(), weighted=True), aside
+    return replace(kept, batches=batches.remembered(), sizes=kept.counted(), weighted=True)
+
+
+def far_rows(rows: Rows, sample: Batch, separate: bool) -> SetAside:
+    """Those past the strictest limit, which is found from the sample."""
+    classes = len(rows.schema.classes)
+    judged = np.flatnonzero(count_codes(sample.codes, classes) >= _LEAST_CLASS)
+    sets = judged[:, None] if separate else judged[None]
+    found = [SetAside(*(np.empty(0, np.intp) for _ in range(4)))]
+    for labels in sets if len(judged) else ():
+        for screen in _screens(sample.take(np.isin(sample.codes, labels)), classes):
+            found += rows.batches.map(screen.aside).collect()
+    fields = zip(*(vars(part).values() for part in found), strict=True)
+    aside = SetAside(*map(np.concatenate, fields))
+    aside = aside.take(np.argsort(-aside.ratios, kind="stable"))
+    return aside.take(np.unique(aside.positions, return_index=True)[1])
 
 
 def _validated_limit(trial: Trial, aside: SetAside, separate: bool) -> float:
@@ -86,13 +122,10 @@ def _validated_limit(trial: Trial, aside: SetAside, separate: bool) -> float:
     batch, found, before = trial.batch, [], -1
     amount = 0.0 if trial.counts.sum() > 2 * trial.width else 0.3
     for limit in _LIMITS:
-        kept = ~np.isin(batch.positions, aside.positions[aside.ratios > limit])
-        if kept.sum() == before:
+        far = aside.positions[aside.ratios > limit]
+        if len(far) == before:
             continue
-        before, without = (
-            kept.sum(),
-            replace(trial, batch=replace(batch, weights=batch.frequencies * kept)),
-        )
+        before, without = len(far), trial.without(far)
         if separate:
             densities = quadratic_densities(without, (0.0,), (max(amount, 1e-9),))
         else:
@@ -107,19 +140,31 @@ def _validated_limit(trial: Trial, aside: SetAside, separate: bool) -> float:
     return float(trial.simplest(harmless).options["limit"])
 
 
-def _screen(batch: Batch, classes: int) -> _Screen | None:
+def _screens(batch: Batch, classes: int) -> Iterator[_Screen | _Departures]:
+    labels, medians = np.unique(batch.codes), np.zeros((classes, batch.X.shape[1]))
+    medians[labels] = [np.median(batch.X[batch.codes == label], axis=0) for label in labels]
+    departures = np.abs(batch.X - medians[batch.codes])
+    spread = np.median(departures, axis=0) > 0
+    if len(columns := np.flatnonzero(spread)):
+        yield _screen(batch, classes, columns, departures[:, columns])
+    columns = np.flatnonzero(~spread & departures.any(axis=0))
+    limits = _FAR_DEPARTURE * np.array([_usual(each[each > 0]) for each in departures.T[columns]])
+    if (graded := np.isfinite(limits)).any():
+        yield _Departures(columns[graded], labels, medians[:, columns[graded]], limits[graded])
+
+
+def _usual(departures: Floats) -> float:
+    """Infinite if none is, as with amounts that are mostly zero: those have long tails."""
+    values, counts = np.unique(departures, return_counts=True)
+    common = values[counts >= _USUAL_DEPARTURE * max(len(departures), 12)]
+    return float(common[-1]) if len(common) else np.inf
+
+
+def _screen(batch: Batch, classes: int, columns: Ints, departures: Floats) -> _Screen:
     """From the medians, Rousseeuw's concentration step; then all rows that fit are let in."""
-    codes, labels = batch.codes, np.unique(batch.codes)
-    medians = np.zeros((classes, batch.X.shape[1]))
-    medians[labels] = [np.median(batch.X[codes == label], axis=0) for label in labels]
-    residuals = batch.X - medians[codes]
-    # A column that is mostly one value, such as an indicator, has no scale to judge by.
-    columns = np.flatnonzero(np.median(np.abs(residuals), axis=0) > 0)
-    if not len(columns):
-        return None
-    X, residuals = batch.X[:, columns], residuals[:, columns]
-    spreads = np.quantile(np.abs(residuals), 0.75, axis=0)
-    distances = np.square(residuals / spreads).sum(axis=1)
+    X, codes, labels = batch.X[:, columns], batch.codes, np.unique(batch.codes)
+    spreads = np.quantile(departures, 0.75, axis=0)
+    distances = np.square(departures / spreads).sum(axis=1)
 
     def by_class(values: Floats, share: float) -> Floats:
         found = np.full(classes, np.inf)

@@ -20,6 +20,9 @@ _LEAST_AMOUNT = 1e-6
 AMOUNTS = (1.0, 0.8, 0.5, 0.25, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-5)
 # With more rows and columns than this, a fold is costly, and one has rows enough.
 _LARGE = 600
+# A row that is left out makes its class smaller, and has had a part in the columns' scale. Each
+# moves its score by about √columns / rows^1.5 standard deviations.
+_HARMLESS_BIAS = 0.02
 
 
 def ledoit_wolf(moments: Moments, rows: Rows, columns: Ints) -> float:
@@ -66,6 +69,42 @@ def held_out_amount(moments: Moments, rows: Rows, columns: Ints, emphasis: Float
 def tried_amounts(trial: Trial, amounts: Sequence[float]) -> list[Tried]:
     densities = trial.held_out(lambda held: linear_densities(trial, trial.batch.X, held, amounts))
     return trial.judged([{"shrinkage": amount} for amount in amounts], densities)
+
+
+def tried_without_each_row(trial: Trial, amounts: Sequence[float]) -> list[Tried]:
+    """By leave-one-out, as the kernel rule is judged; by the folds if grouped, or few and wide."""
+    if trial.batch.groups is not None or trial.width > _HARMLESS_BIAS**2 * len(trial.batch) ** 3:
+        return tried_amounts(trial, amounts)
+    densities = left_out_densities(trial, amounts)
+    return trial.judged([{"shrinkage": amount} for amount in amounts], densities)
+
+
+def left_out_densities(trial: Trial, amounts: Sequence[float]) -> Floats:
+    """Amounts × classes × rows. Without a row, the covariance loses a rank (Sherman-Morrison)."""
+    codes, weights, rows = trial.batch.codes, trial.batch.frequencies, np.arange(len(trial.batch))
+    Z = fold_coordinates(trial, trial.batch.X, rows < 0)
+    counts, means = class_means(Z, codes, weights, len(trial.counts))
+    residuals, dof = Z - means[codes], max(counts.sum() - np.count_nonzero(counts), 1)
+    values, vectors = np.linalg.eigh(residuals.T * weights @ residuals / dof)
+    residuals, means, others = residuals @ vectors, means @ vectors, counts[codes] - weights
+    stretch = counts[codes] / others.clip(1e-9)  # Of a residual, as its class's mean moves away.
+    squares, found = np.square(residuals), []
+    for amount in np.maximum(amounts, 1e-9):
+        inverse = 1 / ((1 - amount) * values.clip(0) + amount)
+        own, products, gram = (
+            squares @ inverse,
+            means * inverse @ residuals.T,
+            means * inverse @ means.T,
+        )
+        along = products[codes, rows] - products  # Of each class's gap to the own class's mean.
+        gaps = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+        distances, along = own + 2 * along + gaps[:, codes], own + along
+        distances[codes, rows], along[codes, rows] = stretch**2 * own, stretch * own
+        lost = (1 - amount) * weights * stretch / dof
+        found.append(-0.5 * (distances + lost * np.square(along) / (1 - lost * own).clip(1e-12)))
+    densities = np.array(found)
+    densities[:, counts == 0] = densities[:, codes[others < 1e-9], rows[others < 1e-9]] = -np.inf
+    return densities
 
 
 def linear_densities(trial: Trial, X: Floats, held: Mask, amounts: Sequence[float]) -> Floats:

@@ -54,6 +54,7 @@ class Trial:
     folds: Ints
     emphasis: Floats  # Each class's share of the loss: its prior, times the cost of missing it.
     sampled: bool
+    whole: Trial | None = None  # If some rows are kept out of the training: they are still judged.
 
     @staticmethod
     def of(rows: Rows, emphasis: Floats, most: int = MOST_ROWS) -> Trial:
@@ -68,6 +69,10 @@ class Trial:
         """The same rows and folds, with other columns."""
         return replace(self, batch=replace(self.batch, X=X), schema=schema)
 
+    def without(self, positions: Ints) -> Trial:
+        weights = self.batch.frequencies * ~np.isin(self.batch.positions, positions)
+        return replace(self, batch=replace(self.batch, weights=weights), whole=self)
+
     @property
     def width(self) -> int:
         return int(self.batch.X.shape[1])
@@ -79,6 +84,8 @@ class Trial:
     @lazy
     def shares(self) -> Floats:
         """Each row's share of the loss."""
+        if self.whole:
+            return self.whole.shares
         codes = self.batch.codes
         shares = self.batch.frequencies * self.emphasis[codes] / self.counts[codes]
         return np.asarray(shares / (shares.sum() or 1.0))

@@ -91,7 +91,7 @@ class PrincipalComponents(Step):
             raise DiscrimError("all_constant", columns=list(moments.schema.columns))
         values, vectors = principal(moments)
         if isinstance(count, str):
-            count = _chosen_count(Trial.of(data.rows, moments.counts), values)
+            count = _chosen_count(Trial.of(data.rows, self.emphasis(moments.counts)), values)
         elif count > moments.width:
             raise DiscrimError("more_than_columns", option="pca", most=moments.width)
         return Projection(

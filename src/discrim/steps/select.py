@@ -77,7 +77,7 @@ class RankedSelection(Step):
     def fit(self, data: Training) -> Ranking:
         moments, count = data.moments, self.select
         if isinstance(count, str):
-            trial = Trial.of(data.rows, moments.counts)
+            trial = Trial.of(data.rows, self.emphasis(moments.counts))
             count = int(trial.simplest(tried_counts(trial, moments.width)).options["select"])
         elif count > moments.width:
             raise DiscrimError("more_than_columns", option="select", most=moments.width)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -106,6 +106,9 @@ class Step:
     reads_rows: ClassVar[bool] = False  # Whether it needs the rows, and not their moments alone.
     equalizes: ClassVar[bool] = False  # Whether it makes the classes equally common.
     takes_gaps: ClassVar[bool] = False  # Whether a model that has it takes incomplete rows.
+
+    # From the classes' sizes, how much each counts if the step makes a choice by validation.
+    emphasis: Callable[[Floats], Floats] = np.asarray
 
     @classmethod
     def wanted(cls, options: Mapping[str, Any]) -> bool:

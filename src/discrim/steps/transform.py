@@ -1,4 +1,4 @@
-"""Changes of scale: logarithms, normal scores of ranks, and the standard normal variate."""
+"""Changes of scale: logarithms, roots, normal scores of ranks, and the standard normal variate."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from discrim.steps.step import FittedStep, Step, Training
 
 _MOST_KNOTS = 500
 _LARGEST_SCORE = 3.0
+_SKEWED = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,7 @@ class Transformed(FittedStep):
     shifted: Sequence[str] = ()
     knots: Floats | None = None  # Columns × knots: values in order,
     scores: Floats | None = None  # and their normal scores.
+    rooted: Ints | None = None  # Other columns, whose square roots are taken.
 
     def transform(self, X: Floats) -> Floats:
         changed = np.array(X, np.float64, order="F")
@@ -43,9 +45,14 @@ class Transformed(FittedStep):
         else:
             values = _standardized_rows(values)
         changed[:, self.columns] = values
+        if self.rooted is not None:
+            values = changed[:, self.rooted]
+            changed[:, self.rooted] = np.where(np.isinf(values), values, np.sqrt(values.clip(0)))
         return changed
 
     def formula(self, x: Formula) -> Formula:
+        if self.rooted is not None and (values := x[self.rooted]).width:
+            x = x.replacing(self.rooted, where(values <= 0, 0.0, values).sqrt())
         if not (values := x[self.columns]).width:
             return x
         if self.shifts is not None and self.floors is not None:
@@ -63,11 +70,13 @@ class Transformed(FittedStep):
         schema = data.rows.schema
         names, function = (
             list(schema.columns),
-            {"log": "ln", "ranks": "z"}.get(self.kind, self.kind),
+            {"log": "ln", "power": "ln", "ranks": "z"}.get(self.kind, self.kind),
         )
         for at, column in enumerate(self.columns.tolist()):
             shift = f" + {self.shifts[at]:g}" if self.shifts is not None and self.shifts[at] else ""
             names[column] = f"{function}({names[column]}{shift})"
+        for column in () if self.rooted is None else self.rooted.tolist():
+            names[column] = f"sqrt({names[column]})"
         renamed = replace(schema, columns=names, former=schema.columns)
         return data.of(data.rows.changed(self.transform, renamed))
 
@@ -97,13 +106,15 @@ class Transform(Step):
     fitted = Transformed
     reads_rows = True
 
-    transform: str = option(choice("log", "ranks", "snv"), group="steps")
+    transform: str = option(choice("log", "power", "ranks", "snv"), group="steps")
 
     def fit(self, data: Training) -> Transformed:
         ordered = SortedColumns(data.rows)
         columns = np.flatnonzero(ordered.new.sum(axis=1) > 2)
         if self.transform == "log":
             return _logarithms(data.rows, columns)
+        if self.transform == "power":
+            return _least_skewed(data.rows, ordered, columns)
         if self.transform == "ranks":
             return _normal_scores(ordered, columns)
         if len(columns) < 3:
@@ -132,6 +143,28 @@ def _logarithms(rows: Rows, columns: Ints) -> Transformed:
         negative=names(negative),
         shifted=names(columns[zeros]),
     )
+
+
+def _least_skewed(rows: Rows, ordered: SortedColumns, columns: Ints) -> Transformed:
+    """A column that is skewed to the right takes its root or its logarithm, as suits it."""
+    X = np.where(ordered.weights > 0, ordered.values, ordered.medians()[:, None])
+    columns = columns[_skewness(X[columns], ordered.weights[columns]) > _SKEWED]
+    logs = _logarithms(rows, columns)
+    assert logs.shifts is not None
+    X, weights = X[logs.columns], ordered.weights[logs.columns]
+    ladder = X, np.sqrt(X), np.log(X + logs.shifts[:, None])
+    best = np.abs([_skewness(each, weights) for each in ladder]).argmin(axis=0)
+    found = _logarithms(rows, logs.columns[best == 2])
+    return replace(found, kind="power", rooted=logs.columns[best == 1])
+
+
+def _skewness(values: Floats, shares: Floats) -> Floats:
+    """Along the last axis."""
+    deviations = values - np.vecdot(values, shares)[:, None]
+    deviations /= np.abs(deviations).max(axis=1, keepdims=True).clip(1e-300)
+    squares = np.square(deviations)
+    variances = np.vecdot(squares, shares).clip(1e-100)
+    return np.asarray(np.vecdot(squares * deviations, shares) / variances**1.5)
 
 
 def _normal_scores(ordered: SortedColumns, columns: Ints) -> Transformed:

@@ -14,7 +14,14 @@ from discrim.report.charts import captions
 from discrim.report.document import Block, Table
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders
 
-_IMPORTANCE = {"F": "number!", "p_value": "p!", "fdr": "p!", "fold_share": "percent", "vip": "unit"}
+_IMPORTANCE = {
+    "F": "number!",
+    "p_value": "p!",
+    "fdr": "p!",
+    "fold_share": "percent",
+    "vip": "unit",
+    "relevance": "unit",
+}
 _LEAST_ROWS = 10
 _NUMBERED = re.compile(r"(\D*?)(-?\d+(?:\.\d+)?)((?:\D.*)?)")
 _PEAKS, _PEAK_WIDTH = 3, 0.05
@@ -119,7 +126,8 @@ def _importance(writer: Writer[Analysis]) -> Table:
         name: style for name, style in _IMPORTANCE.items() if name in table and table[name].count()
     }
     header = [say("col_false_discovery" if name == "fdr" else f"col_{name}") for name in styles]
-    guides = [say("importance_ranked") * ("F" in table), say("importance_vip") * ("vip" in table)]
+    own = next((name for name in ("vip", "relevance") if name in table), "")
+    guides = [say("importance_ranked") * ("F" in table), own and say(f"importance_{own}")]
     most = max(writer.most_listed, BODY_VARIABLES if table.height <= BODY_VARIABLES else 0)
     if selected := "selected" in table:
         found = int((table["fdr"] < LEVEL).sum())
@@ -127,8 +135,8 @@ def _importance(writer: Writer[Analysis]) -> Table:
         mark = pl.when("selected").then(pl.lit(" *")).otherwise(pl.lit(""))
         shown = table.with_columns(variable=pl.col("variable") + mark)
     else:
-        shown = table.sort("vip", descending=True)
-        finding = say("importance_vip_finding", count=(table["vip"] > 1).sum(), total=table.height)
+        shown = table.sort(own, descending=True)
+        finding = say(f"importance_{own}_finding", count=(table[own] > 1).sum(), total=table.height)
     if table.height > writer.most_variables or writer.plain:
         shown = shown.head(
             min(max(int(table["selected"].sum()) if selected else 0, _LEAST_ROWS), most)
@@ -139,7 +147,7 @@ def _importance(writer: Writer[Analysis]) -> Table:
         styles,
         table.height,
         header=header,
-        kept="F" if selected else "vip",
+        kept="F" if selected else own,
         guide=writer.sentences(*guides),
         finding=finding,
         brief=True,

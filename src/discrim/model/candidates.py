@@ -1,0 +1,106 @@
+"""What an automatic choice tries: which rules, after which steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
+from typing import Any
+
+import numpy as np
+
+from discrim.core.rows import Rows, not_finite
+from discrim.methods.method import Method
+from discrim.model.recipe import Recipe
+from discrim.rules.covariance import require_spread
+from discrim.rules.robust import far_rows
+from discrim.rules.trial import Trial, Tried, least_loss
+from discrim.runtime import progress, threads
+from discrim.steps.select import tried_counts
+from discrim.steps.step import Training
+
+_MOST_TRANSFORMED_COLUMNS = 2000
+_MANY_COLUMNS = 20
+_COMPONENTS = 20
+_THREADED_ROWS = 400  # On fewer, the work is Python's own, which threads cannot share.
+
+
+@dataclass(frozen=True)
+class _View:
+    """The trial's rows after some steps, which are named by their options."""
+
+    options: Mapping[str, Any]
+    trial: Trial
+
+    @staticmethod
+    def of(asked: Recipe, options: Mapping[str, Any], trial: Trial, rows: Rows) -> _View:
+        data = Training(rows.holding(trial.batch), False)
+        for step in asked.steps_with(options):
+            after = asked.fitted(step.for_folds(), data).training(data)
+            data = after if after.rows.schema.columns else data
+        require_spread(data.moments)
+        X = np.ascontiguousarray(data.rows.gather().X)
+        return _View(options, trial.on(X, data.rows.schema))
+
+    def tried(self, method: Method) -> list[Tried]:
+        return [self._named(each, method) for each in method.tried(self.trial)]
+
+    def robustly(self, method: Method) -> list[Tried]:
+        batch = self.trial.batch
+        far = far_rows(Rows.of(batch, self.trial.schema), batch, method.separate).positions
+        view = _View({"robust": True, **self.options}, self.trial.without(far))
+        found = view.tried(method) if len(far) else []
+        return found and [self.trial.simplest(found)]
+
+    def on_few_columns(self, method: Method) -> list[Tried]:
+        return [self._named(least_loss(tried_counts(self.trial, self.trial.width // 2)), method)]
+
+    def _named(self, tried: Tried, method: Method) -> Tried:
+        return replace(tried, options={"method": method.name, **tried.options, **self.options})
+
+
+def tried_candidates(asked: Recipe, rows: Rows, trial: Trial) -> list[Tried]:
+    """From the simplest. The first is the linear rule on the columns as they are."""
+    filling, (linear, *others) = _filling(asked, rows), asked.method.entrants
+
+    def view(**options: Any) -> _View:
+        return _View.of(asked, filling | options, trial, rows)
+
+    views = [plain := view()]
+    if "transform" not in asked.preprocessing and trial.width <= _MOST_TRANSFORMED_COLUMNS:
+        powers = view(transform="power")
+        views += [powers] * (powers.trial.schema.columns != plain.trial.schema.columns)
+        views.append(view(transform="ranks"))
+    by_view = [each.tried(linear) for each in views]
+    # The other rules take the scale that suits the linear one, at a third of the cost.
+    best = views[int(np.argmin([round(least_loss(each).loss, 7) for each in by_view]))]
+
+    width, count = plain.trial.width, len(trial.batch)
+    reducible = width >= _MANY_COLUMNS and not any(step.reduces for step in asked.steps)
+    jobs: list[Callable[[], list[Tried]]] = []
+    if reducible and width >= count / 5:
+        jobs.append(partial(plain.on_few_columns, linear))
+    for method in (linear, *others):
+        if method is not linear:
+            jobs.append(partial(best.tried, method))
+        if method.takes("robust", {}) and width < count / 2:
+            jobs.append(partial(plain.robustly, method))
+        if method.separate and reducible and min(width, count) >= 2 * _COMPONENTS:
+            jobs.append(partial(view(pca=_COMPONENTS).tried, method))
+    if best is not views[-1]:  # The linear rule may be blind to the classes, and so a poor guide.
+        jobs.append(partial(views[-1].tried, others[-1]))
+    found = threads.gathered(call, progress.tracked(jobs, len(jobs)), count > _THREADED_ROWS)
+    return [each for group in (*by_view, *found) for each in group]
+
+
+def _filling(asked: Recipe, rows: Rows) -> dict[str, Any]:
+    """The step for gaps that no other deals with."""
+    found = {}
+    for batch in rows.batches:
+        if np.isinf(batch.X).any():
+            X = np.where(np.isnan(batch.X), 0.0, batch.X)
+            raise not_finite(X, rows.schema.columns, batch.start)
+        if np.isnan(batch.X).any() and not any(step.takes_gaps for step in asked.steps):
+            found = {"missing": "median"}
+    return found
