@@ -177,3 +177,14 @@ def test_choosing_in_single_precision_changes_little(kernel, step, monkeypatch):
     quick = model.fit(X, y).predict_proba(X)
     monkeypatch.setattr(kernel_ridge, "_TALL", np.inf)
     assert np.abs(quick - model.fit(X, y).predict_proba(X)).max() < 1e-3
+
+
+def test_many_small_classes_get_no_undue_confidence():
+    rng, y = np.random.default_rng(0), np.arange(3600) % 100
+    X = rng.normal(size=(3600, 10)) + rng.normal(size=(100, 10))[y]
+    found = KernelFisherDiscriminant().fit(X[:600], y[:600]).predict_proba(X[600:])
+    accuracy = (found.argmax(axis=1) == y[600:]).mean()
+    assert abs(found.max(axis=1).mean() - accuracy) < 0.06
+    assert (
+        accuracy > discrim.LinearDiscriminant().fit(X[:600], y[:600]).score(X[600:], y[600:]) - 0.03
+    )

@@ -130,3 +130,19 @@ def test_the_search_can_be_cancelled():
         progress.begin("fit")
         AutoDiscriminant().fit(*blobs())
     assert len(set(shares)) > 3
+
+
+@pytest.mark.parametrize(("classes", "size"), [(30, 2), (40, 3), (100, 6)])
+def test_many_small_classes_do_not_flatter_a_flexible_rule(classes, size):
+    gaps, rows = [], classes * size
+    for seed in range(3):
+        rng, y = np.random.default_rng(seed), np.arange(rows + 3000) % classes
+        X = rng.normal(size=(len(y), 10)) + rng.normal(size=(classes, 10))[y]
+        auto, linear = (
+            each().fit(X[:rows], y[:rows])
+            for each in (AutoDiscriminant, discrim.LinearDiscriminant)
+        )
+        score = auto.score(X[rows:], y[rows:])
+        claimed = max(each["accuracy"] for each in auto.candidates_)
+        gaps.append([linear.score(X[rows:], y[rows:]) - score, claimed - score])
+    assert (np.mean(gaps, axis=0) < [0.02, 0.05]).all()

@@ -42,3 +42,10 @@ def test_tuning_follows_the_data():
     with pytest.raises(discrim.DiscrimError, match='pooling="auto"'):
         QuadraticDiscriminant().fit(X, y)
     assert QuadraticDiscriminant(pooling="auto").fit(X, y).pooling_ > 0
+
+
+def test_classes_of_two_rows_are_pooled_since_no_fold_can_judge_their_own_covariances():
+    for seed in range(5):
+        rng, y = np.random.default_rng(seed), np.arange(60) % 30
+        X = rng.normal(size=(60, 10)) + rng.normal(size=(30, 10))[y]
+        assert QuadraticDiscriminant(pooling="auto", shrinkage="auto").fit(X, y).pooling_ == 1

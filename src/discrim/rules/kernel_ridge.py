@@ -16,9 +16,12 @@ from discrim.core.arrays import Floats, Ints
 from discrim.core.canonical import Axes
 from discrim.core.rows import count_codes
 from discrim.core.scatter import invert_upper
+from discrim.rules.leave_one_out import regularized_densities
+from discrim.rules.shrinkage import class_means
 from discrim.rules.trial import Trial, Tried, least_loss
 
-_SCORE_RIDGE = 0.3  # As a share of the scores' mean square.
+# As shares of the scores' mean square. The second is divided by the rows in a class.
+_SCORE_RIDGE, _SMALL_CLASS_RIDGE = 0.3, 5.0
 _TALL = 2.5
 _STEADYING = {8: 1e-12, 4: 1e-7}  # As a share of the trace, by the bytes in a value.
 
@@ -145,29 +148,32 @@ def tamed(values: Floats) -> Floats:
 
 def best_ridge(trial: Trial, values: Floats) -> Tried:
     """From `left_out`. Its option `at` is the ridge's place."""
-    slopes, constants = linear_on(values := tamed(values), trial)
-    densities = slopes @ values + constants[..., None]
+    densities = np.array([_linear_on(each, trial)[2] for each in tamed(values)])
     return least_loss(trial.judged([{"at": at} for at in range(len(values))], densities))
 
 
-def linear_on(scores: Floats, trial: Trial) -> tuple[Floats, Floats]:
-    """The linear rule on each stack of scores × rows: its slopes and constants, by class."""
-    codes, weights, counts = trial.batch.codes, trial.batch.frequencies, trial.counts
-    members = (np.arange(len(counts))[:, None] == codes) * weights / counts.clip(1e-300)[:, None]
-    means = scores @ members.T
-    residuals, count = scores - means[..., codes], scores.shape[-2]
-    covariances = residuals * weights @ residuals.swapaxes(-1, -2) / weights.sum()
+def _linear_on(scores: Floats, trial: Trial) -> tuple[Floats, Floats, Floats]:
+    """The linear rule on scores × rows: its slopes and constants, and its held-out log densities.
+
+    On its own rows it would look far too good, with a score for each of many small classes.
+    """
+    batch, n = trial.batch, float(trial.counts.sum())
+    counts, means = class_means(scores.T, batch.codes, batch.frequencies, len(trial.counts))
+    residuals = scores.T - means[batch.codes]
+    covariance = residuals.T * batch.frequencies @ residuals / n
     # Leaving a row out moves its scores slightly away from its own class. Without a firm ridge,
     # the rule would read the class from that, along a direction in which the scores hardly vary.
-    extra = np.square(scores).mean(axis=(-1, -2))[..., None, None] * _SCORE_RIDGE + 1e-200
-    slopes = np.linalg.solve(covariances + extra * np.eye(count), means)
-    return slopes.swapaxes(-1, -2), -0.5 * (slopes * means).sum(axis=-2)
+    ridge = _SCORE_RIDGE + _SMALL_CLASS_RIDGE * len(scores) / len(batch)
+    covariance += (ridge * np.square(scores).mean() + 1e-200) * np.eye(len(scores))
+    whitening = invert_upper(np.linalg.cholesky(covariance, upper=True))
+    means = means @ whitening
+    densities = regularized_densities(residuals @ whitening, means, batch, counts, n)
+    return means @ whitening.T, -0.5 * np.square(means).sum(axis=1), densities
 
 
 def calibrated(scores: Floats, trial: Trial) -> tuple[Floats, Floats]:
-    """The same for one set of held-out scores, scaled to give their classes the most likelihood."""
-    slopes, constants = linear_on(scores, trial)
-    densities, present = slopes @ scores + constants[:, None], trial.counts > 0
+    """Those slopes and constants, scaled to give the rows' classes the most likelihood."""
+    (slopes, constants, densities), present = _linear_on(scores, trial), trial.counts > 0
     codes, bias = trial.batch.codes, decisions.log(trial.emphasis + 1e-300)[present, None]
     # As in Platt's method, half a row of doubt keeps the scale finite under perfect separation.
     doubts = 0.5 / (len(codes) + 2) / present.sum()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints
+from discrim.core.rows import Batch
 
 # A row with leverage this close to 1 holds nearly all the variance in some direction.
 # The update would lose its digits, so that row is refitted.
@@ -33,9 +34,36 @@ class Removal:
         self.pull = weights * self.stretch / dof
         self.remainder = 1 - self.pull * self.own
         self.delicate = ((self.remainder < _LEAST_REMAINDER) | (self.shrink <= 0)) & ~unfitted
-        self.remainder[self.delicate], self.shrink[self.delicate | (self.shrink <= 0)] = 1.0, 1.0
+        self.remainder = self.remainder.clip(1e-12)
+        self.shrink[self.delicate | (self.shrink <= 0)] = 1.0
 
     @property
     def own_distance(self) -> Floats:
         """To the row's class, in the updated scatter over the old degrees of freedom."""
         return np.asarray(self.stretch**2 * self.own / self.remainder)
+
+    def pooled(self, distances: Floats, separations: Floats) -> Floats:
+        """The same to every class, in place, if they share the scatter. Both are squared."""
+        products = (self.own + distances - separations[:, self.cells[0]]) / 2
+        products[np.isinf(distances)] = 0.0
+        distances += self.pull / self.remainder * np.square(products)
+        distances[self.cells] = self.own_distance
+        return distances
+
+
+def regularized_densities(
+    residuals: Floats, means: Floats, batch: Batch, counts: Floats, dof: float
+) -> Floats:
+    """A linear rule's log densities without each row: classes × rows.
+
+    The residuals and means are whitened by the scatter over `dof` plus a part that stays fixed.
+    """
+    codes, gram, products = batch.codes, means @ means.T, means @ residuals.T
+    separations = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+    distances = separations[:, codes] + 2 * (products[codes, np.arange(len(codes))] - products)
+    distances += np.vecdot(residuals, residuals)
+    removal = Removal(distances, codes, batch.frequencies, counts[codes], 1e-9 * counts[codes], dof)
+    distances = removal.pooled(distances, separations)
+    alone = removal.unfitted  # Its class is gone, and so is the least likely.
+    distances[codes[alone], alone] = distances[:, alone].max(axis=0) + 1
+    return -distances / 2

@@ -176,10 +176,7 @@ class LinearRule(Rule):
     ) -> tuple[Floats, Mask, Mask]:
         sizes = self.moments.counts[codes]
         removal = Removal(distances, codes, weights, sizes, 1e-9 * sizes, self.moments.dof)
-        products = (removal.own + distances - self.separations[:, codes]) / 2
-        products[~self.moments.present] = 0.0
-        distances += removal.pull / removal.remainder * np.square(products)
-        distances[removal.cells] = removal.own_distance
+        distances = removal.pooled(distances, self.separations)
         distances *= removal.shrink
         return self.bias[:, None] - 0.5 * distances, removal.unfitted, removal.delicate
 

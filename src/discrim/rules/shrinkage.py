@@ -11,6 +11,7 @@ from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
 from discrim.core.rows import Batch, Rows, count_codes
 from discrim.core.scatter import matrix_root
+from discrim.rules.leave_one_out import regularized_densities
 from discrim.rules.trial import Trial, Tried, least_loss
 from discrim.runtime import threads
 
@@ -80,30 +81,22 @@ def tried_without_each_row(trial: Trial, amounts: Sequence[float]) -> list[Tried
 
 
 def left_out_densities(trial: Trial, amounts: Sequence[float]) -> Floats:
-    """Amounts × classes × rows. Without a row, the covariance loses a rank (Sherman-Morrison)."""
-    codes, weights, rows = trial.batch.codes, trial.batch.frequencies, np.arange(len(trial.batch))
-    Z = fold_coordinates(trial, trial.batch.X, rows < 0)
-    counts, means = class_means(Z, codes, weights, len(trial.counts))
-    residuals, dof = Z - means[codes], max(counts.sum() - np.count_nonzero(counts), 1)
-    values, vectors = np.linalg.eigh(residuals.T * weights @ residuals / dof)
-    residuals, means, others = residuals @ vectors, means @ vectors, counts[codes] - weights
-    stretch = counts[codes] / others.clip(1e-9)  # Of a residual, as its class's mean moves away.
-    squares, found = np.square(residuals), []
-    for amount in np.maximum(amounts, 1e-9):
-        inverse = 1 / ((1 - amount) * values.clip(0) + amount)
-        own, products, gram = (
-            squares @ inverse,
-            means * inverse @ residuals.T,
-            means * inverse @ means.T,
+    """Amounts × classes × rows. One eigendecomposition serves every amount and every row."""
+    batch = trial.batch
+    Z = fold_coordinates(trial, batch.X, np.zeros(len(batch), bool))
+    counts, means = class_means(Z, batch.codes, batch.frequencies, len(trial.counts))
+    residuals, dof = Z - means[batch.codes], max(counts.sum() - np.count_nonzero(counts), 1)
+    values, vectors = np.linalg.eigh(residuals.T * batch.frequencies @ residuals / dof)
+    residuals, means = residuals @ vectors, means @ vectors
+
+    def of_amount(amount: float) -> Floats:
+        scale = ((1 - amount) * values.clip(0) + amount) ** -0.5
+        return regularized_densities(
+            residuals * scale, means * scale, batch, counts, dof / (1 - amount)
         )
-        along = products[codes, rows] - products  # Of each class's gap to the own class's mean.
-        gaps = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
-        distances, along = own + 2 * along + gaps[:, codes], own + along
-        distances[codes, rows], along[codes, rows] = stretch**2 * own, stretch * own
-        lost = (1 - amount) * weights * stretch / dof
-        found.append(-0.5 * (distances + lost * np.square(along) / (1 - lost * own).clip(1e-12)))
-    densities = np.array(found)
-    densities[:, counts == 0] = densities[:, codes[others < 1e-9], rows[others < 1e-9]] = -np.inf
+
+    densities = np.array([of_amount(each) for each in np.clip(amounts, 1e-9, 1 - 1e-9)])
+    densities[:, counts == 0] = -np.inf
     return densities
 
 

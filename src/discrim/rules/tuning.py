@@ -42,6 +42,9 @@ def tried_pairs(
     shrinkages: Sequence[float],
     others: Sequence[Moments] = (),
 ) -> list[Tried]:
+    # In a fold, a class of two rows has one, and takes the pooled covariance whatever is asked.
+    if len(poolings) > 1 and trial.emphasis[trial.counts == 2].sum() > 0.05 * trial.emphasis.sum():
+        poolings = (1.0,)
     pairs = [{"pooling": one, "shrinkage": other} for one in poolings for other in shrinkages]
     return trial.judged(pairs, quadratic_densities(trial, poolings, shrinkages, others))
 
