@@ -13,6 +13,7 @@ from discrim import (
     KernelFisherDiscriminant,
 )
 from discrim.rules import kernel_ridge
+from discrim.rules.kernel import Kernel
 
 
 def test_a_linear_kernel_is_fishers_rule():
@@ -157,7 +158,7 @@ def test_relevance_is_reported_and_needs_a_kernel_with_a_width():
     table = blob_table(300, 3, gap=2.0).assign(x3=np.random.default_rng(1).normal(size=300))
     result = discrim.analyze(table, "y", method="kernel-fisher", relevance=True, folds=2)
     assert result.tables["importance"].sort("relevance")["variable"][0] == "x3"
-    assert "Relevance" in result.text() and "相关度" in result.text("zh")
+    assert "Relevance" in result.text() and "重要度" in result.text("zh")
     with pytest.raises(discrim.DiscrimError, match="relevance"):
         KernelFisherDiscriminant("polynomial", relevance=True).fit(*blobs())
 
@@ -188,3 +189,24 @@ def test_many_small_classes_get_no_undue_confidence():
     assert (
         accuracy > discrim.LinearDiscriminant().fit(X[:600], y[:600]).score(X[600:], y[600:]) - 0.03
     )
+
+
+@pytest.mark.parametrize("kind", ["rbf", "laplacian"])
+def test_gradients_are_the_slopes_of_the_weighted_kernel(kind):
+    rng, kernel = np.random.default_rng(0), Kernel(kind, 0.3)
+    rows, landmarks, weights = rng.normal(size=(9, 3)), rng.normal(size=(7, 3)), rng.normal(size=7)
+    rows[0, 0] = landmarks[0, 0]
+    slopes = [
+        (kernel(rows + step, landmarks) - kernel(rows - step, landmarks)) @ weights / 2e-6
+        for step in 1e-6 * np.eye(3)
+    ]
+    found = kernel.gradients(rows, landmarks, kernel(rows, landmarks) * weights)
+    close(found * (0.6 if kind == "rbf" else 0.3), np.transpose(slopes), 1e-5)
+
+
+def test_a_rule_with_little_to_learn_is_not_turned_round():
+    """Held-out scores lean away from their classes, which must not be taken for a signal."""
+    for seed in range(40):
+        rng, y = np.random.default_rng(seed), np.arange(20) % 2
+        X = rng.normal(size=(20, 30))
+        assert KernelFisherDiscriminant().fit(X, y).score(X, y) >= 0.5

@@ -52,8 +52,8 @@ def sizes_with_slips():
     rng, y = np.random.default_rng(0), np.arange(200) % 2
     X = (
         rng.uniform(10, 30, (200, 1))
-        + 0.02 * rng.normal(size=(200, 3))
-        + np.outer(y, [0.1, 0, -0.1])
+        + 2e-4 * rng.normal(size=(200, 3))
+        + np.outer(y, [1e-3, 0, -1e-3])
     )
     X[np.arange(9), np.arange(9) % 3] *= 10
     return pd.DataFrame(X).add_prefix("x").assign(y=y)
@@ -146,3 +146,12 @@ def test_many_small_classes_do_not_flatter_a_flexible_rule(classes, size):
         claimed = max(each["accuracy"] for each in auto.candidates_)
         gaps.append([linear.score(X[rows:], y[rows:]) - score, claimed - score])
     assert (np.mean(gaps, axis=0) < [0.02, 0.05]).all()
+
+
+def test_a_rare_class_is_not_read_from_leaving_rows_out():
+    claimed = []
+    for seed in range(6):
+        X, y = np.random.default_rng(seed).random((1500, 20)) < 0.2, np.arange(1500) < 30
+        found = AutoDiscriminant(priors="equal").fit(X, y).candidates_
+        claimed.append(max(each["accuracy"] for each in found))
+    assert np.mean(claimed) < 0.62

@@ -187,4 +187,5 @@ def test_a_pooled_rule_shrinks_only_if_it_must(pooling, shape):
         QuadraticDiscriminant(pooling=pooling, shrinkage=0).fit(X, y)
     table = pd.DataFrame(X).add_prefix("x").assign(y=y)
     options = {"method": "quadratic", "pooling": pooling, "folds": 2}
-    assert "Pooling left a covariance singular" in discrim.analyze(table, "y", **options).text()
+    said = "and shrinkage " if pooling == "auto" else "Pooling left a covariance singular"
+    assert said in discrim.analyze(table, "y", **options).text()

@@ -49,3 +49,9 @@ def test_classes_of_two_rows_are_pooled_since_no_fold_can_judge_their_own_covari
         rng, y = np.random.default_rng(seed), np.arange(60) % 30
         X = rng.normal(size=(60, 10)) + rng.normal(size=(30, 10))[y]
         assert QuadraticDiscriminant(pooling="auto", shrinkage="auto").fit(X, y).pooling_ == 1
+
+
+def test_one_class_of_two_rows_does_not_pool_the_others():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [200, 200, 2])
+    X = rng.normal(size=(402, 4)) * np.array([1, 4, 1])[y, None] + 20 * (y == 2)[:, None]
+    assert QuadraticDiscriminant("equal", pooling="auto", shrinkage="auto").fit(X, y).pooling_ < 0.6

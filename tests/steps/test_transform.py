@@ -57,6 +57,7 @@ def test_skewed_columns_get_a_suggestion_that_helps():
     plain, logged = (discrim.analyze(table, "y", transform=each) for each in (None, "log"))
     assert 'transform="log"' in plain.text()
     assert "skewed" not in logged.text()
+    assert "may classify better" not in discrim.analyze(table, "y", method="auto", folds=2).text()
     assert logged.summary.accuracy > plain.summary.accuracy + 0.05
 
 
@@ -76,6 +77,7 @@ def test_each_skewed_column_takes_the_power_that_makes_it_symmetric():
     result = discrim.analyze(table, "y", transform="power")
     names = result.tables["univariate"]["variable"].to_list()
     assert names == ["ln(x0)", "sqrt(x1)", "x2", "x3", "x4", "ln(x5 + 0.5)"]
+    assert "stay as they are: x3" in " ".join(result.text().split())
     expected = discrim.LinearDiscriminant().fit(changed, y).predict_proba(changed)
     close(result.model.predict_proba(table), expected)
     assert np.isfinite(result.model.predict_proba(table.assign(x0=-1.0, x1=-3.0))).all()

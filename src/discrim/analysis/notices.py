@@ -13,6 +13,7 @@ from discrim.evaluation.metrics import Metrics
 from discrim.evaluation.observations import Observations
 from discrim.evaluation.validation import judged_priors
 from discrim.messages import Message, notice
+from discrim.methods import METHODS
 from discrim.model.model import Model
 from discrim.request import Request
 from discrim.rules.typicality import ATYPICAL
@@ -94,7 +95,8 @@ def about_rows(scoring: ScoringPass, metrics: Mapping[str, Metrics], model: Mode
 def about_skew(sample: Batch, request: Request) -> list[Message]:
     """Suggests a transform if a third of the measurements are strongly skewed within classes."""
     X = sample.X
-    if len(X) < 30 or request.preprocessing.get("transform") or request.convention:
+    settled = request.preprocessing.get("transform") or METHODS[request.method]().entrants
+    if len(X) < 30 or settled or request.convention:
         return []
     least = X.min(axis=0)
     measured = ((least < X) & (X.max(axis=0) > X)).any(axis=0)

@@ -131,14 +131,15 @@ class KernelFisher(Method):
 
     def remarks(self, rule: Rule) -> list[Message]:
         found = self._settings(rule)
-        return (
-            [notice("kernel_tuned", **found)] if found and not (self.gamma and self.ridge) else []
-        )
+        said = [notice("kernel_tuned", **found)] * bool(found and not (self.gamma and self.ridge))
+        overfits = self.relevance and rule.moments.n < 5 * rule.moments.width
+        return said + [notice("relevance_overfits")] * overfits
 
     def tables(self, rule: Rule) -> dict[str, list[dict[str, Any]]]:
-        if not isinstance(state := rule.state, KernelState) or state.relevance is None:
+        if not isinstance(rule.members[0].state, KernelState) or not self.relevance:
             return {}
-        pairs = zip(rule.moments.schema.columns, state.relevance.tolist(), strict=True)
+        factors = np.mean([vars(each.state)["relevance"] for each in rule.members], axis=0)
+        pairs = zip(rule.moments.schema.columns, factors.tolist(), strict=True)
         return {"importance": [{"variable": name, "relevance": each} for name, each in pairs]}
 
     def _settings(self, rule: Rule) -> dict[str, object]:
@@ -208,7 +209,7 @@ class KernelFisher(Method):
         axes = axes.keep(self.components)
         # The axes' scales differ widely, so the linear rule is fitted on an even basis for them.
         even, upper = np.linalg.qr(turn[:, : axes.count])
-        slopes, constants = calibrated(even.T @ tamed(values[best]), trial)
+        slopes, constants = calibrated(even.T @ tamed(values[best], trial), trial)
         return KernelState(
             scale=np.ones(trial.width),
             landmarks=landmarks,

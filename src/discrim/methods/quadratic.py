@@ -63,7 +63,7 @@ class Quadratic(Method):
         state, found = rule.state, []
         if self.tunes and state.pooling is not None:
             found.append(notice("tuned", **vars(state)))
-        if self.shrinkage is None and state.shrinkage:
+        elif self.shrinkage is None and state.shrinkage:
             found.append(notice("pooled_singular", amount=state.shrinkage))
         return found + super().remarks(rule)
 

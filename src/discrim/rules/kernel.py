@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from discrim.backends.scoring import finite
-from discrim.core.arrays import Floats
+from discrim.core.arrays import Floats, spans
 from discrim.core.canonical import Axes
 from discrim.core.decisions import log
 from discrim.core.moments import Moments
@@ -15,6 +15,8 @@ from discrim.core.whitening import DenseMetric
 from discrim.rules.linear import LinearRule
 from discrim.rules.rule import Rule, State
 from discrim.runtime.lazy import lazy
+
+_SIGN_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,18 @@ class Kernel:
         # Products of far smaller values would be subnormal, which is very slow.
         least = -100 if values.dtype == np.float64 else -20
         return np.exp(np.maximum(values, least, out=values), out=values)
+
+    def gradients(self, rows: Floats, landmarks: Floats, terms: Floats) -> Floats:
+        """Rows × columns, up to a factor: of each row's sum of `terms`, its weighted values."""
+        if self.kind == "rbf":
+            return np.asarray(terms @ landmarks - terms.sum(axis=1)[:, None] * rows)
+        rows, columns = rows.astype(np.float32), landmarks.T.astype(np.float32, order="C")
+        terms, found = terms.astype(np.float32), np.empty(rows.shape)
+        for span in spans(0, len(rows), max(_SIGN_CELLS // columns.size, 1)):
+            each = rows[span, :, None]
+            signs = (columns > each).view(np.int8) - (columns < each).view(np.int8)
+            found[span] = (signs @ terms[span, :, None])[..., 0]
+        return found
 
     def __call__(self, rows: Floats, landmarks: Floats) -> Floats:
         return self.of(self.arguments(rows, landmarks))

@@ -86,17 +86,17 @@ class Pilot:
         return before if before is not self and before.tried.loss < after.tried.loss else after
 
     def _sensitivities(self) -> Floats:
-        """The root mean square gradient of each row's own class's score, at the same mean distance.
+        """Weights each column's term in the distance by its mean square gradient, at a mean of 1.
 
-        A Laplacian kernel takes the Gaussian's formula, which costs one matrix product.
+        The gradient is that of each row's score for its own class.
         """
         batch, X = self.trial.batch, self.trial.batch.X * self.relevance
         coefficients = self.basis @ self.fit.solution(self.ridges[self.tried.options["at"]])
         terms = self.values * coefficients.T[batch.codes]
-        gradients = terms @ X[self.landmarks] - terms.sum(axis=1)[:, None] * X
-        found = np.sqrt(self.trial.shares @ np.square(gradients)) * self.relevance
-        if not (varying := found > 0).any():
+        gradients = self.kernel.gradients(X, X[self.landmarks], terms)
+        found = self.trial.shares @ np.square(gradients * self.relevance)
+        if not found.any():
             return self.relevance
-        power = 1 if self.kernel.kind == "laplacian" else 2
-        found /= np.mean(found[varying] ** power) ** (1 / power)
-        return np.asarray(found.clip(_LEAST_RELEVANCE))
+        found /= found[found > 0].mean()
+        factors = np.sqrt(found) if self.kernel.kind == "rbf" else found  # Which squares them.
+        return np.asarray(factors.clip(_LEAST_RELEVANCE))

@@ -141,15 +141,24 @@ def left_out(
     return np.asarray(indicators - residuals / roots - intercepts[:, units])
 
 
-def tamed(values: Floats) -> Floats:
-    """A row of great leverage is fitted wildly once left out, which would swamp a covariance."""
-    return np.asarray(values / np.linalg.norm(values, axis=-2, keepdims=True).clip(1))
-
-
 def best_ridge(trial: Trial, values: Floats) -> Tried:
     """From `left_out`. Its option `at` is the ridge's place."""
-    densities = np.array([_linear_on(each, trial)[2] for each in tamed(values)])
+    densities = np.array([_linear_on(tamed(each, trial), trial)[2] for each in values])
     return least_loss(trial.judged([{"at": at} for at in range(len(values))], densities))
+
+
+def tamed(values: Floats, trial: Trial) -> Floats:
+    """One ridge's `left_out` values, without what would mislead a rule that is fitted to them."""
+    # A row of great leverage is fitted wildly once left out, which would swamp a covariance.
+    values = values / np.linalg.norm(values, axis=0).clip(1)
+    # Where there is no signal, the values lean away from their own class, and so give it away.
+    roots = np.sqrt(trial.counts.clip(1e-9))
+    sums = class_sums(values.T, trial.batch.codes, trial.batch.frequencies, len(roots))
+    sums -= np.outer(trial.counts / trial.counts.sum(), sums.sum(axis=0))
+    leanings, directions = np.linalg.eigh((sums + sums.T) / roots / roots[:, None])
+    against = directions[:, leanings < -1e-9]
+    kept = values - roots[:, None] * against @ (against.T / roots @ values)
+    return np.asarray(kept * (np.abs(kept).max() > 1e-4 * np.abs(values).max()))  # Or rounding.
 
 
 def _linear_on(scores: Floats, trial: Trial) -> tuple[Floats, Floats, Floats]:

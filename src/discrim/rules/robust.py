@@ -27,7 +27,7 @@ _TOLERATED = 1.05
 _LEAST_CLASS = 4
 _MOST_STEPS = 8
 # In a column that is mostly one value: so many times a departure that is so common among them.
-_FAR_DEPARTURE, _USUAL_DEPARTURE = 6.0, 0.25
+_FAR_DEPARTURE, _USUAL_DEPARTURE = 4.0, 0.25
 
 
 @dataclass(frozen=True)

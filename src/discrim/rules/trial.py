@@ -27,7 +27,7 @@ _MOST_WRITTEN_CELLS = 10_000_000
 # Of two settings, the simpler stands unless the other is ahead by this many standard errors.
 _NEAR = 0.5
 _LEAST_GAIN = 0.75  # And by the loss of so many rows.
-_LEADS = (0.3, 1.0, 2.5, 6.0, 20.0)  # The best class's median lead, at each temperature.
+_LEADS = (0.02, 0.1, 0.3, 1.0, 2.5, 6.0, 20.0)  # The best class's median lead, at each temperature.
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,8 @@ class Trial:
         deviations = (one.losses - best.losses - behind) * self.shares
         if self.batch.groups is not None:
             deviations = np.bincount(self.units, deviations)
-        return bool(behind <= errors * np.linalg.norm(deviations) + _LEAST_GAIN / len(self.folds))
+        least = _LEAST_GAIN * self.shares @ self.shares  # A row's share, where they differ too.
+        return bool(behind <= errors * np.linalg.norm(deviations) + least)
 
     def simplest(self, tried: Sequence[Tried], errors: float = _NEAR) -> Tried:
         """The first that is near the best."""

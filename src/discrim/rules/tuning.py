@@ -43,7 +43,7 @@ def tried_pairs(
     others: Sequence[Moments] = (),
 ) -> list[Tried]:
     # In a fold, a class of two rows has one, and takes the pooled covariance whatever is asked.
-    if len(poolings) > 1 and trial.emphasis[trial.counts == 2].sum() > 0.05 * trial.emphasis.sum():
+    if len(poolings) > 1 and 2 * (trial.counts == 2).sum() > 0.05 * trial.counts.sum():
         poolings = (1.0,)
     pairs = [{"pooling": one, "shrinkage": other} for one in poolings for other in shrinkages]
     return trial.judged(pairs, quadratic_densities(trial, poolings, shrinkages, others))

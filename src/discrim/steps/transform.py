@@ -155,7 +155,7 @@ def _least_skewed(rows: Rows, ordered: SortedColumns, columns: Ints) -> Transfor
     ladder = X, np.sqrt(X), np.log(X + logs.shifts[:, None])
     best = np.abs([_skewness(each, weights) for each in ladder]).argmin(axis=0)
     found = _logarithms(rows, logs.columns[best == 2])
-    return replace(found, kind="power", rooted=logs.columns[best == 1])
+    return replace(found, kind="power", negative=logs.negative, rooted=logs.columns[best == 1])
 
 
 def _skewness(values: Floats, shares: Floats) -> Floats:
