@@ -15,15 +15,16 @@ LARGE_BYTES = 4.1e9
 
 
 def write(path, pieces):
-    frames = [table(PIECE_ROWS, 20, 4, seed) for seed in range(2)]
+    """No piece repeats another, or the analysis would rightly hold the copies out together."""
+    frames = (table(PIECE_ROWS, 20, 4, seed) for seed in range(pieces))
     if path.suffix == ".parquet":
-        with pyarrow.parquet.ParquetWriter(path, frames[0].to_arrow().schema) as writer:
-            for at in range(pieces):
-                writer.write_table(frames[at % 2].to_arrow())
+        with pyarrow.parquet.ParquetWriter(path, table(9, 20, 4).to_arrow().schema) as writer:
+            for frame in frames:
+                writer.write_table(frame.to_arrow())
         return
     with path.open("wb") as stream:
-        for at in range(pieces):
-            frames[at % 2].write_csv(stream, include_header=not at, float_precision=5)
+        for at, frame in enumerate(frames):
+            frame.write_csv(stream, include_header=not at, float_precision=5)
 
 
 def large_files():
