@@ -45,13 +45,15 @@ def panel():
         }
 
 
-def validated(table, seconds):
+def validated(table, seconds, names=None, shuffle=0):
     """Each model's mean accuracy. Its mean time to fit is added to `seconds`."""
     X, y = table.iloc[:, :-1].to_numpy(float), table.iloc[:, -1].to_numpy(str)
     scores = defaultdict(float)
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=shuffle).split(X, y):
         filled = np.where(np.isnan(X), np.nanmedian(X[train], axis=0), X)
         for name, model in models(X.shape[1]).items():
+            if names and name not in names:
+                continue
             start = time.perf_counter()
             model.fit(filled[train], y[train])
             seconds[name] += (time.perf_counter() - start) / 5
@@ -60,14 +62,26 @@ def validated(table, seconds):
 
 
 def on_the_panel():
-    seconds = defaultdict(float)
-    scores = pd.DataFrame({name: validated(each, seconds) for name, each in panel().items()}).T
+    seconds, tables = defaultdict(float), panel()
+    scores = pd.DataFrame({name: validated(each, seconds) for name, each in tables.items()}).T
     for name, row in scores.iterrows():
         peers = " / ".join(f"{row[peer]:.1%}" for peer in PEERS)
         yield Row(f"accuracy on {name}, against LDA / forest / SVM", f"{row['auto']:.1%}", peers)
     means, errors = scores.mean(), 1.005 - scores
     peers = " / ".join(f"{means[peer]:.1%}" for peer in PEERS)
     yield Row("mean accuracy", f"{means['auto']:.1%}", peers, "", "89.5%", means["auto"] >= 0.895)
+    others = [
+        np.mean(
+            [
+                validated(each, defaultdict(float), ["auto"], shuffle)["auto"]
+                for each in tables.values()
+            ]
+        )
+        for shuffle in range(1, 5)
+    ]
+    yield Row(
+        "the same on four other shuffles of the folds", f"{min(others):.1%} to {max(others):.1%}"
+    )
     for peer, most in PEERS.items():
         ratio = np.exp(np.log(errors["auto"] / errors[peer]).mean())
         yield within(f"errors over those of {peer}", ratio, most, "{:.2f}".format)

@@ -24,6 +24,7 @@ from discrim.rules.shrinkage import fold_coordinates, shrunk_densities
 from discrim.rules.subclasses import Search, by_class
 from discrim.rules.trial import COUNT_OR_AUTO, Trial, Tried, least_loss, own_order
 
+_MOST_TRIED_COLUMNS = 300
 _COUNTS = (1, 2, 3, 5, 8)
 _AMOUNTS = (1e-4, 0.02, 0.1, 0.3, 0.7)
 
@@ -121,7 +122,7 @@ class Mixture(Method):
 
     def tried(self, trial: Trial) -> list[Tried]:
         counts = [count for count in (3, 8) if trial.counts.max() >= 10 * count]
-        suits = counts and trial.width < len(trial.batch)
+        suits = counts and trial.width < min(len(trial.batch), _MOST_TRIED_COLUMNS)
         return [least_loss(self._tried(trial, counts, _AMOUNTS))] if suits else []
 
     def _tried(self, trial: Trial, counts: Sequence[int], amounts: Sequence[float]) -> list[Tried]:

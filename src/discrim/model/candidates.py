@@ -21,6 +21,7 @@ from discrim.steps.select import tried_counts
 from discrim.steps.step import Training
 
 _MOST_TRANSFORMED_COLUMNS = 2000
+_MOST_ROBUST_COLUMNS = 300
 _MANY_COLUMNS = 20
 _COMPONENTS = 20
 _THREADED_ROWS = 400  # On fewer, the work is Python's own, which threads cannot share.
@@ -84,7 +85,7 @@ def tried_candidates(asked: Recipe, rows: Rows, trial: Trial) -> list[Tried]:
     for method in (linear, *others):
         if method is not linear:
             jobs.append(partial(best.tried, method))
-        if method.takes("robust", {}) and width < count / 2:
+        if method.takes("robust", {}) and width < min(count / 2, _MOST_ROBUST_COLUMNS):
             jobs.append(partial(plain.robustly, method))
         if method.separate and reducible and min(width, count) >= 2 * _COMPONENTS:
             jobs.append(partial(view(pca=_COMPONENTS).tried, method))
