@@ -155,3 +155,16 @@ def test_a_rare_class_is_not_read_from_leaving_rows_out():
         found = AutoDiscriminant(priors="equal").fit(X, y).candidates_
         claimed.append(max(each["accuracy"] for each in found))
     assert np.mean(claimed) < 0.62
+
+
+def test_replicates_in_many_small_classes_do_not_flatter_the_kernel():
+    rng, samples, y = np.random.default_rng(0), np.arange(360) // 3, np.arange(3120) % 40
+    X = pd.DataFrame(rng.normal(size=(3120, 10)) + rng.normal(size=(40, 10))[y]).add_prefix("x")
+    table = (X.iloc[samples] + 0.2 * rng.normal(size=(360, 10))).assign(y=y[samples], g=samples)
+    auto, kernel, linear = (
+        discrim.analyze(table, "y", groups="g", method=each, folds=2).model
+        for each in ("auto", "kernel-fisher", "linear")
+    )
+    new, truth = X[120:], y[120:]
+    assert auto.score(new, truth) > linear.score(new, truth) - 0.02
+    assert kernel.predict_proba(new).max(axis=1).mean() < kernel.score(new, truth) + 0.05

@@ -19,14 +19,12 @@ from discrim.methods.method import Method, components_option, costs_option, prio
 from discrim.rules.covariance import pooled_metric, require_spread
 from discrim.rules.kernel import Kernel, KernelRule, KernelState
 from discrim.rules.kernel_pilot import Pilot, even_draw
+from discrim.rules.kernel_posteriors import best_ridge, calibrated, tamed
 from discrim.rules.kernel_ridge import (
     Regression,
-    best_ridge,
-    calibrated,
     for_choosing,
     left_out,
     nystroem_basis,
-    tamed,
 )
 from discrim.rules.rule import Rule
 from discrim.rules.trial import Trial, Tried

@@ -9,9 +9,9 @@ import numpy as np
 
 from discrim.core.arrays import Floats, Ints
 from discrim.rules.kernel import Kernel
+from discrim.rules.kernel_posteriors import best_ridge
 from discrim.rules.kernel_ridge import (
     Regression,
-    best_ridge,
     for_choosing,
     left_out,
     nystroem_basis,

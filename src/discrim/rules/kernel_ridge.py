@@ -11,17 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from discrim.backends.kernels import class_sums
-from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints
 from discrim.core.canonical import Axes
 from discrim.core.rows import count_codes
 from discrim.core.scatter import invert_upper
-from discrim.rules.leave_one_out import regularized_densities
-from discrim.rules.shrinkage import class_means
-from discrim.rules.trial import Trial, Tried, least_loss
+from discrim.rules.trial import Trial
 
-# As shares of the scores' mean square. The second is divided by the rows in a class.
-_SCORE_RIDGE, _SMALL_CLASS_RIDGE = 0.3, 5.0
 _TALL = 2.5
 _STEADYING = {8: 1e-12, 4: 1e-7}  # As a share of the trace, by the bytes in a value.
 
@@ -139,58 +134,3 @@ def left_out(
     lost = np.array([np.bincount(units, each) for each in indicators * weights])
     intercepts = -lost / (n - np.bincount(units, weights)).clip(1e-300)
     return np.asarray(indicators - residuals / roots - intercepts[:, units])
-
-
-def best_ridge(trial: Trial, values: Floats) -> Tried:
-    """From `left_out`. Its option `at` is the ridge's place."""
-    densities = np.array([_linear_on(tamed(each, trial), trial)[2] for each in values])
-    return least_loss(trial.judged([{"at": at} for at in range(len(values))], densities))
-
-
-def tamed(values: Floats, trial: Trial) -> Floats:
-    """One ridge's `left_out` values, without what would mislead a rule that is fitted to them."""
-    # A row of great leverage is fitted wildly once left out, which would swamp a covariance.
-    values = values / np.linalg.norm(values, axis=0).clip(1)
-    # Where there is no signal, the values lean away from their own class, and so give it away.
-    roots = np.sqrt(trial.counts.clip(1e-9))
-    sums = class_sums(values.T, trial.batch.codes, trial.batch.frequencies, len(roots))
-    sums -= np.outer(trial.counts / trial.counts.sum(), sums.sum(axis=0))
-    leanings, directions = np.linalg.eigh((sums + sums.T) / roots / roots[:, None])
-    against = directions[:, leanings < -1e-9]
-    kept = values - roots[:, None] * against @ (against.T / roots @ values)
-    return np.asarray(kept * (np.abs(kept).max() > 1e-4 * np.abs(values).max()))  # Or rounding.
-
-
-def _linear_on(scores: Floats, trial: Trial) -> tuple[Floats, Floats, Floats]:
-    """The linear rule on scores × rows: its slopes and constants, and its held-out log densities.
-
-    On its own rows it would look far too good, with a score for each of many small classes.
-    """
-    batch, n = trial.batch, float(trial.counts.sum())
-    counts, means = class_means(scores.T, batch.codes, batch.frequencies, len(trial.counts))
-    residuals = scores.T - means[batch.codes]
-    covariance = residuals.T * batch.frequencies @ residuals / n
-    # Leaving a row out moves its scores slightly away from its own class. Without a firm ridge,
-    # the rule would read the class from that, along a direction in which the scores hardly vary.
-    ridge = _SCORE_RIDGE + _SMALL_CLASS_RIDGE * len(scores) / len(batch)
-    covariance += (ridge * np.square(scores).mean() + 1e-200) * np.eye(len(scores))
-    whitening = invert_upper(np.linalg.cholesky(covariance, upper=True))
-    means = means @ whitening
-    densities = regularized_densities(residuals @ whitening, means, batch, counts, n)
-    return means @ whitening.T, -0.5 * np.square(means).sum(axis=1), densities
-
-
-def calibrated(scores: Floats, trial: Trial) -> tuple[Floats, Floats]:
-    """Those slopes and constants, scaled to give the rows' classes the most likelihood."""
-    (slopes, constants, densities), present = _linear_on(scores, trial), trial.counts > 0
-    codes, bias = trial.batch.codes, decisions.log(trial.emphasis + 1e-300)[present, None]
-    # As in Platt's method, half a row of doubt keeps the scale finite under perfect separation.
-    doubts = 0.5 / (len(codes) + 2) / present.sum()
-    targets = (np.flatnonzero(present)[:, None] == codes) * (1 - doubts * present.sum()) + doubts
-    low, high = -8.0, 4.0
-    for _ in range(14):
-        middle = (low + high) / 2
-        found = decisions.posterior(np.exp(middle) * densities[present] + bias)
-        rising = ((targets - found) * densities[present]).sum(axis=0) @ trial.shares > 0
-        low, high = (middle, high) if rising else (low, middle)
-    return np.exp(low) * slopes, np.exp(low) * constants
