@@ -26,8 +26,8 @@ _LIMITS = (1.0, 2.0, 4.0, np.inf)
 _TOLERATED = 1.05
 _LEAST_CLASS = 4
 _MOST_STEPS = 8
-# In a column that is mostly one value: so many times a departure that is so common among them.
-_FAR_DEPARTURE, _USUAL_DEPARTURE = 4.0, 0.25
+_USUAL_DEPARTURE = 0.25  # In a column that is mostly one value, its least share of the others.
+_FAR_DEPARTURE = 4.0  # Times the usual one.
 
 
 @dataclass(frozen=True)
