@@ -71,8 +71,9 @@ def test_slips_in_a_grade_are_found_and_amounts_that_are_mostly_zero_are_kept(ki
     rng, (X, y) = np.random.default_rng(0), blobs(600, 2)
     grade = np.where(rng.random(600) < 0.7, 3.0, np.where(rng.random(600) < 0.1 + 0.4 * y, 4, 2))
     amount = np.exp(2 * rng.normal(size=600)) * (rng.random(600) < 0.3)
+    count = rng.geometric(0.3, 600) * (rng.random(600) < 0.3)
     grade[:12] *= 10
-    model = kind(robust=True).fit(np.column_stack([X, grade, amount]), y)
+    model = kind(robust=True).fit(np.column_stack([X, grade, amount, count]), y)
     assert model.outliers_.tolist() == list(range(12))
 
 

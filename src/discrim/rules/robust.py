@@ -28,6 +28,7 @@ _LEAST_CLASS = 4
 _MOST_STEPS = 8
 _USUAL_DEPARTURE = 0.25  # In a column that is mostly one value, its least share of the others.
 _FAR_DEPARTURE = 4.0  # Times the usual one.
+_STRAYS = 0.02
 
 
 @dataclass(frozen=True)
@@ -154,10 +155,12 @@ def _screens(batch: Batch, classes: int) -> Iterator[_Screen | _Departures]:
 
 
 def _usual(departures: Floats) -> float:
-    """Infinite if none is, as with amounts that are mostly zero: those have long tails."""
+    """Infinite if none is, or if they tail off toward the limit, as amounts and counts do."""
     values, counts = np.unique(departures, return_counts=True)
     common = values[counts >= _USUAL_DEPARTURE * max(len(departures), 12)]
-    return float(common[-1]) if len(common) else np.inf
+    usual = float(common[-1]) if len(common) else np.inf
+    tail = (departures > 2 * usual) & (departures <= _FAR_DEPARTURE * usual)
+    return usual if tail.mean() <= _STRAYS else np.inf
 
 
 def _screen(batch: Batch, classes: int, columns: Ints, departures: Floats) -> _Screen:
