@@ -8,6 +8,7 @@ from discrim.analysis.scoring_pass import ScoringPass
 from discrim.backends.kernels import class_residuals
 from discrim.core.labels import find_label, loose
 from discrim.core.rows import Batch
+from discrim.core.skewness import skewness
 from discrim.dataset.dataset import Dataset
 from discrim.evaluation.metrics import Metrics
 from discrim.evaluation.observations import Observations
@@ -101,9 +102,7 @@ def about_skew(sample: Batch, request: Request) -> list[Message]:
     least = X.min(axis=0)
     measured = ((least < X) & (X.max(axis=0) > X)).any(axis=0)
     residuals = class_residuals(X[:, measured], sample.codes)
-    residuals /= np.abs(residuals).max(axis=0).clip(1e-300)
-    squares = np.square(residuals)
-    skews = (squares * residuals).mean(axis=0) / squares.mean(axis=0).clip(1e-100) ** 1.5
+    skews = skewness(residuals.T, np.full(len(X), 1 / len(X)))
     strong = np.abs(skews) > _STRONG_SKEW
     if 3 * strong.sum() < max(len(skews), 1):
         return []

@@ -84,8 +84,8 @@ class KernelFisher(Method):
             return self.restore(moments, self._plain(standardized, scale))
         trial = Trial.of(standardized, self.emphasis(moments.counts))
         if self.kernel == "linear":
-            state = self._fitted(Kernel("linear"), batch, batch.X[:0], trial, moments.counts)
-            return self.restore(moments, replace(state, scale=scale))
+            state = self._fitted(Kernel("linear"), batch, batch.X[:0], trial, moments.counts, scale)
+            return self.restore(moments, state)
         pilot = self._pilot(trial, scale)
         if self.relevance:
             pilot = pilot.by_relevance()
@@ -95,11 +95,10 @@ class KernelFisher(Method):
             landmarks = trial.batch.X[pilot.more_landmarks(self.landmarks, self.seed)]
         else:
             landmarks = batch.X[even_draw(batch.codes, self.landmarks, self.seed)]
-        state = self._fitted(self._kernel(pilot), batch, landmarks, trial, moments.counts)
+        scale = scale * pilot.relevance
+        state = self._fitted(self._kernel(pilot), batch, landmarks, trial, moments.counts, scale)
         relevance = pilot.relevance * (scale > 0) if self.relevance else None
-        return self.restore(
-            moments, replace(state, scale=scale * pilot.relevance, relevance=relevance)
-        )
+        return self.restore(moments, replace(state, relevance=relevance))
 
     def tried(self, trial: Trial) -> list[Tried]:
         moments = trial.moments(trial.folds >= 0)
@@ -181,9 +180,15 @@ class KernelFisher(Method):
         )
 
     def _fitted(
-        self, kernel: Kernel, batch: Batch, landmarks: Floats, trial: Trial, totals: Floats
+        self,
+        kernel: Kernel,
+        batch: Batch,
+        landmarks: Floats,
+        trial: Trial,
+        totals: Floats,
+        scale: Floats,
     ) -> KernelState:
-        """On the columns as they come."""
+        """The rows and landmarks are already multiplied by `scale`."""
         landmarks = np.unique(landmarks, axis=0)
         basis = (
             nystroem_basis(kernel(landmarks, landmarks)) if len(landmarks) else np.eye(trial.width)
@@ -209,7 +214,7 @@ class KernelFisher(Method):
         even, upper = np.linalg.qr(turn[:, : axes.count])
         slopes, constants = calibrated(even.T @ tamed(values[best], trial), trial)
         return KernelState(
-            scale=np.ones(trial.width),
+            scale=scale,
             landmarks=landmarks,
             axes=axes,
             slopes=np.linalg.solve(upper, slopes.T).T,

@@ -12,6 +12,7 @@ from discrim.core.formula import Formula, where
 from discrim.core.options import choice, option
 from discrim.core.quantiles import SortedColumns, minima
 from discrim.core.rows import Rows
+from discrim.core.skewness import skewness
 from discrim.messages import DiscrimError, Message, notice
 from discrim.steps.step import FittedStep, Step, Training
 
@@ -148,23 +149,14 @@ def _logarithms(rows: Rows, columns: Ints) -> Transformed:
 def _least_skewed(rows: Rows, ordered: SortedColumns, columns: Ints) -> Transformed:
     """A column that is skewed to the right takes its root or its logarithm, as suits it."""
     X = np.where(ordered.weights > 0, ordered.values, ordered.medians()[:, None])
-    columns = columns[_skewness(X[columns], ordered.weights[columns]) > _SKEWED]
+    columns = columns[skewness(X[columns], ordered.weights[columns]) > _SKEWED]
     logs = _logarithms(rows, columns)
     assert logs.shifts is not None
     X, weights = X[logs.columns], ordered.weights[logs.columns]
     ladder = X, np.sqrt(X), np.log(X + logs.shifts[:, None])
-    best = np.abs([_skewness(each, weights) for each in ladder]).argmin(axis=0)
+    best = np.abs([skewness(each, weights) for each in ladder]).argmin(axis=0)
     found = _logarithms(rows, logs.columns[best == 2])
     return replace(found, kind="power", negative=logs.negative, rooted=logs.columns[best == 1])
-
-
-def _skewness(values: Floats, shares: Floats) -> Floats:
-    """Along the last axis."""
-    deviations = values - np.vecdot(values, shares)[:, None]
-    deviations /= np.abs(deviations).max(axis=1, keepdims=True).clip(1e-300)
-    squares = np.square(deviations)
-    variances = np.vecdot(squares, shares).clip(1e-100)
-    return np.asarray(np.vecdot(squares * deviations, shares) / variances**1.5)
 
 
 def _normal_scores(ordered: SortedColumns, columns: Ints) -> Transformed:
