@@ -18,8 +18,8 @@ from discrim.core.options import (
     SEED,
     SHARE,
     TEXT,
-    Kind,
     Option,
+    ValueKind,
     check_together,
     choice,
     option,
@@ -107,7 +107,9 @@ class Request:
     seed: int = _validation(SEED, 0)
 
     steps: bool = _run(FLAG, False)
-    sections: tuple[str, ...] | None = _run(Kind("text", "NAME,NAME", _section_names, (), True))
+    sections: tuple[str, ...] | None = _run(
+        ValueKind("text", "NAME,NAME", _section_names, (), True)
+    )
     scheduler: str | None = _run(TEXT)
 
     # The options that the method, the steps and the readers declare for themselves.

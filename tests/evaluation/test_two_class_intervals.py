@@ -10,7 +10,7 @@ from discrim.evaluation.assessment import assess
 from discrim.evaluation.calibration import Forecasts
 from discrim.evaluation.intervals import ratio_interval, wilson
 from discrim.evaluation.schemes import Plan
-from discrim.evaluation.validation import ModelSubject
+from discrim.evaluation.validation import ValidatableModel
 from discrim.inference.log_odds import log_odds
 from discrim.model.recipe import Recipe
 from discrim.rules.linear import nearest_mean
@@ -41,7 +41,7 @@ def test_leave_one_out_calibration_of_the_fitted_rule():
     new = drawn(rng, count)
     for _ in range(200):
         rows = Rows.of(drawn(rng, 100), SCHEMA)
-        subject = ModelSubject.fit(Recipe.of("linear", {}, {}, SCHEMA.classes), rows)
+        subject = ValidatableModel.fit(Recipe.of("linear", {}, {}, SCHEMA.classes), rows)
         ours = Forecasts.of(assess(subject, Plan().scheme(rows, True, False), 0).roc_sample, 1)
         odds, ones = np.diff(subject.model.scores(new.X), axis=0)[0], np.ones(count)
         true = Forecasts(odds, new.codes == 1, ones, np.arange(count), ones, True)

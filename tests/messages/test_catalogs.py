@@ -7,7 +7,7 @@ import tomllib
 import pytest
 from support import ROOT
 
-from discrim.analysis.contenders import CONTENDERS
+from discrim.analysis.contenders import COMPARED_METHODS
 from discrim.messages import catalog, flag_of
 from discrim.methods import METHODS
 from discrim.report.build import _SECTIONS
@@ -89,7 +89,7 @@ def test_whatever_is_registered_has_its_text():
         ):  # Those take anything.
             keys.append(f"error.expected_{option.kind.name}")
     keys += [f"{prefix}_{name}" for name in METHODS for prefix in ("report.method", "page.about")]
-    keys += [f"report.contender_{name}" for name in CONTENDERS]
+    keys += [f"report.contender_{name}" for name in COMPARED_METHODS]
     keys += [f"report.{prefix}_{name}" for name in _SECTIONS for prefix in ("section", "sheet")]
     source = "".join(path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.py"))
     keys += [f"report.stage_{stage}" for stage in re.findall(r'progress.begin\("(\w+)"', source)]

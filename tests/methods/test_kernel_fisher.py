@@ -13,7 +13,7 @@ from discrim import (
     KernelFisherDiscriminant,
 )
 from discrim.rules import kernel_ridge
-from discrim.rules.kernel import Kernel
+from discrim.rules.kernel import KernelFunction
 
 
 def test_a_linear_kernel_is_fishers_rule():
@@ -193,7 +193,7 @@ def test_many_small_classes_get_no_undue_confidence():
 
 @pytest.mark.parametrize("kind", ["rbf", "laplacian"])
 def test_gradients_are_the_slopes_of_the_weighted_kernel(kind):
-    rng, kernel = np.random.default_rng(0), Kernel(kind, 0.3)
+    rng, kernel = np.random.default_rng(0), KernelFunction(kind, 0.3)
     rows, landmarks, weights = rng.normal(size=(9, 3)), rng.normal(size=(7, 3)), rng.normal(size=7)
     rows[0, 0] = landmarks[0, 0]
     slopes = [

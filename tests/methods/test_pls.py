@@ -7,7 +7,7 @@ from support import blob_table, blobs, close
 import discrim
 from discrim import LinearDiscriminant, PLSDiscriminant
 from discrim.inputs.rows import as_rows
-from discrim.rules.trial import Trial
+from discrim.rules.trial import InnerCV
 
 
 def peer(X, y, count):
@@ -28,7 +28,7 @@ def test_scores_vip_and_r2_match_scikit_learn(shape):
 
 
 def test_q2_is_r2_on_held_out_rows():
-    trial = Trial.of(as_rows(*blobs(90, 8, gap=0.5))[0], np.ones(3))
+    trial = InnerCV.of(as_rows(*blobs(90, 8, gap=0.5))[0], np.ones(3))
     X, y, fitted = trial.batch.X, trial.batch.codes, np.empty((90, 3))
     for held in trial.folds == np.arange(5)[:, None]:
         fitted[held] = peer(X[~held], y[~held], 2).predict(X[held])

@@ -17,7 +17,7 @@ from discrim.messages import Translator
 from discrim.report import outputs
 from discrim.report.build import _SECTIONS, build, for_reading
 from discrim.report.charts.style import shortened
-from discrim.report.document import Cell, Chart, Paragraph, Table
+from discrim.report.document import Cell, Chart, Paragraph, TableBlock
 from discrim.report.sections.variables import spectrum_of
 from discrim.report.writer import leaders, number_text
 from discrim.request import SECTIONS
@@ -27,7 +27,7 @@ def read(result, lang="en"):
     return for_reading(result._outcome, Translator(lang))
 
 
-def blocks(sections, kind=Table | Chart):
+def blocks(sections, kind=TableBlock | Chart):
     return [block for each in sections for block in each.blocks if isinstance(block, kind)]
 
 
@@ -83,7 +83,7 @@ def test_the_body_cites_everything_and_repeats_nothing(options, lang):
 
 def test_the_body_is_short_and_nothing_leaves_excel(iris, tmp_path):
     document = read(iris)
-    assert len(blocks(document.sections, Table)) <= 14
+    assert len(blocks(document.sections, TableBlock)) <= 14
     assert captioned(document, "Pooled within-class covariances").label == "Table A1"
     chosen = discrim.analyze(EXAMPLES / "iris.csv", "Species", sections="summary")
     assert chosen.tables.keys() == iris.tables.keys()
@@ -225,11 +225,11 @@ def test_tables_have_two_level_headers_and_totals(iris):
 
 def test_no_panel_holds_one_column_or_parts_a_heading():
     for count in range(2, 30):
-        table = Table("", ["h"] * (count + 1), [[Cell("")] * (count + 1)])
+        table = TableBlock("", ["h"] * (count + 1), [[Cell("")] * (count + 1)])
         panels = table.panels([10] * (count + 1), 60)
         assert [at for panel in panels for at in panel[1:]] == list(range(1, count + 1))
         assert all(3 <= len(panel) <= 6 for panel in panels)
-    table = Table("", ["h"] * 11, [], spans=["", *"aabbccddee"])
+    table = TableBlock("", ["h"] * 11, [], spans=["", *"aabbccddee"])
     assert [len(panel) - 1 for panel in table.panels([10] * 11, 60)] == [4, 4, 2]
 
 
@@ -309,7 +309,7 @@ def test_spectra_get_curves_and_other_wide_tables_a_ranking():
     means = result.tables["group_statistics"].filter(**{"class": "c2"})["mean"]
     assert np.allclose(curve.get_ydata(), means) and curve.get_xdata()[-1] == 1238
     assert (
-        max(len(each.rows) for each in blocks([*document.sections, *document.appendix], Table))
+        max(len(each.rows) for each in blocks([*document.sections, *document.appendix], TableBlock))
         <= 21
     )
     assert all(abs(int(row[0].text) - 1140) < 14 for row in captioned(document, "Group stat").rows)

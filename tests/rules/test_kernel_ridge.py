@@ -4,7 +4,7 @@ from support import blobs, close
 
 from discrim.core.rows import Batch, Rows, Schema
 from discrim.rules.kernel_ridge import Regression, left_out
-from discrim.rules.trial import Trial
+from discrim.rules.trial import InnerCV
 
 
 @pytest.mark.parametrize(
@@ -13,7 +13,7 @@ from discrim.rules.trial import Trial
 def test_the_closed_form_equals_refits(groups):
     X, y = blobs(40, 6)
     batch = Batch(X, y, np.linspace(0.5, 1.5, 40), groups)
-    trial = Trial.of(Rows.of(batch, Schema(list("uvwxyz"), list("abc"))), np.ones(3))
+    trial = InnerCV.of(Rows.of(batch, Schema(list("uvwxyz"), list("abc"))), np.ones(3))
     X, y, weights = trial.batch.X, trial.batch.codes, trial.batch.weights
     features, ridges = X.copy(), np.array([0.5, 0.001])
     fit = Regression.of(features, y, weights, 3)

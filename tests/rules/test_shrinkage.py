@@ -17,7 +17,7 @@ from discrim import (
 )
 from discrim.core.rows import Batch, Rows, Schema
 from discrim.rules.shrinkage import left_out_densities, tried_without_each_row
-from discrim.rules.trial import Trial
+from discrim.rules.trial import InnerCV
 
 SHAPES = [(120, 6), (30, 80)]
 
@@ -145,7 +145,7 @@ def test_one_fold_of_a_large_table_still_finds_a_small_amount():
 def test_leaving_each_row_out_equals_refits_at_the_same_scale(shape):
     X, y = blobs(*shape)
     schema = Schema([f"x{at}" for at in range(shape[1])], list("abc"))
-    trial = Trial.of(Rows.of(Batch(X, y, np.linspace(0.5, 1.5, len(y))), schema), np.ones(3))
+    trial = InnerCV.of(Rows.of(Batch(X, y, np.linspace(0.5, 1.5, len(y))), schema), np.ones(3))
     X, y, weights = trial.batch.X, trial.batch.codes, trial.batch.weights
     dof = weights.sum() - 3
 
@@ -167,7 +167,7 @@ def test_the_linear_candidate_scores_noise_at_chance(columns):
     rng, y = np.random.default_rng(0), np.arange(30) % 2
     schema, found = Schema([f"x{at}" for at in range(columns)], list("ab")), []
     for X in rng.normal(size=(60, 30, columns)):
-        trial = Trial.of(Rows.of(Batch(X, y), schema), np.full(2, 0.5))
+        trial = InnerCV.of(Rows.of(Batch(X, y), schema), np.full(2, 0.5))
         found.append(tried_without_each_row(trial, [0.5])[0].accuracy)
     assert abs(np.mean(found) - 0.5) < 0.05
 

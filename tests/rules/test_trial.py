@@ -4,7 +4,7 @@ from support import blobs, close
 
 import discrim
 from discrim.core.rows import Batch, Rows, Schema
-from discrim.rules.trial import MOST_ROWS, Trial
+from discrim.rules.trial import MOST_ROWS, InnerCV
 
 TUNED = [
     discrim.AutoDiscriminant(),
@@ -18,7 +18,7 @@ TUNED = [
 
 def trial_of(X, y, weights=None, groups=None):
     schema = Schema([f"x{at}" for at in range(X.shape[1])], list("abc"))
-    return Trial.of(Rows.of(Batch(X, y, weights, groups), schema), np.ones(3) / 3)
+    return InnerCV.of(Rows.of(Batch(X, y, weights, groups), schema), np.ones(3) / 3)
 
 
 @pytest.mark.parametrize("model", TUNED, ids=repr)

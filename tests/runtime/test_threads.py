@@ -33,7 +33,7 @@ def three_threads():
 
 
 def test_blas_has_one_thread_while_ours_run():
-    assert threads.gathered(lambda _: counts(), [1, 2]) == [{1}, {1}]
+    assert threads.parallel_map(lambda _: counts(), [1, 2]) == [{1}, {1}]
     assert counts() == {3}
 
 

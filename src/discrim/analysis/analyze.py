@@ -63,7 +63,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
     progress.begin("fit")
     observations = observations_of(request, dataset)
     fit, rows = fit_model(request, dataset, observations, plan, positive), observations.rows
-    model, subject, scheme, sample = fit.model, fit.subject, fit.scheme, fit.sample
+    model, subject, scheme, sample = fit.model, fit.validatable, fit.scheme, fit.sample
     if request.permutations and scheme is not None:
         check_permutations(subject, scheme, request.permutations)
 
@@ -170,14 +170,14 @@ def _scored(
             dataset, classifier, tallier, Casewise(classifier, updates, lists_every_row(dataset))
         )
         if observations.pairs is not None:
-            batch = observations.rows.gather()
+            batch = observations.rows.concatenate()
             held_out = [validator.scored(batch, at) for at in range(repeats)] if validator else []
             scoring = with_observations_tallied(
                 scoring, observations, model, held_out, fit.holdout, tallier
             )
         return classifier, scoring
 
-    return use(None) if scheme is None else fit.subject.validate(scheme, use)
+    return use(None) if scheme is None else fit.validatable.validate(scheme, use)
 
 
 def _model_tables(
@@ -220,7 +220,7 @@ def _model_tables(
 def _summary(fit: Fit, positive: str | None) -> Summary:
     rule, scheme = fit.model.rule, fit.scheme
     summary = Summary(
-        fit.model.recipe.asked.method.name,
+        fit.model.recipe.requested.method.name,
         fit.prepared.moments.n,
         rule.n_classes,
         rule.moments.width,

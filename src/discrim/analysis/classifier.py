@@ -14,7 +14,7 @@ from discrim.core.canonical import Axes
 from discrim.core.rows import Batch
 from discrim.dataset.cases import Cases
 from discrim.dataset.classes import OTHER_CLASS
-from discrim.evaluation.observations import Marking
+from discrim.evaluation.observations import GroupAssigner
 from discrim.evaluation.scored import Scored, Validator
 from discrim.evaluation.tally import is_doubtful
 from discrim.messages import Translator
@@ -28,7 +28,7 @@ _ROWS_TO_SELECT_FROM = 10
 def typicality_of(model: Model) -> Typicality | None:
     reduced = any(step.reduces for step in model.recipe.steps)
     selected = reduced and model.rule.moments.dof < _ROWS_TO_SELECT_FROM * len(model.schema.columns)
-    return Typicality.of(model.rule, model.unresampled, model.ordinary, selected)
+    return Typicality.of(model.rule, model.unresampled, model.tail_calibration, selected)
 
 
 def _parts(X: Floats, wanted: Mask, suspects: Mask) -> Iterator[tuple[Ints | slice, bool]]:
@@ -77,7 +77,7 @@ class Classifier:
     validator: Validator | None = None
     repeats: int = 0
     holdout: bool = False  # The held-out rows took no part in the model.
-    marking: Marking = field(default_factory=Marking)
+    marking: GroupAssigner = field(default_factory=GroupAssigner)
 
     @cached_property
     def typicality(self) -> Typicality | None:

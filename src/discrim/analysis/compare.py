@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis import setup
-from discrim.analysis.contenders import CHOOSER, CONTENDERS, standing_for
+from discrim.analysis.contenders import CHOOSER, COMPARED_METHODS, standing_for
 from discrim.analysis.fitting import observations_of
 from discrim.analysis.model_tables import candidate_table, whereabouts
 from discrim.analysis.results import Comparison
@@ -21,7 +21,7 @@ from discrim.evaluation.assessment import Assessment, tally_rows
 from discrim.evaluation.observations import Observations
 from discrim.evaluation.scored import Scored
 from discrim.evaluation.tally import Tallier
-from discrim.evaluation.validation import ModelSubject, judged_priors
+from discrim.evaluation.validation import ValidatableModel, judged_priors
 from discrim.messages import DiscrimError, Message
 from discrim.request import Request
 from discrim.runtime import progress
@@ -35,7 +35,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
     dataset = for_fitting(data, request, Message("error.comparison"), names or {})
     observations, asked = observations_of(request, dataset), setup.recipe_of(request, dataset)
     rows, classes = (
-        observations.rows.holding(observations.rows.gather()),
+        observations.rows.with_batch(observations.rows.concatenate()),
         dataset.rows.schema.classes,
     )
     scheme = setup.plan_of(request).scheme(rows, False, observations.grouped)
@@ -44,9 +44,9 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
 
     progress.begin("compare")
     records, scored, failures = [], {}, {}
-    for name, contender in progress.tracked(CONTENDERS.items(), len(CONTENDERS)):
+    for name, contender in progress.tracked(COMPARED_METHODS.items(), len(COMPARED_METHODS)):
         try:
-            subject = ModelSubject.fit(
+            subject = ValidatableModel.fit(
                 contender.recipe(asked, request, rows), rows, scheme.as_holdout
             )
             validator = subject.stored(scheme)
@@ -57,7 +57,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
         tallies = tally_rows(validator, rows, scheme.repeats, tallier)
         assessment = Assessment(tallies, tallier, subject.probabilistic, priors, costs)
         records.append(_record(name, assessment))
-        scored[name] = validator.scored(rows.gather(), 0)
+        scored[name] = validator.scored(rows.concatenate(), 0)
         if name == CHOOSER:
             model, held_out = subject.model, assessment.metrics
     if CHOOSER in failures:
@@ -88,7 +88,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
         method=method.title,
         summary=with_figures(summary, {"held_out": held_out}, Counter(), classes, asked),
         results=case_table(dataset) | results,
-        notices=[*model.recipe.remarks(), *observations.notices, *dataset.notices],
+        notices=[*model.recipe.notices(), *observations.notices, *dataset.notices],
         skipped=failures,
     )
 

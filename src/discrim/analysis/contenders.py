@@ -76,7 +76,7 @@ class _Reference(Method):
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
         assert rows is not None
         batch, scale = (
-            rows.where(lambda batch: batch.frequencies > 0).gather(),
+            rows.where(lambda batch: batch.frequencies > 0).concatenate(),
             standardizing(moments),
         )
         X = (batch.X - moments.centre) * scale
@@ -107,7 +107,7 @@ class _Tree(_Reference):
 
 CHOOSER = "auto"
 # From the simplest to explain and defend, to the least so.
-CONTENDERS: dict[str, _Own | _Reference] = {
+COMPARED_METHODS: dict[str, _Own | _Reference] = {
     "linear": _Own("linear"),
     "distance": _Own("distance"),
     "fisher": _Own("fisher", {"components": 0.7}),
@@ -126,5 +126,5 @@ CONTENDERS: dict[str, _Own | _Reference] = {
 
 def standing_for(method: str, validated: Sequence[str]) -> str:
     """The first of the validated contenders that is this method, or else the chooser."""
-    own = (name for name in validated if vars(CONTENDERS[name]).get("method") == method)
+    own = (name for name in validated if vars(COMPARED_METHODS[name]).get("method") == method)
     return next(own, CHOOSER)

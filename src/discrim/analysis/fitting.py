@@ -16,13 +16,13 @@ from discrim.dataset.dataset import Dataset
 from discrim.evaluation.assessment import assess
 from discrim.evaluation.observations import Observations
 from discrim.evaluation.schemes import Plan, Scheme
-from discrim.evaluation.validation import ModelSubject, training_part
+from discrim.evaluation.validation import ValidatableModel, training_part
 from discrim.messages import DiscrimError, Message, notice
 from discrim.model.model import Model
 from discrim.request import Request
 from discrim.rules.rule import Rule
-from discrim.rules.typicality import Ordinary, measured_columns
-from discrim.steps.step import Training
+from discrim.rules.typicality import TailCalibration, measured_columns
+from discrim.steps.step import TrainingData
 
 _NARROW_MARGIN = 4
 _STEADY_PREDICTIONS, _MOST_STEADIED_COLUMNS = 400, 100
@@ -31,17 +31,17 @@ _STEADIED_QUICK_FITS, _STEADIED_SLOW_FITS = (100, 20), (40, 5)  # The most rows,
 
 @dataclass(frozen=True)
 class Fit:
-    subject: ModelSubject
+    validatable: ValidatableModel
     scheme: Scheme | None
-    stages: Sequence[Training]  # The training rows before each step, and after the last.
+    stages: Sequence[TrainingData]  # The training rows before each step, and after the last.
     sample: Batch  # Of the last.
 
     @property
-    def prepared(self) -> Training:
+    def prepared(self) -> TrainingData:
         return self.stages[-1]
 
     @property
-    def described(self) -> Training:
+    def described(self) -> TrainingData:
         """Before any step chose among the columns."""
         steps = enumerate(self.model.recipe.steps)
         return self.stages[next((at for at, step in steps if step.reduces), -1)]
@@ -59,11 +59,11 @@ class Fit:
 
     @property
     def model(self) -> Model:
-        return self.subject.model
+        return self.validatable.model
 
     @property
     def holdout(self) -> bool:
-        return self.subject.holdout is not None
+        return self.validatable.holdout is not None
 
 
 def observations_of(request: Request, dataset: Dataset) -> Observations:
@@ -79,7 +79,9 @@ def fit_model(
     recipe, scheme = setup.recipe_of(request, dataset, positive), None
     if plan.kind in ("holdout", "given"):
         scheme = plan.scheme(rows, False, grouped).as_holdout
-    data = Training(training_part(rows, scheme), recipe.method.separate, described=True)
+    data = TrainingData(
+        training_part(rows, scheme), recipe.method.per_class_covariance, for_report=True
+    )
     if scheme and not (totals := data.rows.totals()).all():
         raise DiscrimError("class_only_in_test", label=rows.schema.classes[int(totals.argmin())])
     model, stages = Model.fit_stages(
@@ -92,12 +94,12 @@ def fit_model(
         min_posterior=request.min_posterior,
     )
     sample = class_sample(stages[-1].rows, SAMPLED_ROWS, request.seed)
-    model = replace(model, ordinary=Ordinary(columns := measured_columns(sample)))
+    model = replace(model, tail_calibration=TailCalibration(columns := measured_columns(sample)))
     if typicality := typicality_of(model):
-        model = replace(model, ordinary=typicality.calibrated(sample, columns))
+        model = replace(model, tail_calibration=typicality.calibrated(sample, columns))
     if model.rule.axes is None:
         model = replace(model, axes=reported_axes(model, stages[-1].moments, stages[-1].rows))
-    subject = ModelSubject.of(model, data, rows, scheme)
+    subject = ValidatableModel.of(model, data, rows, scheme)
     if scheme is None and request.validation != "none":
         chosen = request.validation or request.repeats or request.permutations
         if not (chosen or grouped or subject.closed_form):
@@ -113,7 +115,7 @@ def _steadying_repeats(model: Model, rows: Rows) -> int:
     between samples, and its interval often misses.
     """
     recipe, count = model.recipe, rows.count
-    reads_rows = recipe.gathers or any(step.reads_rows for step in recipe.steps)
+    reads_rows = recipe.needs_all_rows or any(step.reads_rows for step in recipe.steps)
     tunes = recipe.method.tunes or recipe.method.robust or model.rule.state.regularized
     most_rows, most = _STEADIED_SLOW_FITS if reads_rows or tunes else _STEADIED_QUICK_FITS
     if not 10 < count <= most_rows or len(rows.schema.columns) > _MOST_STEADIED_COLUMNS:
@@ -122,14 +124,14 @@ def _steadying_repeats(model: Model, rows: Rows) -> int:
 
 
 def about_fit(fit: Fit, accuracy: float, seed: int) -> list[Message]:
-    model, rule, recipe, rows = fit.model, fit.model.rule, fit.model.recipe, fit.subject.rows
+    model, rule, recipe, rows = fit.model, fit.model.rule, fit.model.recipe, fit.validatable.rows
     notices, assumes_proportions = (
-        [*recipe.remarks(), *rule.notices],
+        [*recipe.notices(), *rule.notices],
         rule.probabilistic and recipe.method.priors is None,
     )
     for step, fitted in zip(recipe.steps, model.steps, strict=True):
-        notices += step.remarks(fitted, assumes_proportions)
-    notices += recipe.method.remarks(rule)
+        notices += step.notices(fitted, assumes_proportions)
+    notices += recipe.method.notices(rule)
     sizes = zip(rows.schema.classes, rows.sizes, strict=True)
     if single := [label for label, size in sizes if size == 1]:
         notices.append(notice("single_row_classes", classes=single))
@@ -140,14 +142,14 @@ def _narrow_margin(fit: Fit, accuracy: float, seed: int) -> list[Message]:
     """With few rows for the columns, what shrinkage would score, if that is more."""
     model, moments, scheme = fit.model, fit.prepared.moments, fit.scheme
     narrow = moments.width >= 5 and moments.dof < _NARROW_MARGIN * moments.width
-    shrunk = model.recipe.asked.method.shrunk()
+    shrunk = model.recipe.requested.method.shrunk()
     if not (narrow and scheme and shrunk and model.rule.state.shrinkage == 0) or model.steps:
         return []
     if scheme.kind == "loo":
-        scheme = Plan(seed=seed).scheme(fit.subject.rows, False, scheme.grouped)
+        scheme = Plan(seed=seed).scheme(fit.validatable.rows, False, scheme.grouped)
     model = replace(model, recipe=replace(model.recipe, method=shrunk))
     try:
-        found = assess(replace(fit.subject, model=model, holdout=None), scheme, seed)
+        found = assess(replace(fit.validatable, model=model, holdout=None), scheme, seed)
     except DiscrimError:
         return []
     if found.metrics.accuracy <= accuracy:

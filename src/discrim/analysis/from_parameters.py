@@ -28,7 +28,7 @@ from discrim.methods import METHODS
 from discrim.model.model import Model
 from discrim.request import Request
 from discrim.steps.encode import Encoding
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 from discrim.tables.layout import Layout
 
 # The equations get digits enough for the classes of so many.
@@ -54,7 +54,7 @@ def from_parameters(data: Any, request: Request, names: Mapping[str, str]) -> Fr
     cases = next(iter(dataset.cases))
     whole = np.flatnonzero(~np.isnan(cases.X).any(axis=1))[:_MOST_TRIED_SAMPLES]
     X, labels = cases.X[whole], cases.whereabouts(whole)[:, -1].cast(pl.String).to_list()
-    sample = Batch(np.vstack([X, sheet.means]), np.zeros(len(X) + moments.k, np.intp))
+    sample = Batch(np.vstack([X, sheet.means]), np.zeros(len(X) + moments.n_present, np.intp))
 
     spread = sheet.common is not None or bool(sheet.own)
     tables, skipped = _tables(model, moments, sheet, spread)
@@ -92,15 +92,15 @@ def _model(sheet: ParameterSheet, request: Request) -> tuple[Model, Moments, lis
     if not sheet.counts and METHODS[request.method].takes("priors", options):
         request = replace(request, method_options={"priors": "equal", **options})
     recipe = setup.recipe_for(request, schema.classes, {}, request.positive)
-    if (method := recipe.method).gathers or method.tunes:
+    if (method := recipe.method).needs_all_rows or method.tunes:
         raise DiscrimError("method_needs_rows", method=method.title)
-    own = bool(sheet.own) and (method.separate or sheet.common is None)
+    own = bool(sheet.own) and (method.per_class_covariance or sheet.common is None)
     covariance = sheet.own if own else sheet.common
     if covariance is None and request.method_options.get("covariance") != "identity":
         raise DiscrimError("sheet_needs_covariance", path=sheet.table.name)
     moments = given_moments(schema, sheet.means, covariance, sheet.counts)
     notices = []
-    if own and not method.separate:
+    if own and not method.per_class_covariance:
         notices.append(notice("pooled_by_counts" if sheet.counts else "pooled_equally"))
     elif sheet.own and not own:
         notices.append(notice("common_covariance_used"))
@@ -131,7 +131,7 @@ def _tables(
     """Tests need the classes' sizes. `spread` says that a covariance was given."""
     rule, schema, shape = model.rule, moments.schema, moments.means.T.shape
     no_rows = Rows.of(Batch(moments.means[:0], np.empty(0, np.intp)), schema)
-    data = Training(no_rows, moments.separate, moments)
+    data = TrainingData(no_rows, moments.separate, moments)
     tests, described = SignificanceTests(data, 0), group_statistics(data, rule)
     makers = {"classification_functions": lambda: functions.classification_tables(rule)}
     if spread and (axes := functions.reported_axes(model, moments, None)):

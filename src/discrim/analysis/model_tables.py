@@ -17,7 +17,7 @@ from discrim.evaluation.schemes import UNUSED
 from discrim.model.model import Model
 from discrim.runtime.parts import Parts
 from discrim.steps.select import Ranking, importance
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 
 _MOST_COUNTED_FOLDS = 100
 
@@ -49,17 +49,21 @@ def candidate_table(model: Model) -> dict[str, pl.DataFrame]:
 
 def _fold_shares(fit: Fit, place: int) -> Floats:
     """How often the validation's training parts select each column, by the step at `place`."""
-    rows, scheme, width = fit.subject.rows, fit.scheme, fit.described.moments.width
+    rows, scheme, width = fit.validatable.rows, fit.scheme, fit.described.moments.width
     recipe = fit.model.recipe
     if scheme is None:
         return np.full(width, np.nan)
 
     def selected(repeat: int, fold: int) -> Floats:
         part = rows.where(lambda batch: ~np.isin(scheme.assign(batch, repeat), (fold, UNUSED)))
-        data = Training(rows.holding(part.gather()) if rows.batches.resident else part, False)
+        data = TrainingData(
+            rows.with_batch(part.concatenate()) if rows.batches.resident else part, False
+        )
         for step in recipe.steps[:place]:
-            data = recipe.fitted(step.for_folds(), data).training(data)
-        return np.isin(np.arange(width), vars(recipe.fitted(recipe.steps[place], data))["columns"])
+            data = recipe.fit_step(step.for_folds(), data).transform_training(data)
+        return np.isin(
+            np.arange(width), vars(recipe.fit_step(recipe.steps[place], data))["columns"]
+        )
 
     folds = islice(product(range(scheme.repeats), range(scheme.folds)), _MOST_COUNTED_FOLDS)
     return np.asarray(np.mean([selected(*each) for each in folds], axis=0))
@@ -80,7 +84,7 @@ def whereabouts(parts: Parts[Cases], first_rows: Ints | None, observed: Ints) ->
 def _outliers(
     model: Model, dataset: Dataset, observations: Observations
 ) -> dict[str, pl.DataFrame]:
-    aside, schema = model.rule.set_aside, model.rule.moments.schema
+    aside, schema = model.rule.outliers, model.rule.moments.schema
     if aside is None or not len(aside.positions):
         return {}
     order = np.argsort(-aside.ratios, kind="stable")

@@ -95,5 +95,5 @@ def _seen_in_training(model: Model, rows: Rows) -> bool:
     trained = model.unresampled or model.rule.moments
     if trained.counts[0] == KNOWN or not trained.width:
         return False
-    prepared = rows.changed(lambda X: model.filled(model.prepare(X)), trained.schema)
+    prepared = rows.transformed(lambda X: model.filled(model.prepare(X)), trained.schema)
     return too_alike(trained, moments_of(prepared, False))

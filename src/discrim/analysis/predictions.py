@@ -76,7 +76,7 @@ class Predictions:
         def of_piece(cases: Cases, piece: Piece, names: dict[str, str]) -> pl.DataFrame:
             own = labelled(piece.load(()).rename(names), labels)
             own = aligned(own, schema).filter(~cases.blank)
-            results = pl.concat(threads.gathered(of_slice, list(cases.slices(classes))))
+            results = pl.concat(threads.parallel_map(of_slice, list(cases.slices(classes))))
             results.columns = [unused_name(name, schema) for name in results.columns]
             return own.hstack(results)
 

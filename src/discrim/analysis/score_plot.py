@@ -21,7 +21,7 @@ from discrim.evaluation.validation import training_part
 from discrim.messages import DiscrimError
 from discrim.model.model import Model
 from discrim.rules.rule import Rule
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 
 Locator = Callable[[Ints], pl.DataFrame]
 
@@ -42,7 +42,7 @@ class ScorePlot:
     def of(
         fit: Fit, axes: Axes, summary: Summary, seed: int, locate: Locator | None
     ) -> "ScorePlot":
-        model, rows = fit.model, training_part(fit.subject.rows, fit.subject.holdout)
+        model, rows = fit.model, training_part(fit.validatable.rows, fit.validatable.holdout)
         gap = (summary.training_accuracy or 0) - (
             1 if summary.accuracy is None else summary.accuracy
         )
@@ -60,18 +60,23 @@ class ScorePlot:
         if (model := self.refit) is None:
             return None
         rows = Rows.of(replace(self.sample, start=0, index=None), model.schema)
-        sample, recipe = rows.gather(), model.recipe_for_folds(rows.totals() / rows.totals().sum())
+        sample, recipe = (
+            rows.concatenate(),
+            model.recipe_for_folds(rows.totals() / rows.totals().sum()),
+        )
         if sample.groups is not None:
             sample = replace(sample, groups=np.unique(sample.groups, return_inverse=True)[1])
         scores = np.zeros((len(sample), self.axes.count))
         try:
             folds = (
                 Plan("kfold", _FOLDS)
-                .scheme(rows.holding(sample), False, sample.groups is not None)
+                .scheme(rows.with_batch(sample), False, sample.groups is not None)
                 .assign(sample, 0)
             )
             for fold in range(_FOLDS):
-                data = Training(rows.holding(sample.take(folds != fold)), recipe.method.separate)
+                data = TrainingData(
+                    rows.with_batch(sample.take(folds != fold)), recipe.method.per_class_covariance
+                )
                 fitted, stages = Model.fit_stages(recipe, data)
                 if (axes := reported_axes(fitted, stages[-1].moments, stages[-1].rows)) is not None:
                     own = fitted.rule.project(

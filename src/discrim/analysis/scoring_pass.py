@@ -135,7 +135,7 @@ def with_observations_tallied(
     tallier: Tallier,
 ) -> ScoringPass:
     """Where the observations are not the rows one for one, it is they that count."""
-    own = Scored.by(model, observations.rows.gather())
+    own = Scored.by(model, observations.rows.concatenate())
     if holdout and held_out:
         own = own.take(~np.isin(own.positions, held_out[0].positions))
     return replace(scoring, tallies=[tallier(each) for each in (own, *held_out)])

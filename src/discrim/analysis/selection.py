@@ -12,14 +12,14 @@ from discrim.analysis.tables.grid import Tables, frame
 from discrim.evaluation.assessment import assess
 from discrim.evaluation.metrics import Metrics
 from discrim.evaluation.schemes import Plan
-from discrim.evaluation.validation import ModelSubject
+from discrim.evaluation.validation import ValidatableModel
 from discrim.inference.stepwise_variables import variables_by_step
 from discrim.messages import DiscrimError
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 from discrim.steps.stepwise import Selected
 
 
-def searched(fit: Fit) -> tuple[Selected, Training] | None:
+def searched(fit: Fit) -> tuple[Selected, TrainingData] | None:
     """A stepwise search that took some step, and the candidates that it had."""
     for step, stage in zip(fit.model.steps, fit.stages, strict=False):
         if isinstance(step, Selected) and step.history:
@@ -38,7 +38,7 @@ def stepwise_tables(fit: Fit) -> Tables:
     if (found := searched(fit)) is None:
         return {}
     step, candidates = found
-    parts = variables_by_step(candidates.tested, step.columns, step.history)
+    parts = variables_by_step(candidates.moments_for_tests, step.columns, step.history)
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     names = pl.Series(candidates.moments.schema.columns).gather(columns["variable"])
     return {"stepwise_variables": frame(columns | {"variable": names})}
@@ -53,7 +53,7 @@ def leave_one_out_on_chosen(fit: Fit, seed: int) -> Metrics | None:
         model.recipe, steps=(), cutoff=model.cutoff and replace(model.cutoff, chosen=False)
     )
     alone = replace(model, recipe=recipe, schema=data.rows.schema, steps=(), cutoff=recipe.cutoff)
-    subject = ModelSubject.of(alone, data, data.rows, None)
+    subject = ValidatableModel.of(alone, data, data.rows, None)
     try:
         return assess(subject, Plan("loo").scheme(data.rows, True, False), seed).metrics
     except DiscrimError:

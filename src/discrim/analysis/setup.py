@@ -18,8 +18,8 @@ from discrim.request import Request
 
 def gathering(request: Request) -> Message | None:
     """The option, if any, for which all rows must lie in memory."""
-    names = ["method"] * METHODS[request.method].gathers
-    names += [step.name for step in steps_in(request.preprocessing) if step.gathers]
+    names = ["method"] * METHODS[request.method].needs_all_rows
+    names += [step.name for step in steps_in(request.preprocessing) if step.needs_all_rows]
     names += ["permutations"] * bool(request.permutations)
     if not names:
         return None

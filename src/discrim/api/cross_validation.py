@@ -18,11 +18,11 @@ from discrim.core.rows import Batch, Rows, Schema, check_classes
 from discrim.core.weights import with_settled_weights
 from discrim.estimators.base import Discriminant
 from discrim.estimators.selector import StepwiseSelector
-from discrim.evaluation.foreign import ForeignSubject
+from discrim.evaluation.foreign import ValidatableEstimator
 from discrim.evaluation.held_out import HeldOut
 from discrim.evaluation.observations import Observations
 from discrim.evaluation.schemes import Plan, from_splits
-from discrim.evaluation.validation import ModelSubject, Subject
+from discrim.evaluation.validation import Validatable, ValidatableModel
 from discrim.inputs.arrays import (
     as_matrix,
     as_weights,
@@ -90,7 +90,7 @@ def cross_validate(
         codes = encode(groups)[1].astype(np.intp)
         if len(codes) != rows.count:
             raise DiscrimError("length_mismatch", name="groups", length=len(codes), rows=rows.count)
-        rows = rows.holding(replace(rows.gather(), groups=codes))
+        rows = rows.with_batch(replace(rows.concatenate(), groups=codes))
 
     if named:
         observations = Observations.of(rows, grouped, independent_rows)
@@ -98,9 +98,9 @@ def cross_validate(
         observations = Observations(replace(rows, whole_rows=True), grouped)
     rows, grouped = observations.rows, observations.grouped
 
-    subject: Subject
+    subject: Validatable
     if estimator is None:
-        subject = ForeignSubject(
+        subject = ValidatableEstimator(
             rows=rows,
             probabilistic=hasattr(model, "predict_proba"),
             estimator=model,
@@ -109,7 +109,7 @@ def cross_validate(
             places=observations.first_rows,
         )
     else:
-        subject = fitted = ModelSubject.fit(recipe, rows)
+        subject = fitted = ValidatableModel.fit(recipe, rows)
         warn(fitted.model.rule.notices)
     if named:
         kind, folds = ("kfold", int(cv)) if isinstance(cv, Integral) else (cv, None)

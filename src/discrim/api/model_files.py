@@ -12,7 +12,7 @@ from discrim.model.model import Model
 
 def estimator_of(model: Model) -> Discriminant:
     """A fitted estimator whose parameters would make the model again."""
-    recipe, method = model.recipe.asked, type(model.recipe.asked.method)
+    recipe, method = model.recipe.requested, type(model.recipe.requested.method)
     module = import_module(method.__module__.replace(".methods.", ".estimators."))
     parameters = {PARAMETER_NAMES.get(name, name): value for name, value in recipe.options.items()}
     estimator: Discriminant = getattr(module, f"{method.__name__}Discriminant")(**parameters)

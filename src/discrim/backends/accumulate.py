@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim.backends.kernels import TASK_CELLS, Kernel, Task, class_sums, kernel_for
+from discrim.backends.kernels import TASK_CELLS, SumKernel, SumTask, class_sums, kernel_for
 from discrim.core.arrays import Floats, Ints, block_rows, cached_rows, spans
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Schema, count_codes, not_finite
@@ -17,7 +17,7 @@ _MOST_CANCELLATION = 1e3
 
 
 @dataclass(frozen=True)
-class Form:
+class ScatterForm:
     """Which scatters to accumulate, and how."""
 
     schema: Schema
@@ -27,7 +27,7 @@ class Form:
     guide: Moments | None = None  # A first pass, by which to whiten the rows of a second.
 
 
-def accumulate(batch: Batch, form: Form, rows: Ints | None = None) -> Moments:
+def accumulate(batch: Batch, form: ScatterForm, rows: Ints | None = None) -> Moments:
     """The moments of the batch, or of the given `rows` of it."""
     classes = len(form.schema.classes)
     codes = batch.codes if rows is None else batch.codes[rows]
@@ -63,7 +63,7 @@ def _member_of_each_class(X: Floats, codes: Ints, rows: Ints | None, counts: Flo
 
 
 def _pass(
-    batch: Batch, rows: Ints | None, form: Form, counts: Floats, anchors: Floats
+    batch: Batch, rows: Ints | None, form: ScatterForm, counts: Floats, anchors: Floats
 ) -> tuple[Moments, bool]:
     """One pass, shifted by `anchors`; and whether they lay too far from the means."""
     width = anchors.shape[1]
@@ -79,7 +79,7 @@ def _pass(
     grams = np.zeros((len(counts) if form.separate else 1, width, width))
     kernel = kernel_for(batch, len(counts), form.may_compile)
 
-    def work(task: Task) -> tuple[int | None, Floats, Floats]:
+    def work(task: SumTask) -> tuple[int | None, Floats, Floats]:
         basis = bases[task.label or 0][0] if bases else None
         if bases and task.scatters > 1:
             basis = np.array([each for each, _ in bases])
@@ -120,8 +120,8 @@ def _basis(scatter: Scatter) -> tuple[Floats, Floats]:
 
 
 def _tasks(
-    batch: Batch, rows: Ints | None, scatters: int, separate: bool, kernel: Kernel
-) -> Iterator[Task]:
+    batch: Batch, rows: Ints | None, scatters: int, separate: bool, kernel: SumKernel
+) -> Iterator[SumTask]:
     """Runs of rows, each of one class if `separate` and the kernel does not sort them."""
     count, width = len(batch) if rows is None else len(rows), max(batch.X.shape[1], 1)
     size = max(TASK_CELLS // width, 4 * block_rows(width))
@@ -129,7 +129,7 @@ def _tasks(
     size = size if kernel.threaded else max(count, 1)
     if not separate or kernel.sorts:
         for span in spans(0, count, size):
-            yield Task(span if rows is None else rows[span], None, scatters)
+            yield SumTask(span if rows is None else rows[span], None, scatters)
         return
     # Sorting a stretch at a time keeps the index small and the rows near each other.
     for span in spans(0, count, max(size, 2048 * scatters)):
@@ -140,12 +140,12 @@ def _tasks(
         first = 0
         for label, last in enumerate(np.bincount(codes, minlength=scatters).cumsum().tolist()):
             for run in spans(first, last, size):
-                yield Task(members[run], label)
+                yield SumTask(members[run], label)
             first = last
 
 
 def _centred_rows(
-    batch: Batch, form: Form, anchors: Floats, divisors: Floats
+    batch: Batch, form: ScatterForm, anchors: Floats, divisors: Floats
 ) -> tuple[Floats, tuple[Scatter, ...]]:
     shifted = anchors[batch.codes]
     np.subtract(batch.X, shifted, out=shifted)

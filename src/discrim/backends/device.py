@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from discrim.backends.foreign import ForeignRows
-from discrim.backends.kernels import Task, blocks_of
+from discrim.backends.kernels import SumTask, blocks_of
 from discrim.core.arrays import Floats, Ints
 from discrim.core.rows import Batch
 from discrim.runtime.lazy import lazy
@@ -82,7 +82,7 @@ class DeviceRows(ForeignRows):
         return np.asarray(to_host(xp.astype(rows, xp.float64)))
 
     def sum_rows(
-        self, batch: Batch, task: Task, anchors: Floats, basis: Floats | None
+        self, batch: Batch, task: SumTask, anchors: Floats, basis: Floats | None
     ) -> tuple[Floats, Floats]:
         xp, put, width = self.device.xp, self.device.put, self.shape[1]
         mixed = task.label is None

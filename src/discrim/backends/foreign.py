@@ -10,7 +10,7 @@ import numpy as np
 from discrim.core.arrays import Floats, Ints
 
 if TYPE_CHECKING:
-    from discrim.backends.kernels import Task
+    from discrim.backends.kernels import SumTask
     from discrim.core.rows import Batch
 
 
@@ -71,7 +71,7 @@ class ForeignRows:
         raise NotImplementedError
 
     def sum_rows(
-        self, batch: Batch, task: Task, anchors: Floats, basis: Floats | None
+        self, batch: Batch, task: SumTask, anchors: Floats, basis: Floats | None
     ) -> tuple[Floats, Floats]:
         """This kind of array's `Kernel`."""
         raise NotImplementedError

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from discrim.backends.accumulate import Form, accumulate
+from discrim.backends.accumulate import ScatterForm, accumulate
 from discrim.backends.kernels import class_sums
 from discrim.core.arrays import Floats, Ints, spans
 from discrim.core.gaps import conditional, filling_metric, gap_block_rows
@@ -123,7 +123,7 @@ def _change(earlier: Moments, later: Moments) -> float:
 
 def _expected(rows: Rows, means: Floats, metrics: Sequence[Metric], separate: bool) -> Moments:
     """One round: the moments of the rows filled from their class, and the fills' uncertainty."""
-    form = Form(rows.schema, separate, rows.count <= means.shape[1])
+    form = ScatterForm(rows.schema, separate, rows.count <= means.shape[1])
 
     def of_batch(batch: Batch) -> tuple[Moments, list[Floats | float]]:
         filled, weights = np.array(batch.X, np.float64, order="C"), batch.frequencies

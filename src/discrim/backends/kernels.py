@@ -18,35 +18,35 @@ _MOST_BUFFERED_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
-class Task:
+class SumTask:
     rows: Ints | slice
     label: int | None = None  # If all the rows are of one class, which has its own scatter.
     scatters: int = 1  # Or one for each class, from a kernel that `sorts`.
 
 
 @dataclass(frozen=True)
-class Kernel:
+class SumKernel:
     """`sum` gives a task's class sums and cross-products, of its rows less their anchors.
 
     Its last argument is a basis in which to form each product, or None.
     """
 
-    sum: Callable[[Batch, Task, Floats, Floats | None], tuple[Floats, Floats]]
+    sum: Callable[[Batch, SumTask, Floats, Floats | None], tuple[Floats, Floats]]
     threaded: bool = True  # If not, it has its own parallelism, and takes all the rows at once.
     sorts: bool = False  # Whether it keeps the classes' scatters apart by itself.
 
 
-def kernel_for(batch: Batch, classes: int, may_compile: bool) -> Kernel:
+def kernel_for(batch: Batch, classes: int, may_compile: bool) -> SumKernel:
     X: Any = batch.X
     if not isinstance(X, np.ndarray):
-        return Kernel(X.sum_rows, threaded=False)
+        return SumKernel(X.sum_rows, threaded=False)
     large = may_compile and X.size >= _LEAST_COMPILED_CELLS
     if large and X.dtype in (np.float64, np.float32) and _compiled():
         if X.shape[1] <= _MOST_COMPILED_COLUMNS:
-            return Kernel(_sum_compiled, sorts=classes * X.shape[1] <= _MOST_BUFFERED_COLUMNS)
+            return SumKernel(_sum_compiled, sorts=classes * X.shape[1] <= _MOST_BUFFERED_COLUMNS)
         if X.flags.c_contiguous:
-            return Kernel(partial(sum_blocks, shift=_compiled().shifted))
-    return Kernel(sum_blocks)
+            return SumKernel(partial(sum_blocks, shift=_compiled().shifted))
+    return SumKernel(sum_blocks)
 
 
 @cache
@@ -60,7 +60,7 @@ def _compiled() -> Any:
 
 
 def _sum_compiled(
-    batch: Batch, task: Task, anchors: Floats, basis: Floats | None
+    batch: Batch, task: SumTask, anchors: Floats, basis: Floats | None
 ) -> tuple[Floats, Floats]:
     sums, grams = _compiled().sum_rows(batch, task.rows, anchors, basis, task.scatters)
     return sums if task.label is None else sums[task.label], grams
@@ -93,7 +93,7 @@ def _shifted(
 
 def sum_blocks(
     batch: Batch,
-    task: Task,
+    task: SumTask,
     anchors: Floats,
     basis: Floats | None,
     shift: Callable[[Batch, Ints | slice, Floats, Floats], Floats] | None = None,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from discrim.backends.accumulate import Form, accumulate
+from discrim.backends.accumulate import ScatterForm, accumulate
 from discrim.core.arrays import Ints
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
@@ -13,11 +13,13 @@ from discrim.core.rows import Batch, Rows
 from discrim.runtime import threads
 
 
-def _form(rows: Rows, separate: bool) -> Form:
-    return Form(rows.schema, separate, rows.count <= len(rows.schema.columns), rows.may_compile)
+def _form(rows: Rows, separate: bool) -> ScatterForm:
+    return ScatterForm(
+        rows.schema, separate, rows.count <= len(rows.schema.columns), rows.may_compile
+    )
 
 
-def _read(rows: Rows, form: Form) -> Moments:
+def _read(rows: Rows, form: ScatterForm) -> Moments:
     return rows.batches.map(lambda batch: accumulate(batch, form)).reduce(Moments.merge)
 
 
@@ -39,7 +41,7 @@ def _well_conditioned(moments: Moments) -> bool:
         scatters += [
             s for s, n in zip(moments.scatters, moments.counts, strict=True) if n > len(varying)
         ]
-    factors = threads.gathered(
+    factors = threads.parallel_map(
         lambda s: s.select(varying).inverse_root, scatters, len(varying) > 100
     )
     return all(factor is not None for factor in factors)
@@ -55,7 +57,7 @@ def fold_moments(
 
     def of_batch(batch: Batch) -> list[Moments]:
         folds = folds_of(batch)
-        return threads.gathered(
+        return threads.parallel_map(
             lambda fold: accumulate(batch, form, np.flatnonzero(folds == fold)),
             [*range(count), -1],
             batch.X.size > 1 << 18,

@@ -49,7 +49,7 @@ def over_blocks(
             result = np.empty((len(X), *first.shape[1:]), first.dtype, order)
             blocks = spans(0, len(X), size)
             share = min(-(-len(blocks) // _TASKS), 32)
-            threads.gathered(fill, [blocks[part] for part in spans(0, len(blocks), share)])
+            threads.parallel_map(fill, [blocks[part] for part in spans(0, len(blocks), share)])
             return result
     except NotFinite:
         raise not_finite(X, columns) from None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from discrim.backends.foreign import ForeignRows
-from discrim.backends.kernels import Task, membership, sum_blocks
+from discrim.backends.kernels import SumTask, membership, sum_blocks
 from discrim.core.arrays import Floats, Ints
 from discrim.core.rows import Batch
 
@@ -33,7 +33,7 @@ class SparseRows(ForeignRows):
         return np.asarray((rows if columns is None else rows[:, columns]).toarray(), np.float64)
 
     def sum_rows(
-        self, batch: Batch, task: Task, anchors: Floats, basis: Floats | None
+        self, batch: Batch, task: SumTask, anchors: Floats, basis: Floats | None
     ) -> tuple[Floats, Floats]:
         if basis is not None or anchors.any() or not self.mostly_zeros:
             return sum_blocks(batch, task, anchors, basis)

@@ -58,7 +58,7 @@ def canonical_axes(moments: Moments, metric: Metric, weights: Floats) -> Axes:
     gaps = moments.centred_means - middle
     between = metric.whiten(moments.between_with(weights).values)
     _, singular, whitened = np.linalg.svd(between, full_matrices=False)
-    count = min(moments.k - 1, metric.rank)
+    count = min(moments.n_present - 1, metric.rank)
     coefficients = metric.directions(whitened[:count]).T
     if count:
         standardized = coefficients * moments.within.scale[:, None]

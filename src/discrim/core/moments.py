@@ -45,12 +45,12 @@ class Moments:
         return self.counts > 0
 
     @lazy
-    def k(self) -> int:
+    def n_present(self) -> int:
         return int(np.count_nonzero(self.counts))
 
     @property
     def dof(self) -> float:
-        return self.n - self.k
+        return self.n - self.n_present
 
     @lazy
     def means(self) -> Floats:
@@ -90,12 +90,12 @@ class Moments:
     def pooled(self) -> Moments:
         return replace(self, scatters=(self.within,), separate=False) if self.separate else self
 
-    def worth(self, counts: Floats) -> Moments:
+    def with_effective_counts(self, counts: Floats) -> Moments:
         """The same means and covariances, as if from classes of these sizes."""
         if self.separate:
             factors = (counts - 1).clip(0) / (self.counts - 1).clip(1e-300) * (self.counts > 1)
         else:
-            factors = np.array([max(counts.sum() - self.k, 1e-9) / max(self.dof, 1e-9)])
+            factors = np.array([max(counts.sum() - self.n_present, 1e-9) / max(self.dof, 1e-9)])
         scatters = tuple(map(Scatter.times, self.scatters, factors))
         return replace(self, counts=counts, scatters=scatters)
 

@@ -18,7 +18,7 @@ from discrim.messages import DiscrimError, Message
 
 
 @dataclass(frozen=True)
-class Kind:
+class ValueKind:
     """A kind of value. `parse` takes it as typed or as Python's own, and may raise ValueError."""
 
     name: str  # The catalog's `expected_<name>` says what is wanted.
@@ -30,7 +30,7 @@ class Kind:
 
 @dataclass(frozen=True)
 class Option:
-    kind: Kind
+    kind: ValueKind
     default: Any = None
     group: str | None = (
         "method"  # Its heading in help and on the page; None to offer it in neither.
@@ -59,7 +59,7 @@ class Option:
             raise DiscrimError("bad_value", expected=expected, **about) from error
 
 
-def option(kind: Kind, default: Any = None, **about: Any) -> Any:
+def option(kind: ValueKind, default: Any = None, **about: Any) -> Any:
     """A dataclass field that is an option."""
     return field(default=default, metadata={"option": Option(kind, default, **about)})
 
@@ -137,7 +137,7 @@ def number_where(
     return parse
 
 
-def choice(*choices: str, or_else: type[Any] | tuple[()] = ()) -> Kind:
+def choice(*choices: str, or_else: type[Any] | tuple[()] = ()) -> ValueKind:
     """One of these words or, from Python, a value of the type `or_else`."""
 
     def parse(value: Any) -> Any:
@@ -145,7 +145,7 @@ def choice(*choices: str, or_else: type[Any] | tuple[()] = ()) -> Kind:
             return value
         raise ValueError(value)
 
-    return Kind("choice", "|".join(choices), parse, choices)
+    return ValueKind("choice", "|".join(choices), parse, choices)
 
 
 def _flag(value: Any) -> bool:
@@ -156,16 +156,18 @@ def _names(value: Any) -> tuple[str, ...]:
     return (label_text(value),) if isinstance(value, str | int) else tuple(map(label_text, value))
 
 
-FLAG = Kind("flag", None, _flag)
-TEXT = Kind("text", "TEXT", label_text)
-FILE = Kind("file", "FILE", lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)
-COLUMN = Kind("column", "COLUMN", label_text)
-COLUMNS = Kind("columns", "A,B", _names, repeatable=True)
-LABEL = Kind("label", "LABEL", label_text)
-LABELS = Kind("labels", "A,B", _names, repeatable=True)
-NUMBER = Kind("number", "X", number)
-POSITIVE = Kind("positive", "X", number_where(lambda size: size > 0))
-SHARE = Kind("share", "P", number_where(lambda share: 0 < share < 1))
-LIMIT = Kind("share", "P", number_where(lambda share: 0 < share <= 1))
-COUNT = Kind("count", "N", number_where(lambda count: 1 <= count <= 10_000, whole=True))
-SEED = Kind("seed", "N", number_where(lambda seed: True, whole=True))
+FLAG = ValueKind("flag", None, _flag)
+TEXT = ValueKind("text", "TEXT", label_text)
+FILE = ValueKind(
+    "file", "FILE", lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path
+)
+COLUMN = ValueKind("column", "COLUMN", label_text)
+COLUMNS = ValueKind("columns", "A,B", _names, repeatable=True)
+LABEL = ValueKind("label", "LABEL", label_text)
+LABELS = ValueKind("labels", "A,B", _names, repeatable=True)
+NUMBER = ValueKind("number", "X", number)
+POSITIVE = ValueKind("positive", "X", number_where(lambda size: size > 0))
+SHARE = ValueKind("share", "P", number_where(lambda share: 0 < share < 1))
+LIMIT = ValueKind("share", "P", number_where(lambda share: 0 < share <= 1))
+COUNT = ValueKind("count", "N", number_where(lambda count: 1 <= count <= 10_000, whole=True))
+SEED = ValueKind("seed", "N", number_where(lambda seed: True, whole=True))

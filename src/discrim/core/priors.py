@@ -8,7 +8,7 @@ import numpy as np
 
 from discrim.core.arrays import Floats
 from discrim.core.labels import class_places
-from discrim.core.options import Kind, number
+from discrim.core.options import ValueKind, number
 from discrim.messages import DiscrimError
 
 
@@ -52,8 +52,8 @@ def _costs(value: Any) -> Any:
     return np.asarray(value)
 
 
-PRIORS = Kind("priors", "proportional|equal|A=0.3,B=0.7", _priors)
-COSTS = Kind("costs", "TRUE:PREDICTED=COST", _costs, repeatable=True)
+PRIORS = ValueKind("priors", "proportional|equal|A=0.3,B=0.7", _priors)
+COSTS = ValueKind("costs", "TRUE:PREDICTED=COST", _costs, repeatable=True)
 
 
 def resolve_priors(priors: Any, classes: Sequence[str]) -> Floats | None:

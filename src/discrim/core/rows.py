@@ -140,15 +140,15 @@ class Rows:
         batches = self.batches.map(lambda batch: replace(batch, X=batch.X[:, columns]))
         return replace(self, batches=batches, schema=self.schema.select(columns))
 
-    def changed(self, change: Callable[[Floats], Floats], schema: Schema | None = None) -> Rows:
+    def transformed(self, change: Callable[[Floats], Floats], schema: Schema | None = None) -> Rows:
         """With X changed: once, when first needed, if they lie in memory; else at each pass."""
         batches = self.batches.map(lambda batch: replace(batch, X=change(batch.X)))
         return replace(self, batches=batches.remembered(), schema=schema or self.schema)
 
-    def gather(self) -> Batch:
+    def concatenate(self) -> Batch:
         return Batch.joined(self.batches.collect())
 
-    def holding(self, batch: Batch) -> Rows:
+    def with_batch(self, batch: Batch) -> Rows:
         return replace(
             Rows.of(batch, self.schema),
             sampling=self.sampling,
@@ -173,7 +173,7 @@ def count_codes(codes: Ints, classes: int, weights: Floats | None = None) -> Flo
         return total
 
     stretches = spans(0, len(codes), THREADED_LABELS) or [slice(0, 0)]
-    return np.asarray(np.sum(threads.gathered(of_stretch, stretches), axis=0))
+    return np.asarray(np.sum(threads.parallel_map(of_stretch, stretches), axis=0))
 
 
 def not_finite(X: Floats, columns: Sequence[str], start: int = 0) -> DiscrimError:

@@ -68,13 +68,15 @@ def sample_of(rows: Rows, most: int) -> Batch:
     """All the rows that have weight or, if they are more than `most`, about so many of them."""
     chance = most / rows.count
     if chance >= 1 and not rows.weighted:
-        return rows.gather()
+        return rows.concatenate()
     return rows.where(
         lambda batch: drawn(batch.positions, chance, 0) & (batch.frequencies > 0)
-    ).gather()
+    ).concatenate()
 
 
 def class_sample(rows: Rows, most: int, seed: int) -> Batch:
     """About `most` rows, with every row of the small classes."""
     chances = class_chances(rows.sizes, most)
-    return rows.where(lambda batch: drawn(batch.positions, chances[batch.codes], seed)).gather()
+    return rows.where(
+        lambda batch: drawn(batch.positions, chances[batch.codes], seed)
+    ).concatenate()

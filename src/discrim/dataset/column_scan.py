@@ -17,7 +17,7 @@ from discrim.runtime.cluster import ClusterParts, Connection
 from discrim.runtime.parts import Parts
 from discrim.tables.cells import CellCounts, Cells, Wanted, read_cells
 from discrim.tables.columns import kind_of
-from discrim.tables.numbers import Form, Notation
+from discrim.tables.numbers import CellFormat, Notation
 from discrim.tables.table import Piece, Table
 
 # Past this, a file's parsed cells wait in a temporary file between passes.
@@ -116,7 +116,9 @@ class ColumnScan:
     def counts(self) -> dict[str, tuple[int, int, int]]:
         """For each column wanted as numbers: its cells that are numbers, text, and limits."""
         numbers = np.sum([each.numbers for each in self.piece_counts], axis=0).tolist()
-        counts = zip(numbers, *self.forms[[Form.TEXT, Form.LIMIT]].tolist(), strict=True)
+        counts = zip(
+            numbers, *self.forms[[CellFormat.TEXT, CellFormat.LIMIT]].tolist(), strict=True
+        )
         return dict(zip(self.wanted.numbers, counts, strict=True))
 
     def kind(self, column: str) -> str:

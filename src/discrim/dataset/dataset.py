@@ -17,7 +17,7 @@ from discrim.dataset.classes import settle_classes
 from discrim.dataset.column_scan import ColumnScan, Source
 from discrim.dataset.new_rows import for_predicting
 from discrim.dataset.number_check import checked
-from discrim.dataset.predictors import Choice
+from discrim.dataset.predictors import PredictorChoice
 from discrim.dataset.repeated_ids import find_grouping
 from discrim.dataset.tolerance import LEAST_TOLERANCE, intolerable_columns
 from discrim.messages import DiscrimError, Message, notice
@@ -47,7 +47,7 @@ def for_fitting(
     if gathering and (request.scheduler or table.streamed_bytes > MOST_GATHERED_BYTES):
         raise DiscrimError("needs_all_rows", what=gathering, most=MOST_GATHERED_BYTES >> 30)
     test = None if request.test is None else _test_table(table, request, names.get("test"))
-    choice = Choice.of(table, request, _value_labels(table, test))
+    choice = PredictorChoice.of(table, request, _value_labels(table, test))
     sources = [Source(table, {name: name for name in table.columns}, False if test else None)]
     if test is not None:
         sources.append(Source.matching(test, choice.needed, table.columns, test=True))

@@ -12,7 +12,7 @@ from discrim.core.arrays import Ints
 from discrim.dataset.column_scan import ColumnScan
 from discrim.messages import DiscrimError, Message, notice
 from discrim.tables.decimal_marks import decimal_mark
-from discrim.tables.numbers import SURE, UNSURE, Form, Notation
+from discrim.tables.numbers import SURE, UNSURE, CellFormat, Notation
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Fault:
     piece: int
     row: int  # Within the piece.
     column: str
-    form: Form
+    form: CellFormat
     count: int  # The column's cells of that form.
 
     def error(self, scan: ColumnScan) -> DiscrimError:
@@ -31,9 +31,9 @@ class Fault:
             "column": self.column,
             "value": scan.cell(self.piece, self.row, self.column)[:60],
         }
-        if self.form == Form.TEXT:
+        if self.form == CellFormat.TEXT:
             return DiscrimError("stray_text", count=self.count, **about)
-        if self.form == Form.PERCENT:
+        if self.form == CellFormat.PERCENT:
             return DiscrimError("mixed_percent", **about)
         code = "mixed_decimals" if self.form in SURE.values() else "ambiguous_decimal"
         return DiscrimError(code, **about)
@@ -62,7 +62,7 @@ class _File:
         shown = Counter(
             {mark: int((self.forms[form, places] > 0).sum()) for mark, form in SURE.items()}
         )
-        open_to_doubt = self.forms[[Form.COMMA, *UNSURE.values()]].sum(axis=0)
+        open_to_doubt = self.forms[[CellFormat.COMMA, *UNSURE.values()]].sum(axis=0)
         found: dict[str, str | None] = {}
         for name, at in self.columns.items():
             if open_to_doubt[at] and self.own_name(name) not in self.notation.decimals:
@@ -72,19 +72,19 @@ class _File:
         return found
 
     def faults(self) -> Iterator[Fault]:
-        decimals, percents = self.decimals(), self.forms[Form.PERCENT]
-        mixed = (percents > 0) & (percents + self.forms[Form.ZERO] < self.numbers)
+        decimals, percents = self.decimals(), self.forms[CellFormat.PERCENT]
+        mixed = (percents > 0) & (percents + self.forms[CellFormat.ZERO] < self.numbers)
         for name, at in self.columns.items():
-            if self.forms[Form.TEXT, at]:
-                yield self._first(name, Form.TEXT)
+            if self.forms[CellFormat.TEXT, at]:
+                yield self._first(name, CellFormat.TEXT)
             elif mixed[at]:
-                yield self._first(name, Form.PERCENT)
+                yield self._first(name, CellFormat.PERCENT)
             elif decimals.get(name, ".") is None:
                 own = self.forms[:, at]
                 sure = sorted((form for form in SURE.values() if own[form]), key=own.__getitem__)
                 yield self._first(name, [*sure, max(UNSURE.values(), key=own.__getitem__)][0])
 
-    def _first(self, name: str, form: Form) -> Fault:
+    def _first(self, name: str, form: CellFormat) -> Fault:
         at, counts = self.columns[name], self.scan.piece_counts
         piece = next(each for each in self.pieces if counts[each].forms[form, at])
         return Fault(
@@ -134,7 +134,7 @@ def checked(scan: ColumnScan, columns: Sequence[str]) -> tuple[ColumnScan, list[
     notices, files = [], _files(scan, columns)
     limits, commas, points = (
         {name: count for name, at in files[0].columns.items() if (count := scan.forms[form, at])}
-        for form in (Form.LIMIT, Form.COMMA, Form.POINT)
+        for form in (CellFormat.LIMIT, CellFormat.COMMA, CellFormat.POINT)
     )
     if limits:
         listed = [f"{name} ({count})" for name, count in limits.items()]

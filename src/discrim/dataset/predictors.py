@@ -26,7 +26,7 @@ _MAYBE_NUMBERS = ("number", "text", "empty")
 
 
 @dataclass(frozen=True)
-class Choice:
+class PredictorChoice:
     """The choice as the request and the table's first rows make it."""
 
     roles: Mapping[str, str]  # "target", "weights", "groups", "split", "id" → column
@@ -38,7 +38,9 @@ class Choice:
     notices: Sequence[Message]
 
     @staticmethod
-    def of(table: Table, request: Request, labels: Mapping[str, Mapping[str, str]]) -> Choice:
+    def of(
+        table: Table, request: Request, labels: Mapping[str, Mapping[str, str]]
+    ) -> PredictorChoice:
         """`labels` are the value labels in force."""
         roles, selected, notices = _roles(table, request)
         kinds, ratings = column_kinds(table, request, roles["target"])
@@ -73,7 +75,7 @@ class Choice:
         for kind, columns in doubtful_numbers(table, plain).items():
             if columns:
                 notices.append(notice(f"maybe_{kind}", columns=columns))
-        return Choice(roles, selected, candidates, named, missing, wanted, notices)
+        return PredictorChoice(roles, selected, candidates, named, missing, wanted, notices)
 
     @property
     def needed(self) -> list[str]:

@@ -18,7 +18,7 @@ LISTED_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class SetAside:
+class ExcludedRow:
     file: str | None
     row: int
     reason: str  # "incomplete" or "zero_weight"
@@ -32,7 +32,7 @@ class RowCounts:
     totals: Floats  # and their weight.
     labelled: Ints  # Rows with each class, used or not.
     gaps: Counter[tuple[int, str]]  # (class, column) → rows that lack it.
-    listed: Sequence[SetAside]
+    listed: Sequence[ExcludedRow]
     with_gaps: Counter[str]  # The labelled rows that lack a predictor, as "training" or "test".
     training: int  # The labelled rows that are not marked for testing.
     tested: int  # The rows in use that are.
@@ -58,7 +58,7 @@ class RowCounts:
             }
         )
         listed = [
-            SetAside(
+            ExcludedRow(
                 cases.place.source,
                 cases.place.first_row + row,
                 "incomplete" if incomplete[row] else "zero_weight",

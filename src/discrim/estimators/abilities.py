@@ -96,11 +96,13 @@ class FromMoments(Distances):
         )
         if classes is not None:
             self._recipe(schema, {})  # Options that name classes can now be checked.
-        if earlier is not None and earlier.separate != method.separate:
+        if earlier is not None and earlier.separate != method.per_class_covariance:
             raise DiscrimError("changed_between_batches")
         if not rows.totals().any():
             return self
-        moments = mergeable_moments(rows, method.separate).among(schema, places_in(found, known))
+        moments = mergeable_moments(rows, method.per_class_covariance).among(
+            schema, places_in(found, known)
+        )
         if earlier is not None:
             moments = (
                 earlier.as_roots().among(schema, places_in(self.classes_, known)).merge(moments)
@@ -137,7 +139,7 @@ class Textbook(FromMoments):
     @property
     def outliers_(self) -> Ints:
         """The training rows, from 0, that `robust` set aside. A model file does not keep them."""
-        return np.sort(supported(self._rule.set_aside).positions)
+        return np.sort(supported(self._rule.outliers).positions)
 
     def _require_two_classes(self, what: str) -> None:
         if self._rule.n_classes != 2:

@@ -29,7 +29,7 @@ from discrim.model.model import Model
 from discrim.model.recipe import Recipe, checked_preprocessing, steps_in
 from discrim.rules.rule import Rule
 from discrim.steps.encode import Encoding
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 
 T = TypeVar("T")
 Priors = str | Mapping[Any, float] | ArrayLike | None
@@ -68,9 +68,9 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to rows X with labels y. Whole weights are counts; the scale of others is free."""
         recipe, rows, classes, encoding = self._prepared(X, y, sample_weight)
-        if rows.sampling and recipe.method.separate:
+        if rows.sampling and recipe.method.per_class_covariance:
             rows = with_no_class_too_light(rows)
-        data = Training(rows, recipe.method.separate)
+        data = TrainingData(rows, recipe.method.per_class_covariance)
         model = Model.fit(recipe, data, classes=classes, encoding=encoding)
         warn(model.rule.notices)
         self._adopt(model)
@@ -123,8 +123,8 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         steps = getattr(self, "preprocessing", None)
-        tags.input_tags.allow_nan = self._method.takes_gaps or (
-            isinstance(steps, Mapping) and any(step.takes_gaps for step in steps_in(steps))
+        tags.input_tags.allow_nan = self._method.accepts_missing or (
+            isinstance(steps, Mapping) and any(step.accepts_missing for step in steps_in(steps))
         )
         tags.input_tags.sparse = self._works_in_place
         return tags
@@ -156,7 +156,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         check_classes(classes, rows.totals())
         recipe = self._recipe(rows.schema, preprocessing)
-        if recipe.gathers and not rows.batches.resident:
+        if recipe.needs_all_rows and not rows.batches.resident:
             raise DiscrimError("needs_memory", method=self._method.name)
         return recipe, rows, classes, encoding
 

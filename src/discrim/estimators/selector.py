@@ -16,7 +16,7 @@ from discrim.core.weights import with_settled_weights
 from discrim.inference.stepwise import Stepwise
 from discrim.inputs.arrays import by_name, column_names, own_names
 from discrim.inputs.rows import as_rows
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 
 
 class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -78,9 +78,9 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         rows, classes = as_rows(X, y, sample_weight)
-        data = Training(with_settled_weights(rows), False)
+        data = TrainingData(with_settled_weights(rows), False)
         check_classes(classes, data.moments.counts)
-        moments = data.tested
+        moments = data.moments_for_tests
         chosen, self.steps_ = Stepwise(**self._options(X)).select(moments)
         self.support_ = np.isin(np.arange(moments.width), chosen)
         self.n_features_in_, self._names = moments.width, column_names(X)

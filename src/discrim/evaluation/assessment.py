@@ -13,7 +13,7 @@ from discrim.evaluation.roc import Roc, RocSample
 from discrim.evaluation.schemes import Plan, Scheme
 from discrim.evaluation.scored import Validator
 from discrim.evaluation.tally import Tallier, Tally, merge_all
-from discrim.evaluation.validation import Subject
+from discrim.evaluation.validation import Validatable
 from discrim.messages import DiscrimError
 
 # With every class this large, the bias of pooled leave-one-out scores is too small to see.
@@ -30,7 +30,7 @@ class Assessment:
     costs: Floats | None = None
 
     @staticmethod
-    def of(subject: Subject, tallies: Sequence[Tally], tallier: Tallier) -> "Assessment":
+    def of(subject: Validatable, tallies: Sequence[Tally], tallier: Tallier) -> "Assessment":
         return Assessment(tallies, tallier, subject.probabilistic, subject.priors, subject.costs)
 
     @cached_property
@@ -53,7 +53,7 @@ def tally_rows(validator: Validator, rows: Rows, repeats: int, tallier: Tallier)
     return rows.batches.map(of_batch).reduce(merge_all)
 
 
-def assess(subject: Subject, scheme: Scheme, seed: int) -> Assessment:
+def assess(subject: Validatable, scheme: Scheme, seed: int) -> Assessment:
     tallier = Tallier.sampling(subject.rows.sizes, scheme.repeats, seed).of(
         subject.rows, scheme.grouped
     )

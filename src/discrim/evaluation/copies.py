@@ -93,7 +93,7 @@ class CopySearch:
     def __init__(self, rows: Rows) -> None:
         self._rows, self._classes = rows, len(rows.sizes)
         if rows.count <= _SAMPLED_ROWS:
-            self._spread = self._close = _distinct(rows.gather(), rows.sampling)
+            self._spread = self._close = _distinct(rows.concatenate(), rows.sampling)
             return
         stride = rows.count // _SAMPLED_ROWS + 1
 

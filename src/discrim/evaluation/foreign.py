@@ -16,13 +16,13 @@ from discrim.core.decisions import log
 from discrim.core.rows import Batch
 from discrim.evaluation.schemes import UNUSED, Scheme
 from discrim.evaluation.scored import Scored, Validator
-from discrim.evaluation.validation import Subject, T, store
+from discrim.evaluation.validation import T, Validatable, store
 from discrim.inputs.labels import encode, places_in
 from discrim.runtime.progress import tracked
 
 
 @dataclass(frozen=True, kw_only=True)
-class ForeignSubject(Subject):
+class ValidatableEstimator(Validatable):
     """X is passed on as it came, since a pipeline may need a frame. `rows` has all the rest."""
 
     estimator: Any
@@ -31,7 +31,7 @@ class ForeignSubject(Subject):
     places: Ints | None = None  # Each of the rows' place in X, if it is not its own.
 
     def validate(self, scheme: Scheme, use: Callable[[Validator], T]) -> T:
-        batch = self.rows.gather()
+        batch = self.rows.concatenate()
 
         def score_folds(plan: Ints) -> Iterator[Scored]:
             for fold in tracked(range(scheme.folds), scheme.folds):

@@ -23,7 +23,7 @@ from discrim.evaluation.roc import Auc, Roc
 from discrim.evaluation.schemes import Scheme
 from discrim.evaluation.scored import Scored, Validator
 from discrim.evaluation.tally import Tallier, Tally
-from discrim.evaluation.validation import StoredScores, Subject
+from discrim.evaluation.validation import StoredScores, Validatable
 from discrim.inputs.dask_collections import lazy_array
 from discrim.messages import Message, notice
 
@@ -38,7 +38,7 @@ class HeldOut:
     def __init__(
         self,
         classes: Labels,
-        subject: Subject,
+        subject: Validatable,
         scheme: Scheme,
         seed: int,
         observations: Observations,

@@ -18,7 +18,7 @@ from discrim.rules.on_device import rule_for
 from discrim.rules.rule import Rule
 from discrim.runtime import threads
 from discrim.runtime.progress import tracked
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 
 
 class NeedsRefit(Exception):
@@ -64,12 +64,12 @@ class LeaveOneOut(Validator):
         return scores, distances
 
     def with_refits(self, recipe: Recipe, rows: Rows) -> LeaveOneOut:
-        delicate = rows.where(lambda batch: self._update(batch)[2]).gather()
+        delicate = rows.where(lambda batch: self._update(batch)[2]).concatenate()
         refits: dict[int, Floats | None] = {}
         for row, position in enumerate(tracked(delicate.positions.tolist(), len(delicate))):
             try:
                 others = rows.where(lambda batch, left=position: batch.positions != left)  # type: ignore[misc]
-                model = Model.fit(recipe, Training(others, recipe.method.separate))
+                model = Model.fit(recipe, TrainingData(others, recipe.method.per_class_covariance))
                 refits[position] = model.scores(delicate.X[row : row + 1])[:, 0]
             except DiscrimError:
                 refits[position] = None
@@ -95,7 +95,7 @@ class LeaveOneOut(Validator):
                 distances, codes, weights[stretch]
             )
 
-        threads.gathered(
+        threads.parallel_map(
             fill,
             spans(0, len(batch), max(size, (1 << 16) // self.rule.n_classes)),
             rule is self.rule,

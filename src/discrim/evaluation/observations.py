@@ -36,7 +36,7 @@ _BUCKETS = 20_000
 
 
 @dataclass(frozen=True)
-class Marking:
+class GroupAssigner:
     """What makes a batch of the user's rows one of the observations', row for row."""
 
     scale: float = 1.0  # Of the weights.
@@ -63,14 +63,14 @@ class Observations:
     rows: Rows
     grouped: bool = False
     notices: Sequence[Message] = ()
-    marking: Marking = field(default_factory=Marking)
+    marking: GroupAssigner = field(default_factory=GroupAssigner)
     # If they are not row for row: each of the user's rows, in order, with an observation of it.
     pairs: tuple[Ints, Ints] | None = None
 
     @staticmethod
     def of(rows: Rows, grouped: bool, independent: bool, tested: bool = False) -> Observations:
         """`grouped` and `tested` say that the rows come with groups, and with test marks."""
-        marking = Marking(1.0 if rows.sampling else WeightSums.of(rows).scale)
+        marking = GroupAssigner(1.0 if rows.sampling else WeightSums.of(rows).scale)
         rows = rows if rows.sampling else with_settled_weights(rows)
         found = Observations(rows, grouped, marking=marking)
         if independent or not rows.schema.columns:
@@ -114,12 +114,12 @@ class Observations:
     def _regrouped(
         self, batch: Batch, pairs: tuple[Ints, Ints], whole_rows: bool = False
     ) -> Observations:
-        rows = self.rows.holding(replace(batch, start=0, before=None, index=None))
+        rows = self.rows.with_batch(replace(batch, start=0, before=None, index=None))
         return replace(
             self, rows=replace(rows, whole_rows=whole_rows or rows.whole_rows), pairs=pairs
         )
 
-    def _marked(self, marking: Marking) -> Observations:
+    def _marked(self, marking: GroupAssigner) -> Observations:
         batches = self.rows.batches.map(replace(marking, scale=1.0)).remembered()
         weighted = self.rows.weighted or marking.unscored is not None
         return replace(
@@ -134,7 +134,7 @@ class Observations:
         rows = self.rows
         if not rows.weighted or rows.sampling or not self._small:
             return self
-        batch = rows.gather()
+        batch = rows.concatenate()
         most = min(_MOST_REGROUPED_ROWS, _MOST_REGROUPED_CELLS // max(batch.X.shape[1], 1))
         counts, size = batch.frequencies, np.ceil(batch.frequencies.sum() / most)
         times = np.ceil(counts / size).astype(np.intp)
@@ -157,7 +157,7 @@ class Observations:
                     notice("counted_copies")
                 )
             return self._bucketed(None)._saying(notice("many_copies"))
-        batch, places = collapsed(self.rows.gather())
+        batch, places = collapsed(self.rows.concatenate())
         merged = self._regrouped(batch, (np.arange(len(places)), places), whole_rows=True)
         if len(batch) == len(places) and not (batch.frequencies > 1).any():
             return self  # The only copies were test rows, which are not scored.
@@ -172,7 +172,7 @@ class Observations:
             if len(np.unique(starts)) > 0.95 * len(starts):
                 return self._saying(notice("scattered_near_copies"))
             return self._bucketed(nearness)._saying(notice("many_copies"))
-        batch = self.rows.gather()
+        batch = self.rows.concatenate()
         groups = _clumps(batch, nearness)
         if batch.test is not None:
             groups = first_copies(2 * groups + batch.test)[1]
@@ -193,7 +193,7 @@ class Observations:
         """Test rows that training has too are not scored; if most are such, there is no test."""
         rows = self.rows
         if nearness is not None and self._small and rows.count <= _MOST_SEARCHED_ROWS:
-            batch = rows.gather()
+            batch = rows.concatenate()
             parts = Parts.of([(_clumps(batch, nearness), batch)])
         else:
             parts = rows.batches.map(lambda batch: (row_keys(batch), batch)).remembered()
@@ -221,7 +221,7 @@ class Observations:
         """The validator for the user's rows. A count has an entry for each fold that took some."""
         if self.pairs is None:
             return validator
-        batch, (rows, observations) = self.rows.gather(), self.pairs
+        batch, (rows, observations) = self.rows.concatenate(), self.pairs
 
         def spread(scored: Scored) -> Scored:
             entries = np.full(len(batch), -1)

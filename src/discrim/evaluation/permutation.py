@@ -10,12 +10,12 @@ from discrim.core.rows import Batch, Rows
 from discrim.evaluation.assessment import assess
 from discrim.evaluation.metrics import Metrics
 from discrim.evaluation.schemes import Scheme
-from discrim.evaluation.validation import MOST_REFITS, ModelSubject
+from discrim.evaluation.validation import MOST_REFITS, ValidatableModel
 from discrim.messages import DiscrimError
 from discrim.runtime.progress import tracked
 
 
-def check_permutations(subject: ModelSubject, scheme: Scheme, permutations: int) -> None:
+def check_permutations(subject: ValidatableModel, scheme: Scheme, permutations: int) -> None:
     if (fits := subject.fits(scheme) * (permutations + 1)) > MOST_REFITS:
         raise DiscrimError(
             "too_many_permutations", option="permutations", fits=fits, most=MOST_REFITS
@@ -23,19 +23,19 @@ def check_permutations(subject: ModelSubject, scheme: Scheme, permutations: int)
 
 
 def permutation_p_value(
-    subject: ModelSubject,
+    subject: ValidatableModel,
     scheme_for: Callable[[Rows], Scheme],
     observed: Metrics,
     permutations: int,
     seed: int,
 ) -> float:
     rows, recipe = subject.rows, subject.model.recipe
-    batch, rng, as_good = rows.gather(), np.random.default_rng(seed), 0
+    batch, rng, as_good = rows.concatenate(), np.random.default_rng(seed), 0
     for _ in tracked(range(permutations), permutations):
-        shuffled = rows.holding(_shuffled(batch, rng))
+        shuffled = rows.with_batch(_shuffled(batch, rng))
         try:
             scheme = scheme_for(shuffled)
-            found = assess(ModelSubject.fit(recipe, shuffled, scheme.as_holdout), scheme, seed)
+            found = assess(ValidatableModel.fit(recipe, shuffled, scheme.as_holdout), scheme, seed)
         except DiscrimError:  # Counting a shuffle that cannot be fitted errs on the safe side.
             as_good += 1
             continue

@@ -26,7 +26,7 @@ class Auc:
 
 
 @dataclass(frozen=True)
-class Cutoff:
+class OperatingPoint:
     """Rows at or above `value`, a posterior or a margin in squared distance, go to the class."""
 
     value: float
@@ -40,8 +40,8 @@ class Roc:
     quoted: Auc  # With a wider one where that does not hold.
     fpr: Floats
     tpr: Floats
-    youden: Cutoff
-    least_cost: Cutoff
+    youden: OperatingPoint
+    least_cost: OperatingPoint
 
 
 def _levels(scores: Floats) -> tuple[Ints, Floats]:
@@ -119,7 +119,7 @@ class RocSample:
         classes = len(self.margins)
         shares = np.bincount(self.rows.codes, self.weights, classes) if priors is None else priors
         losses = shares[:, None] * (1 - np.eye(classes)) * (1 if costs is None else costs)
-        return threads.gathered(
+        return threads.parallel_map(
             lambda label: self._curve(
                 label, losses[label].sum() / (classes - 1), losses[:, label].sum()
             ),
@@ -130,11 +130,11 @@ class RocSample:
     def at_cutoffs_of(self, own: Sequence[Roc], others: Sequence[Roc]) -> list[Roc]:
         """Its `own` curves, with the cut-offs of `others` and what they give on these rows."""
 
-        def applied(label: int, cutoff: Cutoff) -> Cutoff:
+        def applied(label: int, cutoff: OperatingPoint) -> OperatingPoint:
             called = self._on_cutoff_scale(self.margins[label]) >= cutoff.value
             side = (self.rows.codes == label).astype(np.intp)
             fpr, tpr = ratio(*(np.bincount(side, self.weights * each, 2) for each in (called, 1)))
-            return Cutoff(cutoff.value, float(tpr), float(fpr))
+            return OperatingPoint(cutoff.value, float(tpr), float(fpr))
 
         return [
             replace(
@@ -159,9 +159,9 @@ class RocSample:
         scale = self._on_cutoff_scale(values)
         edges = np.concatenate([[np.inf], ((scale[1:] + scale[:-1]) / 2)[::-1], [-np.inf]])
 
-        def best(merit: Floats) -> Cutoff:
+        def best(merit: Floats) -> OperatingPoint:
             at = int(np.nan_to_num(merit).round(12).argmax())
-            return Cutoff(float(edges[at]), float(tpr[at]), float(fpr[at]))
+            return OperatingPoint(float(edges[at]), float(tpr[at]), float(fpr[at]))
 
         placements = _placements(
             levels, positive, self.weights, self.repeat if self.repeats > 1 else None

@@ -67,7 +67,7 @@ class Plan:
         if self.kind == "loo" or (self.kind is None and simple):
             return _leave_one_out(rows, sizes)
         if sizes is None and rows.weighted and rows.batches.resident and rows.batches.count == 1:
-            batch = rows.gather()
+            batch = rows.concatenate()
             if not batch.frequencies.all():
                 return self._with_weightless(rows, batch)
         if self.kind == "holdout":

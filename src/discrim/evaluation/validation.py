@@ -22,7 +22,7 @@ from discrim.model.model import Model
 from discrim.model.recipe import Recipe
 from discrim.runtime import threads
 from discrim.runtime.progress import tracked
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 
 T = TypeVar("T")
 
@@ -74,7 +74,7 @@ def store(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
+class Validatable:
     """A way of classifying, and its rows. `validate` is the one way in to every validation."""
 
     rows: Rows
@@ -89,7 +89,7 @@ class Subject:
 
     def stored(self, scheme: Scheme) -> StoredScores:
         """The held-out scores of rows that lie in memory."""
-        batch, repeats = self.rows.gather(), range(scheme.repeats)
+        batch, repeats = self.rows.concatenate(), range(scheme.repeats)
         return self.validate(
             scheme, lambda each: StoredScores([each.scored(batch, at) for at in repeats])
         )
@@ -100,29 +100,31 @@ class Subject:
 
     def detached(self) -> Self:
         """With its own copy of rows that lie in the caller's memory."""
-        batch = self.rows.gather()
-        return replace(self, rows=self.rows.holding(replace(batch, X=batch.X.copy("K"))))
+        batch = self.rows.concatenate()
+        return replace(self, rows=self.rows.with_batch(replace(batch, X=batch.X.copy("K"))))
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelSubject(Subject):
+class ValidatableModel(Validatable):
     model: Model
     totals: Floats  # Each class's weight in the rows that the model was fitted to,
     moments: Moments | None  # and their moments, if a fit can begin with those.
     holdout: Scheme | None = None  # If they were its training part, and not all the rows.
 
     @staticmethod
-    def fit(recipe: Recipe, rows: Rows, holdout: Scheme | None = None) -> ModelSubject:
-        data = Training(training_part(rows, holdout), recipe.method.separate)
-        return ModelSubject.of(Model.fit(recipe, data), data, rows, holdout)
+    def fit(recipe: Recipe, rows: Rows, holdout: Scheme | None = None) -> ValidatableModel:
+        data = TrainingData(training_part(rows, holdout), recipe.method.per_class_covariance)
+        return ValidatableModel.of(Model.fit(recipe, data), data, rows, holdout)
 
     @staticmethod
-    def of(model: Model, data: Training, rows: Rows, holdout: Scheme | None) -> ModelSubject:
+    def of(
+        model: Model, data: TrainingData, rows: Rows, holdout: Scheme | None
+    ) -> ValidatableModel:
         rule, recipe, moments = model.rule, model.recipe, None
         if recipe.from_moments:
             moments = data.moments if model.steps else rule.moments
-            moments = moments if recipe.method.separate else moments.pooled()
-        return ModelSubject(
+            moments = moments if recipe.method.per_class_covariance else moments.pooled()
+        return ValidatableModel(
             rows=rows,
             probabilistic=rule.probabilistic,
             closed_form=model.closed_form is not None,
@@ -158,14 +160,14 @@ class ModelSubject(Subject):
 
     def _by_refits(self, recipe: Recipe, scheme: Scheme) -> Validator:
         rows, moments, many = self.rows, self.moments, scheme.folds > _MOST_MERGED_FOLDS
-        merging = moments is not None and not (recipe.gathers or many or moments.within.wide)
+        merging = moments is not None and not (recipe.needs_all_rows or many or moments.within.wide)
         width = len(rows.schema.columns)
         like = moments if merging else None
         # Keep whichever is smaller: every row's scores, or every fold's model.
         scores = rows.count * len(rows.sizes) * scheme.repeats
         small = rows.batches.count == 1 and scores <= _MOST_STORED_SCORES
         in_memory = rows.batches.resident and (small or rows.count < 20 * width)
-        if not (in_memory or recipe.gathers or many):
+        if not (in_memory or recipe.needs_all_rows or many):
             plans = [partial(_folds_in, scheme, repeat) for repeat in range(scheme.repeats)]
             fitters = (_fold_models(recipe, rows, like, plan, scheme.folds) for plan in plans)
             folds = range(scheme.folds)
@@ -174,15 +176,15 @@ class ModelSubject(Subject):
             )
         if not rows.batches.resident:
             raise DiscrimError("too_many_streamed_folds", most=_MOST_MERGED_FOLDS)
-        everything = rows.gather()
-        rows = rows.holding(everything)
+        everything = rows.concatenate()
+        rows = rows.with_batch(everything)
         # A fold that copies its training rows runs alone if they are many, to bound the memory.
         most = math.inf if merging and width <= 500 else 2_000_000
         together = 5000 < everything.X.size < most and scheme.folds > 1
 
         def score_folds(plan: Ints) -> Iterable[Scored]:
             without = _fold_models(recipe, rows, like, lambda _: plan, scheme.folds)
-            return threads.gathered(
+            return threads.parallel_map(
                 lambda fold: Scored.by(without(fold), everything.take(plan == fold), fold),
                 tracked(range(scheme.folds), scheme.folds),
                 together,
@@ -196,7 +198,7 @@ def judged_priors(recipe: Recipe, classes: int) -> Floats | None:
 
     Balancing asks for equally, and so does Youden's index.
     """
-    equally = any(step.equalizes for step in recipe.steps) or (
+    equally = any(step.balances_classes for step in recipe.steps) or (
         recipe.cutoff and recipe.cutoff.chosen
     )
     if recipe.method.priors is None and equally:
@@ -219,7 +221,7 @@ def training_part(rows: Rows, holdout: Scheme | None) -> Rows:
         return rows
     training = rows.where(lambda batch: holdout.assign(batch, 0) == TRAIN)
     return (
-        rows.holding(training.gather())
+        rows.with_batch(training.concatenate())
         if rows.batches.resident
         else replace(training, sizes=training.counted())
     )
@@ -234,10 +236,12 @@ def _fold_models(
     def without(fold: int) -> Model:
         training = rows.where(lambda batch: ~np.isin(folds_of(batch), (fold, UNUSED)))
         if parts is None and rows.batches.resident:
-            training = rows.holding(training.gather())
+            training = rows.with_batch(training.concatenate())
         moments = merged(parts[:fold] + parts[fold + 1 :]) if parts else None
         try:
-            return Model.fit(recipe, Training(training, recipe.method.separate, moments))
+            return Model.fit(
+                recipe, TrainingData(training, recipe.method.per_class_covariance, moments)
+            )
         except DiscrimError as error:
             code = "fold_failed" if count < 10 else "small_fold_failed"
             raise DiscrimError(code, cause=error.message) from error

@@ -83,7 +83,7 @@ def _prepared(
     for step in model.steps:
         x = step.formula(x)
     usable = x.sum()
-    if model.recipe.takes_gaps:
+    if model.recipe.accepts_missing:
         # An infinity or an unknown category is no gap, so filling it in must not hide it.
         used = abs(raw[[places[column] for column in model.columns]])
         usable += where(used.is_gap(), 0.0, where(used <= _LARGEST, 0.0, np.nan)).sum()

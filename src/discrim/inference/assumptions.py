@@ -32,7 +32,7 @@ def box_m(moments: Moments, rows: Rows | None) -> BoxM:
     """Box's (1949) test, with its chi-square and F approximations."""
     moments, metrics, _ = class_metrics(moments, rows)
     pooled = pooled_metric(moments, None, 0.0)[1]
-    p, k, dofs = pooled.rank, moments.k, moments.counts - 1
+    p, k, dofs = pooled.rank, moments.n_present, moments.counts - 1
     log_dets = np.array([metric.log_det for metric in metrics])
     M = max(float(dofs @ (pooled.log_det - log_dets)), 0.0)
     c1 = (
@@ -68,7 +68,7 @@ def mardia(rows: Rows) -> list[MardiaTest]:
     the first rejects normal data too often when the columns are many.
     """
     moments, metric, _, _ = pooled_metric(moments_of(rows, False), rows, 0.0)
-    batch, n, dof, p = rows.gather(), moments.n, moments.dof, metric.rank
+    batch, n, dof, p = rows.concatenate(), moments.n, moments.dof, metric.rank
     if dof <= max(p + 1, 3):
         raise DiscrimError("too_few_to_test", rows=f"{n:g}", columns=p)
     whitened = metric.whiten(batch.X - moments.means[batch.codes]) * math.sqrt(n / dof)

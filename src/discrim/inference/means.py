@@ -40,7 +40,7 @@ def univariate(moments: Moments) -> FTests:
     """Wilks' lambda and the one-way F of each column."""
     flat = flat_columns(moments, moments.within, moments.n)
     ratio = moments.between.diagonal / np.where(flat, np.nan, moments.within.diagonal)
-    return _f_tests(1 / (1 + ratio), ratio, moments.k - 1, moments.dof)
+    return _f_tests(1 / (1 + ratio), ratio, moments.n_present - 1, moments.dof)
 
 
 def univariate_observed(observed: Observed) -> FTests:
@@ -57,7 +57,7 @@ MANOVA_TESTS = ("wilks", "pillai", "hotelling_lawley", "roy")
 
 def manova(eigenvalues: Floats, rank: int, moments: Moments) -> FTests:
     """The four statistics, in the order of `MANOVA_TESTS`, from the eigenvalues of W⁻¹B."""
-    p, q, dof = rank, moments.k - 1, moments.dof
+    p, q, dof = rank, moments.n_present - 1, moments.dof
     s, m, n = min(p, q), (abs(p - q) - 1) / 2, (dof - p - 1) / 2
     log_inverse = np.log1p(eigenvalues).sum()
     root = np.sqrt((p**2 * q**2 - 4) / (p**2 + q**2 - 5)) if p**2 + q**2 > 5 else 1.0
@@ -100,7 +100,7 @@ class FunctionTests:
 
 def wilks_by_function(eigenvalues: Floats, rank: int, moments: Moments) -> FunctionTests:
     log_inverse = np.log1p(eigenvalues)[::-1].cumsum()[::-1]
-    chi2 = (moments.n - 1 - (rank + moments.k) / 2) * log_inverse
+    chi2 = (moments.n - 1 - (rank + moments.n_present) / 2) * log_inverse
     earlier = np.arange(len(eigenvalues))
-    df = (rank - earlier) * (moments.k - 1 - earlier)
+    df = (rank - earlier) * (moments.n_present - 1 - earlier)
     return FunctionTests(np.exp(-log_inverse), chi2, df, chdtrc(df, chi2))

@@ -53,7 +53,7 @@ class _Sweep:
 
 
 @dataclass(frozen=True)
-class Step:
+class StepRecord:
     action: str  # "enter", "remove" or "force"
     variable: str
     tolerance: float
@@ -93,9 +93,9 @@ class Stepwise:
         enter = self.p_enter or min(self.p_remove or 1.0, 0.05)
         return -enter, -(self.p_remove or max(enter, 0.1))
 
-    def select(self, moments: Moments) -> tuple[Ints, list[Step]]:
+    def select(self, moments: Moments) -> tuple[Ints, list[StepRecord]]:
         """The chosen columns, in their original order, and the steps that led to them."""
-        search = Search(moments, self.tolerance)
+        search = StepwiseSearch(moments, self.tolerance)
         forced = [self._column(moments, name) for name in dict.fromkeys(self.force)]
         for column in forced:
             if not search.admissible()[column]:
@@ -116,7 +116,7 @@ class Stepwise:
                 break
         return np.array(sorted(search.within.swept), dtype=np.intp), search.steps
 
-    def _step(self, search: Search, forced: list[int]) -> bool:
+    def _step(self, search: StepwiseSearch, forced: list[int]) -> bool:
         enter, remove = self.limits
         removable = [column for column in search.within.swept if column not in forced]
         if removable and self.direction != "forward":
@@ -132,7 +132,7 @@ class Stepwise:
                 return True
         return False
 
-    def _strength(self, step: Step) -> float:
+    def _strength(self, step: StepRecord) -> float:
         return -step.p_value if self.by_p else step.F
 
     @staticmethod
@@ -143,7 +143,7 @@ class Stepwise:
         return names.index(name)
 
 
-class Search:
+class StepwiseSearch:
     """W and T = W + B, on the within-class correlation scale, swept together."""
 
     def __init__(self, moments: Moments, tolerance: float) -> None:
@@ -158,7 +158,7 @@ class Search:
             (within.diagonal + between.diagonal) / scale**2,
         )
         self.wilks = 1.0
-        self.steps: list[Step] = []
+        self.steps: list[StepRecord] = []
 
     def admissible(self, column: int | None = None) -> Floats:
         """Columns whose entry leaves their own tolerance, and every other, above the limit."""
@@ -181,18 +181,18 @@ class Search:
         ratios = self.total.diagonal[columns] / self.within.diagonal[columns]
         return np.asarray(ratios ** np.sign(self.within.diagonal[columns]))
 
-    def trial(self, column: int, action: str) -> Step:
+    def trial(self, column: int, action: str) -> StepRecord:
         from scipy.special import fdtrc  # Here, since `--help` reads this module's options.
 
         ratio, inside = float(self.ratios(np.array(column))), column in self.within.swept
-        df1, df2 = self.moments.k - 1, self.moments.dof - len(self.within.swept) + inside
+        df1, df2 = self.moments.n_present - 1, self.moments.dof - len(self.within.swept) + inside
         F = max(ratio - 1, 0.0) * df2 / max(df1, 1)
         residual = float(self.within.diagonal[column])
         tolerance, wilks = (
             (-1 / residual, self.wilks * ratio) if inside else (residual, self.wilks / ratio)
         )
         name = self.moments.schema.columns[column]
-        return Step(action, name, tolerance, F, df1, df2, float(fdtrc(df1, df2, F)), wilks)
+        return StepRecord(action, name, tolerance, F, df1, df2, float(fdtrc(df1, df2, F)), wilks)
 
     def take(self, column: int, action: str | None) -> None:
         step = self.trial(column, action or "")

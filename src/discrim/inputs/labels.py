@@ -53,7 +53,7 @@ def _extremes(labels: Labels) -> tuple[int, int]:
     if len(labels) <= THREADED_LABELS:
         return int(labels.min()), int(labels.max())
     parts = [labels[span] for span in spans(0, len(labels), THREADED_LABELS)]
-    lows, highs = zip(*threads.gathered(_extremes, parts), strict=True)
+    lows, highs = zip(*threads.parallel_map(_extremes, parts), strict=True)
     return min(lows), max(highs)
 
 
@@ -66,7 +66,7 @@ def _small_integers(labels: Labels, low: int, high: int) -> tuple[Labels, Ints]:
         else:
             codes[span] = labels[span]
 
-    threads.gathered(fill, spans(0, len(labels), THREADED_LABELS))
+    threads.parallel_map(fill, spans(0, len(labels), THREADED_LABELS))
     # A few rows usually show that every value between the extremes occurs.
     seen = np.bincount(codes[:: len(codes) // 4096 + 1], minlength=high - low + 1) > 0
     if not seen.all():
@@ -86,7 +86,7 @@ def _sortable(labels: Labels) -> tuple[Labels, Ints]:
         codes[span] = places = classes[:-1].searchsorted(labels[span])
         return np.flatnonzero(classes.take(places) != labels[span]) + int(span.start)
 
-    strays = threads.gathered(fill, spans(0, len(labels), _STRETCH))
+    strays = threads.parallel_map(fill, spans(0, len(labels), _STRETCH))
     if any(map(len, strays)):
         rows = np.concatenate(strays)
         complete = np.union1d(classes, labels[rows])

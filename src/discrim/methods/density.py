@@ -83,7 +83,7 @@ class Density(PooledMethod):
         assert rows is not None
         if rows.count > MOST_ROWS:
             raise DiscrimError("too_many_for_density", rows=rows.count, most=MOST_ROWS)
-        batch = rows.where(lambda batch: batch.frequencies > 0).gather()
+        batch = rows.where(lambda batch: batch.frequencies > 0).concatenate()
         X, weights = batch.X.astype(np.float64), batch.frequencies
         state: dict[str, Any] = {"rows": X, "codes": batch.codes, "weights": weights}
         if self.separate:
@@ -92,9 +92,9 @@ class Density(PooledMethod):
             moments, pooled, state["shrinkage"], notices = pooled_metric(
                 moments, rows, self.shrinkage
             )
-            metrics = [pooled] * moments.k
+            metrics = [pooled] * moments.n_present
         shared |= {"moments": moments, "notices": notices}
-        typical_size = moments.n / moments.k
+        typical_size = moments.n / moments.n_present
 
         if self.density == "neighbors":
             count = state["neighbors"] = self.neighbors or int(np.sqrt(typical_size)) | 1

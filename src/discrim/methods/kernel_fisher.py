@@ -17,9 +17,9 @@ from discrim.core.rows import Batch, Rows
 from discrim.messages import DiscrimError, Message, notice
 from discrim.methods.method import Method, components_option, costs_option, priors_option
 from discrim.rules.covariance import pooled_metric, require_spread
-from discrim.rules.kernel import Kernel, KernelRule, KernelState
+from discrim.rules.kernel import KernelFunction, KernelRule, KernelState
 from discrim.rules.kernel_pilot import Pilot, even_draw
-from discrim.rules.kernel_posteriors import best_ridge, calibrated, tamed
+from discrim.rules.kernel_posteriors import best_ridge, calibrated, remove_loo_bias
 from discrim.rules.kernel_ridge import (
     Regression,
     for_choosing,
@@ -27,7 +27,7 @@ from discrim.rules.kernel_ridge import (
     nystroem_basis,
 )
 from discrim.rules.rule import Rule
-from discrim.rules.trial import Trial, Tried
+from discrim.rules.trial import CandidateScore, InnerCV
 from discrim.runtime import threads
 
 # Gamma times the columns, and the ridge times the rows: a ridge fades as a prior's weight does.
@@ -64,7 +64,7 @@ class KernelFisher(Method):
         usual = 1.0 if self.kernel == "linear" else 1 / max(int(np.count_nonzero(state.scale)), 1)
         return KernelRule(
             moments=moments,
-            kernel=Kernel(self.kernel, state.gamma or self.gamma or usual, self.degree),
+            kernel=KernelFunction(self.kernel, state.gamma or self.gamma or usual, self.degree),
             priors=None if state.slopes is None else self.class_priors(moments),
             costs=self.costs,
             state=state,
@@ -77,20 +77,22 @@ class KernelFisher(Method):
         scale = standardizing(moments)
         if not scale.any():
             raise DiscrimError("all_constant", columns=list(moments.schema.columns))
-        batch = rows.where(lambda batch: batch.frequencies > 0).gather()
+        batch = rows.where(lambda batch: batch.frequencies > 0).concatenate()
         batch = replace(batch, X=(batch.X - moments.centre) * scale)
-        standardized = rows.holding(batch)
+        standardized = rows.with_batch(batch)
         if self.kernel == "linear" and not self.ridge:
             return self.restore(moments, self._plain(standardized, scale))
-        trial = Trial.of(standardized, self.emphasis(moments.counts))
+        trial = InnerCV.of(standardized, self.class_loss_weights(moments.counts))
         if self.kernel == "linear":
-            state = self._fitted(Kernel("linear"), batch, batch.X[:0], trial, moments.counts, scale)
+            state = self._fitted(
+                KernelFunction("linear"), batch, batch.X[:0], trial, moments.counts, scale
+            )
             return self.restore(moments, state)
         pilot = self._pilot(trial, scale)
         if self.relevance:
             pilot = pilot.by_relevance()
             batch = replace(batch, X=batch.X * pilot.relevance)
-            trial = trial.on(trial.batch.X * pilot.relevance, trial.schema)
+            trial = trial.with_columns(trial.batch.X * pilot.relevance, trial.schema)
         if self.landmarks < min(len(batch), len(trial.batch)):
             landmarks = trial.batch.X[pilot.more_landmarks(self.landmarks, self.seed)]
         else:
@@ -100,10 +102,10 @@ class KernelFisher(Method):
         relevance = pilot.relevance * (scale > 0) if self.relevance else None
         return self.restore(moments, replace(state, relevance=relevance))
 
-    def tried(self, trial: Trial) -> list[Tried]:
+    def tried(self, trial: InnerCV) -> list[CandidateScore]:
         moments = trial.moments(trial.folds >= 0)
         scale = standardizing(moments)
-        trial = trial.on((trial.batch.X - moments.centre) * scale, trial.schema)
+        trial = trial.with_columns((trial.batch.X - moments.centre) * scale, trial.schema)
         pilot, rows = self._pilot(trial, scale), len(trial.batch)
         kernel = self._kernel(pilot)
         options = {"kernel": self.kernel, "gamma": kernel.gamma}
@@ -111,15 +113,15 @@ class KernelFisher(Method):
         if 1 < trial.width <= rows / 2:
             # It is learned from the rows that judge it, so more columns must gain more clearly.
             scaled, errors = pilot.by_relevance(), 2 + 5 * trial.width / rows
-            if not trial.near(pilot.tried, scaled.tried, errors):
+            if not trial.within_se(pilot.tried, scaled.tried, errors):
                 pilot, options = scaled, options | {"relevance": True}
 
-        def exactly() -> Tried:
+        def exactly() -> CandidateScore:
             landmarks = pilot.more_landmarks(KernelFisher.landmarks, self.seed)
             return replace(pilot, kernel=kernel).on(landmarks, pilot.relevance).tried
 
         rough = rows >= 1.5 * _PILOT_LANDMARKS
-        return [replace(pilot.tried, options=options, exactly=exactly if rough else None)]
+        return [replace(pilot.tried, options=options, rescore=exactly if rough else None)]
 
     def sentences(self, rule: Rule) -> list[Message]:
         found = self._settings(rule)
@@ -146,18 +148,18 @@ class KernelFisher(Method):
         kernel = Message(f"choice.kernel:{self.kernel}")
         return {"kernel": kernel, "gamma": state["gamma"], "ridge": state["ridge"]}
 
-    def _pilot(self, trial: Trial, scale: Floats) -> Pilot:
+    def _pilot(self, trial: InnerCV, scale: Floats) -> Pilot:
         widths = [_rounded(each / max(int((scale > 0).sum()), 1)) for each in _WIDTHS[self.kernel]]
         gammas = [self.gamma] if self.gamma else widths
         return Pilot.best(
             trial,
-            [Kernel(self.kernel, gamma, self.degree) for gamma in gammas],
+            [KernelFunction(self.kernel, gamma, self.degree) for gamma in gammas],
             even_draw(trial.batch.codes, min(self.landmarks, _PILOT_LANDMARKS), self.seed),
             self._ridges(trial.counts.sum()),
             np.ones(trial.width),
         )
 
-    def _kernel(self, pilot: Pilot) -> Kernel:
+    def _kernel(self, pilot: Pilot) -> KernelFunction:
         """A pilot with few landmarks for its rows favours too wide a kernel."""
         kernel, few = pilot.kernel, len(pilot.landmarks)
         coarse = self.landmarks > 2 * few and len(pilot.trial.batch) > 3.5 * few
@@ -181,10 +183,10 @@ class KernelFisher(Method):
 
     def _fitted(
         self,
-        kernel: Kernel,
+        kernel: KernelFunction,
         batch: Batch,
         landmarks: Floats,
-        trial: Trial,
+        trial: InnerCV,
         totals: Floats,
         scale: Floats,
     ) -> KernelState:
@@ -197,7 +199,7 @@ class KernelFisher(Method):
         sample, ridges = trial.batch, self._ridges(totals.sum())
         weights = sample.frequencies * (totals / trial.counts.clip(1e-300))[sample.codes]
         features = np.vstack(
-            threads.gathered(
+            threads.parallel_map(
                 lambda span: kernel(sample.X[span], landmarks) @ basis, spans(0, len(sample), 400)
             )
         )
@@ -212,7 +214,7 @@ class KernelFisher(Method):
         axes = axes.keep(self.components)
         # The axes' scales differ widely, so the linear rule is fitted on an even basis for them.
         even, upper = np.linalg.qr(turn[:, : axes.count])
-        slopes, constants = calibrated(even.T @ tamed(values[best], trial), trial)
+        slopes, constants = calibrated(even.T @ remove_loo_bias(values[best], trial), trial)
         return KernelState(
             scale=scale,
             landmarks=landmarks,
@@ -224,7 +226,9 @@ class KernelFisher(Method):
         )
 
 
-def _regression(kernel: Kernel, landmarks: Floats, batch: Batch, classes: int) -> Regression:
+def _regression(
+    kernel: KernelFunction, landmarks: Floats, batch: Batch, classes: int
+) -> Regression:
     """On the kernel values of all the rows, a block at a time."""
     weights, running = batch.frequencies, list[Regression]()
 

@@ -17,7 +17,7 @@ from discrim.rules.covariance import rows_are_few
 from discrim.rules.linear import LinearRule
 from discrim.rules.rule import State
 from discrim.rules.shrinkage import AMOUNTS, tried_without_each_row
-from discrim.rules.trial import Trial, Tried, least_loss
+from discrim.rules.trial import CandidateScore, InnerCV, least_loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class Linear(PooledMethod):
             state=State(shrinkage=amount),
         )
 
-    def tried(self, trial: Trial) -> list[Tried]:
+    def tried(self, trial: InnerCV) -> list[CandidateScore]:
         plain, *shrunk = tried_without_each_row(trial, (0.0, *AMOUNTS))
         rows, classes = trial.counts.sum(), len(trial.counts)
         if rows_are_few(rows, trial.width) or rows - classes <= trial.width:

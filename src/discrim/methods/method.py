@@ -14,7 +14,7 @@ from discrim.core.arrays import Floats
 from discrim.core.moments import Moments
 from discrim.core.options import (
     FLAG,
-    Kind,
+    ValueKind,
     check_together,
     number_where,
     option,
@@ -29,15 +29,15 @@ from discrim.messages import DiscrimError, Message, notice
 from discrim.rules.covariance import BY_DEFAULT, pooled_metric
 from discrim.rules.robust import without_outliers
 from discrim.rules.rule import Rule, State
-from discrim.rules.trial import Trial, Tried
+from discrim.rules.trial import CandidateScore, InnerCV
 
-AMOUNT = Kind("amount", "X|auto", number_where(lambda amount: amount <= 1, words=("auto",)))
-_WHEN_NEEDED = Kind(
+AMOUNT = ValueKind("amount", "X|auto", number_where(lambda amount: amount <= 1, words=("auto",)))
+_WHEN_NEEDED = ValueKind(
     "amount",
     "X|auto|held-out",
     number_where(lambda amount: amount <= 1, words=("auto", "held-out", *BY_DEFAULT)),
 )
-_COMPONENTS = Kind(
+_COMPONENTS = ValueKind(
     "components", "X", number_where(lambda count: 0 < count < 1 or count % 1 == 0 < count)
 )
 
@@ -61,10 +61,14 @@ class Method:
     """A subclass declares its options as fields. Help, the page and every check follow them."""
 
     name: ClassVar[str]
-    gathers: ClassVar[bool] = False  # Whether it needs all rows in memory, and cannot stream.
+    needs_all_rows: ClassVar[bool] = (
+        False  # Whether it needs all rows in memory, and cannot stream.
+    )
     probabilistic: ClassVar[bool] = False  # Whether its rules give posteriors.
-    takes_gaps: ClassVar[bool] = False  # Whether it takes incomplete rows with no step for them.
-    state: ClassVar[type[State]] = State
+    accepts_missing: ClassVar[bool] = (
+        False  # Whether it takes incomplete rows with no step for them.
+    )
+    state_type: ClassVar[type[State]] = State
 
     priors: Floats | None = None  # None: the class proportions.
     costs: Floats | None = None
@@ -103,7 +107,7 @@ class Method:
         return cls(**values)
 
     @property
-    def separate(self) -> bool:
+    def per_class_covariance(self) -> bool:
         """Whether it needs each class's own scatter."""
         return False
 
@@ -125,19 +129,21 @@ class Method:
 
     def fit(self, moments: Moments, rows: Rows | None) -> Rule:
         if not self.robust:
-            return self.build(moments if self.separate else moments.pooled(), rows)
+            return self.build(moments if self.per_class_covariance else moments.pooled(), rows)
         if rows is None:
             raise DiscrimError("robust_needs_rows", option="robust")
         plain = replace(self, robust=False)
-        for kept, aside in without_outliers(rows, self.separate, self.emphasis(moments.counts)):
+        for kept, aside in without_outliers(
+            rows, self.per_class_covariance, self.class_loss_weights(moments.counts)
+        ):
             try:
                 found = plain.fit(
-                    moments if kept is rows else moments_of(kept, self.separate), kept
+                    moments if kept is rows else moments_of(kept, self.per_class_covariance), kept
                 )
             except DiscrimError as error:
                 refusal = error
             else:
-                return replace(found, set_aside=aside)
+                return replace(found, outliers=aside)
         raise refusal
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
@@ -160,9 +166,9 @@ class Method:
         """What the report's method paragraph says of the rule, after its priors and costs."""
         return [Message("report.paper_robust")] * self.robust + rule.state.sentences()
 
-    def remarks(self, rule: Rule) -> list[Message]:
+    def notices(self, rule: Rule) -> list[Message]:
         """What an analysis says of the fit, beyond the rule's own notices."""
-        if (aside := rule.set_aside) is None:
+        if (aside := rule.outliers) is None:
             return []
         count = len(aside.positions)
         return [notice("outliers", count=count) if count else notice("no_outliers")]
@@ -176,11 +182,11 @@ class Method:
         """The methods that it chooses among, from the simplest, if it is not itself a rule."""
         return ()
 
-    def tried(self, trial: Trial) -> list[Tried]:
+    def auto_candidates(self, trial: InnerCV) -> list[CandidateScore]:
         """As an entrant: its best settings, from the simplest; none if it does not suit."""
         return []
 
-    def emphasis(self, totals: Floats) -> Floats:
+    def class_loss_weights(self, totals: Floats) -> Floats:
         """How much each class counts in a choice of settings: its prior, times its mean cost."""
         shares = totals if self.priors is None else self.priors
         if self.costs is not None:
@@ -212,7 +218,7 @@ class PooledMethod(Method):
     def pooled_metric(
         self, moments: Moments, rows: Rows | None
     ) -> tuple[Moments, Metric, float, list[Message]]:
-        return pooled_metric(moments, rows, self.shrinkage, self.emphasis(moments.counts))
+        return pooled_metric(moments, rows, self.shrinkage, self.class_loss_weights(moments.counts))
 
     def for_folds(self, whole: Rule) -> Method:
         # Folds share the decision to shrink, so that their score describes the saved rule.

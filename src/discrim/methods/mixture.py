@@ -21,8 +21,8 @@ from discrim.methods.method import AMOUNT, Method, costs_option, priors_option
 from discrim.rules.covariance import require_spread
 from discrim.rules.rule import Rule, State
 from discrim.rules.shrinkage import fold_coordinates, shrunk_densities
-from discrim.rules.subclasses import Search, by_class
-from discrim.rules.trial import COUNT_OR_AUTO, Trial, Tried, least_loss, own_order
+from discrim.rules.subclasses import SubclassEM, by_class
+from discrim.rules.trial import COUNT_OR_AUTO, CandidateScore, InnerCV, least_loss, own_order
 
 _MOST_TRIED_COLUMNS = 300
 _COUNTS = (1, 2, 3, 5, 8)
@@ -85,7 +85,7 @@ class Mixture(Method):
         assert rows is not None
         require_spread(moments)
         columns, (count, amount) = regularized_columns(moments)[0], self._settings(moments, rows)
-        batch = rows.where(lambda batch: batch.frequencies > 0).gather()
+        batch = rows.where(lambda batch: batch.frequencies > 0).concatenate()
         batch = batch.take(own_order(batch))
         scale = np.zeros(moments.width)
         scale[columns] = np.sqrt(moments.dof) / floored_within(moments).scale[columns]
@@ -93,7 +93,9 @@ class Mixture(Method):
         if len(Z) < moments.width:
             back, upper = np.linalg.qr(Z.T)
             Z = upper.T
-        found = Search(Z, batch.codes, batch.frequencies).fitted(count, amount, self.seed, 3, 50)
+        found = SubclassEM(Z, batch.codes, batch.frequencies).fitted(
+            count, amount, self.seed, 3, 50
+        )
         slopes, constants, _ = found.linear_form(amount)
         slopes, means = (each if back is None else each @ back.T for each in (slopes, found.means))
         state = MixtureState(
@@ -116,22 +118,24 @@ class Mixture(Method):
         amounts = _AMOUNTS if isinstance(amount, str | None) else (amount,)
         if len(counts) == len(amounts) == 1:
             return counts[0], amounts[0]
-        trial = Trial.of(rows, self.emphasis(moments.counts))
-        best = trial.simplest(self._tried(trial, counts, amounts)).options
+        trial = InnerCV.of(rows, self.class_loss_weights(moments.counts))
+        best = trial.simplest_within_se(self._tried(trial, counts, amounts)).options
         return best["subclasses"], best["shrinkage"]
 
-    def tried(self, trial: Trial) -> list[Tried]:
+    def tried(self, trial: InnerCV) -> list[CandidateScore]:
         counts = [count for count in (3, 8) if trial.counts.max() >= 10 * count]
         suits = counts and trial.width < min(len(trial.batch), _MOST_TRIED_COLUMNS)
         return [least_loss(self._tried(trial, counts, _AMOUNTS))] if suits else []
 
-    def _tried(self, trial: Trial, counts: Sequence[int], amounts: Sequence[float]) -> list[Tried]:
+    def _tried(
+        self, trial: InnerCV, counts: Sequence[int], amounts: Sequence[float]
+    ) -> list[CandidateScore]:
         """The best amount for each count. A few EM steps are enough to rank them."""
         batch, middling = trial.batch, amounts[len(amounts) // 2]
 
         def densities(held: Mask) -> Floats:
             Z, found = fold_coordinates(trial, batch.X, held), []
-            search = Search(Z[~held], batch.codes[~held], batch.frequencies[~held])
+            search = SubclassEM(Z[~held], batch.codes[~held], batch.frequencies[~held])
             for count in counts:
                 fit = search.fitted(count, middling, self.seed, 1, 2)
                 scores = shrunk_densities(fit.covariance, fit.means, Z[held], amounts)
@@ -140,8 +144,8 @@ class Mixture(Method):
             return np.array(found).swapaxes(1, 2)
 
         return [
-            least_loss(trial.judged([{"subclasses": count, "shrinkage": a} for a in amounts], each))
-            for count, each in zip(counts, trial.held_out(densities), strict=True)
+            least_loss(trial.score([{"subclasses": count, "shrinkage": a} for a in amounts], each))
+            for count, each in zip(counts, trial.over_folds(densities), strict=True)
         ]
 
     def sentences(self, rule: Rule) -> list[Message]:

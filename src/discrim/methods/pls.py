@@ -21,7 +21,7 @@ from discrim.rules.components import PartialLeastSquares, nested_densities, whit
 from discrim.rules.covariance import require_spread
 from discrim.rules.linear import LinearRule
 from discrim.rules.rule import Rule, State
-from discrim.rules.trial import COUNT_OR_AUTO, Trial, Tried
+from discrim.rules.trial import COUNT_OR_AUTO, CandidateScore, InnerCV
 
 _MOST_COMPONENTS = 20
 _MANY_COLUMNS = 20
@@ -76,11 +76,11 @@ class PLS(Method):
         if rows is None:
             raise DiscrimError("method_needs_rows", method=self.title)
         require_spread(moments)
-        trial, count = Trial.of(rows, self.emphasis(moments.counts)), self.components
+        trial, count = InnerCV.of(rows, self.class_loss_weights(moments.counts)), self.components
         if count != "auto" and count > moments.width:
             raise DiscrimError("more_than_columns", option="components", most=moments.width)
         tried, q2 = _validated(trial, _most(trial) if count == "auto" else count)
-        count = trial.simplest(tried).options["components"] if count == "auto" else count
+        count = trial.simplest_within_se(tried).options["components"] if count == "auto" else count
         found = PartialLeastSquares.of(moments, count)
         state = PLSState(
             directions=found.directions,
@@ -91,10 +91,10 @@ class PLS(Method):
         )
         return self.restore(moments, state)
 
-    def tried(self, trial: Trial) -> list[Tried]:
+    def tried(self, trial: InnerCV) -> list[CandidateScore]:
         if trial.width < max(_MANY_COLUMNS, len(trial.batch) / 10):
             return []
-        return [trial.simplest(_validated(trial, _most(trial))[0])]
+        return [trial.simplest_within_se(_validated(trial, _most(trial))[0])]
 
     def sentences(self, rule: Rule) -> list[Message]:
         return [Message("report.paper_pls", each) for each in self._by_component(rule)[-1:]]
@@ -121,12 +121,12 @@ class PLS(Method):
         ]
 
 
-def _most(trial: Trial) -> int:
+def _most(trial: InnerCV) -> int:
     classes = len(trial.counts)
     return max(min(max(_MOST_COMPONENTS, 2 * classes), trial.width, len(trial.batch) // 2), 1)
 
 
-def _validated(trial: Trial, most: int) -> tuple[list[Tried], Floats]:
+def _validated(trial: InnerCV, most: int) -> tuple[list[CandidateScore], Floats]:
     """How 1 to `most` components classify, and their Q²: 1 − PRESS/TSS, averaged over classes."""
     batch, shares = trial.batch, trial.counts / trial.counts.sum()
 
@@ -139,8 +139,8 @@ def _validated(trial: Trial, most: int) -> tuple[list[Tried], Floats]:
         fitted = terms.cumsum(axis=0) + moments.counts[:, None] / moments.n
         return np.array([nested_densities(moments, found.directions, X, most), fitted])
 
-    densities, fitted = trial.held_out(of_fold)
+    densities, fitted = trial.over_folds(of_fold)
     errors = np.square(fitted - (np.arange(len(shares))[:, None] == batch.codes))
     press, totals = errors @ batch.frequencies, trial.counts * (1 - shares)
     q2 = 1 - (press / totals.clip(1e-300))[:, shares > 0].mean(axis=1)
-    return trial.judged([{"components": at + 1} for at in range(most)], densities), q2
+    return trial.score([{"components": at + 1} for at in range(most)], densities), q2

@@ -11,7 +11,7 @@ from discrim.methods.method import AMOUNT, Method, costs_option, priors_option, 
 from discrim.rules.covariance import class_metrics
 from discrim.rules.quadratic import QuadraticRule, class_bias
 from discrim.rules.rule import Rule, State
-from discrim.rules.trial import Trial, Tried, least_loss
+from discrim.rules.trial import CandidateScore, InnerCV, least_loss
 from discrim.rules.tuning import tried_pairs, tune
 
 _MOST_TRIED_COLUMNS = 100
@@ -47,7 +47,9 @@ class Quadratic(Method):
         if isinstance(pooling, str) or isinstance(shrinkage, str):
             if rows is None:
                 raise DiscrimError("auto_needs_rows")
-            pooling, shrinkage = tune(rows, self.emphasis(moments.counts), pooling, shrinkage)
+            pooling, shrinkage = tune(
+                rows, self.class_loss_weights(moments.counts), pooling, shrinkage
+            )
         moments, metrics, notices = class_metrics(moments, rows, pooling, shrinkage)
         return QuadraticRule(
             moments=moments,
@@ -65,9 +67,9 @@ class Quadratic(Method):
             found.append(notice("tuned", **vars(state)))
         elif self.shrinkage is None and state.shrinkage:
             found.append(notice("pooled_singular", amount=state.shrinkage))
-        return found + super().remarks(rule)
+        return found + super().notices(rule)
 
-    def tried(self, trial: Trial) -> list[Tried]:
+    def tried(self, trial: InnerCV) -> list[CandidateScore]:
         if trial.width > min(_MOST_TRIED_COLUMNS, len(trial.batch)):
             return []
         return [least_loss(tried_pairs(trial, (0.7, 0.25, 0.0), (0.6, 0.25, 0.08, 0.01, 1e-4)))]

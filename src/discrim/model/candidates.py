@@ -15,10 +15,10 @@ from discrim.methods.method import Method
 from discrim.model.recipe import Recipe
 from discrim.rules.covariance import require_spread
 from discrim.rules.robust import far_rows
-from discrim.rules.trial import Trial, Tried, least_loss
+from discrim.rules.trial import CandidateScore, InnerCV, least_loss
 from discrim.runtime import progress, threads
 from discrim.steps.select import tried_counts
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 
 _MOST_TRANSFORMED_COLUMNS = 2000
 _MOST_ROBUST_COLUMNS = 300
@@ -32,36 +32,38 @@ class _View:
     """The trial's rows after some steps, which are named by their options."""
 
     options: Mapping[str, Any]
-    trial: Trial
+    trial: InnerCV
 
     @staticmethod
-    def of(asked: Recipe, options: Mapping[str, Any], trial: Trial, rows: Rows) -> _View:
-        data = Training(rows.holding(trial.batch), False)
+    def of(asked: Recipe, options: Mapping[str, Any], trial: InnerCV, rows: Rows) -> _View:
+        data = TrainingData(rows.with_batch(trial.batch), False)
         for step in asked.steps_with(options):
-            after = asked.fitted(step.for_folds(), data).training(data)
+            after = asked.fit_step(step.for_folds(), data).transform_training(data)
             data = after if after.rows.schema.columns else data
         require_spread(data.moments)
-        X = np.ascontiguousarray(data.rows.gather().X)
-        return _View(options, trial.on(X, data.rows.schema))
+        X = np.ascontiguousarray(data.rows.concatenate().X)
+        return _View(options, trial.with_columns(X, data.rows.schema))
 
-    def tried(self, method: Method) -> list[Tried]:
-        return [self._named(each, method) for each in method.tried(self.trial)]
+    def tried(self, method: Method) -> list[CandidateScore]:
+        return [self._named(each, method) for each in method.auto_candidates(self.trial)]
 
-    def robustly(self, method: Method) -> list[Tried]:
+    def robustly(self, method: Method) -> list[CandidateScore]:
         batch = self.trial.batch
-        far = far_rows(Rows.of(batch, self.trial.schema), batch, method.separate).positions
+        far = far_rows(
+            Rows.of(batch, self.trial.schema), batch, method.per_class_covariance
+        ).positions
         view = _View({"robust": True, **self.options}, self.trial.without(far))
         found = view.tried(method) if len(far) else []
-        return found and [self.trial.simplest(found)]
+        return found and [self.trial.simplest_within_se(found)]
 
-    def on_few_columns(self, method: Method) -> list[Tried]:
+    def on_few_columns(self, method: Method) -> list[CandidateScore]:
         return [self._named(least_loss(tried_counts(self.trial, self.trial.width // 2)), method)]
 
-    def _named(self, tried: Tried, method: Method) -> Tried:
+    def _named(self, tried: CandidateScore, method: Method) -> CandidateScore:
         return replace(tried, options={"method": method.name, **tried.options, **self.options})
 
 
-def tried_candidates(asked: Recipe, rows: Rows, trial: Trial) -> list[Tried]:
+def tried_candidates(asked: Recipe, rows: Rows, trial: InnerCV) -> list[CandidateScore]:
     """From the simplest. The first is the linear rule on the columns as they are."""
     filling, (linear, *others) = _filling(asked, rows), asked.method.entrants
 
@@ -79,7 +81,7 @@ def tried_candidates(asked: Recipe, rows: Rows, trial: Trial) -> list[Tried]:
 
     width, count = plain.trial.width, len(trial.batch)
     reducible = width >= _MANY_COLUMNS and not any(step.reduces for step in asked.steps)
-    jobs: list[Callable[[], list[Tried]]] = []
+    jobs: list[Callable[[], list[CandidateScore]]] = []
     if reducible and width >= count / 5:
         jobs.append(partial(plain.on_few_columns, linear))
     for method in (linear, *others):
@@ -87,11 +89,11 @@ def tried_candidates(asked: Recipe, rows: Rows, trial: Trial) -> list[Tried]:
             jobs.append(partial(best.tried, method))
         if method.takes("robust", {}) and width < min(count / 2, _MOST_ROBUST_COLUMNS):
             jobs.append(partial(plain.robustly, method))
-        if method.separate and reducible and min(width, count) >= 2 * _COMPONENTS:
+        if method.per_class_covariance and reducible and min(width, count) >= 2 * _COMPONENTS:
             jobs.append(partial(view(pca=_COMPONENTS).tried, method))
     if best is not views[-1]:  # The linear rule may be blind to the classes, and so a poor guide.
         jobs.append(partial(views[-1].tried, others[-1]))
-    found = threads.gathered(call, progress.tracked(jobs, len(jobs)), count > _THREADED_ROWS)
+    found = threads.parallel_map(call, progress.tracked(jobs, len(jobs)), count > _THREADED_ROWS)
     return [each for group in (*by_view, *found) for each in group]
 
 
@@ -102,6 +104,6 @@ def _filling(asked: Recipe, rows: Rows) -> dict[str, Any]:
         if np.isinf(batch.X).any():
             X = np.where(np.isnan(batch.X), 0.0, batch.X)
             raise not_finite(X, rows.schema.columns, batch.start)
-        if np.isnan(batch.X).any() and not any(step.takes_gaps for step in asked.steps):
+        if np.isnan(batch.X).any() and not any(step.accepts_missing for step in asked.steps):
             found = {"missing": "median"}
     return found

@@ -9,13 +9,15 @@ import numpy as np
 
 from discrim.core.arrays import Floats
 from discrim.core.labels import find_label
-from discrim.core.options import Kind, number_where
+from discrim.core.options import ValueKind, number_where
 from discrim.core.rows import Rows
 from discrim.core.sampling import class_sample
 from discrim.messages import DiscrimError
 from discrim.rules.rule import Rule
 
-CUTOFF = Kind("cutoff", "P|youden", number_where(lambda share: 0 < share < 1, words=("youden",)))
+CUTOFF = ValueKind(
+    "cutoff", "P|youden", number_where(lambda share: 0 < share < 1, words=("youden",))
+)
 _MOST_ROWS = 100_000
 # In log odds: so that a posterior equal to the cut-off is positive, whatever the rounding.
 _NUDGE = 1e-10

@@ -18,9 +18,9 @@ from discrim.model.cutoff import Cutoff
 from discrim.model.json_values import array_from_json, from_json, to_json
 from discrim.model.migrations import MIGRATIONS
 from discrim.model.model import Model
-from discrim.model.recipe import Choice, Recipe
+from discrim.model.recipe import AutoChoice, Recipe
 from discrim.rules.ensemble import EnsembleRule
-from discrim.rules.typicality import Ordinary
+from discrim.rules.typicality import TailCalibration
 from discrim.steps.encode import Encoding
 from discrim.version import __version__
 
@@ -30,7 +30,7 @@ VERSION = 3
 
 def write_model(model: Model, path: PathLike) -> list[Message]:
     """Save the model, and return what the user should know about the file."""
-    recipe, rule, members = model.recipe.asked, model.rule, model.rule.members
+    recipe, rule, members = model.recipe.requested, model.rule, model.rule.members
     if not rule.moments.width:
         raise DiscrimError("nothing_to_save")
     try:
@@ -58,7 +58,7 @@ def write_model(model: Model, path: PathLike) -> list[Message]:
         ],
         "ensemble": _moments(rule.moments) if len(members) > 1 else None,
         "axes": to_json(model.axes),
-        "ordinary": to_json(model.ordinary),
+        "ordinary": to_json(model.tail_calibration),
         "unresampled": model.unresampled and _moments(model.unresampled),
     }
     head = {
@@ -152,11 +152,11 @@ def _model(body: dict[str, Any]) -> Model:
     )
     recipe = Recipe.of(body["method"], body["options"], body["preprocessing"], names)
     if body.get("choice"):
-        recipe = recipe.chosen(from_json(Choice, body["choice"]), names)
+        recipe = recipe.chosen(from_json(AutoChoice, body["choice"]), names)
     method = recipe.method
     rules = [
         method.restore(
-            _read_moments(each["moments"], schema), from_json(method.state, each["state"])
+            _read_moments(each["moments"], schema), from_json(method.state_type, each["state"])
         )
         for each in body["rules"]
     ]
@@ -165,7 +165,7 @@ def _model(body: dict[str, Any]) -> Model:
     return Model(
         recipe,
         inputs,
-        [from_json(step.fitted, saved) for step, saved in steps],
+        [from_json(step.fitted_type, saved) for step, saved in steps],
         EnsembleRule.of(rules, moments),
         classes,
         from_json(Encoding, body["encoding"]),
@@ -173,6 +173,6 @@ def _model(body: dict[str, Any]) -> Model:
         body["rest"],
         body["min_posterior"],
         from_json(Axes, body["axes"]),
-        from_json(Ordinary, body["ordinary"]),
+        from_json(TailCalibration, body["ordinary"]),
         body["unresampled"] and _read_moments(body["unresampled"], schema),
     ).with_cutoff(from_json(Cutoff, body.get("cutoff")))

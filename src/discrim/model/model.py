@@ -22,10 +22,10 @@ from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.incomplete import Marginal, for_gaps
 from discrim.rules.on_device import has_device_kernel, rule_for
 from discrim.rules.rule import Rule
-from discrim.rules.typicality import Ordinary
+from discrim.rules.typicality import TailCalibration
 from discrim.runtime.lazy import lazy
 from discrim.steps.encode import Encoding
-from discrim.steps.step import FittedStep, Training
+from discrim.steps.step import FittedStep, TrainingData
 
 
 @dataclass(frozen=True)
@@ -41,33 +41,43 @@ class Model:
     rest: str | None = None  # The class that stands for all others, in one against the rest.
     min_posterior: float | None = None
     axes: Axes | None = None  # The canonical axes that its analysis reported.
-    ordinary: Ordinary | None = None  # For judging rows atypical, if it had an analysis.
+    tail_calibration: TailCalibration | None = (
+        None  # For judging rows atypical, if it had an analysis.
+    )
     unresampled: Moments | None = None  # Of the real rows, if the rule's are not.
     cutoff: Cutoff | None = None  # As it was fitted. The rule's costs are this.
 
     @staticmethod
-    def fit(recipe: Recipe, data: Training, **about: Any) -> Model:
+    def fit(recipe: Recipe, data: TrainingData, **about: Any) -> Model:
         return Model.fit_stages(recipe, data, **about)[0]
 
     @staticmethod
-    def fit_stages(recipe: Recipe, data: Training, **about: Any) -> tuple[Model, list[Training]]:
+    def fit_stages(
+        recipe: Recipe, data: TrainingData, **about: Any
+    ) -> tuple[Model, list[TrainingData]]:
         """The model, and the training rows before each step and after the last."""
-        if not recipe.asked.method.entrants:
+        if not recipe.requested.method.entrants:
             return Model._fit_stages(recipe, data, **about)
-        for chosen in choices(recipe.asked, data.rows):
+        for chosen in choices(recipe.requested, data.rows):
             try:
-                rows = replace(data, apart=chosen.method.separate, known=None)
+                rows = replace(
+                    data,
+                    per_class_covariance=chosen.method.per_class_covariance,
+                    known_moments=None,
+                )
                 return Model._fit_stages(chosen, rows, **about)
             except DiscrimError as error:
                 refusal = error
         raise refusal
 
     @staticmethod
-    def _fit_stages(recipe: Recipe, data: Training, **about: Any) -> tuple[Model, list[Training]]:
+    def _fit_stages(
+        recipe: Recipe, data: TrainingData, **about: Any
+    ) -> tuple[Model, list[TrainingData]]:
         steps, stages, method = [], [data], recipe.method
         for step in recipe.steps:
-            steps.append(recipe.fitted(step, stages[-1]))
-            stages.append(steps[-1].training(stages[-1]))
+            steps.append(recipe.fit_step(step, stages[-1]))
+            stages.append(steps[-1].transform_training(stages[-1]))
         last = stages[-1]
         if not last.moments.width:
             priors = recipe.proportions if method.priors is None else method.priors
@@ -76,10 +86,12 @@ class Model:
             samples = steps[-1].resamples(last) if steps else [last]
             rules = [method.fit(sample.moments, sample.rows) for sample in samples]
             rule = EnsembleRule.of(
-                rules, last.moments if method.separate else last.moments.pooled()
+                rules, last.moments if method.per_class_covariance else last.moments.pooled()
             )
         if steps and rule.moments.n != last.moments.n:
-            about["unresampled"] = last.moments if method.separate else last.moments.pooled()
+            about["unresampled"] = (
+                last.moments if method.per_class_covariance else last.moments.pooled()
+            )
         return Model(recipe, data.rows.schema, steps, rule, **about)._deciding(last.rows), stages
 
     @staticmethod
@@ -100,7 +112,7 @@ class Model:
 
     def recipe_for_folds(self, proportions: Floats) -> Recipe:
         """A fold's own `proportions` lean away from its held-out rows, so it takes the whole's."""
-        recipe = self.recipe.asked
+        recipe = self.recipe.requested
         method = recipe.method
         if not any(step.reduces for step in recipe.steps):  # Else a fold has its own columns.
             method = method.for_folds(self.rule.members[0])
@@ -123,7 +135,7 @@ class Model:
         """The encoded columns that reach the rule."""
         needed: Mask = np.ones(self.rule.moments.width, bool)
         for step in reversed(self.steps):
-            needed = step.needs(needed)
+            needed = step.needed_inputs(needed)
         return needed
 
     @lazy
@@ -171,7 +183,7 @@ class Model:
 
     def apply(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
         """`work(rule, rows)` for encoded rows. A table's model, or a step for gaps, allows NaN."""
-        if self.target is not None or self.recipe.takes_gaps:
+        if self.target is not None or self.recipe.accepts_missing:
             return self._by_parts(self.prepare(X), work)
         if self.steps and not np.isfinite(used := X[:, self.needed]).all():
             raise not_finite(used, self.schema.of(np.flatnonzero(self.needed)))

@@ -22,7 +22,7 @@ from discrim.methods import METHODS
 from discrim.methods.method import Method
 from discrim.model.cutoff import CUTOFF, Cutoff
 from discrim.steps import STEPS
-from discrim.steps.step import FittedStep, Step, Training
+from discrim.steps.step import FittedStep, Step, TrainingData
 
 _DESCRIBED = (
     "pooling",
@@ -85,7 +85,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Choice:
+class AutoChoice:
     """What an automatic choice tried, from the linear rule on, and which it took."""
 
     candidates: Sequence[Candidate]
@@ -113,7 +113,7 @@ class Recipe:
     proportions: Floats | None = None
     # If another recipe chose this one. Fitting it again repeats the choice.
     chooser: Recipe | None = None
-    choice: Choice | None = None
+    choice: AutoChoice | None = None
     cutoff: Cutoff | None = None
 
     @staticmethod
@@ -133,23 +133,23 @@ class Recipe:
         return replace(recipe, cutoff=Cutoff.of(values["cutoff"], values.get("positive"), classes))
 
     @property
-    def asked(self) -> Recipe:
+    def requested(self) -> Recipe:
         return self.chooser or self
 
-    def emphasis(self, totals: Floats) -> Floats:
+    def class_loss_weights(self, totals: Floats) -> Floats:
         """How much each class counts in a choice, under the priors, costs and balancing."""
-        balanced = any(step.equalizes for step in self.steps)
-        return self.method.emphasis(1.0 * (totals > 0) if balanced else totals)
+        balanced = any(step.balances_classes for step in self.steps)
+        return self.method.class_loss_weights(1.0 * (totals > 0) if balanced else totals)
 
-    def fitted(self, step: Step, data: Training) -> FittedStep:
-        return replace(step, emphasis=self.emphasis).fit(data)
+    def fit_step(self, step: Step, data: TrainingData) -> FittedStep:
+        return replace(step, class_loss_weights=self.class_loss_weights).fit(data)
 
     def steps_with(self, options: Mapping[str, Any]) -> list[Step]:
         """Its own steps, and those that the options add, in their order."""
         own = {type(step): step for step in self.steps}
         return [own.get(type(step), step) for step in _steps_of({**self.preprocessing, **options})]
 
-    def chosen(self, choice: Choice, classes: Sequence[str]) -> Recipe:
+    def chosen(self, choice: AutoChoice, classes: Sequence[str]) -> Recipe:
         """The recipe of the chosen candidate, under the same priors and costs."""
         options = dict(choice.options)
         method = METHODS[options.pop("method")]
@@ -168,7 +168,7 @@ class Recipe:
             self.cutoff,
         )
 
-    def remarks(self) -> list[Message]:
+    def notices(self) -> list[Message]:
         """If it was chosen: what it is, and what it gained over the linear rule."""
         if (choice := self.choice) is None:
             return []
@@ -186,17 +186,21 @@ class Recipe:
         return [notice("chose", rule=rule, count=count, accuracy=ours, linear=linear)]
 
     @property
-    def takes_gaps(self) -> bool:
-        return self.asked.method.takes_gaps or any(step.takes_gaps for step in self.steps)
+    def accepts_missing(self) -> bool:
+        return self.requested.method.accepts_missing or any(
+            step.accepts_missing for step in self.steps
+        )
 
     @property
-    def gathers(self) -> bool:
-        return self.asked.method.gathers or any(step.gathers for step in self.steps)
+    def needs_all_rows(self) -> bool:
+        return self.requested.method.needs_all_rows or any(
+            step.needs_all_rows for step in self.steps
+        )
 
     @property
     def from_moments(self) -> bool:
         """Whether a fit can begin with the moments of the rows as they come."""
-        return not (self.asked.method.entrants or (self.steps and self.steps[0].reads_rows))
+        return not (self.requested.method.entrants or (self.steps and self.steps[0].reads_rows))
 
     def with_priors(self, priors: Floats | None) -> Recipe:
         return replace(self, method=replace(self.method, priors=priors))

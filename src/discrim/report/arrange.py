@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from discrim.messages import Translator
-from discrim.report.document import Block, Chart, Document, Paragraph, Section, Table
+from discrim.report.document import Block, Chart, Document, Paragraph, Section, TableBlock
 
 _OPTION = "\ufdd0"  # Not a character, so no one's text has it.
 _SENTENCE = re.compile(r"(?<=\. )|(?<=。)")
@@ -74,8 +74,8 @@ class _Setter:
             block if isinstance(block, Paragraph) else self._cited(block, part) for block in blocks
         ]
 
-    def _cited(self, block: Table | Chart, part: str) -> Table | Chart:
-        label = self._label(part + ("table" if isinstance(block, Table) else "figure"))
+    def _cited(self, block: TableBlock | Chart, part: str) -> TableBlock | Chart:
+        label = self._label(part + ("table" if isinstance(block, TableBlock) else "figure"))
         finding, guide = (
             text if part else self._without_advice(text, label)
             for text in (block.finding, block.guide)
@@ -131,7 +131,7 @@ class _Setter:
         if isinstance(block, Paragraph):
             text = self._new(block.text) if block.style == "note" else block.text
             return replace(block, text=text.replace(_OPTION, ""))
-        if isinstance(block, Table):
+        if isinstance(block, TableBlock):
             block = replace(block, cut=self._new(block.cut))
         return replace(
             block, guide=self._new(block.guide), finding=block.finding.replace(_OPTION, "")

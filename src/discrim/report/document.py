@@ -31,7 +31,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -122,7 +122,7 @@ class Chart:
     label: str = ""
 
 
-Block = Paragraph | Table | Chart
+Block = Paragraph | TableBlock | Chart
 
 
 @dataclass(frozen=True)

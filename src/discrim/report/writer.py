@@ -14,7 +14,7 @@ import polars as pl
 from discrim.analysis.results import Outcome
 from discrim.analysis.tables.grid import Grid
 from discrim.messages import Rounded, Translator, catalog, printable
-from discrim.report.document import Cell, Paragraph, Table
+from discrim.report.document import Cell, Paragraph, TableBlock
 
 LEVEL = 0.05
 BODY_VARIABLES, _BODY_CELLS = 30, 300
@@ -152,7 +152,7 @@ class Writer(Generic[Reported]):
         closing: int = 0,
         elsewhere: str = "cut_elsewhere",
         **rest: Any,
-    ) -> Table:
+    ) -> TableBlock:
         """`total` is the full count of rows and of columns. `kept` names which rows are shown.
 
         The `closing` rows, such as a constant, are not counted. A long table goes in the appendix,
@@ -179,7 +179,7 @@ class Writer(Generic[Reported]):
         )
         rest.setdefault("appendix", long)
         rest["spans"] = list(map(printable, rest.get("spans", ())))
-        return Table(header=list(map(printable, header)), rows=rows, **rest)
+        return TableBlock(header=list(map(printable, header)), rows=rows, **rest)
 
     def records(
         self,
@@ -188,7 +188,7 @@ class Writer(Generic[Reported]):
         styles: Mapping[str, str],
         total: int = 0,
         **rest: Any,
-    ) -> Table:
+    ) -> TableBlock:
         """One row for each record, with the columns and styles given."""
         if isinstance(records, pl.DataFrame):
             total, records = max(total, records.height), records.head(self.most_rows).to_dicts()
@@ -209,7 +209,7 @@ class Writer(Generic[Reported]):
         shown: Sequence[int] | None = None,
         scales: Any = None,
         **rest: Any,
-    ) -> Table:
+    ) -> TableBlock:
         """The `shown` rows of a grid's layers, side by side, and its constant's row.
 
         With `scales`, all of a row's numbers have the decimals that its scale needs.

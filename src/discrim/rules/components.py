@@ -58,7 +58,7 @@ class PartialLeastSquares:
             covariances -= np.outer(product, slopes[count])
             count += 1
         r2x = variances * np.square(loadings).sum(axis=1) / max(np.count_nonzero(scale), 1)
-        r2y = variances * np.square(slopes).sum(axis=1) / moments.k
+        r2y = variances * np.square(slopes).sum(axis=1) / moments.n_present
         return PartialLeastSquares(
             (rotations[:count] * scale).T,
             slopes[:count] * spreads,

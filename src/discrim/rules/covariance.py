@@ -20,7 +20,7 @@ _MANY_COLUMNS = 20
 
 def require_spread(moments: Moments) -> None:
     if moments.dof <= 0:
-        raise DiscrimError("too_few_rows", rows=f"{moments.n:g}", classes=moments.k)
+        raise DiscrimError("too_few_rows", rows=f"{moments.n:g}", classes=moments.n_present)
 
 
 def rows_are_few(rows: float, columns: int) -> bool:
@@ -33,7 +33,7 @@ def _amount(
 ) -> tuple[float, list[Message]]:
     sizes = {"rows": f"{moments.n:g}", "columns": len(columns)}
     # Heavy weights on few rows raise n, but not the rank.
-    too_few = rows is not None and rows.count - moments.k < len(columns)
+    too_few = rows is not None and rows.count - moments.n_present < len(columns)
     by_default = shrinkage in BY_DEFAULT
     if by_default and not too_few and moments.dof > len(columns):
         if shrinkage == "when-singular" or not rows_are_few(moments.n, len(columns)):
@@ -121,7 +121,7 @@ def class_metrics(
             return _class_metric(moments, label, columns, pooling)
 
     labels = np.flatnonzero(moments.present).tolist()
-    return moments, threads.gathered(metric_of, labels, len(columns) > 100), notices
+    return moments, threads.parallel_map(metric_of, labels, len(columns) > 100), notices
 
 
 def _smallest(moments: Moments) -> dict[str, str]:

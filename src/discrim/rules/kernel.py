@@ -20,7 +20,7 @@ _SIGN_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelFunction:
     kind: str
     gamma: float = 1.0
     degree: int = 3
@@ -89,7 +89,7 @@ class KernelState(State):
 
 @dataclass(frozen=True, kw_only=True)
 class KernelRule(Rule):
-    kernel: Kernel
+    kernel: KernelFunction
     state: KernelState
 
     @property

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints
-from discrim.rules.kernel import Kernel
+from discrim.rules.kernel import KernelFunction
 from discrim.rules.kernel_posteriors import best_ridge
 from discrim.rules.kernel_ridge import (
     Regression,
@@ -16,7 +16,7 @@ from discrim.rules.kernel_ridge import (
     left_out,
     nystroem_basis,
 )
-from discrim.rules.trial import Trial, Tried
+from discrim.rules.trial import CandidateScore, InnerCV
 from discrim.runtime import progress, threads
 
 _LEAST_RELEVANCE = 0.02
@@ -35,19 +35,23 @@ def even_draw(codes: Ints, most: int, seed: int) -> Ints:
 
 @dataclass(frozen=True)
 class Pilot:
-    trial: Trial  # Its columns are standardized,
+    trial: InnerCV  # Its columns are standardized,
     relevance: Floats  # and then multiplied by this.
-    kernel: Kernel
+    kernel: KernelFunction
     landmarks: Ints
     ridges: Floats
-    tried: Tried  # At the best of the ridges.
+    tried: CandidateScore  # At the best of the ridges.
     values: Floats  # Of the kernel: rows × landmarks.
     fit: Regression
     basis: Floats
 
     @staticmethod
     def best(
-        trial: Trial, kernels: Sequence[Kernel], landmarks: Ints, ridges: Floats, relevance: Floats
+        trial: InnerCV,
+        kernels: Sequence[KernelFunction],
+        landmarks: Ints,
+        ridges: Floats,
+        relevance: Floats,
     ) -> Pilot:
         """Of some kernels that differ only in width."""
         batch, X = trial.batch, trial.batch.X * relevance
@@ -55,14 +59,14 @@ class Pilot:
         if kernels[0].bounded:
             arguments = for_choosing(arguments)
 
-        def of_kernel(kernel: Kernel) -> Pilot:
+        def of_kernel(kernel: KernelFunction) -> Pilot:
             values = kernel.of(arguments)
             features = values @ (basis := nystroem_basis(values[landmarks]))
             fit = Regression.of(features, batch.codes, weights, len(trial.counts))
             tried = best_ridge(trial, left_out(fit, features, weights, trial, ridges))
             return Pilot(trial, relevance, kernel, landmarks, ridges, tried, values, fit, basis)
 
-        found = threads.gathered(of_kernel, progress.tracked(kernels, len(kernels)))
+        found = threads.parallel_map(of_kernel, progress.tracked(kernels, len(kernels)))
         return min(found, key=lambda each: round(each.tried.loss, 7))
 
     def on(self, landmarks: Ints, relevance: Floats) -> Pilot:

@@ -8,19 +8,21 @@ from discrim.core.arrays import Floats, Mask
 from discrim.core.scatter import invert_upper
 from discrim.rules.leave_one_out import regularized_densities
 from discrim.rules.shrinkage import class_means
-from discrim.rules.trial import Trial, Tried, least_loss
+from discrim.rules.trial import CandidateScore, InnerCV, least_loss
 
 # As shares of the scores' mean square. The second is divided by a class's rows, or groups.
 _SCORE_RIDGE, _SMALL_CLASS_RIDGE = 0.3, 5.0
 
 
-def best_ridge(trial: Trial, values: Floats) -> Tried:
+def best_ridge(trial: InnerCV, values: Floats) -> CandidateScore:
     """From `left_out`. Its option `at` is the ridge's place."""
-    densities = np.array([_held_out_densities(tamed(each, trial), trial) for each in values])
-    return least_loss(trial.judged([{"at": at} for at in range(len(values))], densities))
+    densities = np.array(
+        [_held_out_densities(remove_loo_bias(each, trial), trial) for each in values]
+    )
+    return least_loss(trial.score([{"at": at} for at in range(len(values))], densities))
 
 
-def tamed(values: Floats, trial: Trial) -> Floats:
+def remove_loo_bias(values: Floats, trial: InnerCV) -> Floats:
     """One ridge's `left_out` values, without what would mislead a rule that is fitted to them."""
     # A row of great leverage is fitted wildly once left out, which would swamp a covariance.
     values = values / np.linalg.norm(values, axis=0).clip(1)
@@ -34,7 +36,7 @@ def tamed(values: Floats, trial: Trial) -> Floats:
     return np.asarray(kept * (np.abs(kept).max() > 1e-4 * np.abs(values).max()))  # Or rounding.
 
 
-def _whitened(scores: Floats, trial: Trial, weights: Floats) -> tuple[Floats, Floats, Floats]:
+def _whitened(scores: Floats, trial: InnerCV, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """For the linear rule on scores × rows: its whitening, and the class counts and means."""
     codes = trial.batch.codes
     counts, means = class_means(scores.T, codes, weights, len(trial.counts))
@@ -48,7 +50,7 @@ def _whitened(scores: Floats, trial: Trial, weights: Floats) -> tuple[Floats, Fl
     return whitening, counts, means @ whitening
 
 
-def _held_out_densities(scores: Floats, trial: Trial) -> Floats:
+def _held_out_densities(scores: Floats, trial: InnerCV) -> Floats:
     """On its own rows it would look far too good, with a score for each of many small classes."""
     batch = trial.batch
     if batch.groups is None:
@@ -62,15 +64,15 @@ def _held_out_densities(scores: Floats, trial: Trial) -> Floats:
         found[counts == 0] = found.min(axis=0) - 1
         return np.asarray(found)
 
-    return trial.held_out(of_fold)
+    return trial.over_folds(of_fold)
 
 
-def calibrated(scores: Floats, trial: Trial) -> tuple[Floats, Floats]:
+def calibrated(scores: Floats, trial: InnerCV) -> tuple[Floats, Floats]:
     """The rule's slopes and constants, scaled to give the rows' classes the most likelihood."""
     whitening, _, means = _whitened(scores, trial, trial.batch.frequencies)
     slopes, constants = means @ whitening.T, -0.5 * np.vecdot(means, means)
     densities, present = _held_out_densities(scores, trial), trial.counts > 0
-    codes, bias = trial.batch.codes, decisions.log(trial.emphasis + 1e-300)[present, None]
+    codes, bias = trial.batch.codes, decisions.log(trial.class_loss_weights + 1e-300)[present, None]
     # As in Platt's method, half a row of doubt keeps the scale finite under perfect separation.
     doubts = 0.5 / (len(codes) + 2) / present.sum()
     targets = (np.flatnonzero(present)[:, None] == codes) * (1 - doubts * present.sum()) + doubts

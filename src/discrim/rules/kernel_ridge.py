@@ -15,7 +15,7 @@ from discrim.core.arrays import Floats, Ints
 from discrim.core.canonical import Axes
 from discrim.core.rows import count_codes
 from discrim.core.scatter import invert_upper
-from discrim.rules.trial import Trial
+from discrim.rules.trial import InnerCV
 
 _TALL = 2.5
 _STEADYING = {8: 1e-12, 4: 1e-7}  # As a share of the trace, by the bytes in a value.
@@ -102,7 +102,7 @@ class Regression:
 
 
 def left_out(
-    fit: Regression, features: Floats, weights: Floats, trial: Trial, ridges: Floats
+    fit: Regression, features: Floats, weights: Floats, trial: InnerCV, ridges: Floats
 ) -> Floats:
     """Fitted values without each row, or its group: ridges × classes × rows.
 

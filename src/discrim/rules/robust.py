@@ -14,7 +14,7 @@ from discrim.core.rows import Batch, Rows, count_codes
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import Metric, shrunk_metric
 from discrim.rules.shrinkage import class_means, linear_densities
-from discrim.rules.trial import Trial
+from discrim.rules.trial import InnerCV
 from discrim.rules.tuning import quadratic_densities
 
 _MOST_ROWS = 20_000
@@ -32,14 +32,14 @@ _STRAYS = 0.02
 
 
 @dataclass(frozen=True)
-class SetAside:
+class Outliers:
     positions: Ints
     codes: Ints
     ratios: Floats  # Each row's robust distance over the limit.
     columns: Ints  # Where each lies farthest from its class.
 
-    def take(self, rows: Ints | Mask) -> SetAside:
-        return SetAside(*(each[rows] for each in vars(self).values()))
+    def take(self, rows: Ints | Mask) -> Outliers:
+        return Outliers(*(each[rows] for each in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,13 @@ class _Screen:
     metric: Metric
     limits: Floats  # On the squared distance, by class; infinite for a class that it leaves alone.
 
-    def aside(self, batch: Batch) -> SetAside:
+    def aside(self, batch: Batch) -> Outliers:
         batch = batch.take(np.isfinite(self.limits)[batch.codes] & (batch.frequencies > 0))
         residuals = batch.X[:, self.columns] - self.means[batch.codes]
         ratios = np.square(self.metric.whiten(residuals)).sum(axis=1) / self.limits[batch.codes]
         far = ratios > 1
         worst = self.columns[np.abs(residuals[far] / self.deviations).argmax(axis=1)]
-        return SetAside(batch.positions[far], batch.codes[far], np.sqrt(ratios[far]), worst)
+        return Outliers(batch.positions[far], batch.codes[far], np.sqrt(ratios[far]), worst)
 
 
 @dataclass(frozen=True)
@@ -68,27 +68,27 @@ class _Departures:
     medians: Floats
     limits: Floats
 
-    def aside(self, batch: Batch) -> SetAside:
+    def aside(self, batch: Batch) -> Outliers:
         batch = batch.take(np.isin(batch.codes, self.labels) & (batch.frequencies > 0))
         ratios = np.abs(batch.X[:, self.columns] - self.medians[batch.codes]) / self.limits
         far = (most := ratios.max(axis=1)) > 1
         worst = self.columns[ratios[far].argmax(axis=1)]
-        return SetAside(batch.positions[far], batch.codes[far], most[far], worst)
+        return Outliers(batch.positions[far], batch.codes[far], most[far], worst)
 
 
 def without_outliers(
     rows: Rows, separate: bool, emphasis: Floats
-) -> Iterator[tuple[Rows, SetAside]]:
+) -> Iterator[tuple[Rows, Outliers]]:
     """The rows to keep and those set aside; then by laxer limits, should a rule refuse those."""
-    aside, least = far_rows(rows, Trial.of(rows, emphasis, _MOST_ROWS).batch, separate), np.inf
+    aside, least = far_rows(rows, InnerCV.of(rows, emphasis, _MOST_ROWS).batch, separate), np.inf
     if len(aside.positions):
-        least = _validated_limit(Trial.of(rows, emphasis), aside, separate)
+        least = _validated_limit(InnerCV.of(rows, emphasis), aside, separate)
     for limit in _LIMITS[_LIMITS.index(least) :]:
         far = aside.take(aside.ratios > limit)
         yield _others(rows, far), far
 
 
-def _others(rows: Rows, aside: SetAside) -> Rows:
+def _others(rows: Rows, aside: Outliers) -> Rows:
     """Weighted up, so that each class keeps its size."""
     if not len(aside.positions):
         return rows
@@ -100,22 +100,22 @@ def _others(rows: Rows, aside: SetAside) -> Rows:
     return replace(kept, batches=batches.remembered(), sizes=kept.counted(), weighted=True)
 
 
-def far_rows(rows: Rows, sample: Batch, separate: bool) -> SetAside:
+def far_rows(rows: Rows, sample: Batch, separate: bool) -> Outliers:
     """Those past the strictest limit, which is found from the sample."""
     classes = len(rows.schema.classes)
     judged = np.flatnonzero(count_codes(sample.codes, classes) >= _LEAST_CLASS)
     sets = judged[:, None] if separate else judged[None]
-    found = [SetAside(*(np.empty(0, np.intp) for _ in range(4)))]
+    found = [Outliers(*(np.empty(0, np.intp) for _ in range(4)))]
     for labels in sets if len(judged) else ():
         for screen in _screens(sample.take(np.isin(sample.codes, labels)), classes):
             found += rows.batches.map(screen.aside).collect()
     fields = zip(*(vars(part).values() for part in found), strict=True)
-    aside = SetAside(*map(np.concatenate, fields))
+    aside = Outliers(*map(np.concatenate, fields))
     aside = aside.take(np.argsort(-aside.ratios, kind="stable"))
     return aside.take(np.unique(aside.positions, return_index=True)[1])
 
 
-def _validated_limit(trial: Trial, aside: SetAside, separate: bool) -> float:
+def _validated_limit(trial: InnerCV, aside: Outliers, separate: bool) -> float:
     """The strictest of a few limits, unless a laxer one classifies clearly better.
 
     A class with long tails has far rows that are no errors, and its rule needs them.
@@ -130,15 +130,15 @@ def _validated_limit(trial: Trial, aside: SetAside, separate: bool) -> float:
         if separate:
             densities = quadratic_densities(without, (0.0,), (max(amount, 1e-9),))
         else:
-            densities = without.held_out(
+            densities = without.over_folds(
                 partial(linear_densities, without, batch.X, amounts=(amount,))
             )
-        found += trial.judged([{"limit": limit}], densities)
+        found += trial.score([{"limit": limit}], densities)
     # A rule that has learned the errors may classify them, but the ordinary rows pay for it.
     ordinary = trial.shares * ~np.isin(batch.positions, aside.positions)
     most = found[0].losses @ ordinary * _TOLERATED + 1 / len(batch)
     harmless = [each for each in found if each.losses @ ordinary <= most]
-    return float(trial.simplest(harmless).options["limit"])
+    return float(trial.simplest_within_se(harmless).options["limit"])
 
 
 def _screens(batch: Batch, classes: int) -> Iterator[_Screen | _Departures]:

@@ -14,7 +14,7 @@ from discrim.core.formula import Formula
 from discrim.core.moments import Moments
 from discrim.core.whitening import Metric
 from discrim.messages import Message
-from discrim.rules.robust import SetAside
+from discrim.rules.robust import Outliers
 from discrim.rules.two_classes import TheoreticalErrors
 from discrim.runtime.lazy import lazy
 
@@ -68,7 +68,7 @@ class Rule:
     state: State = State()
     axes: Axes | None = None  # For the rules that classify on discriminant axes.
     tie: float = decisions.TIE
-    set_aside: SetAside | None = None  # The training rows that a robust fit left out.
+    outliers: Outliers | None = None  # The training rows that a robust fit left out.
 
     def block_scores(self, block: Floats) -> Floats:
         """Scores, classes × rows, for a float64 block."""

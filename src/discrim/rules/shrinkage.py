@@ -12,7 +12,7 @@ from discrim.core.rank import flat_columns
 from discrim.core.rows import Batch, Rows, count_codes
 from discrim.core.scatter import matrix_root
 from discrim.rules.leave_one_out import regularized_densities
-from discrim.rules.trial import Trial, Tried, least_loss
+from discrim.rules.trial import CandidateScore, InnerCV, least_loss
 from discrim.runtime import threads
 
 # The estimate is zero when all residuals lie on one line, which would leave wide data singular.
@@ -44,7 +44,7 @@ def ledoit_wolf(moments: Moments, rows: Rows, columns: Ints) -> float:
             )
 
         blocks = spans(0, len(batch), 4 * cached_rows(len(precisions)))
-        return float(sum(threads.gathered(of_block, blocks)))
+        return float(sum(threads.parallel_map(of_block, blocks)))
 
     squares = moments.within.select(columns).squared_correlations()
     sampling_error = (rows.batches.map(fourth_moments).reduce(float.__add__) / n - squares) / n
@@ -56,31 +56,31 @@ def ledoit_wolf(moments: Moments, rows: Rows, columns: Ints) -> float:
 
 def held_out_amount(moments: Moments, rows: Rows, columns: Ints, emphasis: Floats) -> float:
     """The amount that classifies held-out rows best, or Ledoit and Wolf's if that is near it."""
-    trial, amounts = Trial.of(rows, emphasis), (ledoit_wolf(moments, rows, columns), *AMOUNTS)
+    trial, amounts = InnerCV.of(rows, emphasis), (ledoit_wolf(moments, rows, columns), *AMOUNTS)
     if min(trial.batch.X.shape) > _LARGE:
         held = trial.folds == 0
         densities = linear_densities(trial, trial.batch.X, held, amounts)
         trial = replace(trial, batch=trial.batch.take(held), folds=trial.folds[held])
-        tried = trial.judged([{"shrinkage": amount} for amount in amounts], densities)
+        tried = trial.score([{"shrinkage": amount} for amount in amounts], densities)
     else:
         tried = tried_amounts(trial, amounts)
-    return float(trial.simplest([tried[0], least_loss(tried)]).options["shrinkage"])
+    return float(trial.simplest_within_se([tried[0], least_loss(tried)]).options["shrinkage"])
 
 
-def tried_amounts(trial: Trial, amounts: Sequence[float]) -> list[Tried]:
-    densities = trial.held_out(lambda held: linear_densities(trial, trial.batch.X, held, amounts))
-    return trial.judged([{"shrinkage": amount} for amount in amounts], densities)
+def tried_amounts(trial: InnerCV, amounts: Sequence[float]) -> list[CandidateScore]:
+    densities = trial.over_folds(lambda held: linear_densities(trial, trial.batch.X, held, amounts))
+    return trial.score([{"shrinkage": amount} for amount in amounts], densities)
 
 
-def tried_without_each_row(trial: Trial, amounts: Sequence[float]) -> list[Tried]:
+def tried_without_each_row(trial: InnerCV, amounts: Sequence[float]) -> list[CandidateScore]:
     """By leave-one-out, as the kernel rule is judged; by the folds if grouped, or few and wide."""
     if trial.batch.groups is not None or trial.width > _HARMLESS_BIAS**2 * len(trial.batch) ** 3:
         return tried_amounts(trial, amounts)
     densities = left_out_densities(trial, amounts)
-    return trial.judged([{"shrinkage": amount} for amount in amounts], densities)
+    return trial.score([{"shrinkage": amount} for amount in amounts], densities)
 
 
-def left_out_densities(trial: Trial, amounts: Sequence[float]) -> Floats:
+def left_out_densities(trial: InnerCV, amounts: Sequence[float]) -> Floats:
     """Amounts × classes × rows. One eigendecomposition serves every amount and every row."""
     batch = trial.batch
     Z = fold_coordinates(trial, batch.X, np.zeros(len(batch), bool))
@@ -100,7 +100,7 @@ def left_out_densities(trial: Trial, amounts: Sequence[float]) -> Floats:
     return densities
 
 
-def linear_densities(trial: Trial, X: Floats, held: Mask, amounts: Sequence[float]) -> Floats:
+def linear_densities(trial: InnerCV, X: Floats, held: Mask, amounts: Sequence[float]) -> Floats:
     """The linear rule's log densities for the held rows: amounts × classes × rows."""
     Z, codes = fold_coordinates(trial, X, held), trial.batch.codes[~held]
     weights, training = trial.batch.frequencies[~held], Z[~held]
@@ -127,7 +127,7 @@ def class_means(X: Floats, codes: Ints, weights: Floats, classes: int) -> tuple[
     return counts, class_sums(X, codes, weights, classes) / counts.clip(1e-300)[:, None]
 
 
-def fold_coordinates(trial: Trial, X: Floats, held: Mask) -> Floats:
+def fold_coordinates(trial: InnerCV, X: Floats, held: Mask) -> Floats:
     """All the rows, in units of the others' within-class deviations.
 
     Wide rows are turned into the space that they span, which changes no distance.
@@ -142,7 +142,7 @@ def fold_coordinates(trial: Trial, X: Floats, held: Mask) -> Floats:
     return matrix_root(products).T
 
 
-def _standardized(trial: Trial, X: Floats, held: Mask) -> Floats:
+def _standardized(trial: InnerCV, X: Floats, held: Mask) -> Floats:
     codes, weights = trial.batch.codes, trial.batch.frequencies * ~held
     Z = X - X[weights.argmax()]
     counts, means = class_means(Z, codes, weights, len(trial.counts))

@@ -39,7 +39,7 @@ def by_class(scores: Floats, owners: Ints, classes: int) -> Floats:
     return summed
 
 
-class Search:
+class SubclassEM:
     """Some standardized rows, class by class, and their scatter."""
 
     def __init__(self, Z: Floats, codes: Ints, weights: Floats) -> None:

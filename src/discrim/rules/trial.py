@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from discrim.backends.accumulate import Form, accumulate
+from discrim.backends.accumulate import ScatterForm, accumulate
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
-from discrim.core.options import Kind, number_where
+from discrim.core.options import ValueKind, number_where
 from discrim.core.rows import Batch, Rows, Schema, count_codes
 from discrim.core.sampling import class_chances, class_sample
 from discrim.runtime import progress, threads
 from discrim.runtime.lazy import lazy
 
-COUNT_OR_AUTO = Kind(
+COUNT_OR_AUTO = ValueKind(
     "count_or_auto", "N|auto", number_where(lambda count: count >= 1, whole=True, words=("auto",))
 )
 FOLDS = 5
@@ -31,45 +31,51 @@ _LEADS = (0.02, 0.1, 0.3, 1.0, 2.5, 6.0, 20.0)  # The best class's median lead, 
 
 
 @dataclass(frozen=True)
-class Tried:
+class CandidateScore:
     """Some options, and how their rule did on the held-out rows."""
 
     options: Mapping[str, Any]
     losses: Floats  # Each row's Brier score.
     loss: float
     accuracy: float
-    exactly: Callable[[], Tried] | None = None  # If a shortcut understates it: a slower trial.
+    rescore: Callable[[], CandidateScore] | None = (
+        None  # If a shortcut understates it: a slower trial.
+    )
 
 
-def least_loss(tried: Sequence[Tried]) -> Tried:
+def least_loss(tried: Sequence[CandidateScore]) -> CandidateScore:
     return min(tried, key=lambda each: round(each.loss, 7))
 
 
 @dataclass(frozen=True)
-class Trial:
+class InnerCV:
     """A sample of the training rows, in class order, with whole weights written out as rows."""
 
     batch: Batch
     schema: Schema
     folds: Ints
-    emphasis: Floats  # Each class's share of the loss: its prior, times the cost of missing it.
+    class_loss_weights: (
+        Floats  # Each class's share of the loss: its prior, times the cost of missing it.
+    )
     sampled: bool
-    whole: Trial | None = None  # If some rows are kept out of the training: they are still judged.
+    whole: InnerCV | None = (
+        None  # If some rows are kept out of the training: they are still judged.
+    )
 
     @staticmethod
-    def of(rows: Rows, emphasis: Floats, most: int = MOST_ROWS) -> Trial:
-        sample = class_sample(rows, most, 0) if rows.count > most else rows.gather()
+    def of(rows: Rows, emphasis: Floats, most: int = MOST_ROWS) -> InnerCV:
+        sample = class_sample(rows, most, 0) if rows.count > most else rows.concatenate()
         written = min(most, max(len(sample), _MOST_WRITTEN_CELLS // max(sample.X.shape[1], 1)))
         batch, thinned = _written_out(sample, rows, written)
         batch = replace(batch, X=batch.X.astype(np.float64, copy=False))
         batch = batch.take(own_order(batch))
-        return Trial(batch, rows.schema, _dealt(batch), emphasis, thinned or rows.count > most)
+        return InnerCV(batch, rows.schema, _dealt(batch), emphasis, thinned or rows.count > most)
 
-    def on(self, X: Floats, schema: Schema) -> Trial:
+    def with_columns(self, X: Floats, schema: Schema) -> InnerCV:
         """The same rows and folds, with other columns."""
         return replace(self, batch=replace(self.batch, X=X), schema=schema)
 
-    def without(self, positions: Ints) -> Trial:
+    def without(self, positions: Ints) -> InnerCV:
         weights = self.batch.frequencies * ~np.isin(self.batch.positions, positions)
         return replace(self, batch=replace(self.batch, weights=weights), whole=self)
 
@@ -79,7 +85,7 @@ class Trial:
 
     @lazy
     def counts(self) -> Floats:
-        return count_codes(self.batch.codes, len(self.emphasis), self.batch.frequencies)
+        return count_codes(self.batch.codes, len(self.class_loss_weights), self.batch.frequencies)
 
     @lazy
     def shares(self) -> Floats:
@@ -87,38 +93,40 @@ class Trial:
         if self.whole:
             return self.whole.shares
         codes = self.batch.codes
-        shares = self.batch.frequencies * self.emphasis[codes] / self.counts[codes]
+        shares = self.batch.frequencies * self.class_loss_weights[codes] / self.counts[codes]
         return np.asarray(shares / (shares.sum() or 1.0))
 
     def moments(self, rows: Mask, separate: bool = False) -> Moments:
-        form = Form(self.schema, separate, len(self.batch) <= self.width)
+        form = ScatterForm(self.schema, separate, len(self.batch) <= self.width)
         return accumulate(self.batch, form, np.flatnonzero(rows))
 
-    def held_out(self, work: Callable[[Mask], Floats]) -> Floats:
+    def over_folds(self, work: Callable[[Mask], Floats]) -> Floats:
         """`work(held)` for each fold, joined. Its last axis is the held rows."""
         held = [self.folds == fold for fold in np.unique(self.folds)]
         together = 50_000 < self.batch.X.size < 2_000_000
-        parts = threads.gathered(work, progress.tracked(held, len(held)), together)
+        parts = threads.parallel_map(work, progress.tracked(held, len(held)), together)
         joined = np.empty((*parts[0].shape[:-1], len(self.folds)))
         for rows, part in zip(held, parts, strict=True):
             joined[..., rows] = part
         return joined
 
-    def judged(self, options: Sequence[Mapping[str, Any]], densities: Floats) -> list[Tried]:
+    def score(
+        self, options: Sequence[Mapping[str, Any]], densities: Floats
+    ) -> list[CandidateScore]:
         """From log densities, settings × classes × rows. A setting that has NaN is left out."""
         codes = self.batch.codes
-        scores = densities.clip(-1e30) + np.log(self.emphasis.clip(1e-30))[:, None]
+        scores = densities.clip(-1e30) + np.log(self.class_loss_weights.clip(1e-30))[:, None]
         scores -= scores.max(axis=1, keepdims=True)
         scores = scores.astype(np.float32)
         accuracies = (scores.argmax(axis=1) == codes) @ self.shares
         losses = _tempered_brier(scores, codes, self.shares)
         return [
-            Tried(each, lost, float(lost @ self.shares), float(accuracy))
+            CandidateScore(each, lost, float(lost @ self.shares), float(accuracy))
             for each, lost, accuracy in zip(options, losses, accuracies, strict=True)
             if not np.isnan(lost.sum())
         ]
 
-    def near(self, one: Tried, best: Tried, errors: float = _NEAR) -> bool:
+    def within_se(self, one: CandidateScore, best: CandidateScore, errors: float = _NEAR) -> bool:
         """Whether `one` is behind by no more than so many standard errors of the difference."""
         behind = one.loss - best.loss
         deviations = (one.losses - best.losses - behind) * self.shares
@@ -127,10 +135,12 @@ class Trial:
         least = _LEAST_GAIN * self.shares @ self.shares  # A row's share, where they differ too.
         return bool(behind <= errors * np.linalg.norm(deviations) + least)
 
-    def simplest(self, tried: Sequence[Tried], errors: float = _NEAR) -> Tried:
+    def simplest_within_se(
+        self, tried: Sequence[CandidateScore], errors: float = _NEAR
+    ) -> CandidateScore:
         """The first that is near the best."""
         best = least_loss(tried)
-        return next(each for each in tried if self.near(each, best, errors))
+        return next(each for each in tried if self.within_se(each, best, errors))
 
     @lazy
     def units(self) -> Ints:

@@ -11,7 +11,7 @@ from discrim.core.moments import Moments, merged
 from discrim.core.rank import floors, regularized_columns
 from discrim.core.rows import Rows
 from discrim.rules.covariance import floored_covariance
-from discrim.rules.trial import Trial, Tried, least_loss
+from discrim.rules.trial import CandidateScore, InnerCV, least_loss
 
 # Most regularized first, so that a tie goes to the simpler rule.
 POOLINGS = (1.0, 0.75, 0.5, 0.25, 0.0)
@@ -26,31 +26,31 @@ def tune(
     poolings = POOLINGS if isinstance(pooling, str) else (pooling,)
     # A fold may be singular where the whole is not.
     shrinkages = SHRINKAGES if isinstance(shrinkage, str) else (max(shrinkage, 1e-9),)
-    trial, others = Trial.of(rows, emphasis, _MOST_SCORED_ROWS), []
+    trial, others = InnerCV.of(rows, emphasis, _MOST_SCORED_ROWS), []
     if rows.count > _MOST_SCORED_ROWS:
         scored = trial.batch.positions
         others = [moments_of(rows.where(lambda batch: ~np.isin(batch.positions, scored)), True)]
     tried = tried_pairs(trial, poolings, shrinkages, others)
     by_pooling = groupby(tried, lambda each: each.options["pooling"])
-    best = trial.simplest([least_loss(list(each)) for _, each in by_pooling]).options
+    best = trial.simplest_within_se([least_loss(list(each)) for _, each in by_pooling]).options
     return best["pooling"], best["shrinkage"] if isinstance(shrinkage, str) else shrinkage
 
 
 def tried_pairs(
-    trial: Trial,
+    trial: InnerCV,
     poolings: Sequence[float],
     shrinkages: Sequence[float],
     others: Sequence[Moments] = (),
-) -> list[Tried]:
+) -> list[CandidateScore]:
     # In a fold, a class of two rows has one, and takes the pooled covariance whatever is asked.
     if len(poolings) > 1 and 2 * (trial.counts == 2).sum() > 0.05 * trial.counts.sum():
         poolings = (1.0,)
     pairs = [{"pooling": one, "shrinkage": other} for one in poolings for other in shrinkages]
-    return trial.judged(pairs, quadratic_densities(trial, poolings, shrinkages, others))
+    return trial.score(pairs, quadratic_densities(trial, poolings, shrinkages, others))
 
 
 def quadratic_densities(
-    trial: Trial,
+    trial: InnerCV,
     poolings: Sequence[float],
     shrinkages: Sequence[float],
     others: Sequence[Moments] = (),
@@ -71,7 +71,7 @@ def quadratic_densities(
                 found[at, :, label] = _log_densities(training, label, pooling, amounts, X, least)
         return found.reshape(-1, *found.shape[2:])
 
-    return trial.held_out(densities)
+    return trial.over_folds(densities)
 
 
 def _log_densities(

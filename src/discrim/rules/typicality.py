@@ -25,7 +25,7 @@ _SHOULDER, _FURTHER = 0.2, 0.05
 
 
 @dataclass(frozen=True)
-class Ordinary:
+class TailCalibration:
     """What the training rows showed of ordinary rows, beyond their moments."""
 
     columns: Ints  # Those that are measurements. A rare yes is no outlier.
@@ -44,14 +44,14 @@ class Typicality:
     df1: float
     df2: Floats
     columns: Ints | slice = field(default_factory=lambda: slice(None))  # Those that it judges.
-    ordinary: Ordinary | None = None
+    ordinary: TailCalibration | None = None
     dof: Floats | None = None  # Of each class's covariance, if it is a full one.
 
     @staticmethod
     def of(
         rule: Rule,
         real: Moments | None = None,
-        ordinary: Ordinary | None = None,
+        ordinary: TailCalibration | None = None,
         selected: bool = False,
     ) -> Typicality | None:
         """In the rule's own covariances if it has plain ones, else the pooled or its diagonal.
@@ -83,7 +83,7 @@ class Typicality:
             return None
         return replace(found, columns=slice(None) if every else columns, ordinary=ordinary)
 
-    def calibrated(self, sample: Batch, columns: Ints) -> Ordinary:
+    def calibrated(self, sample: Batch, columns: Ints) -> TailCalibration:
         """Real measurements often have heavy tails, and then far more than 0.1% pass the limit."""
         own = sample.codes
         distances = self.rule.distances(sample.X[:, self.columns])[np.arange(len(own)), own]
@@ -92,10 +92,10 @@ class Typicality:
             distances *= stretch**2 / (1 - stretch * distances / self.dof[own].clip(1)).clip(1e-3)
         excess = distances / self._limits[own]
         if (excess > 1).sum() < max(5, 0.005 * len(own)):
-            return Ordinary(columns)
+            return TailCalibration(columns)
         shoulder, further = np.quantile(excess, [1 - _SHOULDER, 1 - _FURTHER]).clip(1e-9)
         heaviness = np.log(further / shoulder) / np.log(_SHOULDER / _FURTHER)
-        return Ordinary(columns, float(shoulder), max(float(heaviness), 1e-3))
+        return TailCalibration(columns, float(shoulder), max(float(heaviness), 1e-3))
 
     def _with_tail(self, normal: Floats, excess: Floats) -> Floats:
         if self.ordinary is None or self.ordinary.shoulder is None or not self.ordinary.heaviness:

@@ -145,7 +145,7 @@ def each(
             wait([future for future in waiting if not future.cancel()])
 
 
-def gathered(work: Callable[[T], R], tasks: Iterable[T], parallel: bool = True) -> list[R]:
+def parallel_map(work: Callable[[T], R], tasks: Iterable[T], parallel: bool = True) -> list[R]:
     results: list[R] = []
     each(work, tasks, results.append, parallel)
     return results

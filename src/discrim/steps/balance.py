@@ -10,7 +10,7 @@ from discrim.core.moments import Moments
 from discrim.core.options import COUNT, SEED, choice, option
 from discrim.core.rows import Batch
 from discrim.messages import DiscrimError, Message, notice
-from discrim.steps.step import FittedStep, Step, Training
+from discrim.steps.step import FittedStep, Step, TrainingData
 
 _SMOTE_NEIGHBORS = 5
 _MOST_CELLS = 200_000_000
@@ -24,19 +24,21 @@ class Resampling(FittedStep):
     seed: int
     members: int
 
-    def resamples(self, data: Training) -> Iterable[Training]:
+    def resamples(self, data: TrainingData) -> Iterable[TrainingData]:
         moments = data.moments
-        if moments.k < 2:
+        if moments.n_present < 2:
             return [data]
-        largest = moments.k * moments.counts.max() if self.kind == "smote" else moments.n
+        largest = moments.n_present * moments.counts.max() if self.kind == "smote" else moments.n
         if largest * moments.width > _MOST_CELLS:
             raise DiscrimError("too_large_to_balance", most=_MOST_CELLS)
-        batch = _unweighted(data.rows.gather())
+        batch = _unweighted(data.rows.concatenate())
         batches = (
             self._smote(batch, moments) if self.kind == "smote" else _undersampled(batch, seed)
             for seed in range(self.seed, self.seed + self.members)
         )
-        return (Training(data.rows.holding(each), data.apart) for each in batches)
+        return (
+            TrainingData(data.rows.with_batch(each), data.per_class_covariance) for each in batches
+        )
 
     def _smote(self, batch: Batch, moments: Moments) -> Batch:
         from imblearn.over_sampling import SMOTE
@@ -66,7 +68,7 @@ class Balance(Step):
     members: int = option(COUNT, 10, group=None, needs={"balance": ("easy-ensemble",)})
     seed: int = option(SEED, 0)
 
-    def fit(self, data: Training) -> Resampling:
+    def fit(self, data: TrainingData) -> Resampling:
         members = self.members if self.balance == "easy-ensemble" else 1
         return Resampling(kind=self.balance, seed=self.seed % 2**31, members=members)
 

@@ -15,7 +15,7 @@ from discrim.core.options import choice, option
 from discrim.core.quantiles import SortedColumns, minima
 from discrim.messages import Message
 from discrim.rules.incomplete import Marginal
-from discrim.steps.step import FittedStep, Step, Training
+from discrim.steps.step import FittedStep, Step, TrainingData
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +40,8 @@ class Constants(FittedStep):
     def formula(self, x: Formula) -> Formula:
         return where(x.is_gap(), self.values, x)
 
-    def training(self, data: Training) -> Training:
-        return data.of(data.rows.changed(self.transform))
+    def training(self, data: TrainingData) -> TrainingData:
+        return data.with_rows(data.rows.transformed(self.transform))
 
 
 class FillGaps(_Gaps):
@@ -51,7 +51,7 @@ class FillGaps(_Gaps):
     def wanted(cls, options: Mapping[str, Any]) -> bool:
         return options.get("missing") in ("median", "half-minimum")
 
-    def fit(self, data: Training) -> Constants:
+    def fit(self, data: TrainingData) -> Constants:
         if self.missing == "median":
             values = SortedColumns(data.rows).medians()
         else:
@@ -66,21 +66,23 @@ class Estimation(FittedStep):
 
     rough: bool
 
-    def training(self, data: Training) -> Training:
+    def training(self, data: TrainingData) -> TrainingData:
         rows, observed = data.rows, Observed.of(data.rows)
         n, share = observed.totals.sum(), observed.share
         if share > 1 - 1e-12 and observed.counts.any(axis=0).all():
             return data
         tolerance = max(0.02 / np.sqrt(n), 1e-7) if self.rough else 1e-7
-        moments = estimated_moments(rows, observed, data.apart, data.separate, tolerance)
+        moments = estimated_moments(
+            rows, observed, data.per_class_covariance, data.separate, tolerance
+        )
         # A mean rests on `share` of the rows, and a covariance on its square. So many complete
         # rows give Hotelling's T² its usual size, by simulation. Factors spend none on covariances.
         width = moments.width
         spent = 10 + width if observed.pin_a_covariance(rows.count) else max(10 - width, 0)
         worth = max(share - spent / n * (1 / share - 1), share**2)
         # Filled as a new row would be, for the rules that keep rows and for any tuning on them.
-        filled = rows.changed(Marginal.pooled(moments).filled)
-        return replace(data.of(filled, moments), incomplete=rows, information=worth)
+        filled = rows.transformed(Marginal.pooled(moments).filled)
+        return replace(data.with_rows(filled, moments), incomplete=rows, information=worth)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,5 +98,5 @@ class EstimateGaps(_Gaps):
     def for_folds(self) -> Step:
         return replace(self, rough=True)
 
-    def fit(self, data: Training) -> Estimation:
+    def fit(self, data: TrainingData) -> Estimation:
         return Estimation(rough=self.rough)

@@ -16,8 +16,8 @@ from discrim.core.rows import Schema
 from discrim.core.whitening import LowRankMetric
 from discrim.messages import DiscrimError, Message, notice
 from discrim.rules.components import nested_densities, principal
-from discrim.rules.trial import COUNT_OR_AUTO, Trial
-from discrim.steps.step import FittedStep, Step, Training
+from discrim.rules.trial import COUNT_OR_AUTO, InnerCV
+from discrim.steps.step import FittedStep, Step, TrainingData
 
 _MOST_TRIED = 60
 _USUAL_SHARE = 0.95
@@ -54,7 +54,7 @@ class Projection(FittedStep):
     def shares(self) -> Floats:
         return self.values / np.count_nonzero(self.scale)
 
-    def training(self, data: Training) -> Training:
+    def training(self, data: TrainingData) -> TrainingData:
         before, directions = data.moments, self.vectors * self.scale[:, None]
         schema = Schema([f"PC{at + 1}" for at in range(len(self.values))], before.schema.classes)
         means = before.means_from(self.centre) @ directions
@@ -62,7 +62,9 @@ class Projection(FittedStep):
         moments = replace(
             before, schema=schema, anchors=means, offsets=0 * means, scatters=scatters
         )
-        return replace(data.of(data.rows.changed(self.transform, schema), moments), incomplete=None)
+        return replace(
+            data.with_rows(data.rows.transformed(self.transform, schema), moments), incomplete=None
+        )
 
     def needs(self, outputs: Mask) -> Mask:
         return np.asarray(self.scale > 0)
@@ -84,14 +86,16 @@ class PrincipalComponents(Step):
 
     pca: int | str = option(COUNT_OR_AUTO, group="steps")
 
-    def fit(self, data: Training) -> Projection:
+    def fit(self, data: TrainingData) -> Projection:
         moments, count = data.moments, self.pca
         scale = standardizing(moments)
         if not scale.any():
             raise DiscrimError("all_constant", columns=list(moments.schema.columns))
         values, vectors = principal(moments)
         if isinstance(count, str):
-            count = _chosen_count(Trial.of(data.rows, self.emphasis(moments.counts)), values)
+            count = _chosen_count(
+                InnerCV.of(data.rows, self.class_loss_weights(moments.counts)), values
+            )
         elif count > moments.width:
             raise DiscrimError("more_than_columns", option="pca", most=moments.width)
         return Projection(
@@ -108,7 +112,7 @@ class PrincipalComponents(Step):
         return [notice("pca", count=len(fitted.values), share=fitted.shares.sum())]
 
 
-def _chosen_count(trial: Trial, values: Floats) -> int:
+def _chosen_count(trial: InnerCV, values: Floats) -> int:
     """The linear rule's best; or, if that shows nothing, enough to hold most of the variance."""
     most = max(min(len(values), max(_MOST_TRIED, 2 * len(trial.counts)), len(trial.batch) // 2), 1)
 
@@ -117,10 +121,10 @@ def _chosen_count(trial: Trial, values: Floats) -> int:
         directions = principal(moments)[1][:, :most] * standardizing(moments)[:, None]
         return nested_densities(moments, directions, trial.batch.X[held], most)
 
-    best = trial.simplest(
-        trial.judged([{"pca": at + 1} for at in range(most)], trial.held_out(densities))
+    best = trial.simplest_within_se(
+        trial.score([{"pca": at + 1} for at in range(most)], trial.over_folds(densities))
     )
-    (blind,) = trial.judged([{}], np.zeros((1, len(trial.counts), len(trial.batch))))
-    if trial.near(blind, best, 1.0):
+    (blind,) = trial.score([{}], np.zeros((1, len(trial.counts), len(trial.batch))))
+    if trial.within_se(blind, best, 1.0):
         return min(int(np.searchsorted(values.cumsum(), _USUAL_SHARE * values.sum())) + 1, most)
     return int(best.options["pca"])

@@ -14,8 +14,8 @@ from discrim.core.rank import standardizing
 from discrim.inference.means import univariate
 from discrim.messages import DiscrimError, Message, notice
 from discrim.rules.shrinkage import linear_densities
-from discrim.rules.trial import COUNT_OR_AUTO, Trial, Tried, least_loss
-from discrim.steps.step import Step, Training
+from discrim.rules.trial import COUNT_OR_AUTO, CandidateScore, InnerCV, least_loss
+from discrim.steps.step import Step, TrainingData
 from discrim.steps.stepwise import Selected
 
 _COUNTS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 200)
@@ -36,7 +36,7 @@ def false_discovery_rates(p_values: Floats) -> Floats:
     return rates
 
 
-def tried_counts(trial: Trial, most: int) -> list[Tried]:
+def tried_counts(trial: InnerCV, most: int) -> list[CandidateScore]:
     """For each count, the linear rule's best shrinkage. Each fold makes its own ranking."""
     counts = [count for count in _COUNTS if count < most] + [most] * (most <= _COUNTS[-1])
 
@@ -45,8 +45,8 @@ def tried_counts(trial: Trial, most: int) -> list[Tried]:
         return np.array([linear_densities(trial, X[:, :each], held, _AMOUNTS) for each in counts])
 
     return [
-        least_loss(trial.judged([{"select": count, "shrinkage": a} for a in _AMOUNTS], each))
-        for count, each in zip(counts, trial.held_out(densities), strict=True)
+        least_loss(trial.score([{"select": count, "shrinkage": a} for a in _AMOUNTS], each))
+        for count, each in zip(counts, trial.over_folds(densities), strict=True)
     ]
 
 
@@ -55,8 +55,8 @@ class Ranking(Selected):
     """A selection that has an `importance` table."""
 
 
-def importance(fitted: Ranking, data: Training) -> dict[str, Any]:
-    tests = univariate(data.tested)
+def importance(fitted: Ranking, data: TrainingData) -> dict[str, Any]:
+    tests = univariate(data.moments_for_tests)
     return {
         "variable": list(data.moments.schema.columns),
         "F": tests.F,
@@ -74,11 +74,13 @@ class RankedSelection(Step):
 
     select: int | str = option(COUNT_OR_AUTO, group="steps")
 
-    def fit(self, data: Training) -> Ranking:
+    def fit(self, data: TrainingData) -> Ranking:
         moments, count = data.moments, self.select
         if isinstance(count, str):
-            trial = Trial.of(data.rows, self.emphasis(moments.counts))
-            count = int(trial.simplest(tried_counts(trial, moments.width)).options["select"])
+            trial = InnerCV.of(data.rows, self.class_loss_weights(moments.counts))
+            count = int(
+                trial.simplest_within_se(tried_counts(trial, moments.width)).options["select"]
+            )
         elif count > moments.width:
             raise DiscrimError("more_than_columns", option="select", most=moments.width)
         return Ranking(width=moments.width, columns=np.sort(ranked(moments)[:count]))

@@ -22,13 +22,13 @@ _MOST_CLASS_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingData:
     """Training rows and their moments, which are summed only if they are not known."""
 
     rows: Rows
-    apart: bool  # Whether the method gives each class its own covariance.
-    known: Moments | None = None
-    described: bool = False  # For a report: to full accuracy, and by class if that is affordable.
+    per_class_covariance: bool  # Whether the method gives each class its own covariance.
+    known_moments: Moments | None = None
+    for_report: bool = False  # For a report: to full accuracy, and by class if that is affordable.
     incomplete: Rows | None = None  # The rows as they were, if their gaps have been estimated.
     information: float = 1.0  # The share of a complete row that one is then worth in a test.
 
@@ -37,17 +37,17 @@ class Training:
         """Whether the moments have each class's own scatter."""
         rows, width = self.rows, len(self.rows.schema.columns)
         affordable = len(rows.sizes) * width**2 <= _MOST_CLASS_CELLS or rows.count <= width
-        return self.apart or (self.described and affordable)
+        return self.per_class_covariance or (self.for_report and affordable)
 
     @lazy
     def moments(self) -> Moments:
-        if self.known is not None:
-            return self.known
+        if self.known_moments is not None:
+            return self.known_moments
         moments = moments_of(self.rows, self.separate)
-        return to_full_accuracy(moments, self.rows) if self.described else moments
+        return to_full_accuracy(moments, self.rows) if self.for_report else moments
 
     @lazy
-    def tested(self) -> Moments:
+    def moments_for_tests(self) -> Moments:
         """The moments for significance tests, with each class at its effective size."""
         moments = self.moments
         if self.information == 1 and not self.rows.sampling:
@@ -55,14 +55,14 @@ class Training:
         sizes = (
             effective_sizes(self.incomplete or self.rows) if self.rows.sampling else moments.counts
         )
-        return moments.worth(np.maximum(sizes * self.information, moments.present))
+        return moments.with_effective_counts(np.maximum(sizes * self.information, moments.present))
 
-    def of(self, rows: Rows, moments: Moments | None = None) -> Training:
-        return replace(self, rows=rows, known=moments)
+    def with_rows(self, rows: Rows, moments: Moments | None = None) -> TrainingData:
+        return replace(self, rows=rows, known_moments=moments)
 
-    def select(self, columns: Ints) -> Training:
+    def select(self, columns: Ints) -> TrainingData:
         incomplete = self.incomplete and self.incomplete.select(columns)
-        chosen = self.of(self.rows.select(columns), self.moments.select(columns))
+        chosen = self.with_rows(self.rows.select(columns), self.moments.select(columns))
         return replace(chosen, incomplete=incomplete)
 
 
@@ -78,15 +78,15 @@ class FittedStep:
         """`transform`, for export. A gap may spread to whatever depends on it."""
         return x
 
-    def training(self, data: Training) -> Training:
+    def transform_training(self, data: TrainingData) -> TrainingData:
         """The rows that it was fitted to as the next step takes them, with their columns' names."""
         return data
 
-    def resamples(self, data: Training) -> Iterable[Training]:
+    def resamples(self, data: TrainingData) -> Iterable[TrainingData]:
         """If it is the last step: the rows to fit a rule to. Several rules are averaged."""
         return [data]
 
-    def needs(self, outputs: Mask) -> Mask:
+    def needed_inputs(self, outputs: Mask) -> Mask:
         """The columns coming in that these columns going out depend on."""
         return np.asarray(outputs)
 
@@ -100,15 +100,15 @@ class Step:
     """A subclass declares its options as fields. The one called by its `name` turns it on."""
 
     name: ClassVar[str]
-    fitted: ClassVar[type[FittedStep]]
-    gathers: ClassVar[bool] = False  # Whether it needs all rows in memory.
+    fitted_type: ClassVar[type[FittedStep]]
+    needs_all_rows: ClassVar[bool] = False  # Whether it needs all rows in memory.
     reduces: ClassVar[bool] = False  # Whether it chooses columns by how they separate the classes.
     reads_rows: ClassVar[bool] = False  # Whether it needs the rows, and not their moments alone.
-    equalizes: ClassVar[bool] = False  # Whether it makes the classes equally common.
-    takes_gaps: ClassVar[bool] = False  # Whether a model that has it takes incomplete rows.
+    balances_classes: ClassVar[bool] = False  # Whether it makes the classes equally common.
+    accepts_missing: ClassVar[bool] = False  # Whether a model that has it takes incomplete rows.
 
     # From the classes' sizes, how much each counts if the step makes a choice by validation.
-    emphasis: Callable[[Floats], Floats] = np.asarray
+    class_loss_weights: Callable[[Floats], Floats] = np.asarray
 
     @classmethod
     def wanted(cls, options: Mapping[str, Any]) -> bool:
@@ -119,7 +119,7 @@ class Step:
         """The defaults that a package has in place of ours; None if conventions do not apply."""
         return None
 
-    def fit(self, data: Training) -> FittedStep:
+    def fit(self, data: TrainingData) -> FittedStep:
         raise NotImplementedError
 
     def for_folds(self) -> Step:
@@ -133,6 +133,6 @@ class Step:
         """What a step that `reduces` chooses by."""
         return None
 
-    def remarks(self, fitted: Any, assumes_proportions: bool) -> list[Message]:
+    def notices(self, fitted: Any, assumes_proportions: bool) -> list[Message]:
         """What an analysis says of it. The rule may take its priors from the rows it is given."""
         return []

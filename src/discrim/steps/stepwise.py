@@ -13,14 +13,14 @@ from discrim.core.formula import Formula
 from discrim.core.options import FLAG, option
 from discrim.inference import stepwise
 from discrim.messages import Message, notice
-from discrim.steps.step import FittedStep, Step, Training
+from discrim.steps.step import FittedStep, Step, TrainingData
 
 
 @dataclass(frozen=True, kw_only=True)
 class Selected(FittedStep):
     width: int  # Of the rows coming in.
     columns: Ints
-    history: Sequence[stepwise.Step] = ()
+    history: Sequence[stepwise.StepRecord] = ()
 
     def transform(self, X: Floats) -> Floats:
         return X[:, self.columns]
@@ -28,7 +28,7 @@ class Selected(FittedStep):
     def formula(self, x: Formula) -> Formula:
         return x[self.columns]
 
-    def training(self, data: Training) -> Training:
+    def training(self, data: TrainingData) -> TrainingData:
         return data.select(self.columns)
 
     def needs(self, outputs: Mask) -> Mask:
@@ -56,8 +56,8 @@ class StepwiseSelection(stepwise.Stepwise, _Switch):
             return {"p_enter": 0.15, "p_remove": 0.15, "tolerance": 1e-8}
         return {}
 
-    def fit(self, data: Training) -> Selected:
-        columns, history = self.select(data.tested)
+    def fit(self, data: TrainingData) -> Selected:
+        columns, history = self.select(data.moments_for_tests)
         return Selected(width=data.moments.width, columns=columns, history=history)
 
     def sentence(self) -> Message:

@@ -14,7 +14,7 @@ from discrim.core.quantiles import SortedColumns, minima
 from discrim.core.rows import Rows
 from discrim.core.skewness import skewness
 from discrim.messages import DiscrimError, Message, notice
-from discrim.steps.step import FittedStep, Step, Training
+from discrim.steps.step import FittedStep, Step, TrainingData
 
 _MOST_KNOTS = 500
 _LARGEST_SCORE = 3.0
@@ -67,7 +67,7 @@ class Transformed(FittedStep):
             values /= where(variances <= 0, 1.0, variances).sqrt()
         return x.replacing(self.columns, values)
 
-    def training(self, data: Training) -> Training:
+    def training(self, data: TrainingData) -> TrainingData:
         schema = data.rows.schema
         names, function = (
             list(schema.columns),
@@ -79,7 +79,7 @@ class Transformed(FittedStep):
         for column in () if self.rooted is None else self.rooted.tolist():
             names[column] = f"sqrt({names[column]})"
         renamed = replace(schema, columns=names, former=schema.columns)
-        return data.of(data.rows.changed(self.transform, renamed))
+        return data.with_rows(data.rows.transformed(self.transform, renamed))
 
     def needs(self, outputs: Mask) -> Mask:
         needed = outputs.copy()
@@ -109,7 +109,7 @@ class Transform(Step):
 
     transform: str = option(choice("log", "power", "ranks", "snv"), group="steps")
 
-    def fit(self, data: Training) -> Transformed:
+    def fit(self, data: TrainingData) -> Transformed:
         ordered = SortedColumns(data.rows)
         columns = np.flatnonzero(ordered.new.sum(axis=1) > 2)
         if self.transform == "log":

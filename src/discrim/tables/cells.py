@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.labels import MISSING, Coded
 from discrim.tables.numbers import (
-    Form,
+    CellFormat,
     Forms,
     as_text,
     coded_labels,
@@ -116,17 +116,17 @@ def read_cells(piece: Piece, wanted: Wanted, own_names: Mapping[str, str]) -> Ce
 
 
 def _count_forms(values: Floats, forms: Forms | None, typed: Mask) -> tuple[Ints, Ints]:
-    counts, firsts = np.zeros((2, len(Form), values.shape[1]), np.intp)
+    counts, firsts = np.zeros((2, len(CellFormat), values.shape[1]), np.intp)
     seen = 0 if forms is None else int(np.bitwise_or.reduce(forms, axis=None))
-    for form in Form:
+    for form in CellFormat:
         if forms is not None and seen >> form & 1:
             found = form.of(forms)
             counts[form], firsts[form] = found.sum(axis=0), found.argmax(axis=0)
     # A column that came as numbers has no text to look at, but its fractions had points.
     fractions = np.nan_to_num(values[:_SAMPLED_ROWS, typed]) % 1 > 0
     if len(fractions):
-        counts[Form.POINT, typed] = fractions.sum(axis=0)
-        firsts[Form.POINT, typed] = fractions.argmax(axis=0)
+        counts[CellFormat.POINT, typed] = fractions.sum(axis=0)
+        firsts[CellFormat.POINT, typed] = fractions.argmax(axis=0)
     return counts, firsts
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from discrim.core.arrays import Floats
-from discrim.tables.numbers import Form, as_text, has_form
+from discrim.tables.numbers import CellFormat, as_text, has_form
 from discrim.tables.table import Table
 
 _IDENTIFIER = re.compile(
@@ -37,9 +37,9 @@ _LEAST_COUNTED, _MANY, _MOST_BINS, _MOST_CODES = 5, 10, 12, 6
 def describe_columns(table: Table) -> dict[str, str]:
     """Each column's kind: "number", "text", "empty", "category", "identifier" or "saved"."""
     values, forms = table.head_numbers
-    present, stray = np.isfinite(values), has_form(Form.TEXT, values, forms)
+    present, stray = np.isfinite(values), has_form(CellFormat.TEXT, values, forms)
     numbers, texts = present.sum(axis=0), stray.sum(axis=0)
-    limits = has_form(Form.LIMIT, values, forms).sum(axis=0)
+    limits = has_form(CellFormat.LIMIT, values, forms).sum(axis=0)
     filled = np.where(present, values, 0)
     suspect = (filled % 1 == 0).all(axis=0) | (np.abs(filled).max(axis=0, initial=0) > 1e4)
     kinds = {}

@@ -6,7 +6,7 @@ import polars as pl
 
 from discrim.core.arrays import Ints
 from discrim.tables.layout import Layout
-from discrim.tables.numbers import SURE, UNSURE, Form, Notation, has_form, numbers_of
+from discrim.tables.numbers import SURE, UNSURE, CellFormat, Notation, has_form, numbers_of
 
 _OTHER = {".": ",", ",": "."}
 
@@ -41,5 +41,5 @@ def decimal_mark(own: Ints, others: Collection[str], notation: Notation) -> str 
     mark, other = unsure[0], _OTHER[unsure[0]]
     if set(others) == {mark} or (mark == "." and not others and not notation.semicolons):
         return None if sure else mark
-    likely_thousands = own[Form.HUNDREDS] or (mark == "," and not notation.semicolons)
+    likely_thousands = own[CellFormat.HUNDREDS] or (mark == "," and not notation.semicolons)
     return other if set(others) == {other} and likely_thousands else None

@@ -12,7 +12,7 @@ import polars as pl
 from discrim.core.arrays import Floats, Mask
 from discrim.core.labels import loose
 from discrim.messages import DiscrimError
-from discrim.tables.numbers import Form, Notation, as_text, has_form, numbers_of
+from discrim.tables.numbers import CellFormat, Notation, as_text, has_form, numbers_of
 from discrim.tables.table import HEAD_CELLS, Table, emptied
 
 TOTAL = (
@@ -41,7 +41,7 @@ class _Rows:
     @staticmethod
     def of(frame: pl.DataFrame, numeric: Mask, notation: Notation) -> _Rows:
         values, forms = numbers_of(frame, notation)
-        return _Rows(frame, numeric, values, has_form(Form.TEXT, values, forms))
+        return _Rows(frame, numeric, values, has_form(CellFormat.TEXT, values, forms))
 
     @cached_property
     def numbers(self) -> Floats:
@@ -152,7 +152,7 @@ def passing_over(table: Table, searched: bool) -> Table:
     """With the rows that the user skips passed over and, if `searched`, those that are no cases."""
     table = _passing(table, _asked(table))
     values, forms = table.head_numbers
-    numbers, stray = np.isfinite(values).sum(axis=0), has_form(Form.TEXT, values, forms)
+    numbers, stray = np.isfinite(values).sum(axis=0), has_form(CellFormat.TEXT, values, forms)
     numeric = (numbers >= _LEAST_ROWS) & (numbers >= stray.sum(axis=0))
     if not (searched and numeric.any()) or table.layout.skip_rows == "none":
         return table

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from discrim.core.labels import label_text, split_list
-from discrim.core.options import COUNT, FLAG, TEXT, Kind, choice, option
+from discrim.core.options import COUNT, FLAG, TEXT, ValueKind, choice, option
 
 _option = partial(option, group="file")
 
@@ -40,11 +40,11 @@ class Layout:
     encoding: str | None = _option(TEXT)
     header_row: int | None = _option(COUNT)
     no_header: bool = _option(FLAG, False, excludes=("header_row",))
-    skip_rows: str | None = _option(Kind("rows", "2,5-7", _rows, repeatable=True))
+    skip_rows: str | None = _option(ValueKind("rows", "2,5-7", _rows, repeatable=True))
     transpose: bool = _option(FLAG, False)
     delimiter: str | None = _option(TEXT)
     decimal: str | None = _option(choice(".", ","))
-    missing_values: str | None = _option(Kind("text", "A,B", _listed, repeatable=True))
+    missing_values: str | None = _option(ValueKind("text", "A,B", _listed, repeatable=True))
     duplicate_headers: str | None = _option(choice("number"))
 
     @property

@@ -23,7 +23,7 @@ _BELOW = r"^(?:<=?|≤) ?([\d.,])"
 _LOOKS_NUMERIC = re.compile(r"\s*[<(]?[-+−]?[$€£¥]?[.,]?\d[\d.,]*([eE][-+]?\d+)?[%)]?\s*")
 
 
-class Form(IntEnum):
+class CellFormat(IntEnum):
     """How a cell is written."""
 
     TEXT = 0  # Neither a number nor a mark for a missing one.
@@ -44,8 +44,8 @@ class Form(IntEnum):
         return np.asarray(found.astype(np.uint16) << self.value)
 
 
-SURE = {".": Form.POINT, ",": Form.COMMA}
-UNSURE = {".": Form.UNSURE_POINT, ",": Form.UNSURE_COMMA}
+SURE = {".": CellFormat.POINT, ",": CellFormat.COMMA}
+UNSURE = {".": CellFormat.UNSURE_POINT, ",": CellFormat.UNSURE_COMMA}
 
 
 @dataclass(frozen=True)
@@ -72,12 +72,12 @@ def _parse(cells: pl.Series, marks: Sequence[str]) -> tuple[Floats, Forms]:
     plain = cells.cast(pl.Float64, strict=False)
     values, pointed = plain.to_numpy(writable=True), cells.str.contains(".", literal=True)
     unsure = cells.str.contains(_UNSURE)
-    forms = Form.POINT.where(pointed & ~unsure) | Form.UNSURE_POINT.where(unsure)
+    forms = CellFormat.POINT.where(pointed & ~unsure) | CellFormat.UNSURE_POINT.where(unsure)
     if len(odd := np.flatnonzero((plain.is_null() & cells.is_not_null()).to_numpy())):
         values[odd], forms[odd] = _parse_carefully(cells.gather(odd), marks)
     size = np.abs(values)
-    forms |= Form.HUNDREDS.where((forms == 0) & (size >= 100) & (size < 1000))
-    return values, forms | Form.ZERO.where((size == 0) & ~Form.PERCENT.of(forms))
+    forms |= CellFormat.HUNDREDS.where((forms == 0) & (size >= 100) & (size < 1000))
+    return values, forms | CellFormat.ZERO.where((size == 0) & ~CellFormat.PERCENT.of(forms))
 
 
 def _parse_carefully(cells: pl.Series, marks: Sequence[str]) -> tuple[Floats, Forms]:
@@ -99,17 +99,17 @@ def _parse_carefully(cells: pl.Series, marks: Sequence[str]) -> tuple[Floats, Fo
     shows_comma = ~unsure & (by_points | (comma & ~by_commas))
     shows_point = ~unsure & ~shows_comma & (by_commas | bare.str.contains(".", literal=True))
     forms = (
-        Form.POINT.where(shows_point)
-        | Form.COMMA.where(shows_comma)
-        | Form.UNSURE_POINT.where(unsure & ~comma)
-        | Form.UNSURE_COMMA.where(unsure & comma)
-        | Form.PERCENT.where(percent)
-        | Form.LIMIT.where(below)
+        CellFormat.POINT.where(shows_point)
+        | CellFormat.COMMA.where(shows_comma)
+        | CellFormat.UNSURE_POINT.where(unsure & ~comma)
+        | CellFormat.UNSURE_COMMA.where(unsure & comma)
+        | CellFormat.PERCENT.where(percent)
+        | CellFormat.LIMIT.where(below)
     )
     missing = tidy.str.to_lowercase().is_in([*MISSING, *map(loose, marks)]).to_numpy()
     values = values / np.where(percent.to_numpy(), 100, 1) / np.where(below.to_numpy(), 2, 1)
     values[missing] = np.nan
-    return values, np.where(np.isnan(values), Form.TEXT.where(~missing), forms)
+    return values, np.where(np.isnan(values), CellFormat.TEXT.where(~missing), forms)
 
 
 def _bare(tidy: pl.Series) -> pl.Series:
@@ -134,7 +134,7 @@ def numbers_of(frame: pl.DataFrame, notation: Notation) -> tuple[Floats, Forms |
     if codes:
         marked = np.isin(values, codes)
         values, forms[marked] = np.where(marked, np.nan, values), 0
-    return values, forms | Form.TEXT.where(np.isinf(values))
+    return values, forms | CellFormat.TEXT.where(np.isinf(values))
 
 
 def _with_texts(frame: pl.DataFrame, texts: list[int], notation: Notation) -> tuple[Floats, Forms]:
@@ -147,7 +147,9 @@ def _with_texts(frame: pl.DataFrame, texts: list[int], notation: Notation) -> tu
     for at in np.setdiff1d(np.arange(frame.width), texts):
         values[:, at] = columns[at].cast(pl.Float64).to_numpy()
     points = np.array([notation.decimal_of(name) == "." for name in frame.columns])
-    thousands = np.where(points, Form.UNSURE_COMMA.of(forms), Form.UNSURE_POINT.of(forms))
+    thousands = np.where(
+        points, CellFormat.UNSURE_COMMA.of(forms), CellFormat.UNSURE_POINT.of(forms)
+    )
     values[thousands] = (1000 * values[thousands]).round(6)
     return values, forms
 
@@ -156,7 +158,7 @@ def holds_numbers(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype == pl.Boolean
 
 
-def has_form(form: Form, values: Floats, forms: Forms | None) -> Mask:
+def has_form(form: CellFormat, values: Floats, forms: Forms | None) -> Mask:
     """For what `numbers_of` gave."""
     return np.zeros(values.shape, bool) if forms is None else form.of(forms)
 

@@ -18,7 +18,7 @@ from discrim.tables.decimal_marks import likely_notation
 from discrim.tables.grid import needs_turning, text_frame, turned_table
 from discrim.tables.header import SEARCHED_ROWS, find_header, without_skipped
 from discrim.tables.layout import Layout
-from discrim.tables.numbers import Form, Notation, has_form, numbers_of
+from discrim.tables.numbers import CellFormat, Notation, has_form, numbers_of
 from discrim.tables.records import (
     WIDE_COMMA,
     find_delimiter,
@@ -235,8 +235,14 @@ def read_text(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Ta
 def _plain_numbers(head: pl.DataFrame, notation: Notation) -> frozenset[str]:
     """The columns that polars may parse, since no point in them can be a thousands mark."""
     values, forms = numbers_of(head, notation)
-    plain = ~has_form(Form.TEXT, values, forms)[len(values) // 10 :].any(axis=0)  # Below any units.
-    plain &= ~has_form(Form.PERCENT, values, forms).any(axis=0)
-    if notation.semicolons or notation.decimal == "," or has_form(Form.COMMA, values, forms).any():
-        plain &= has_form(Form.POINT, values, forms).any(axis=0)
+    plain = ~has_form(CellFormat.TEXT, values, forms)[len(values) // 10 :].any(
+        axis=0
+    )  # Below any units.
+    plain &= ~has_form(CellFormat.PERCENT, values, forms).any(axis=0)
+    if (
+        notation.semicolons
+        or notation.decimal == ","
+        or has_form(CellFormat.COMMA, values, forms).any()
+    ):
+        plain &= has_form(CellFormat.POINT, values, forms).any(axis=0)
     return frozenset(itertools.compress(head.columns, np.asarray(plain)))

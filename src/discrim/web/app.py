@@ -128,7 +128,7 @@ def upload() -> Json:
     key = files.keep(path, name)
     about = {"key": key, "name": name}
     if _is_model(path):
-        return about | {"kind": "model", "method": _model(key).recipe.asked.method.name}
+        return about | {"kind": "model", "method": _model(key).recipe.requested.method.name}
     if grids := parameters.grids_of(files[key]):
         return about | {"kind": "parameters", "grids": grids}
     return about | {"kind": "table", "sheets": sheet_names(path, name)}

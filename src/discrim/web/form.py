@@ -63,7 +63,7 @@ def described(translator: Translator) -> Json:
 
 
 def _needs_rows(method: type[Method]) -> bool:
-    if method.gathers:
+    if method.needs_all_rows:
         return True
     try:
         method().fit(given_moments(Schema(["x", "y"], ["a", "b"]), np.eye(2), None, None), None)

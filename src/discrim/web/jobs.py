@@ -14,7 +14,7 @@ from typing import Any
 
 from discrim.analysis.analyze import analyze
 from discrim.analysis.compare import compare
-from discrim.analysis.contenders import CONTENDERS
+from discrim.analysis.contenders import COMPARED_METHODS
 from discrim.analysis.predict import predict
 from discrim.analysis.results import Outcome
 from discrim.exports.file import write_export
@@ -53,7 +53,7 @@ class _Cancelled(BaseException):
 
 
 @dataclass
-class Task:
+class RunningJob:
     stage: str = "page.working"  # A catalog key.
     share: float = 0.0
     file: str | None = None
@@ -76,7 +76,7 @@ class Order:
     kind: str
     request: Request
     files: Mapping[str, Stored]  # By role: "data", "model", or an option that takes a file.
-    tasks: dict[tuple[str, str], Task] = field(default_factory=dict)
+    tasks: dict[tuple[str, str], RunningJob] = field(default_factory=dict)
 
     def run(self) -> Outcome:
         names = {role: each.name for role, each in self.files.items()}
@@ -103,7 +103,7 @@ class JobQueue:
             or task.error
             or (task.file and not self.files.get(task.file))
         ):
-            task = order.tasks[product, translator.lang] = Task()
+            task = order.tasks[product, translator.lang] = RunningJob()
             threading.Thread(
                 target=self._work, args=(key, order, product, translator, task), daemon=True
             ).start()
@@ -119,7 +119,7 @@ class JobQueue:
             task.ended.wait(deadline - time.monotonic())
 
     def _work(
-        self, key: str, order: Order, product: str, translator: Translator, task: Task
+        self, key: str, order: Order, product: str, translator: Translator, task: RunningJob
     ) -> None:
         def listen(stage: str, share: float) -> None:
             if task.cancelled:
@@ -141,19 +141,19 @@ class JobQueue:
             task.ended.set()
 
     @contextmanager
-    def _turn(self, task: Task) -> Iterator[None]:
+    def _turn(self, task: RunningJob) -> Iterator[None]:
         while not self._running.acquire(timeout=_TICK_SECONDS):
             task.stage = "page.waiting"
             if task.cancelled:
                 raise _Cancelled
         try:
-            task.stage = Task.stage
+            task.stage = RunningJob.stage
             yield
         finally:
             self._running.release()
 
     def _make(
-        self, outcome: Outcome, order: Order, product: str, translator: Translator, task: Task
+        self, outcome: Outcome, order: Order, product: str, translator: Translator, task: RunningJob
     ) -> None:
         what, suffix = PRODUCTS[product]
         source = order.files.get("data") or order.files["parameters"]
@@ -185,7 +185,7 @@ def _reports(outcome: Outcome, translator: Translator) -> list[dict[str, Any]]:
         {"name": translator(f"report.contender_{name}"), "method": method, "options": options}
         for name in compared
         if name not in outcome.skipped
-        for method, options in [map(vars(CONTENDERS[name]).get, ("method", "options"))]
+        for method, options in [map(vars(COMPARED_METHODS[name]).get, ("method", "options"))]
         if method
     ]
 

@@ -10,12 +10,12 @@ from discrim.core.rank import flat_columns
 from discrim.evaluation.intervals import ratio
 from discrim.inference import means
 from discrim.rules.rule import Rule
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 
 MOST_MATRIX_COLUMNS = 200
 
 
-def group_statistics(data: Training, rule: Rule) -> Tables:
+def group_statistics(data: TrainingData, rule: Rule) -> Tables:
     moments = data.moments
     schema, shape = moments.schema, moments.means.T.shape
     deviations = np.full(shape, np.nan)
@@ -50,7 +50,7 @@ def group_statistics(data: Training, rule: Rule) -> Tables:
             }
             tables["pooled"] = Grid("variable", schema.columns, "other", schema.columns, pooled)
         if data.incomplete is None:
-            tests = means.univariate(data.tested)
+            tests = means.univariate(data.moments_for_tests)
         else:
             tests = means.univariate_observed(Observed.of(data.incomplete))
         tables["univariate"] = frame({"variable": schema.columns, **tests.named("wilks")})

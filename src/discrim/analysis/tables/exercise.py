@@ -30,13 +30,13 @@ def worked_exercise(
     """`samples` are named rows to classify. `spread` says that a covariance was given."""
     check_size(moments)
     steps = _inverses(moments, rule) if spread else []
-    if moments.k == 2 and rule.degree == 1 and (functions := rule.polynomial()):
+    if moments.n_present == 2 and rule.degree == 1 and (functions := rule.polynomial()):
         first, second = moments.means
         rows = [first - second, (first + second) / 2, functions.slopes[0] - functions.slopes[1]]
         steps.append(_by_variable("textbook_direction", ["gap", "middle", "a"], rows, moments))
     for name, row in samples[:_MOST_SAMPLES]:
         steps.append(replace(_by_variable("sample", ["x"], [row], moments), label=name))
-        if moments.k == 2 and rule.degree:
+        if moments.n_present == 2 and rule.degree:
             steps.append(_against_cutoff(rule, name, row))
         steps.append(verdict_on(rule, row[None]))
     return steps

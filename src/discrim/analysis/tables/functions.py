@@ -24,7 +24,7 @@ def reported_axes(model: Model, moments: Moments, rows: Rows | None) -> Axes | N
         return own
     if not moments.width:
         return None
-    if model.rule.set_aside:  # Outliers would turn the axes away from the rule's.
+    if model.rule.outliers:  # Outliers would turn the axes away from the rule's.
         moments, rows = model.rule.moments, None
     wide = moments.dof <= moments.width or moments.within.wide
     shrinkage = (model.rule.state.shrinkage or ("auto" if rows else 0.5)) if wide else 0.0
@@ -39,7 +39,7 @@ def canonical_tables(
     rule: Rule, axes: Axes, moments: Moments, candidates: tuple[Moments, Ints] | None = None
 ) -> Tables:
     """`candidates` are all the columns that stepwise had, and the places of those it chose."""
-    moments = rule.moments if rule.set_aside else moments
+    moments = rule.moments if rule.outliers else moments
     schema = moments.schema
     values, functions = axes.eigenvalues, list(range(1, axes.count + 1))
     eigenvalues = {

@@ -18,7 +18,7 @@ from discrim.inference import means
 from discrim.inference.assumptions import box_m, mardia
 from discrim.messages import DiscrimError
 from discrim.rules.linear import LinearRule, nearest_mean
-from discrim.steps.step import Training
+from discrim.steps.step import TrainingData
 
 MOST_PAIRED_CLASSES = 200
 SAMPLED_ROWS = 2000
@@ -26,27 +26,27 @@ SAMPLED_ROWS = 2000
 
 @dataclass
 class SignificanceTests:
-    data: Training  # On the rule's columns.
+    data: TrainingData  # On the rule's columns.
     seed: int
 
     @cached_property
-    def _complete(self) -> Training:
+    def _complete(self) -> TrainingData:
         """Estimated values would make the classes look alike in spread, and not normal."""
         if (incomplete := self.data.incomplete) is None:
             return self.data
         rows = incomplete.where(lambda batch: np.asarray(~np.isnan(batch.X).any(axis=1)))
         if (sizes := rows.totals()).min() <= self.data.moments.width:
             raise DiscrimError("too_few_complete", rows=f"{sizes.sum():g}")
-        return Training(rows, self.data.apart, described=True)
+        return TrainingData(rows, self.data.per_class_covariance, for_report=True)
 
     @staticmethod
-    def _rows(data: Training) -> Rows | None:
+    def _rows(data: TrainingData) -> Rows | None:
         """For a second pass, unless that would undo the effective sizes."""
-        return data.rows if data.tested is data.moments else None
+        return data.rows if data.moments_for_tests is data.moments else None
 
     @cached_property
     def classical(self) -> LinearRule:
-        moments = self.data.tested
+        moments = self.data.moments_for_tests
         if moments.dof <= moments.width and (moments.within.wide or moments.within.diagonal.all()):
             raise DiscrimError("too_few_to_test", rows=f"{moments.n:g}", columns=moments.width)
         return nearest_mean(moments, 0.0, self._rows(self.data))
@@ -70,7 +70,7 @@ class SignificanceTests:
         return {"wilks": frame({"from_function": np.arange(len(tests.df)) + 1, **vars(tests)})}
 
     def box_m(self) -> Tables:
-        rank, moments = self.classical.metric.rank, self._complete.tested
+        rank, moments = self.classical.metric.rank, self._complete.moments_for_tests
         if not moments.separate:
             raise DiscrimError("too_large_to_test")
         if moments.counts.min() <= rank:
@@ -88,7 +88,7 @@ class SignificanceTests:
 
     def normality(self) -> Tables:
         _, rows = self.classical, self._complete.rows
-        sample = rows.holding(class_sample(rows, SAMPLED_ROWS, self.seed))
+        sample = rows.with_batch(class_sample(rows, SAMPLED_ROWS, self.seed))
         try:
             tests = mardia(sample)
         except DiscrimError as error:
@@ -98,7 +98,7 @@ class SignificanceTests:
         return {"normality": frame([vars(test) | {"rows": sample.count} for test in tests])}
 
     def pairwise(self) -> Tables:
-        if self.data.moments.k > MOST_PAIRED_CLASSES:
+        if self.data.moments.n_present > MOST_PAIRED_CLASSES:
             raise DiscrimError("too_large_to_test")
         first, second, tests = means.pairwise(self.classical)
         classes = pl.Series(self.data.moments.schema.classes)

@@ -46,7 +46,7 @@ def worked_table(steps: Sequence[Worked]) -> pl.DataFrame:
 
 
 def check_size(moments: Moments) -> None:
-    if max(moments.width, moments.k) > MOST_WORKED or not moments.width:
+    if max(moments.width, moments.n_present) > MOST_WORKED or not moments.width:
         raise DiscrimError("too_large_to_work", most=MOST_WORKED)
 
 
@@ -80,7 +80,7 @@ def worked_steps(moments: Moments, rule: Rule, example: Floats) -> list[Worked]:
         square("inverse", inverse * divisor, name)
         for name, divisor in zip(SCALINGS, divisors, strict=True)
     ]
-    if moments.k == 2:
+    if moments.n_present == 2:
         steps += _two_classes(moments, inverse, divisors, rule)
     else:
         between = moments.between.dense()

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from discrim.analysis.results import Outcome
 from discrim.messages import Translator
 from discrim.report.build import build
-from discrim.report.document import Cell, Chart, Paragraph, Section, Table, display_width
+from discrim.report.document import Cell, Chart, Paragraph, Section, TableBlock, display_width
 from discrim.report.formats.calculator import add_calculator
 from discrim.report.rest_class import rest_names
 from discrim.report.sections.listings import headings, result_columns, worded
@@ -63,7 +63,7 @@ def _predictions(
 
 
 def _section(sheet: Any, section: Section, style: Any) -> None:
-    stubs = [block.widths()[0] for block in section.blocks if isinstance(block, Table)]
+    stubs = [block.widths()[0] for block in section.blocks if isinstance(block, TableBlock)]
     first_width = min(max([_COLUMN_WIDTH, *stubs]) + 2, 40)
     sheet.set_column(0, 0, first_width)
     sheet.set_column(1, 4000, _COLUMN_WIDTH)
@@ -112,7 +112,7 @@ def _chart(sheet: Any, row: int, chart: Chart) -> int:
     return row + int(figure.get_figheight() * 72 / 15) + 2
 
 
-def _table(sheet: Any, row: int, table: Table, style: Any) -> int:
+def _table(sheet: Any, row: int, table: TableBlock, style: Any) -> int:
     if table.spans:
         for span, (first, *others) in table.groups(range(len(table.header))):
             look = style(bold=True, top=2, bottom=int(bool(span)), align="center")

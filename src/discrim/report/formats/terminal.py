@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from discrim.analysis.results import Outcome
 from discrim.messages import Translator
 from discrim.report.build import build
-from discrim.report.document import Paragraph, Table, display_width
+from discrim.report.document import Paragraph, TableBlock, display_width
 
 _GAP = 2
 # A line may break at a space, or after a Chinese character that no closing mark follows.
@@ -24,12 +24,12 @@ def as_text(outcome: Outcome, translator: Translator, full: bool = False, width:
         blocks = [
             block
             for block in section.blocks
-            if isinstance(block, Paragraph | Table) and (full or block.brief)
+            if isinstance(block, Paragraph | TableBlock) and (full or block.brief)
         ]
         if blocks:
             lines += ["", f"== {section.title} =="]
         for block in blocks:
-            if isinstance(block, Table):
+            if isinstance(block, TableBlock):
                 lines += _table(block, full or section.key in ("steps", "comparison"), width)
             else:
                 lines += _paragraph(block, width)
@@ -61,7 +61,7 @@ def _paragraph(paragraph: Paragraph, width: int) -> list[str]:
     )
 
 
-def _spans(table: Table, widths: list[int], columns: list[int]) -> str:
+def _spans(table: TableBlock, widths: list[int], columns: list[int]) -> str:
     cells = []
     for span, under in table.groups(columns):
         spare = sum(widths[at] + _GAP for at in under) - _GAP - display_width(span)
@@ -69,7 +69,7 @@ def _spans(table: Table, widths: list[int], columns: list[int]) -> str:
     return (" " * _GAP).join(["", *cells]).rstrip()
 
 
-def _table(table: Table, explained: bool, width: int) -> Iterator[str]:
+def _table(table: TableBlock, explained: bool, width: int) -> Iterator[str]:
     widths = table.widths()
     numeric = [table.is_numeric(column) for column in range(len(widths))]
 

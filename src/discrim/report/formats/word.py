@@ -16,7 +16,7 @@ from discrim.messages import Translator
 from discrim.report.arrange import MarkingOptions
 from discrim.report.build import for_reading
 from discrim.report.charts.style import image
-from discrim.report.document import Block, Chart, Document, Paragraph, Table
+from discrim.report.document import Block, Chart, Document, Paragraph, TableBlock
 from discrim.report.formats.word_tables import add_table
 
 _W = nsdecls("w")
@@ -73,7 +73,7 @@ def _block(file: Any, block: Block, document: Document, translator: Translator) 
         picture._inline.docPr.set("descr", block.caption)
     _caption(file, block, document.anchors[block.label])
     notes = [block.guide]
-    if isinstance(block, Table):
+    if isinstance(block, TableBlock):
         add_table(file, block, translator)
         notes.insert(0, block.cut)
     if note := translator("report.space").join(filter(None, notes)):
@@ -93,7 +93,7 @@ def _citing(paragraph: Any, text: str, document: Document) -> None:
             paragraph.add_run(part)
 
 
-def _caption(file: Any, block: Table | Chart, bookmark: int) -> None:
+def _caption(file: Any, block: TableBlock | Chart, bookmark: int) -> None:
     name = block.label.rstrip("0123456789")
     paragraph, mark = file.add_paragraph(style="Caption"), f'{_W} w:id="{bookmark}"'
     paragraph._p.append(parse_xml(f'<w:bookmarkStart {mark} w:name="_Ref{bookmark}"/>'))
@@ -101,7 +101,7 @@ def _caption(file: Any, block: Table | Chart, bookmark: int) -> None:
     _field(paragraph, f"SEQ {name.replace(' ', '')} \\* ARABIC", block.label.removeprefix(name))
     paragraph._p.append(parse_xml(f"<w:bookmarkEnd {mark}/>"))
     paragraph.add_run(f"  {block.caption}")
-    paragraph.paragraph_format.keep_with_next = isinstance(block, Table) or bool(block.guide)
+    paragraph.paragraph_format.keep_with_next = isinstance(block, TableBlock) or bool(block.guide)
 
 
 def _blank(title: str) -> Any:

@@ -8,7 +8,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
 from discrim.messages import Translator
-from discrim.report.document import Table
+from discrim.report.document import TableBlock
 
 _TEXT_WIDTH = 9070  # Twentieths of a point between A4's margins.
 _CHARACTER, _PADDING = 96, 190
@@ -18,7 +18,7 @@ _W = nsdecls("w")
 _RULE = '<w:tcBorders><w:bottom w:val="single" w:sz="6" w:color="000000"/></w:tcBorders>'
 
 
-def add_table(file: Any, table: Table, translator: Translator) -> None:
+def add_table(file: Any, table: TableBlock, translator: Translator) -> None:
     """Built as XML in one piece: python-docx takes seconds to fill a large table cell by cell."""
     widths = [width * _CHARACTER + _PADDING for width in table.widths(wrapped=True)]
     whole = [width * _CHARACTER + _PADDING for width in table.widths()]
@@ -73,7 +73,7 @@ def _sizes(least: Sequence[int], whole: Sequence[int]) -> list[int]:
 
 
 def _header(
-    table: Table, columns: Sequence[int], sizes: Sequence[int], right: Sequence[bool]
+    table: TableBlock, columns: Sequence[int], sizes: Sequence[int], right: Sequence[bool]
 ) -> list[str]:
     """A heading with no upper one is merged down through both rows."""
     upper, lower = [], []

@@ -7,7 +7,7 @@ import numpy as np
 
 from discrim.analysis.results import Analysis
 from discrim.report.charts import captions
-from discrim.report.document import Block, Paragraph, Table
+from discrim.report.document import Block, Paragraph, TableBlock
 from discrim.report.equations import equations, shortest_format, symbol
 from discrim.report.writer import LEVEL, Writer, leaders, number_text, percent
 
@@ -57,7 +57,7 @@ def _signed(value: float, style: str) -> str:
     return number_text(value, style).replace("-", "−")
 
 
-def _eigenvalues(writer: Writer[Analysis], brief: bool) -> Table:
+def _eigenvalues(writer: Writer[Analysis], brief: bool) -> TableBlock:
     table = writer.frame("eigenvalues")
     styles = {
         "function": "index",
@@ -76,7 +76,7 @@ def _eigenvalues(writer: Writer[Analysis], brief: bool) -> Table:
     return writer.records("eigenvalues", table, styles, finding=finding, brief=brief)
 
 
-def _wilks(writer: Writer[Analysis], significant: int) -> Table:
+def _wilks(writer: Writer[Analysis], significant: int) -> TableBlock:
     table, say = writer.frame("wilks"), writer.say
     records = [
         each
@@ -105,7 +105,7 @@ def _by_function(writer: Writer[Analysis], key: str, clauses: list[str]) -> str:
     return writer.say(key, found=writer.say("semicolon").join(clauses)) if clauses else ""
 
 
-def _coefficients(writer: Writer[Analysis], explained: range, style: str) -> Table:
+def _coefficients(writer: Writer[Analysis], explained: range, style: str) -> TableBlock:
     grid = writer.grid("canonical_coefficients")
     sizes = np.abs(grid.layers["standardized"][:-1])
     clauses = [
@@ -176,7 +176,7 @@ def _structure(writer: Writer[Analysis], explained: range) -> Iterator[Block]:
         )
 
 
-def _centroids(writer: Writer[Analysis], explained: range, brief: bool) -> Table:
+def _centroids(writer: Writer[Analysis], explained: range, brief: bool) -> TableBlock:
     grid = writer.grid("centroids")
     centroids = grid.layers["centroid"]
     clauses = [

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from discrim.analysis.results import Analysis
-from discrim.report.document import Block, Table
+from discrim.report.document import Block, TableBlock
 from discrim.report.sections.listings import WHEREABOUTS
 from discrim.report.writer import Writer
 
@@ -41,7 +41,7 @@ def casewise(writer: Writer[Analysis]) -> Iterator[Block]:
         yield _table(writer, twins, "validated_", guide)
 
 
-def _table(writer: Writer[Analysis], table: pl.DataFrame, prefix: str, guide: str) -> Table:
+def _table(writer: Writer[Analysis], table: pl.DataFrame, prefix: str, guide: str) -> TableBlock:
     say, predicted = writer.say, pl.col(f"{prefix}predicted")
     wrong = (pl.col("actual") != predicted).fill_null(False)
     doubt = wrong + 1 - pl.col(f"{prefix}posterior").fill_null(1.0)

@@ -11,7 +11,7 @@ import polars as pl
 from discrim.analysis.results import Analysis, Prediction
 from discrim.analysis.tables.grid import Grid
 from discrim.report.charts import captions
-from discrim.report.document import Block, Paragraph, Table
+from discrim.report.document import Block, Paragraph, TableBlock
 from discrim.report.equations import equations
 from discrim.report.writer import LEVEL, Writer, number_text
 from discrim.rules.two_classes import log_cost_ratio
@@ -160,7 +160,7 @@ def _about_indicators(writer: Writer[Analysis]) -> str:
     return writer.say("log_odds_indicators", variables=names) if names else ""
 
 
-def _likelihood_ratios(writer: Writer[Prediction]) -> Table:
+def _likelihood_ratios(writer: Writer[Prediction]) -> TableBlock:
     table, say = writer.frame("likelihood_ratios"), writer.say
     records = [
         each
@@ -194,7 +194,7 @@ def _likelihood_ratios(writer: Writer[Prediction]) -> Table:
     )
 
 
-def _calibration(writer: Writer[Prediction]) -> Table:
+def _calibration(writer: Writer[Prediction]) -> TableBlock:
     found, say = writer.frame("calibration").row(0, named=True), writer.say
     records = [
         {

@@ -8,7 +8,7 @@ import polars as pl
 
 from discrim.analysis.results import Outcome
 from discrim.analysis.tables.grid import Grid
-from discrim.report.document import Block, Paragraph, Table
+from discrim.report.document import Block, Paragraph, TableBlock
 from discrim.report.writer import Writer, leaders, number_text
 
 
@@ -36,7 +36,7 @@ def data(writer: Writer[Outcome]) -> Iterator[Block]:
         yield from _pooled(writer, pooled)
 
 
-def _set_aside(writer: Writer[Outcome]) -> Iterator[Table]:
+def _set_aside(writer: Writer[Outcome]) -> Iterator[TableBlock]:
     origin = writer.outcome.origin
     if not (aside := writer.frame("cases").filter(pl.col("count").is_null())).height:
         return
@@ -57,7 +57,7 @@ def _set_aside(writer: Writer[Outcome]) -> Iterator[Table]:
     )
 
 
-def _class_sizes(writer: Writer[Outcome], grid: Grid) -> Table:
+def _class_sizes(writer: Writer[Outcome], grid: Grid) -> TableBlock:
     say, sizes, priors = writer.say, grid.layers["count"][0], grid.layers["prior"][0]
     shown = writer.strongest(sizes)
     records = [
@@ -85,7 +85,7 @@ def _class_sizes(writer: Writer[Outcome], grid: Grid) -> Table:
     )
 
 
-def _group_statistics(writer: Writer[Outcome], grid: Grid) -> Table:
+def _group_statistics(writer: Writer[Outcome], grid: Grid) -> TableBlock:
     F = writer.frame("univariate")["F"] if writer.has("univariate") else pl.Series()
     findings = []
     for at in leaders(range(len(F)), F)[:3]:

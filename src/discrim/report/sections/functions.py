@@ -7,7 +7,7 @@ import numpy as np
 
 from discrim.analysis.results import Analysis
 from discrim.analysis.tables.grid import Grid
-from discrim.report.document import Block, Table
+from discrim.report.document import Block, TableBlock
 from discrim.report.equations import equations, is_long, shortest_format, symbol
 from discrim.report.writer import Writer, percent
 
@@ -55,7 +55,7 @@ def _reach(writer: Writer[Analysis], grid: Grid) -> list[float]:
     return list(gaps * spreads)
 
 
-def _theoretical_errors(writer: Writer[Analysis]) -> Table:
+def _theoretical_errors(writer: Writer[Analysis]) -> TableBlock:
     theory, (first, second) = writer.frame("theoretical_errors"), writer.outcome.classes
     names = ("squared_distance", "cutoff", "second_given_first", "first_given_second")
     finding = writer.say(

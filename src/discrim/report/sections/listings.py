@@ -7,7 +7,7 @@ import polars as pl
 
 from discrim.analysis.results import Outcome
 from discrim.messages import Translator
-from discrim.report.document import Block, Table
+from discrim.report.document import Block, TableBlock
 from discrim.report.rest_class import rest_names
 from discrim.report.writer import Writer
 
@@ -41,7 +41,7 @@ def _gravity(key: str, kind: str, classes: Sequence[str]) -> pl.Expr:
     return pl.struct(tested=pl.col("role") == "test", lead=lead)
 
 
-def _listing(writer: Writer[Outcome], key: str) -> Table:
+def _listing(writer: Writer[Outcome], key: str) -> TableBlock:
     outcome, say, listed = writer.outcome, writer.say, writer.frame(key)
     kind = "posterior" if f"posterior_{outcome.classes[0]}" in listed.columns else "distance"
     most = max(writer.most_listed, _MOST_UNLABELLED * (key == "unlabelled" and not writer.plain))

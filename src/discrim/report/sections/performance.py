@@ -8,7 +8,7 @@ import numpy as np
 from discrim.analysis.results import Prediction
 from discrim.evaluation.metrics import RATES, Metrics
 from discrim.report.charts import captions
-from discrim.report.document import Block, Cell, Table
+from discrim.report.document import Block, Cell, TableBlock
 from discrim.report.sections.roc import roc
 from discrim.report.writer import Writer, leaders, number_text, percent
 
@@ -62,7 +62,7 @@ def _confusion_finding(writer: Writer[Prediction], sample: str) -> str:
     )
 
 
-def _confusion(writer: Writer[Prediction], sample: str, many: bool) -> Table:
+def _confusion(writer: Writer[Prediction], sample: str, many: bool) -> TableBlock:
     classes, metrics, say = writer.outcome.classes, writer.outcome.metrics[sample], writer.say
     counts, shares = metrics.confusion, writer.grid("confusion").layers[f"{sample}_share"]
     muddled = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
@@ -124,7 +124,7 @@ def _measures(writer: Writer[Prediction], sample: str) -> dict[str, list[Cell]]:
     }
 
 
-def _overall(writer: Writer[Prediction]) -> Table:
+def _overall(writer: Writer[Prediction]) -> TableBlock:
     metrics, say = writer.outcome.metrics, writer.say
     samples = [_measures(writer, sample) for sample in metrics]
     rows = [
@@ -170,7 +170,7 @@ def _weakest(writer: Writer[Prediction], found: Metrics) -> list[int]:
     return writer.strongest(1 - found.rates["recall"].values)
 
 
-def _by_class(writer: Writer[Prediction], sample: str, concluded: bool) -> Table:
+def _by_class(writer: Writer[Prediction], sample: str, concluded: bool) -> TableBlock:
     classes, found, say = writer.outcome.classes, writer.outcome.metrics[sample], writer.say
     records = [
         {"class": classes[at]} | {name: float(found.rates[name].values[at]) for name in RATES}
@@ -194,7 +194,7 @@ def _by_class(writer: Writer[Prediction], sample: str, concluded: bool) -> Table
     )
 
 
-def _intervals(writer: Writer[Prediction], sample: str) -> Table:
+def _intervals(writer: Writer[Prediction], sample: str) -> TableBlock:
     classes, found, say = writer.outcome.classes, writer.outcome.metrics[sample], writer.say
     rates = [found.rates[name] for name in RATES[:4]]
     rows = [

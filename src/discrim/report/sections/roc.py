@@ -8,7 +8,7 @@ import polars as pl
 
 from discrim.analysis.results import Prediction
 from discrim.report.charts import captions
-from discrim.report.document import Block, Table
+from discrim.report.document import Block, TableBlock
 from discrim.report.writer import Writer, leaders
 
 _RATES = {"tpr": "percent!", "fpr": "percent!"}
@@ -69,7 +69,7 @@ def _finding(writer: Writer[Prediction], areas: pl.DataFrame, sample: str) -> st
     )
 
 
-def _cutoffs(writer: Writer[Prediction], held: pl.DataFrame, total: int) -> Table:
+def _cutoffs(writer: Writer[Prediction], held: pl.DataFrame, total: int) -> TableBlock:
     records = [
         {
             "class": each["class"],

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from discrim.analysis.results import Analysis
-from discrim.report.document import Block, Paragraph, Table
+from discrim.report.document import Block, Paragraph, TableBlock
 from discrim.report.writer import LEVEL, Writer, leaders, number_text
 
 _F_TEST = {"F": "number!", "df1": "count", "df2": "count", "p_value": "p!"}
@@ -44,7 +44,7 @@ def _guide(writer: Writer[Analysis], key: str) -> str:
     return writer.sentences(writer.say(f"{key}_guide"), writer.say("descriptive") * writer.selected)
 
 
-def _univariate(writer: Writer[Analysis]) -> Table:
+def _univariate(writer: Writer[Analysis]) -> TableBlock:
     table = writer.frame("univariate")
     named = table.filter(pl.col("p_value") < LEVEL).sort("F", descending=True)["variable"].to_list()
     key = "none" if not named else "all" if len(named) == table.height > 1 else "some"
@@ -64,7 +64,7 @@ def _univariate(writer: Writer[Analysis]) -> Table:
     )
 
 
-def _box_m(writer: Writer[Analysis]) -> Iterator[Table]:
+def _box_m(writer: Writer[Analysis]) -> Iterator[TableBlock]:
     table, say = writer.frame("box_m"), writer.say
     styles = {"M": "number", **_F_TEST, "chi2": "number", "df": "count", "p_value_chi2": "p"}
     yield writer.records(
@@ -85,7 +85,7 @@ def _box_m(writer: Writer[Analysis]) -> Iterator[Table]:
     )
 
 
-def _normality(writer: Writer[Analysis]) -> Table:
+def _normality(writer: Writer[Analysis]) -> TableBlock:
     outcome, table = writer.outcome, writer.frame("normality")
     sample = writer.say("normality_sample", rows=table["rows"][0], seed=outcome.request.seed)
     styles = {"test": "word", "statistic": "number", "chi2": "number", "df": "count"}
@@ -99,7 +99,7 @@ def _normality(writer: Writer[Analysis]) -> Table:
     )
 
 
-def _pairwise(writer: Writer[Analysis]) -> Table:
+def _pairwise(writer: Writer[Analysis]) -> TableBlock:
     table = writer.frame("pairwise")
     closest = table[leaders(range(table.height), -table["d2"]) or [0]].to_dicts()
     alike = len(closest) == 1 and number_text(closest[0]["d2"]) == number_text(max(table["d2"]))

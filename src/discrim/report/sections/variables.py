@@ -11,7 +11,7 @@ import polars as pl
 from discrim.analysis.results import Analysis
 from discrim.core.arrays import Floats, Ints
 from discrim.report.charts import captions
-from discrim.report.document import Block, Table
+from discrim.report.document import Block, TableBlock
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders
 
 _IMPORTANCE = {
@@ -120,7 +120,7 @@ def _peaks(spectrum: Spectrum, values: Floats) -> list[float]:
     return peaks
 
 
-def _importance(writer: Writer[Analysis]) -> Table:
+def _importance(writer: Writer[Analysis]) -> TableBlock:
     table, say = writer.frame("importance"), writer.say
     styles = {"variable": "text"} | {
         name: style for name, style in _IMPORTANCE.items() if name in table and table[name].count()
