@@ -10,7 +10,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 
 import discrim
-from discrim.rules import trial, tuning
+from discrim.tuning import inner_cv as trial
+from discrim.tuning import pooling as tuning
 
 
 def wide(kind, rows, seed):

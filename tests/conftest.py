@@ -1,8 +1,8 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
+from discrim.base.messages import LANGUAGES, Message, Translator
 from discrim.cli.main import execute
-from discrim.messages import LANGUAGES, Message, Translator
 
 
 @pytest.fixture(autouse=True)

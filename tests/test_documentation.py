@@ -6,8 +6,8 @@ import shlex
 import pytest
 from support import ROOT
 
-from discrim.messages import flag_of
-from discrim.request import OPTIONS
+from discrim.base.messages import flag_of
+from discrim.request.options import OPTIONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

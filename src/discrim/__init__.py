@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from discrim.messages import DiscrimError, DiscrimWarning
+from discrim.base.messages import DiscrimError, DiscrimWarning
 from discrim.version import __version__
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from discrim.api.analyses import predict as predict
     from discrim.api.cross_validation import cross_validate as cross_validate
     from discrim.api.exporting import export as export
+    from discrim.api.held_out import HeldOut as HeldOut
     from discrim.api.model_files import load as load
     from discrim.api.model_files import save as save
     from discrim.estimators.auto import AutoDiscriminant as AutoDiscriminant
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from discrim.estimators.pls import PLSDiscriminant as PLSDiscriminant
     from discrim.estimators.quadratic import QuadraticDiscriminant as QuadraticDiscriminant
     from discrim.estimators.selector import StepwiseSelector as StepwiseSelector
-    from discrim.evaluation.held_out import HeldOut as HeldOut
 
 # Loaded on first use: scikit-learn alone takes longer to import than a small analysis to run.
 _HOMES = {
@@ -36,7 +36,7 @@ _HOMES = {
     **dict.fromkeys(("load", "save"), "api.model_files"),
     "cross_validate": "api.cross_validation",
     "export": "api.exporting",
-    "HeldOut": "evaluation.held_out",
+    "HeldOut": "api.held_out",
     "AutoDiscriminant": "estimators.auto",
     "DensityDiscriminant": "estimators.density",
     "DistanceDiscriminant": "estimators.distance",

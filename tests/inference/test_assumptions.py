@@ -33,8 +33,8 @@ def test_mardia_against_its_definition_and_its_level():
     found = tables("iris")["normality"]
     close(found["statistic"][:2], [(products**3).mean(), (np.diag(products) ** 2).mean()])
     close(found["chi2"][0], 150 * (products**3).mean() / 6)
+    from discrim.estimators.inputs.rows import as_rows
     from discrim.inference.assumptions import mardia
-    from discrim.inputs.rows import as_rows
 
     rng = np.random.default_rng(0)
     runs = [mardia(as_rows(rng.normal(size=(90, 20)), np.arange(90) % 3)[0]) for _ in range(200)]

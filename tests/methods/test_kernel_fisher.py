@@ -12,8 +12,8 @@ import discrim
 from discrim import (
     KernelFisherDiscriminant,
 )
-from discrim.rules import kernel_ridge
-from discrim.rules.kernel import KernelFunction
+from discrim.methods.kernel_fisher import ridge as kernel_ridge
+from discrim.methods.kernel_fisher.rule import KernelFunction
 
 
 def test_a_linear_kernel_is_fishers_rule():

@@ -6,8 +6,8 @@ from support import blob_table, blobs, close
 
 import discrim
 from discrim import LinearDiscriminant, PLSDiscriminant
-from discrim.inputs.rows import as_rows
-from discrim.rules.trial import InnerCV
+from discrim.estimators.inputs.rows import as_rows
+from discrim.tuning.inner_cv import InnerCV
 
 
 def peer(X, y, count):

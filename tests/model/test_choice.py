@@ -9,7 +9,7 @@ from support import blob_table, blobs, close
 
 import discrim
 from discrim import AutoDiscriminant
-from discrim.runtime import progress
+from discrim.base import progress
 
 
 def moons(rows=200):

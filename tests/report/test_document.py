@@ -13,14 +13,14 @@ import pytest
 from support import EXAMPLES, blob_table
 
 import discrim
-from discrim.messages import Translator
+from discrim.base.messages import Translator
 from discrim.report import outputs
 from discrim.report.build import _SECTIONS, build, for_reading
 from discrim.report.charts.style import shortened
 from discrim.report.document import Cell, Chart, Paragraph, TableBlock
 from discrim.report.sections.variables import spectrum_of
 from discrim.report.writer import leaders, number_text
-from discrim.request import SECTIONS
+from discrim.request.options import SECTIONS
 
 
 def read(result, lang="en"):

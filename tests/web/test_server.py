@@ -14,8 +14,8 @@ import pytest
 from browsing import running
 from support import EXAMPLES
 
-from discrim.messages import catalog
-from discrim.runtime import progress
+from discrim.base import progress
+from discrim.base.messages import catalog
 from discrim.web import jobs
 from discrim.web.app import MOST_UPLOAD_BYTES, create_app
 from discrim.web.wording import PageTranslator

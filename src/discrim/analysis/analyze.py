@@ -25,23 +25,23 @@ from discrim.analysis.tables.descriptive import group_statistics
 from discrim.analysis.tables.grid import Grid, Tables, frame, gathered
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
 from discrim.analysis.tables.worked import Worked, worked_steps
+from discrim.base import progress
+from discrim.base.cluster import connected
+from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats
-from discrim.dataset.dataset import Dataset, for_fitting
-from discrim.evaluation.assessment import (
+from discrim.data.dataset import Dataset, for_fitting
+from discrim.request.options import Request
+from discrim.validation.assessment import (
     Assessment,
     assess,
     curves_within_folds,
 )
-from discrim.evaluation.leave_one_out import LeaveOneOut
-from discrim.evaluation.observations import Observations
-from discrim.evaluation.permutation import check_permutations, permutation_p_value
-from discrim.evaluation.schemes import Plan
-from discrim.evaluation.scored import Validator
-from discrim.evaluation.tally import Tallier
-from discrim.messages import DiscrimError, Message
-from discrim.request import Request
-from discrim.runtime import progress
-from discrim.runtime.cluster import connected
+from discrim.validation.leave_one_out import LeaveOneOut
+from discrim.validation.observations import Observations
+from discrim.validation.permutation import check_permutations, permutation_p_value
+from discrim.validation.schemes import Plan
+from discrim.validation.scored import Validator
+from discrim.validation.tally import Tallier
 
 
 def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None) -> Analysis:
@@ -158,7 +158,11 @@ def _scored(
     fit: Fit, dataset: Dataset, observations: Observations, tallier: Tallier
 ) -> tuple[Classifier, ScoringPass]:
     model, scheme, updates = fit.model, fit.scheme, None
-    if (rule := fit.plain_rule) and observations.independent and (model.closed_form or fit.selects):
+    if (
+        (rule := fit.model.closed_form_after_steps)
+        and observations.independent
+        and (model.closed_form or fit.selects)
+    ):
         updates = LeaveOneOut(rule, observations.rows.whole_rows)
 
     def use(validator: Validator | None) -> tuple[Classifier, ScoringPass]:
@@ -205,7 +209,7 @@ def _model_tables(
             clinical.log_odds_table,
             model,
             positive,
-            tests if fit.plain_rule and independent else None,
+            tests if fit.model.closed_form_after_steps and independent else None,
         ),
     }
     tables, skipped = gathered(makers if moments.width else {})

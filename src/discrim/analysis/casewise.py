@@ -14,9 +14,9 @@ from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.canonical import Axes
 from discrim.core.rows import Batch
-from discrim.dataset.dataset import Dataset
-from discrim.evaluation.leave_one_out import LeaveOneOut
+from discrim.data.dataset import Dataset
 from discrim.rules.rule import Rule
+from discrim.validation.leave_one_out import LeaveOneOut
 
 # A larger table lists only its misclassified and unlabelled rows.
 MOST_CASEWISE_ROWS = 2000

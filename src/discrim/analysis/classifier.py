@@ -9,17 +9,17 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from discrim.base.messages import Translator
 from discrim.core.arrays import Floats, Ints, Mask, distinct_rows
 from discrim.core.canonical import Axes
 from discrim.core.rows import Batch
-from discrim.dataset.cases import Cases
-from discrim.dataset.classes import OTHER_CLASS
-from discrim.evaluation.observations import GroupAssigner
-from discrim.evaluation.scored import Scored, Validator
-from discrim.evaluation.tally import is_doubtful
-from discrim.messages import Translator
+from discrim.data.cases import Cases
+from discrim.data.classes import OTHER_CLASS
 from discrim.model.model import Model
 from discrim.rules.typicality import Typicality
+from discrim.validation.observations import GroupAssigner
+from discrim.validation.scored import Scored, Validator
+from discrim.validation.tally import is_doubtful
 
 # With fewer rows than this for each candidate, chance has a large part in what is selected.
 _ROWS_TO_SELECT_FROM = 10

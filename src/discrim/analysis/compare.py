@@ -15,16 +15,16 @@ from discrim.analysis.results import Comparison
 from discrim.analysis.summary import Summary, with_figures
 from discrim.analysis.tables.grid import frame
 from discrim.analysis.tables.performance import case_table
-from discrim.dataset.dataset import Dataset, for_fitting
-from discrim.dataset.row_counts import LISTED_ROWS
-from discrim.evaluation.assessment import Assessment, tally_rows
-from discrim.evaluation.observations import Observations
-from discrim.evaluation.scored import Scored
-from discrim.evaluation.tally import Tallier
-from discrim.evaluation.validation import ValidatableModel, judged_priors
-from discrim.messages import DiscrimError, Message
-from discrim.request import Request
-from discrim.runtime import progress
+from discrim.base import progress
+from discrim.base.messages import DiscrimError, Message
+from discrim.data.dataset import Dataset, for_fitting
+from discrim.data.row_counts import LISTED_ROWS
+from discrim.request.options import Request
+from discrim.validation.assessment import Assessment, tally_rows
+from discrim.validation.observations import Observations
+from discrim.validation.scored import Scored
+from discrim.validation.tally import Tallier
+from discrim.validation.validatable import ValidatableModel, judged_priors
 
 
 def compare(data: Any, request: Request, names: Mapping[str, str] | None = None) -> Comparison:

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from discrim.backends.scoring import finite
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats
 from discrim.core.decisions import log
+from discrim.core.kernels.scoring import finite
 from discrim.core.moments import Moments
 from discrim.core.rank import standardizing
 from discrim.core.rows import Rows
-from discrim.messages import DiscrimError
 from discrim.methods import METHODS
 from discrim.methods.method import Method
 from discrim.model.recipe import Recipe
-from discrim.request import Request
+from discrim.request.options import Request
 from discrim.rules.rule import Rule
 
 
@@ -60,7 +60,7 @@ class _ForeignRule(Rule):
 class _Reference(Method):
     """One of scikit-learn's classifiers, after the same steps, by the same priors and costs."""
 
-    gathers = True
+    needs_all_rows = True
     probabilistic = True
 
     seed: int = 0

@@ -10,19 +10,18 @@ from discrim.analysis import setup
 from discrim.analysis.classifier import typicality_of
 from discrim.analysis.tables.functions import reported_axes
 from discrim.analysis.tables.significance import SAMPLED_ROWS
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import class_sample
-from discrim.dataset.dataset import Dataset
-from discrim.evaluation.assessment import assess
-from discrim.evaluation.observations import Observations
-from discrim.evaluation.schemes import Plan, Scheme
-from discrim.evaluation.validation import ValidatableModel, training_part
-from discrim.messages import DiscrimError, Message, notice
+from discrim.data.dataset import Dataset
 from discrim.model.model import Model
-from discrim.request import Request
-from discrim.rules.rule import Rule
+from discrim.request.options import Request
 from discrim.rules.typicality import TailCalibration, measured_columns
 from discrim.steps.step import TrainingData
+from discrim.validation.assessment import assess
+from discrim.validation.observations import Observations
+from discrim.validation.schemes import Plan, Scheme
+from discrim.validation.validatable import ValidatableModel, training_part
 
 _NARROW_MARGIN = 4
 _STEADY_PREDICTIONS, _MOST_STEADIED_COLUMNS = 400, 100
@@ -49,13 +48,6 @@ class Fit:
     @property
     def selects(self) -> bool:
         return any(step.reduces for step in self.model.recipe.steps)
-
-    @property
-    def plain_rule(self) -> Rule | None:
-        """What gives the rule's leave-one-out scores, on its columns as they were prepared."""
-        model, method = self.model, self.model.recipe.method
-        refits = model.recipe.choice or model.unresampled or method.tunes or method.robust
-        return None if refits else model.rule.closed_form
 
     @property
     def model(self) -> Model:

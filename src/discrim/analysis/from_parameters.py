@@ -18,18 +18,18 @@ from discrim.analysis.tables.exercise import worked_exercise
 from discrim.analysis.tables.grid import Grid, Tables, gathered
 from discrim.analysis.tables.significance import SignificanceTests
 from discrim.analysis.tables.worked import Worked
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.given import given_moments
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Rows
-from discrim.dataset.dataset import for_predicting
-from discrim.dataset.parameter_sheet import ParameterSheet
-from discrim.messages import DiscrimError, Message, notice
+from discrim.data.dataset import for_predicting
+from discrim.data.parameter_sheet import ParameterSheet
 from discrim.methods import METHODS
 from discrim.model.model import Model
-from discrim.request import Request
+from discrim.request.layout import Layout
+from discrim.request.options import Request
 from discrim.steps.encode import Encoding
 from discrim.steps.step import TrainingData
-from discrim.tables.layout import Layout
 
 # The equations get digits enough for the classes of so many.
 _MOST_TRIED_SAMPLES = 2000

@@ -9,15 +9,15 @@ import polars as pl
 
 from discrim.analysis.fitting import Fit
 from discrim.analysis.tables.grid import frame
+from discrim.base.parts import Parts
 from discrim.core.arrays import Floats, Ints
-from discrim.dataset.cases import Cases
-from discrim.dataset.dataset import Dataset
-from discrim.evaluation.observations import Observations
-from discrim.evaluation.schemes import UNUSED
+from discrim.core.folds import UNUSED
+from discrim.data.cases import Cases
+from discrim.data.dataset import Dataset
 from discrim.model.model import Model
-from discrim.runtime.parts import Parts
 from discrim.steps.select import Ranking, importance
 from discrim.steps.step import TrainingData
+from discrim.validation.observations import Observations
 
 _MOST_COUNTED_FOLDS = 100
 

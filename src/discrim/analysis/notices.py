@@ -5,19 +5,19 @@ from collections.abc import Mapping
 import numpy as np
 
 from discrim.analysis.scoring_pass import ScoringPass
-from discrim.backends.kernels import class_residuals
+from discrim.base.messages import Message, notice
+from discrim.core.kernels.summing import class_residuals
 from discrim.core.labels import find_label, loose
 from discrim.core.rows import Batch
 from discrim.core.skewness import skewness
-from discrim.dataset.dataset import Dataset
-from discrim.evaluation.metrics import Metrics
-from discrim.evaluation.observations import Observations
-from discrim.evaluation.validation import judged_priors
-from discrim.messages import Message, notice
+from discrim.data.dataset import Dataset
 from discrim.methods import METHODS
 from discrim.model.model import Model
-from discrim.request import Request
+from discrim.request.options import Request
 from discrim.rules.typicality import ATYPICAL
+from discrim.validation.metrics import Metrics
+from discrim.validation.observations import Observations
+from discrim.validation.validatable import judged_priors
 
 _STRONG_SKEW = 2.0
 _DRIFTING, _DRIFT_ROWS, _DRIFT_COLUMNS = 0.7, 5000, 200

@@ -12,20 +12,20 @@ from discrim.analysis.summary import Summary, with_figures
 from discrim.analysis.tables.clinical import clinical_tables, cutoff_table
 from discrim.analysis.tables.functions import reported_axes
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
-from discrim.backends.moments import moments_of
+from discrim.base import progress
+from discrim.base.cluster import connected
+from discrim.base.messages import DiscrimError, notice
+from discrim.core.kernels.moments import moments_of
 from discrim.core.moments import KNOWN
 from discrim.core.rows import Rows
-from discrim.dataset.dataset import Dataset, for_predicting
-from discrim.evaluation.assessment import Assessment
-from discrim.evaluation.observations import Observations
-from discrim.evaluation.tally import Tallier
-from discrim.evaluation.validation import judged_costs, judged_priors
+from discrim.data.dataset import Dataset, for_predicting
 from discrim.inference.resemblance import too_alike
-from discrim.messages import DiscrimError, notice
 from discrim.model.model import Model
-from discrim.request import Request
-from discrim.runtime import progress
-from discrim.runtime.cluster import connected
+from discrim.request.options import Request
+from discrim.validation.assessment import Assessment
+from discrim.validation.observations import Observations
+from discrim.validation.tally import Tallier
+from discrim.validation.validatable import judged_costs, judged_priors
 
 
 def predict(model: Model, data: Any, request: Request, name: str | None = None) -> Prediction:

@@ -10,16 +10,16 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis.classifier import Classifier
-from discrim.dataset.cases import Cases
-from discrim.dataset.dataset import Dataset
-from discrim.files import Stamp
-from discrim.messages import Translator
-from discrim.runtime import threads
-from discrim.runtime.parts import Parts
-from discrim.tables.numbers import labelled
-from discrim.tables.reading import refuse_after_fork
-from discrim.tables.table import Piece, unused_name
-from discrim.tables.writing import aligned, common_schema
+from discrim.base import threads
+from discrim.base.files import Stamp
+from discrim.base.messages import Translator
+from discrim.base.parts import Parts
+from discrim.data.cases import Cases
+from discrim.data.dataset import Dataset
+from discrim.data.tables.numbers import labelled
+from discrim.data.tables.reading import refuse_after_fork
+from discrim.data.tables.table import Piece, unused_name
+from discrim.data.tables.writing import aligned, common_schema
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from discrim.analysis.score_plot import ScorePlot
 from discrim.analysis.summary import Summary
 from discrim.analysis.tables.grid import Grid, frame
 from discrim.analysis.tables.worked import Worked, worked_table
+from discrim.base.messages import DiscrimError, Message
 from discrim.core.rows import Batch
-from discrim.dataset.dataset import Origin
-from discrim.evaluation.metrics import Metrics
-from discrim.evaluation.roc import Roc
-from discrim.messages import DiscrimError, Message
+from discrim.data.dataset import Origin
 from discrim.model.model import Model
-from discrim.request import Request
+from discrim.request.options import Request
+from discrim.validation.metrics import Metrics
+from discrim.validation.roc import Roc
 
 
 @dataclass(frozen=True, kw_only=True)

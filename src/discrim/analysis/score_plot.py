@@ -10,18 +10,18 @@ import polars as pl
 from discrim.analysis.fitting import Fit
 from discrim.analysis.summary import Summary
 from discrim.analysis.tables.functions import reported_axes
+from discrim.base.messages import DiscrimError
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints
 from discrim.core.canonical import Axes
 from discrim.core.given import given_moments
 from discrim.core.rows import Batch, Rows, Schema
 from discrim.core.sampling import class_sample
-from discrim.evaluation.schemes import Plan
-from discrim.evaluation.validation import training_part
-from discrim.messages import DiscrimError
 from discrim.model.model import Model
 from discrim.rules.rule import Rule
 from discrim.steps.step import TrainingData
+from discrim.validation.schemes import Plan
+from discrim.validation.validatable import training_part
 
 Locator = Callable[[Ints], pl.DataFrame]
 

@@ -12,15 +12,15 @@ import polars as pl
 
 from discrim.analysis.casewise import MOST_CASEWISE_ROWS, Casewise
 from discrim.analysis.classifier import Classified, Classifier
+from discrim.base import threads
 from discrim.core.arrays import Ints
-from discrim.dataset.cases import Cases
-from discrim.dataset.dataset import Dataset
-from discrim.dataset.row_counts import LISTED_ROWS
-from discrim.evaluation.observations import Observations
-from discrim.evaluation.scored import Scored
-from discrim.evaluation.tally import Tallier, Tally, merge_all
+from discrim.data.cases import Cases
+from discrim.data.dataset import Dataset
+from discrim.data.row_counts import LISTED_ROWS
 from discrim.model.model import Model
-from discrim.runtime import threads
+from discrim.validation.observations import Observations
+from discrim.validation.scored import Scored
+from discrim.validation.tally import Tallier, Tally, merge_all
 
 _LISTED_CELLS = 50_000
 _LISTS = ("misclassified_test", "misclassified", "unlabelled", "atypical")

@@ -9,14 +9,14 @@ import polars as pl
 
 from discrim.analysis.fitting import Fit
 from discrim.analysis.tables.grid import Tables, frame
-from discrim.evaluation.assessment import assess
-from discrim.evaluation.metrics import Metrics
-from discrim.evaluation.schemes import Plan
-from discrim.evaluation.validation import ValidatableModel
+from discrim.base.messages import DiscrimError
 from discrim.inference.stepwise_variables import variables_by_step
-from discrim.messages import DiscrimError
 from discrim.steps.step import TrainingData
 from discrim.steps.stepwise import Selected
+from discrim.validation.assessment import assess
+from discrim.validation.metrics import Metrics
+from discrim.validation.schemes import Plan
+from discrim.validation.validatable import ValidatableModel
 
 
 def searched(fit: Fit) -> tuple[Selected, TrainingData] | None:
@@ -47,7 +47,7 @@ def stepwise_tables(fit: Fit) -> Tables:
 def leave_one_out_on_chosen(fit: Fit, seed: int) -> Metrics | None:
     """It is optimistic, since each row had a part in choosing the variables that classify it."""
     model, data = fit.model, fit.prepared
-    if fit.plain_rule is None or not data.moments.width or not fit.selects:
+    if fit.model.closed_form_after_steps is None or not data.moments.width or not fit.selects:
         return None
     recipe = replace(
         model.recipe, steps=(), cutoff=model.cutoff and replace(model.cutoff, chosen=False)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import Message
 from discrim.core.options import options_of
 from discrim.core.priors import resolve_costs, resolve_priors
-from discrim.dataset.dataset import Dataset
-from discrim.evaluation.schemes import Plan
-from discrim.messages import Message
+from discrim.data.dataset import Dataset
 from discrim.methods import METHODS
 from discrim.model.recipe import Recipe, steps_in
-from discrim.request import Request
+from discrim.request.options import Request
+from discrim.validation.schemes import Plan
 
 
 def gathering(request: Request) -> Message | None:

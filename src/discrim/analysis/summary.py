@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from discrim.evaluation.metrics import Metrics
-from discrim.evaluation.validation import judged_costs, judged_priors
 from discrim.model.recipe import Recipe
+from discrim.validation.metrics import Metrics
+from discrim.validation.validatable import judged_costs, judged_priors
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,22 @@ from discrim.analysis import compare as _compare
 from discrim.analysis import predict as _predict
 from discrim.analysis.results import Outcome
 from discrim.analysis.summary import Summary
-from discrim.evaluation.metrics import Metrics
-from discrim.files import PathLike
-from discrim.messages import LANGUAGES, DiscrimError, Message, Translator, locale_language, warn
+from discrim.base.files import PathLike
+from discrim.base.messages import (
+    LANGUAGES,
+    DiscrimError,
+    Message,
+    Translator,
+    locale_language,
+    warn,
+)
 from discrim.model.file import read_model
 from discrim.report import outputs
 from discrim.report.build import build
 from discrim.report.formats.json import tables_of
 from discrim.report.formats.terminal import as_text
-from discrim.request import Request
+from discrim.request.options import Request
+from discrim.validation.metrics import Metrics
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,20 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
-from discrim.backends.device import to_host
+from discrim.api.held_out import HeldOut
+from discrim.base.messages import DiscrimError, warn
 from discrim.core.arrays import Labels
+from discrim.core.kernels.device import to_host
 from discrim.core.labels import label_text
 from discrim.core.options import COUNT, SEED, Option, options_of
 from discrim.core.rows import Batch, Rows, Schema, check_classes
 from discrim.core.weights import with_settled_weights
 from discrim.estimators.base import Discriminant
-from discrim.estimators.selector import StepwiseSelector
-from discrim.evaluation.foreign import ValidatableEstimator
-from discrim.evaluation.held_out import HeldOut
-from discrim.evaluation.observations import Observations
-from discrim.evaluation.schemes import Plan, from_splits
-from discrim.evaluation.validation import Validatable, ValidatableModel
-from discrim.inputs.arrays import (
+from discrim.estimators.foreign import ValidatableEstimator
+from discrim.estimators.inputs.arrays import (
     as_matrix,
     as_weights,
     check_alignment,
@@ -31,9 +28,12 @@ from discrim.inputs.arrays import (
     is_lazy,
     unmasked,
 )
-from discrim.inputs.labels import encode
-from discrim.messages import DiscrimError, warn
+from discrim.estimators.inputs.labels import encode
+from discrim.estimators.selector import StepwiseSelector
 from discrim.steps.balance import Balance
+from discrim.validation.observations import Observations
+from discrim.validation.schemes import Plan, from_splits
+from discrim.validation.validatable import Validatable, ValidatableModel
 
 
 def cross_validate(

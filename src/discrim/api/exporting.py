@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from discrim.api.model_files import model_of
+from discrim.base.files import PathLike
+from discrim.base.messages import warn
 from discrim.estimators.base import Discriminant
-from discrim.exports.file import write_export
-from discrim.files import PathLike
-from discrim.messages import warn
+from discrim.model.exports.file import write_export
 
 
 def export(

@@ -2,10 +2,10 @@
 
 from importlib import import_module
 
+from discrim.base.files import PathLike
+from discrim.base.messages import DiscrimError, warn
 from discrim.estimators.base import PARAMETER_NAMES, Discriminant
 from discrim.estimators.ensemble import EasyEnsembleDiscriminant
-from discrim.files import PathLike
-from discrim.messages import DiscrimError, warn
 from discrim.model.file import read_model, write_model
 from discrim.model.model import Model
 
@@ -13,7 +13,7 @@ from discrim.model.model import Model
 def estimator_of(model: Model) -> Discriminant:
     """A fitted estimator whose parameters would make the model again."""
     recipe, method = model.recipe.requested, type(model.recipe.requested.method)
-    module = import_module(method.__module__.replace(".methods.", ".estimators."))
+    module = import_module("discrim.estimators." + method.__module__.split(".")[2])
     parameters = {PARAMETER_NAMES.get(name, name): value for name, value in recipe.options.items()}
     estimator: Discriminant = getattr(module, f"{method.__name__}Discriminant")(**parameters)
     steps = dict(recipe.preprocessing)

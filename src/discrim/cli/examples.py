@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from discrim.files import EXAMPLES, atomic_write
-from discrim.messages import DiscrimError, Translator
+from discrim.base.files import EXAMPLES, atomic_write
+from discrim.base.messages import DiscrimError, Translator
 
 
 def run(command: str, translator: Translator) -> None:

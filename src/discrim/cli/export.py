@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import click
 
-from discrim.exports.file import write_export
-from discrim.files import check_outputs
-from discrim.messages import DiscrimError, Translator, printable
+from discrim.base.files import check_outputs
+from discrim.base.messages import DiscrimError, Translator, printable
+from discrim.model.exports.file import write_export
 from discrim.model.file import read_model
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from discrim.messages import (
+from discrim.base.messages import (
     LANGUAGES,
     DiscrimError,
     Translator,
@@ -101,7 +101,7 @@ class _Option(click.Option):
 
 
 def _command(name: str, translator: Translator) -> click.Command:
-    from discrim.request import COMMAND_OPTIONS, OPTIONS
+    from discrim.request.options import COMMAND_OPTIONS, OPTIONS
 
     def run(**values: Any) -> None:
         if values.pop("lang") not in (None, *LANGUAGES):

@@ -13,13 +13,13 @@ from discrim.analysis.analyze import analyze
 from discrim.analysis.compare import compare
 from discrim.analysis.predict import predict
 from discrim.analysis.results import Outcome
-from discrim.files import check_outputs
-from discrim.messages import Translator, printable
+from discrim.base import progress
+from discrim.base.files import check_outputs
+from discrim.base.messages import Translator, printable
 from discrim.model.file import read_model
 from discrim.report import outputs
 from discrim.report.formats.terminal import as_text, wrapped
-from discrim.request import Request
-from discrim.runtime import progress
+from discrim.request.options import Request
 
 _QUIET_SECONDS = 1.0
 _BAR = 30

@@ -5,7 +5,7 @@ import webbrowser
 
 import click
 
-from discrim.messages import Translator
+from discrim.base.messages import Translator
 from discrim.web.server import serving
 
 

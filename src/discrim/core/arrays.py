@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The aliases say what an array holds; its width (float32, uint8, ...) is free.
-Floats = NDArray[Any]
-Ints = NDArray[Any]
-Mask = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
 Labels = NDArray[Any]
 
 _BLOCK_CELLS = 1 << 16

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats
 from discrim.core.moments import KNOWN, Moments
 from discrim.core.priors import as_numbers, by_class
 from discrim.core.rows import Schema
 from discrim.core.scatter import Scatter
-from discrim.messages import DiscrimError
 
 
 def is_per_class(covariance: Any) -> bool:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Ints, Mask
-from discrim.messages import DiscrimError
 
 # No class or category is called any of these. NA, None and a dash may well be.
 NO_LABEL = ("?", ".", "#n/a", "nan", "待判", "待判样品")

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.rows import Schema
 from discrim.core.scatter import Scatter, total
-from discrim.runtime.lazy import lazy
 
 # The class size that stands for parameters known exactly.
 KNOWN = 2.0**40 + 1

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError, Message
 from discrim.core.labels import label_text
-from discrim.messages import DiscrimError, Message
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats
 from discrim.core.labels import class_places
 from discrim.core.options import ValueKind, number
-from discrim.messages import DiscrimError
 
 
 def by_class(values: Any, classes: Sequence[str], option: str) -> list[Any]:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
 from discrim.core.rows import DOUBLE_PRECISION
 from discrim.core.scatter import Scatter, inverse_roots, invert_upper, qr_root
-from discrim.messages import DiscrimError, Message, notice
 
 _BATCHED_COLUMNS = 64
 

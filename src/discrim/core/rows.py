@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base import threads
+from discrim.base.lazy import lazy
+from discrim.base.messages import DiscrimError
+from discrim.base.parts import Parts
 from discrim.core.arrays import Floats, Ints, Labels, Mask, block_rows, pick_rows, spans
-from discrim.messages import DiscrimError
-from discrim.runtime import threads
-from discrim.runtime.lazy import lazy
-from discrim.runtime.parts import Parts
 
 DOUBLE_PRECISION = float(np.finfo(np.float64).eps)
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
@@ -80,6 +80,14 @@ class Batch:
         }
         index = self.start + rows if self.index is None else self.index[rows]
         return Batch(pick_rows(self.X, rows), **picked, index=index)
+
+    def expanded(self, copies: Ints) -> Batch:
+        """Return the batch with row i written out `copies[i]` times, and with no weights.
+
+        The copies keep their row's position and group.
+        """
+        written = self.take(np.repeat(np.arange(len(self)), copies))
+        return replace(written, weights=None)
 
     @staticmethod
     def joined(batches: Sequence[Batch]) -> Batch:

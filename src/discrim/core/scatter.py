@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Ints, Mask, spans
-from discrim.runtime.lazy import lazy
 
 # One pass over the rows loses about 1e-11 in the posterior at this condition number.
 _WELL_CONDITIONED = 1e6

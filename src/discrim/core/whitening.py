@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Ints
 from discrim.core.scatter import Scatter, invert_upper
-from discrim.runtime.lazy import lazy
 
 
 @dataclass(frozen=True)

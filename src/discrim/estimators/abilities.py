@@ -15,20 +15,20 @@ from sklearn.base import (
 )
 from sklearn.utils.metaestimators import available_if
 
-from discrim.backends.moments import mergeable_moments
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Ints
 from discrim.core.canonical import Axes
 from discrim.core.given import given_moments
+from discrim.core.kernels.moments import mergeable_moments
 from discrim.core.labels import label_text
 from discrim.core.moments import KNOWN
 from discrim.core.priors import as_numbers
 from discrim.core.rows import Schema
 from discrim.core.weights import WeightSums
 from discrim.estimators.base import Discriminant, supported
-from discrim.inputs import arrays
-from discrim.inputs.labels import encode, places_in, united
-from discrim.inputs.rows import as_rows
-from discrim.messages import DiscrimError
+from discrim.estimators.inputs import arrays
+from discrim.estimators.inputs.labels import encode, places_in, united
+from discrim.estimators.inputs.rows import as_rows
 from discrim.rules.rule import Rule
 
 

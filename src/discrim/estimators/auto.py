@@ -8,7 +8,7 @@ import narwhals as nw
 
 from discrim.estimators.abilities import Posteriors
 from discrim.estimators.base import Costs, Preprocessing, Priors, supported
-from discrim.inputs.arrays import is_frame, is_lazy
+from discrim.estimators.inputs.arrays import is_frame, is_lazy
 from discrim.methods.auto import Auto
 
 _TEXT = (nw.String, nw.Categorical, nw.Enum)

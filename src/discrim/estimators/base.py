@@ -13,17 +13,17 @@ from sklearn.base import (
 )
 from sklearn.exceptions import NotFittedError
 
-from discrim.backends.device import to_host
+from discrim.base.messages import DiscrimError, Message, warn
 from discrim.core.arrays import Floats, Labels
+from discrim.core.kernels.device import to_host
 from discrim.core.moments import KNOWN, Moments
 from discrim.core.options import options_of
 from discrim.core.rows import Rows, Schema, check_classes
 from discrim.core.weights import WeightSums, with_no_class_too_light
-from discrim.inputs import arrays
-from discrim.inputs.dask_collections import lazy_result
-from discrim.inputs.labels import encode, places_in
-from discrim.inputs.rows import encoded_rows, matrix_for
-from discrim.messages import DiscrimError, Message, warn
+from discrim.estimators.inputs import arrays
+from discrim.estimators.inputs.dask_collections import lazy_result
+from discrim.estimators.inputs.labels import encode, places_in
+from discrim.estimators.inputs.rows import encoded_rows, matrix_for
 from discrim.methods.method import Method
 from discrim.model.model import Model
 from discrim.model.recipe import Recipe, checked_preprocessing, steps_in

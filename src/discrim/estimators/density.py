@@ -7,7 +7,7 @@ from typing import Any
 
 from discrim.estimators.abilities import Posteriors
 from discrim.estimators.base import Costs, Preprocessing, Priors
-from discrim.methods.density import Density
+from discrim.methods.density.method import Density
 
 
 class DensityDiscriminant(Posteriors):

@@ -7,7 +7,7 @@ from typing import Any
 from discrim.core.arrays import Floats
 from discrim.estimators.abilities import Distances, Posteriors, Projecting
 from discrim.estimators.base import Costs, Preprocessing, Priors
-from discrim.methods.kernel_fisher import KernelFisher
+from discrim.methods.kernel_fisher.method import KernelFisher
 
 
 class KernelFisherDiscriminant(Projecting, Posteriors, Distances):

@@ -7,7 +7,7 @@ from typing import Any
 from discrim.core.arrays import Floats, Labels
 from discrim.estimators.abilities import Posteriors
 from discrim.estimators.base import Costs, Preprocessing, Priors
-from discrim.methods.mixture import Mixture
+from discrim.methods.mixture.method import Mixture
 
 
 class MixtureDiscriminant(Posteriors):

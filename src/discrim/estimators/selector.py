@@ -13,9 +13,9 @@ from discrim.core.arrays import Mask
 from discrim.core.options import options_of, parsed
 from discrim.core.rows import check_classes
 from discrim.core.weights import with_settled_weights
+from discrim.estimators.inputs.arrays import by_name, column_names, own_names
+from discrim.estimators.inputs.rows import as_rows
 from discrim.inference.stepwise import Stepwise
-from discrim.inputs.arrays import by_name, column_names, own_names
-from discrim.inputs.rows import as_rows
 from discrim.steps.step import TrainingData
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from discrim.backends.moments import moments_of
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, spans
+from discrim.core.kernels.moments import moments_of
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
-from discrim.messages import DiscrimError
 from discrim.rules.covariance import class_metrics, pooled_metric
 
 

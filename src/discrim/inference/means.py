@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from discrim.backends.incomplete import Observed
 from discrim.core.arrays import Floats, Ints
+from discrim.core.kernels.incomplete import Observed
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
 from discrim.rules.linear import LinearRule

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import chdtr
 
+from discrim.base.messages import DiscrimError
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
-from discrim.messages import DiscrimError
 from discrim.rules.linear import nearest_mean
 
 _LEVEL = 0.001

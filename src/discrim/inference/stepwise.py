@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError
+from discrim.base.progress import checkpoint
 from discrim.core.arrays import Floats, Ints
 from discrim.core.moments import Moments
 from discrim.core.options import COLUMNS, LIMIT, NUMBER, choice, option
 from discrim.core.rank import varying_columns
-from discrim.messages import DiscrimError
-from discrim.runtime.progress import checkpoint
 
 _GROUP: dict[str, Any] = {"group": "stepwise"}
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from discrim.core.arrays import Floats
 from discrim.core.options import SEED, option
-from discrim.methods.kernel_fisher import KernelFisher
+from discrim.methods.kernel_fisher.method import KernelFisher
 from discrim.methods.linear import Linear
 from discrim.methods.method import Method, costs_option, priors_option
-from discrim.methods.mixture import Mixture
+from discrim.methods.mixture.method import Mixture
 from discrim.methods.pls import PLS
 from discrim.methods.quadratic import Quadratic
 
@@ -18,9 +18,9 @@ _LANDMARKS = 800
 @dataclass(frozen=True, kw_only=True)
 class Auto(Method):
     name = "auto"
-    gathers = True
+    needs_all_rows = True
     probabilistic = True
-    takes_gaps = True
+    accepts_missing = True
 
     priors: Floats | None = priors_option()
     costs: Floats | None = costs_option()

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from discrim.base.messages import Message
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.decisions import TIE, log
 from discrim.core.moments import Moments
 from discrim.core.options import choice, option
 from discrim.core.rows import Rows
 from discrim.core.whitening import LowRankMetric
-from discrim.messages import Message
 from discrim.methods.method import PooledMethod, robust_option, shrinkage_option
 from discrim.rules.covariance import class_metrics
 from discrim.rules.leave_one_out import Removal
@@ -36,13 +36,14 @@ class _EuclideanRule(LinearRule):
 @dataclass(frozen=True, kw_only=True)
 class Distance(PooledMethod):
     name = "distance"
+    fits_from_moments = True
 
     shrinkage: float | str = shrinkage_option(needs={"covariance": ("pooled",)})
     covariance: str = option(choice("pooled", "separate", "identity"), "pooled")
     robust: bool = robust_option()
 
     @property
-    def separate(self) -> bool:
+    def per_class_covariance(self) -> bool:
         return self.covariance == "separate"
 
     @property
@@ -51,7 +52,7 @@ class Distance(PooledMethod):
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
         bias = log(moments.present.astype(np.float64))
-        if self.separate:
+        if self.per_class_covariance:
             moments, metrics, notices = class_metrics(moments, rows)
             return QuadraticRule(metrics=metrics, notices=notices, moments=moments, bias=bias)
         if self.covariance == "identity":

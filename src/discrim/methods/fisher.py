@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.lazy import lazy
+from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats
 from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.decisions import log
@@ -13,12 +15,10 @@ from discrim.core.moments import Moments
 from discrim.core.options import choice, option
 from discrim.core.rows import Rows
 from discrim.core.whitening import DenseMetric
-from discrim.messages import DiscrimError, Message
 from discrim.methods.method import PooledMethod, components_option, priors_option
 from discrim.rules.linear import LinearRule, nearest_mean
 from discrim.rules.quadratic import QuadraticRule
 from discrim.rules.rule import Rule, State
-from discrim.runtime.lazy import lazy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +42,7 @@ def _for_two_classes(threshold: str, classes: Sequence[str]) -> str:
 @dataclass(frozen=True, kw_only=True)
 class Fisher(PooledMethod):
     name = "fisher"
+    fits_from_moments = True
 
     priors: Floats | None = priors_option(needs={"threshold": ("prior",)})
     components: float | None = components_option()
@@ -55,7 +56,7 @@ class Fisher(PooledMethod):
     weighting: str = option(choice("size", "equal"), "size")
 
     @property
-    def separate(self) -> bool:
+    def per_class_covariance(self) -> bool:
         return self.spread == "separate" or self.threshold == "spread-weighted"
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:

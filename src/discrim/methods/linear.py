@@ -16,13 +16,14 @@ from discrim.methods.method import (
 from discrim.rules.covariance import rows_are_few
 from discrim.rules.linear import LinearRule
 from discrim.rules.rule import State
-from discrim.rules.shrinkage import AMOUNTS, tried_without_each_row
-from discrim.rules.trial import CandidateScore, InnerCV, least_loss
+from discrim.tuning.inner_cv import CandidateScore, InnerCV, least_loss
+from discrim.tuning.shrinkage import AMOUNTS, tried_without_each_row
 
 
 @dataclass(frozen=True, kw_only=True)
 class Linear(PooledMethod):
     name = "linear"
+    fits_from_moments = True
     probabilistic = True
 
     priors: Floats | None = priors_option()
@@ -43,7 +44,7 @@ class Linear(PooledMethod):
             state=State(shrinkage=amount),
         )
 
-    def tried(self, trial: InnerCV) -> list[CandidateScore]:
+    def auto_candidates(self, trial: InnerCV) -> list[CandidateScore]:
         plain, *shrunk = tried_without_each_row(trial, (0.0, *AMOUNTS))
         rows, classes = trial.counts.sum(), len(trial.counts)
         if rows_are_few(rows, trial.width) or rows - classes <= trial.width:

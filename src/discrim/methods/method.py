@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from discrim.backends.moments import moments_of
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats
+from discrim.core.kernels.moments import moments_of
 from discrim.core.moments import Moments
 from discrim.core.options import (
     FLAG,
@@ -25,11 +26,10 @@ from discrim.core.options import (
 from discrim.core.priors import COSTS, PRIORS, resolve_costs, resolve_priors
 from discrim.core.rows import Rows
 from discrim.core.whitening import Metric
-from discrim.messages import DiscrimError, Message, notice
 from discrim.rules.covariance import BY_DEFAULT, pooled_metric
-from discrim.rules.robust import without_outliers
 from discrim.rules.rule import Rule, State
-from discrim.rules.trial import CandidateScore, InnerCV
+from discrim.tuning.inner_cv import CandidateScore, InnerCV
+from discrim.tuning.outliers import without_outliers
 
 AMOUNT = ValueKind("amount", "X|auto", number_where(lambda amount: amount <= 1, words=("auto",)))
 _WHEN_NEEDED = ValueKind(
@@ -61,6 +61,7 @@ class Method:
     """A subclass declares its options as fields. Help, the page and every check follow them."""
 
     name: ClassVar[str]
+    fits_from_moments: ClassVar[bool] = False  # Whether it can be fitted with no rows at all.
     needs_all_rows: ClassVar[bool] = (
         False  # Whether it needs all rows in memory, and cannot stream.
     )

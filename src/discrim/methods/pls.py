@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats, Mask
 from discrim.core.canonical import canonical_axes
 from discrim.core.decisions import log
@@ -15,13 +16,12 @@ from discrim.core.options import option
 from discrim.core.rank import regularized_columns
 from discrim.core.rows import Rows
 from discrim.core.whitening import DenseMetric
-from discrim.messages import DiscrimError, Message, notice
 from discrim.methods.method import Method, costs_option, priors_option
-from discrim.rules.components import PartialLeastSquares, nested_densities, whitened
 from discrim.rules.covariance import require_spread
 from discrim.rules.linear import LinearRule
 from discrim.rules.rule import Rule, State
-from discrim.rules.trial import COUNT_OR_AUTO, CandidateScore, InnerCV
+from discrim.tuning.components import PartialLeastSquares, nested_densities, whitened
+from discrim.tuning.inner_cv import COUNT_OR_AUTO, CandidateScore, InnerCV
 
 _MOST_COMPONENTS = 20
 _MANY_COLUMNS = 20
@@ -50,7 +50,7 @@ class _PLSRule(LinearRule):
 class PLS(Method):
     name = "pls"
     probabilistic = True
-    state = PLSState
+    state_type = PLSState
 
     priors: Floats | None = priors_option()
     costs: Floats | None = costs_option()
@@ -91,7 +91,7 @@ class PLS(Method):
         )
         return self.restore(moments, state)
 
-    def tried(self, trial: InnerCV) -> list[CandidateScore]:
+    def auto_candidates(self, trial: InnerCV) -> list[CandidateScore]:
         if trial.width < max(_MANY_COLUMNS, len(trial.batch) / 10):
             return []
         return [trial.simplest_within_se(_validated(trial, _most(trial))[0])]
@@ -99,7 +99,7 @@ class PLS(Method):
     def sentences(self, rule: Rule) -> list[Message]:
         return [Message("report.paper_pls", each) for each in self._by_component(rule)[-1:]]
 
-    def remarks(self, rule: Rule) -> list[Message]:
+    def notices(self, rule: Rule) -> list[Message]:
         code = "pls_tuned" if self.components == "auto" else "pls_fit"
         return [notice(code, **each) for each in self._by_component(rule)[-1:]]
 

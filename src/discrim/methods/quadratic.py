@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats
 from discrim.core.moments import Moments
 from discrim.core.options import option
 from discrim.core.rows import Rows
-from discrim.messages import DiscrimError, Message, notice
 from discrim.methods.method import AMOUNT, Method, costs_option, priors_option, robust_option
 from discrim.rules.covariance import class_metrics
 from discrim.rules.quadratic import QuadraticRule, class_bias
 from discrim.rules.rule import Rule, State
-from discrim.rules.trial import CandidateScore, InnerCV, least_loss
-from discrim.rules.tuning import tried_pairs, tune
+from discrim.tuning.inner_cv import CandidateScore, InnerCV, least_loss
+from discrim.tuning.pooling import tried_pairs, tune
 
 _MOST_TRIED_COLUMNS = 100
 
@@ -20,6 +20,7 @@ _MOST_TRIED_COLUMNS = 100
 @dataclass(frozen=True, kw_only=True)
 class Quadratic(Method):
     name = "quadratic"
+    fits_from_moments = True
     probabilistic = True
 
     priors: Floats | None = priors_option()
@@ -29,7 +30,7 @@ class Quadratic(Method):
     robust: bool = robust_option()
 
     @property
-    def separate(self) -> bool:
+    def per_class_covariance(self) -> bool:
         return True
 
     @property
@@ -61,7 +62,7 @@ class Quadratic(Method):
             state=State(pooling=pooling, shrinkage=shrinkage),
         )
 
-    def remarks(self, rule: Rule) -> list[Message]:
+    def notices(self, rule: Rule) -> list[Message]:
         state, found = rule.state, []
         if self.tunes and state.pooling is not None:
             found.append(notice("tuned", **vars(state)))
@@ -69,7 +70,7 @@ class Quadratic(Method):
             found.append(notice("pooled_singular", amount=state.shrinkage))
         return found + super().notices(rule)
 
-    def tried(self, trial: InnerCV) -> list[CandidateScore]:
+    def auto_candidates(self, trial: InnerCV) -> list[CandidateScore]:
         if trial.width > min(_MOST_TRIED_COLUMNS, len(trial.batch)):
             return []
         return [least_loss(tried_pairs(trial, (0.7, 0.25, 0.0), (0.6, 0.25, 0.08, 0.01, 1e-4)))]

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base import progress, threads
 from discrim.core.rows import Rows, not_finite
 from discrim.methods.method import Method
 from discrim.model.recipe import Recipe
 from discrim.rules.covariance import require_spread
-from discrim.rules.robust import far_rows
-from discrim.rules.trial import CandidateScore, InnerCV, least_loss
-from discrim.runtime import progress, threads
 from discrim.steps.select import tried_counts
 from discrim.steps.step import TrainingData
+from discrim.tuning.inner_cv import CandidateScore, InnerCV, least_loss
+from discrim.tuning.outliers import far_rows
 
 _MOST_TRANSFORMED_COLUMNS = 2000
 _MOST_ROBUST_COLUMNS = 300

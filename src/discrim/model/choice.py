@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from operator import call
 
+from discrim.base import threads
 from discrim.core.rows import Rows
 from discrim.model.candidates import tried_candidates
 from discrim.model.recipe import AutoChoice, Candidate, Recipe
-from discrim.rules.trial import CandidateScore, InnerCV, least_loss
-from discrim.runtime import threads
+from discrim.tuning.inner_cv import CandidateScore, InnerCV, least_loss
 
 # The best of a dozen beats the linear rule by chance alone, so it needs so many standard errors.
 _CLEAR_GAIN = 1.0

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats
 from discrim.core.labels import find_label
 from discrim.core.options import ValueKind, number_where
 from discrim.core.rows import Rows
 from discrim.core.sampling import class_sample
-from discrim.messages import DiscrimError
 from discrim.rules.rule import Rule
 
 CUTOFF = ValueKind(

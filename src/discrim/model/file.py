@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.files import PathLike, atomic_write, unreadable
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.canonical import Axes
 from discrim.core.labels import label_text
 from discrim.core.moments import Moments
 from discrim.core.rows import Schema
 from discrim.core.scatter import Scatter, qr_root
-from discrim.files import PathLike, atomic_write, unreadable
-from discrim.messages import DiscrimError, Message, notice
 from discrim.model.cutoff import Cutoff
 from discrim.model.json_values import array_from_json, from_json, to_json
 from discrim.model.migrations import MIGRATIONS

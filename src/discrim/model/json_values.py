@@ -9,7 +9,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from discrim.core.arrays import Floats
+from discrim.core.arrays import Floats, Ints
 from discrim.core.labels import label_text
 
 # A larger array is stored as base64, which is half the size and ten times as quick to read.
@@ -48,7 +48,7 @@ def from_json(kind: Any, saved: Any) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
     if saved is None or kind is Any:
         return saved
-    if kind == Floats:
+    if kind in (Floats, Ints):
         return array_from_json(saved)
     if origin in (Union, UnionType):
         return from_json(next(each for each in arguments if each is not NoneType), saved)

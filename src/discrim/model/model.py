@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from discrim.backends.device import DeviceRows, to_host
+from discrim.base.lazy import lazy
+from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats, Labels, Mask
 from discrim.core.canonical import Axes
+from discrim.core.kernels.device import DeviceRows, to_host
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows, Schema, not_finite
-from discrim.messages import DiscrimError, Message
 from discrim.methods.linear import Linear
 from discrim.model.choice import choices
 from discrim.model.cutoff import Cutoff
@@ -23,7 +24,6 @@ from discrim.rules.incomplete import Marginal, for_gaps
 from discrim.rules.on_device import has_device_kernel, rule_for
 from discrim.rules.rule import Rule
 from discrim.rules.typicality import TailCalibration
-from discrim.runtime.lazy import lazy
 from discrim.steps.encode import Encoding
 from discrim.steps.step import FittedStep, TrainingData
 
@@ -122,9 +122,16 @@ class Model:
     @property
     def closed_form(self) -> Rule | None:
         """The rule that gives its leave-one-out scores without refitting, if there is one."""
+        if self.steps or (self.cutoff and self.cutoff.chosen):
+            return None
+        return self.closed_form_after_steps
+
+    @property
+    def closed_form_after_steps(self) -> Rule | None:
+        """The same for the rule alone, as if the steps and the cut-off had learned nothing."""
         method = self.recipe.method
-        refits = self.steps or self.recipe.choice or method.tunes or method.robust
-        return None if refits or (self.cutoff and self.cutoff.chosen) else self.rule.closed_form
+        refits = self.recipe.choice or self.unresampled or method.tunes or method.robust
+        return None if refits else self.rule.closed_form
 
     @lazy
     def inputs(self) -> Encoding:

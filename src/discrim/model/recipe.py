@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats
 from discrim.core.options import (
     COLUMNS,
@@ -17,7 +18,6 @@ from discrim.core.options import (
     options_of,
     parsed,
 )
-from discrim.messages import DiscrimError, Message, notice
 from discrim.methods import METHODS
 from discrim.methods.method import Method
 from discrim.model.cutoff import CUTOFF, Cutoff

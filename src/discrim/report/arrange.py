@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from discrim.messages import Translator
+from discrim.base.messages import Translator
 from discrim.report.document import Block, Chart, Document, Paragraph, Section, TableBlock
 
 _OPTION = "\ufdd0"  # Not a character, so no one's text has it.

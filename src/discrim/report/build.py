@@ -5,7 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from discrim.analysis.results import Outcome
-from discrim.messages import Translator, printable
+from discrim.base.messages import Translator, printable
 from discrim.report.arrange import arranged
 from discrim.report.document import Block, Document, Paragraph, Section
 from discrim.report.rest_class import with_rest_named

@@ -9,8 +9,8 @@ import numpy as np
 
 from discrim.analysis.results import Analysis
 from discrim.analysis.tables.grid import Grid
+from discrim.base.messages import printable
 from discrim.core.arrays import Floats
-from discrim.messages import printable
 from discrim.report.document import Paragraph
 from discrim.report.writer import Writer, number_text
 

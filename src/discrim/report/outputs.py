@@ -5,12 +5,12 @@ from importlib import import_module
 from pathlib import Path
 
 from discrim.analysis.results import Outcome
-from discrim.files import PathLike, atomic_write, check_outputs
-from discrim.messages import DiscrimError, Message, Translator
+from discrim.base import progress
+from discrim.base.files import PathLike, atomic_write, check_outputs
+from discrim.base.messages import DiscrimError, Message, Translator
+from discrim.data.tables.writing import ROW_FORMATS, check_sheet_size, write_rows
 from discrim.model.file import write_model
 from discrim.report.formats import FORMATS
-from discrim.runtime import progress
-from discrim.tables.writing import ROW_FORMATS, check_sheet_size, write_rows
 
 
 def check_formats(reports: Sequence[PathLike], predictions: PathLike | None) -> None:

@@ -7,8 +7,8 @@ import polars as pl
 
 from discrim.analysis.results import Analysis, Outcome
 from discrim.analysis.tables.grid import Grid
-from discrim.messages import Message, Translator
-from discrim.tables.table import unused_name
+from discrim.base.messages import Message, Translator
+from discrim.data.tables.table import unused_name
 
 # Where the same word would be the name of a column or of a row, and not of the class.
 _NOT_CLASSES = ("variable", "other", "column", "columns", "variables", "id", "file")

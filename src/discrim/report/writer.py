@@ -13,7 +13,7 @@ import polars as pl
 
 from discrim.analysis.results import Outcome
 from discrim.analysis.tables.grid import Grid
-from discrim.messages import Rounded, Translator, catalog, printable
+from discrim.base.messages import Rounded, Translator, catalog, printable
 from discrim.report.document import Cell, Paragraph, TableBlock
 
 LEVEL = 0.05

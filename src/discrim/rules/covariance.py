@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from discrim.backends.moments import to_full_accuracy
+from discrim.base import threads
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core import rank
 from discrim.core.arrays import Floats, Ints
+from discrim.core.kernels.moments import to_full_accuracy
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.core.scatter import Scatter, total
 from discrim.core.whitening import DenseMetric, Metric, log_dets, shrunk_metric, triangular_metric
-from discrim.messages import DiscrimError, Message, notice
-from discrim.rules.shrinkage import held_out_amount, ledoit_wolf
-from discrim.runtime import threads
+from discrim.tuning.shrinkage import held_out_amount, ledoit_wolf
 
 # The values of `shrinkage` that leave the rule classical if there are rows enough.
 BY_DEFAULT = ("when-needed", "when-singular")

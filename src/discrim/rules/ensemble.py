@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from discrim.base.lazy import lazy
 from discrim.core import decisions
 from discrim.core.arrays import Floats
 from discrim.core.formula import Formula, joined
 from discrim.core.moments import Moments
 from discrim.rules.rule import Rule
-from discrim.runtime.lazy import lazy
 
 
 @dataclass(frozen=True, kw_only=True)

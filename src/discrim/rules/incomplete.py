@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim.backends.scoring import finite
+from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats
 from discrim.core.decisions import log, posterior
 from discrim.core.gaps import conditional, filling_metric, gap_block_rows
+from discrim.core.kernels.scoring import finite
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
 from discrim.core.whitening import Metric
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.rule import Rule
-from discrim.runtime.lazy import lazy
 
 
 @dataclass(frozen=True, kw_only=True)

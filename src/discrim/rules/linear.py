@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim.backends.scoring import finite
+from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Ints, Mask, scores_by_row
 from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.decisions import TIE, first_best, log
 from discrim.core.formula import Formula
+from discrim.core.kernels.scoring import finite
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.core.whitening import DenseMetric, Metric
@@ -19,7 +20,6 @@ from discrim.rules import two_classes
 from discrim.rules.covariance import pooled_metric
 from discrim.rules.leave_one_out import Removal
 from discrim.rules.rule import Polynomial, Rule
-from discrim.runtime.lazy import lazy
 
 # Terms this large, in units of the within-class variance, cancel to leave an error near 1e-11.
 _LARGEST_TERM = 1e5

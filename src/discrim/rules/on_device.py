@@ -8,9 +8,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from discrim.backends.device import DeviceRows, to_host
 from discrim.core.arrays import Floats, Labels, spans
 from discrim.core.canonical import Axes
+from discrim.core.kernels.device import DeviceRows, to_host
 from discrim.core.rows import not_finite
 from discrim.core.whitening import DenseMetric, Metric
 from discrim.rules.linear import LinearRule

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from discrim.backends.scoring import finite
+from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Ints, Mask, spans
 from discrim.core.decisions import TIE, first_best, log
 from discrim.core.formula import Formula, joined
+from discrim.core.kernels.scoring import finite
 from discrim.core.moments import Moments
 from discrim.core.whitening import DenseMetric, Metric
 from discrim.rules.covariance import class_metrics
 from discrim.rules.leave_one_out import Removal
 from discrim.rules.rule import Polynomial, Rule
-from discrim.runtime.lazy import lazy
 
 _STACKED_ROWS = 384
 _SINGLE_ROUNDING = 2.0**-24

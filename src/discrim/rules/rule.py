@@ -6,17 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from discrim.backends.scoring import finite, over_blocks
+from discrim.base.lazy import lazy
+from discrim.base.messages import Message
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Labels, Mask
 from discrim.core.canonical import Axes
 from discrim.core.formula import Formula
+from discrim.core.kernels.scoring import finite, over_blocks
 from discrim.core.moments import Moments
 from discrim.core.whitening import Metric
-from discrim.messages import Message
-from discrim.rules.robust import Outliers
 from discrim.rules.two_classes import TheoreticalErrors
-from discrim.runtime.lazy import lazy
+from discrim.tuning.outliers import Outliers
 
 _BLOCK_CELLS = 1 << 19
 

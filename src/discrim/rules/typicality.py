@@ -7,18 +7,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from discrim.base.lazy import lazy
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch
 from discrim.core.scatter import total
 from discrim.core.whitening import Metric
-from discrim.messages import DiscrimError
 from discrim.rules.covariance import class_metrics
 from discrim.rules.incomplete import for_gaps
 from discrim.rules.linear import nearest_mean
 from discrim.rules.quadratic import QuadraticRule
 from discrim.rules.rule import Rule
-from discrim.runtime.lazy import lazy
 
 ATYPICAL = 0.001
 _SHOULDER, _FURTHER = 0.2, 0.05

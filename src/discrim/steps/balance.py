@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.moments import Moments
 from discrim.core.options import COUNT, SEED, choice, option
 from discrim.core.rows import Batch
-from discrim.messages import DiscrimError, Message, notice
 from discrim.steps.step import FittedStep, Step, TrainingData
 
 _SMOTE_NEIGHBORS = 5
@@ -60,9 +60,9 @@ class Resampling(FittedStep):
 @dataclass(frozen=True, kw_only=True)
 class Balance(Step):
     name = "balance"
-    fitted = Resampling
-    gathers = True
-    equalizes = True
+    fitted_type = Resampling
+    needs_all_rows = True
+    balances_classes = True
 
     balance: str = option(choice("undersample", "smote", "easy-ensemble"), group="decision")
     members: int = option(COUNT, 10, group=None, needs={"balance": ("easy-ensemble",)})
@@ -77,7 +77,7 @@ class Balance(Step):
             "report.paper_balance", {"method": Message(f"choice.balance:{self.balance}")}
         )
 
-    def remarks(self, fitted: Any, assumes_proportions: bool) -> list[Message]:
+    def notices(self, fitted: Any, assumes_proportions: bool) -> list[Message]:
         return [notice("balanced")] if assumes_proportions else []
 
 

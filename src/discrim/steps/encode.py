@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.lazy import lazy
+from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.labels import (
     MISSING,
@@ -21,8 +23,6 @@ from discrim.core.labels import (
     ordered,
     settle_case,
 )
-from discrim.messages import DiscrimError, Message
-from discrim.runtime.lazy import lazy
 
 MOST_LEVELS = 200
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from discrim.backends.incomplete import Observed, estimated_moments
+from discrim.base.messages import Message
 from discrim.core.arrays import Floats
 from discrim.core.formula import Formula, where
+from discrim.core.kernels.incomplete import Observed, estimated_moments
 from discrim.core.options import choice, option
 from discrim.core.quantiles import SortedColumns, minima
-from discrim.messages import Message
 from discrim.rules.incomplete import Marginal
 from discrim.steps.step import FittedStep, Step, TrainingData
 
@@ -22,7 +22,7 @@ from discrim.steps.step import FittedStep, Step, TrainingData
 class _Gaps(Step):
     name = "missing"
     reads_rows = True
-    takes_gaps = True
+    accepts_missing = True
 
     missing: str = option(choice("drop", "estimate", "median", "half-minimum"), group="steps")
 
@@ -40,12 +40,12 @@ class Constants(FittedStep):
     def formula(self, x: Formula) -> Formula:
         return where(x.is_gap(), self.values, x)
 
-    def training(self, data: TrainingData) -> TrainingData:
+    def transform_training(self, data: TrainingData) -> TrainingData:
         return data.with_rows(data.rows.transformed(self.transform))
 
 
 class FillGaps(_Gaps):
-    fitted = Constants
+    fitted_type = Constants
 
     @classmethod
     def wanted(cls, options: Mapping[str, Any]) -> bool:
@@ -66,7 +66,7 @@ class Estimation(FittedStep):
 
     rough: bool
 
-    def training(self, data: TrainingData) -> TrainingData:
+    def transform_training(self, data: TrainingData) -> TrainingData:
         rows, observed = data.rows, Observed.of(data.rows)
         n, share = observed.totals.sum(), observed.share
         if share > 1 - 1e-12 and observed.counts.any(axis=0).all():
@@ -87,7 +87,7 @@ class Estimation(FittedStep):
 
 @dataclass(frozen=True, kw_only=True)
 class EstimateGaps(_Gaps):
-    fitted = Estimation
+    fitted_type = Estimation
 
     rough: bool = False  # A fold's estimate need only be well within its sampling error.
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats, Mask
 from discrim.core.formula import Formula
 from discrim.core.gaps import conditional
@@ -14,10 +15,9 @@ from discrim.core.options import option
 from discrim.core.rank import standardizing
 from discrim.core.rows import Schema
 from discrim.core.whitening import LowRankMetric
-from discrim.messages import DiscrimError, Message, notice
-from discrim.rules.components import nested_densities, principal
-from discrim.rules.trial import COUNT_OR_AUTO, InnerCV
 from discrim.steps.step import FittedStep, Step, TrainingData
+from discrim.tuning.components import nested_densities, principal
+from discrim.tuning.inner_cv import COUNT_OR_AUTO, InnerCV
 
 _MOST_TRIED = 60
 _USUAL_SHARE = 0.95
@@ -54,7 +54,7 @@ class Projection(FittedStep):
     def shares(self) -> Floats:
         return self.values / np.count_nonzero(self.scale)
 
-    def training(self, data: TrainingData) -> TrainingData:
+    def transform_training(self, data: TrainingData) -> TrainingData:
         before, directions = data.moments, self.vectors * self.scale[:, None]
         schema = Schema([f"PC{at + 1}" for at in range(len(self.values))], before.schema.classes)
         means = before.means_from(self.centre) @ directions
@@ -66,7 +66,7 @@ class Projection(FittedStep):
             data.with_rows(data.rows.transformed(self.transform, schema), moments), incomplete=None
         )
 
-    def needs(self, outputs: Mask) -> Mask:
+    def needed_inputs(self, outputs: Mask) -> Mask:
         return np.asarray(self.scale > 0)
 
     def tables(self) -> dict[str, list[dict[str, Any]]]:
@@ -81,7 +81,7 @@ class Projection(FittedStep):
 @dataclass(frozen=True, kw_only=True)
 class PrincipalComponents(Step):
     name = "pca"
-    fitted = Projection
+    fitted_type = Projection
     reduces = True
 
     pca: int | str = option(COUNT_OR_AUTO, group="steps")
@@ -108,7 +108,7 @@ class PrincipalComponents(Step):
     def sentence(self) -> Message:
         return Message("report.paper_pca_auto" if self.pca == "auto" else "report.paper_pca")
 
-    def remarks(self, fitted: Projection, assumes_proportions: bool) -> list[Message]:
+    def notices(self, fitted: Projection, assumes_proportions: bool) -> list[Message]:
         return [notice("pca", count=len(fitted.values), share=fitted.shares.sum())]
 
 

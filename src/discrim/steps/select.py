@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
 from discrim.core.options import option
 from discrim.core.rank import standardizing
 from discrim.inference.means import univariate
-from discrim.messages import DiscrimError, Message, notice
-from discrim.rules.shrinkage import linear_densities
-from discrim.rules.trial import COUNT_OR_AUTO, CandidateScore, InnerCV, least_loss
 from discrim.steps.step import Step, TrainingData
 from discrim.steps.stepwise import Selected
+from discrim.tuning.inner_cv import COUNT_OR_AUTO, CandidateScore, InnerCV, least_loss
+from discrim.tuning.shrinkage import linear_densities
 
 _COUNTS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100, 200)
 _AMOUNTS = (0.01, 0.3, 0.9)
@@ -69,7 +69,7 @@ def importance(fitted: Ranking, data: TrainingData) -> dict[str, Any]:
 @dataclass(frozen=True, kw_only=True)
 class RankedSelection(Step):
     name = "select"
-    fitted = Ranking
+    fitted_type = Ranking
     reduces = True
 
     select: int | str = option(COUNT_OR_AUTO, group="steps")
@@ -90,6 +90,6 @@ class RankedSelection(Step):
             "report.paper_select_auto" if self.select == "auto" else "report.paper_select"
         )
 
-    def remarks(self, fitted: Ranking, assumes_proportions: bool) -> list[Message]:
+    def notices(self, fitted: Ranking, assumes_proportions: bool) -> list[Message]:
         found = notice("select_tuned", count=len(fitted.columns), total=fitted.width)
         return [found] * (self.select == "auto")

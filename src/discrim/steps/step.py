@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from discrim.backends.moments import moments_of, to_full_accuracy
+from discrim.base.lazy import lazy
+from discrim.base.messages import Message
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.formula import Formula
+from discrim.core.kernels.moments import moments_of, to_full_accuracy
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.core.weights import effective_sizes
-from discrim.messages import Message
-from discrim.runtime.lazy import lazy
 
 # Past this many cells, each class's own covariance is not kept merely for the report.
 _MOST_CLASS_CELLS = 20_000_000

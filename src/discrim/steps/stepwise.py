@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import Message, notice
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.formula import Formula
 from discrim.core.options import FLAG, option
 from discrim.inference import stepwise
-from discrim.messages import Message, notice
 from discrim.steps.step import FittedStep, Step, TrainingData
 
 
@@ -28,10 +28,10 @@ class Selected(FittedStep):
     def formula(self, x: Formula) -> Formula:
         return x[self.columns]
 
-    def training(self, data: TrainingData) -> TrainingData:
+    def transform_training(self, data: TrainingData) -> TrainingData:
         return data.select(self.columns)
 
-    def needs(self, outputs: Mask) -> Mask:
+    def needed_inputs(self, outputs: Mask) -> Mask:
         return np.isin(np.arange(self.width), self.columns[outputs])
 
     def tables(self) -> dict[str, list[dict[str, Any]]]:
@@ -47,7 +47,7 @@ class _Switch(Step):
 @dataclass(frozen=True, kw_only=True)
 class StepwiseSelection(stepwise.Stepwise, _Switch):
     name = "stepwise"
-    fitted = Selected
+    fitted_type = Selected
     reduces = True
 
     @classmethod
@@ -74,7 +74,7 @@ class StepwiseSelection(stepwise.Stepwise, _Switch):
         }
         return Message("report.limits", limits)
 
-    def remarks(self, fitted: Selected, assumes_proportions: bool) -> list[Message]:
+    def notices(self, fitted: Selected, assumes_proportions: bool) -> list[Message]:
         return (
             []
             if len(fitted.columns)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.formula import Formula, where
 from discrim.core.options import choice, option
 from discrim.core.quantiles import SortedColumns, minima
 from discrim.core.rows import Rows
 from discrim.core.skewness import skewness
-from discrim.messages import DiscrimError, Message, notice
 from discrim.steps.step import FittedStep, Step, TrainingData
 
 _MOST_KNOTS = 500
@@ -67,7 +67,7 @@ class Transformed(FittedStep):
             values /= where(variances <= 0, 1.0, variances).sqrt()
         return x.replacing(self.columns, values)
 
-    def training(self, data: TrainingData) -> TrainingData:
+    def transform_training(self, data: TrainingData) -> TrainingData:
         schema = data.rows.schema
         names, function = (
             list(schema.columns),
@@ -81,7 +81,7 @@ class Transformed(FittedStep):
         renamed = replace(schema, columns=names, former=schema.columns)
         return data.with_rows(data.rows.transformed(self.transform, renamed))
 
-    def needs(self, outputs: Mask) -> Mask:
+    def needed_inputs(self, outputs: Mask) -> Mask:
         needed = outputs.copy()
         needed[self.columns] |= self.kind == "snv" and outputs[self.columns].any()
         return needed
@@ -104,7 +104,7 @@ def _standardized_rows(values: Floats) -> Floats:
 @dataclass(frozen=True, kw_only=True)
 class Transform(Step):
     name = "transform"
-    fitted = Transformed
+    fitted_type = Transformed
     reads_rows = True
 
     transform: str = option(choice("log", "power", "ranks", "snv"), group="steps")
@@ -125,7 +125,7 @@ class Transform(Step):
     def sentence(self) -> Message:
         return Message(f"report.paper_transform_{self.transform}")
 
-    def remarks(self, fitted: Transformed, assumes_proportions: bool) -> list[Message]:
+    def notices(self, fitted: Transformed, assumes_proportions: bool) -> list[Message]:
         found = {"log_of_zeros": fitted.shifted, "log_of_negatives": fitted.negative}
         return [notice(code, columns=list(columns)) for code, columns in found.items() if columns]
 

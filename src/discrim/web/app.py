@@ -20,13 +20,13 @@ from flask import (
 )
 from werkzeug.exceptions import HTTPException
 
-from discrim.dataset.preview import Preview, preview
-from discrim.files import EXAMPLES, atomic_write
-from discrim.messages import LANGUAGES, DiscrimError, Message, Translator, catalog, printable
+from discrim.base.files import EXAMPLES, atomic_write
+from discrim.base.messages import LANGUAGES, DiscrimError, Message, Translator, catalog, printable
+from discrim.data.preview import Preview, preview
+from discrim.data.tables.workbook import sheet_names
 from discrim.model.file import FORMAT, read_model
 from discrim.model.model import Model
 from discrim.report.formats.html import TEMPLATES
-from discrim.tables.workbook import sheet_names
 from discrim.web import form, parameters, sample
 from discrim.web.guard import guard
 from discrim.web.jobs import PRODUCTS, JobQueue, Order, unexpected

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from discrim.base.messages import DiscrimError, Translator, catalog
 from discrim.core.given import given_moments
 from discrim.core.options import FILE, Option, number, options_of
 from discrim.core.rows import Schema
-from discrim.messages import DiscrimError, Translator, catalog
 from discrim.methods import METHODS
 from discrim.methods.method import Method
-from discrim.request import COMMAND_OPTIONS, OPTIONS, SECTIONS, WITH_PARAMETERS, Request
+from discrim.request.options import COMMAND_OPTIONS, OPTIONS, SECTIONS, WITH_PARAMETERS, Request
 from discrim.web.wording import Json
 
 # These hold the user's own words, which must stay as they are.

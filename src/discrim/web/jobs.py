@@ -17,14 +17,14 @@ from discrim.analysis.compare import compare
 from discrim.analysis.contenders import COMPARED_METHODS
 from discrim.analysis.predict import predict
 from discrim.analysis.results import Outcome
-from discrim.exports.file import write_export
-from discrim.files import atomic_write
-from discrim.messages import DiscrimError, Message, Translator
+from discrim.base import progress
+from discrim.base.files import atomic_write
+from discrim.base.messages import DiscrimError, Message, Translator
+from discrim.model.exports.file import write_export
 from discrim.model.file import read_model
 from discrim.report import outputs
 from discrim.report.formats.html import as_html
-from discrim.request import Request
-from discrim.runtime import progress
+from discrim.request.options import Request
 from discrim.web.store import Files, Recent, Stored
 
 # Product → what it is, and its file's ending.

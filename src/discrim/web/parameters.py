@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from discrim.dataset.parameter_sheet import ParameterSheet
-from discrim.messages import DiscrimError
-from discrim.tables.layout import Layout
-from discrim.tables.table import unused_name
+from discrim.base.messages import DiscrimError
+from discrim.data.parameter_sheet import ParameterSheet
+from discrim.data.tables.table import unused_name
+from discrim.request.layout import Layout
 from discrim.web.form import as_cell
 from discrim.web.store import Stored
 from discrim.web.wording import Json

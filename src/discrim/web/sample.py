@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from discrim.analysis.predict import predict
-from discrim.messages import DiscrimError, Translator
+from discrim.base.messages import DiscrimError, Translator
 from discrim.model.model import Model
 from discrim.report.writer import number_text
-from discrim.request import Request
+from discrim.request.options import Request
 from discrim.web.form import as_cell
 from discrim.web.wording import Json
 

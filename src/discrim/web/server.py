@@ -11,7 +11,7 @@ from waitress.channel import HTTPChannel
 from waitress.server import create_server
 from waitress.task import ErrorTask
 
-from discrim.messages import LANGUAGES, DiscrimError, Translator
+from discrim.base.messages import LANGUAGES, DiscrimError, Translator
 from discrim.web.app import MOST_UPLOAD_BYTES, create_app
 from discrim.web.jobs import JobQueue
 from discrim.web.store import private_folder

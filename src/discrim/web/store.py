@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Generic, TypeVar
 
-from discrim.messages import DiscrimError
+from discrim.base.messages import DiscrimError
 
 T = TypeVar("T")
 

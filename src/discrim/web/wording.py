@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from discrim.base.messages import Message, Translator, catalog
 from discrim.core.labels import split_list
 from discrim.core.options import FLAG
-from discrim.messages import Message, Translator, catalog
-from discrim.request import OPTIONS
+from discrim.request.options import OPTIONS
 
 Json = dict[str, Any]
 

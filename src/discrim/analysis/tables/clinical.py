@@ -10,12 +10,12 @@ import polars as pl
 
 from discrim.analysis.tables.grid import Tables, frame
 from discrim.analysis.tables.significance import SignificanceTests
-from discrim.evaluation.assessment import Assessment
-from discrim.evaluation.calibration import Forecasts
-from discrim.evaluation.intervals import ratio_interval
+from discrim.base.messages import DiscrimError
 from discrim.inference.log_odds import log_odds
-from discrim.messages import DiscrimError
 from discrim.model.model import Model
+from discrim.validation.assessment import Assessment
+from discrim.validation.calibration import Forecasts
+from discrim.validation.intervals import ratio_interval
 
 _MOST_TESTED_COLUMNS = 500
 _RATIOS = {"positive": ("recall", "fpr"), "negative": ("fnr", "specificity")}

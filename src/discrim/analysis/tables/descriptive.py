@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from discrim.analysis.tables.grid import Grid, Tables, frame
-from discrim.backends.incomplete import Observed
+from discrim.core.kernels.incomplete import Observed
 from discrim.core.rank import flat_columns
-from discrim.evaluation.intervals import ratio
 from discrim.inference import means
 from discrim.rules.rule import Rule
 from discrim.steps.step import TrainingData
+from discrim.validation.intervals import ratio
 
 MOST_MATRIX_COLUMNS = 200
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from discrim.analysis.tables.grid import Grid, Tables, frame
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Ints
 from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
-from discrim.evaluation.intervals import ratio
-from discrim.messages import DiscrimError
 from discrim.model.model import Model
 from discrim.rules.covariance import pooled_metric
 from discrim.rules.rule import Rule
+from discrim.validation.intervals import ratio
 
 MOST_QUADRATIC_COLUMNS = 30
 

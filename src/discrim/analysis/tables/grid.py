@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats
-from discrim.messages import DiscrimError, Message
 
 
 @dataclass(frozen=True)

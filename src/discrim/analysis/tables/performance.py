@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from discrim.analysis.tables.grid import Grid, Tables, frame
-from discrim.dataset.dataset import Dataset
-from discrim.evaluation.intervals import ratio
-from discrim.evaluation.metrics import Metrics
-from discrim.evaluation.roc import Roc
+from discrim.data.dataset import Dataset
+from discrim.validation.intervals import ratio
+from discrim.validation.metrics import Metrics
+from discrim.validation.roc import Roc
 
 
 def case_table(dataset: Dataset) -> Tables:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis.tables.grid import Tables, frame
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats
 from discrim.core.canonical import canonical_axes
 from discrim.core.moments import Moments
@@ -16,7 +17,6 @@ from discrim.core.rows import Rows
 from discrim.core.sampling import class_sample
 from discrim.inference import means
 from discrim.inference.assumptions import box_m, mardia
-from discrim.messages import DiscrimError
 from discrim.rules.linear import LinearRule, nearest_mean
 from discrim.steps.step import TrainingData
 

@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis.tables.grid import Grid, frame
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats
 from discrim.core.canonical import canonical_axes
 from discrim.core.decisions import log
 from discrim.core.moments import Moments
 from discrim.core.whitening import Metric
-from discrim.evaluation.intervals import ratio
-from discrim.messages import DiscrimError
 from discrim.rules.linear import nearest_mean
 from discrim.rules.rule import Rule
+from discrim.validation.intervals import ratio
 
 MOST_WORKED = 15
 SCALINGS = ("W", "W/n", "W/(n − k)")

@@ -16,8 +16,8 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from discrim.base.messages import printable
 from discrim.core.arrays import Floats
-from discrim.messages import printable
 from discrim.report.document import display_width
 
 INK, GREY = "#1f2933", "#7b8794"

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from discrim.messages import Translator
+from discrim.base.messages import Translator
+from discrim.data.tables.writing import write_cell
 from discrim.model.model import Model
-from discrim.tables.writing import write_cell
 
 _MOST_COEFFICIENTS = 200_000
 _CLASS, _LABELS, _POSTERIOR, _COST, _SCORE, _CONSTANT, _HEADER = 3, 5, 6, 7, 8, 9, 11

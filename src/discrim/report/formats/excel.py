@@ -7,13 +7,13 @@ from itertools import chain
 from typing import Any, BinaryIO
 
 from discrim.analysis.results import Outcome
-from discrim.messages import Translator
+from discrim.base.messages import Translator
+from discrim.data.tables.writing import fill_sheet, workbook, write_cell
 from discrim.report.build import build
 from discrim.report.document import Cell, Chart, Paragraph, Section, TableBlock, display_width
 from discrim.report.formats.calculator import add_calculator
 from discrim.report.rest_class import rest_names
 from discrim.report.sections.listings import headings, result_columns, worded
-from discrim.tables.writing import fill_sheet, workbook, write_cell
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?([%*])?")
 _TEXT_COLUMNS, _COLUMN_WIDTH = 8, 14

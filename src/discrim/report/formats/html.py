@@ -8,10 +8,10 @@ from typing import BinaryIO
 import jinja2
 
 from discrim.analysis.results import Outcome
-from discrim.messages import Translator
+from discrim.base.messages import Translator
+from discrim.base.progress import checkpoint
 from discrim.report.build import for_reading
 from discrim.report.document import Chart, display_width
-from discrim.runtime.progress import checkpoint
 
 TEMPLATES = Path(__file__).parent / "templates"
 _PAGE_CHARACTERS = 104  # What an A4 page holds across, so that no printed table is cut off.

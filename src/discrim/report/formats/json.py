@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from discrim.analysis.results import Outcome
-from discrim.messages import Message, Translator
+from discrim.base.messages import Message, Translator
 from discrim.report.sections.method import command
 from discrim.version import __version__
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from discrim.analysis.results import Outcome
-from discrim.messages import Translator
+from discrim.base.messages import Translator
 from discrim.report.build import build
 from discrim.report.document import Paragraph, TableBlock, display_width
 

@@ -12,7 +12,7 @@ from docx.oxml.ns import nsdecls, qn
 from docx.shared import Cm, Pt, RGBColor
 
 from discrim.analysis.results import Outcome
-from discrim.messages import Translator
+from discrim.base.messages import Translator
 from discrim.report.arrange import MarkingOptions
 from discrim.report.build import for_reading
 from discrim.report.charts.style import image

@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from discrim.messages import Translator
+from discrim.base.messages import Translator
 from discrim.report.document import TableBlock
 
 _TEXT_WIDTH = 9070  # Twentieths of a point between A4's margins.

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from discrim.analysis.results import Outcome
-from discrim.messages import Translator
+from discrim.base.messages import Translator
 from discrim.report.document import Block, TableBlock
 from discrim.report.rest_class import rest_names
 from discrim.report.writer import Writer

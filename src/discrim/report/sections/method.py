@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from discrim.analysis.results import Analysis, Outcome
+from discrim.base.messages import Message, catalog, flag_of, printable
 from discrim.core.options import options_of, unmet_need
-from discrim.messages import Message, catalog, flag_of, printable
+from discrim.data.tables.table import split_list
 from discrim.report.document import Block, Paragraph
 from discrim.report.sections.overview import validation_name
 from discrim.report.writer import Writer, number_text
-from discrim.tables.table import split_list
 from discrim.version import __version__
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from discrim.analysis.results import Outcome
-from discrim.messages import printable
+from discrim.base.messages import printable
 from discrim.report.document import Block, Paragraph
 from discrim.report.sections.listings import WHEREABOUTS
 from discrim.report.sections.method import command, setting

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis.results import Analysis, Outcome
-from discrim.messages import printable
+from discrim.base.messages import printable
 from discrim.report.document import Block, Paragraph
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders, number_text, percent
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from discrim.analysis.results import FromParameters
-from discrim.messages import printable
+from discrim.base.messages import printable
 from discrim.report.document import Block, Paragraph
 from discrim.report.sections.overview import cutoff_sentence
 from discrim.report.writer import Writer

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from discrim.analysis.results import Prediction
-from discrim.evaluation.metrics import RATES, Metrics
 from discrim.report.charts import captions
 from discrim.report.document import Block, Cell, TableBlock
 from discrim.report.sections.roc import roc
 from discrim.report.writer import Writer, leaders, number_text, percent
+from discrim.validation.metrics import RATES, Metrics
 
 _BRIEF_CLASSES = 12
 _MOST_TIED_MISTAKES = 2

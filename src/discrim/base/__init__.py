@@ -1,0 +1,1 @@
+"""What every layer uses: messages, files, threads, partitions and progress."""

@@ -1,0 +1,1 @@
+"""Bayes' rule with given or estimated densities. Start with `method.py`."""

@@ -1,0 +1,1 @@
+"""Kernel Fisher discriminant analysis. Start with `method.py`."""

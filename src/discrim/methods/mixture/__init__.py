@@ -1,0 +1,1 @@
+"""Mixture discriminant analysis. Start with `method.py`."""

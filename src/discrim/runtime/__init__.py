@@ -1,1 +1,0 @@
-"""Where work runs: partitions, Dask, threads and progress."""

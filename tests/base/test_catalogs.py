@@ -1,0 +1,95 @@
+import ast
+import itertools
+import re
+import string
+
+import pytest
+from support import ROOT
+
+from discrim.analysis.contenders import COMPARED_METHODS
+from discrim.base.messages import catalog, flag_of
+from discrim.methods import METHODS
+from discrim.report.build import _SECTIONS
+from discrim.request.options import OPTIONS
+
+SOURCE = ROOT / "src" / "discrim"
+CATALOGS = [path.stem for path in (SOURCE / "base" / "messages").glob("*.toml")]
+
+
+@pytest.mark.parametrize("name", CATALOGS)
+def test_both_languages_have_the_same_fields_and_options(name):
+    def parts(text):
+        return {field for _, field, _, _ in string.Formatter().parse(text) if field}, set(
+            re.findall(r"\[\[.*?\]\]", text)
+        )
+
+    for key, (english, chinese) in catalog(name).items():
+        assert parts(english) == parts(chinese), key
+        assert len(english) < 40 or re.search("[\u4e00-\u9fff]", chinese), key
+
+
+def test_every_option_that_a_message_names_exists(cli):
+    flags = "".join(cli(each, "--help") for each in ("analyze", "serve", "export"))
+    flags += "--counts --categorical"
+    for name in CATALOGS:
+        for option in re.findall(
+            r"\[\[(\w+)", str(list(catalog(name).values())).replace("[['", "")
+        ):
+            assert re.search(rf"{flag_of(option)}\b", flags), option
+
+
+def patterns(node):
+    """The keys that an expression can be, as regular expressions."""
+    if isinstance(node, ast.IfExp):
+        return patterns(node.body) + patterns(node.orelse)
+    if isinstance(node, ast.JoinedStr):
+        parts = [
+            patterns(getattr(each, "value", each))
+            if isinstance(each, ast.FormattedValue)
+            else patterns(each)
+            for each in node.values
+        ]
+        return ["".join(each) for each in itertools.product(*parts)]
+    return [re.escape(node.value)] if isinstance(node, ast.Constant) else [".+"]
+
+
+def test_every_message_in_the_source_is_in_a_catalog():
+    keys = "\n".join(f"{name}.{key}" for name in CATALOGS for key in catalog(name))
+    prefixes = {
+        "DiscrimError": "error.",
+        "notice": "notice.",
+        "say": "report.",
+        "Message": "",
+        "translator": "",
+    }
+    source = [path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.py")]
+    for node in (node for text in source for node in ast.walk(ast.parse(text))):
+        if isinstance(node, ast.Call) and node.args:
+            called = getattr(node.func, "id", getattr(node.func, "attr", ""))
+            for pattern in patterns(node.args[0]) if called in prefixes else ():
+                assert re.search(f"(?m)^{prefixes[called]}{pattern}$", keys), ast.unparse(node)
+    text = "".join(source)
+    assert [key for key in catalog("error") if key.removeprefix("expected_") not in text] == []
+
+
+def test_whatever_is_registered_has_its_text():
+    keys = [f"{name}.{option}" for option in OPTIONS for name in ("option", "help")]
+    for name, option in OPTIONS.items():
+        keys += [
+            f"option.group_{option.group}",
+            *(f"choice.{name}:{each}" for each in option.kind.choices),
+        ]
+        if option.kind.name not in (
+            "choice",
+            "text",
+            "file",
+            "column",
+            "label",
+        ):  # Those take anything.
+            keys.append(f"error.expected_{option.kind.name}")
+    keys += [f"{prefix}_{name}" for name in METHODS for prefix in ("report.method", "page.about")]
+    keys += [f"report.contender_{name}" for name in COMPARED_METHODS]
+    keys += [f"report.{prefix}_{name}" for name in _SECTIONS for prefix in ("section", "sheet")]
+    source = "".join(path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.py"))
+    keys += [f"report.stage_{stage}" for stage in re.findall(r'progress.begin\("(\w+)"', source)]
+    assert [key for key in keys if key.split(".", 1)[1] not in catalog(key.split(".")[0])] == []
