@@ -1,6 +1,6 @@
-"""The methods that a comparison tries."""
+"""The rows of a comparison: every registered method, and two of scikit-learn's for reference."""
 
-import math
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,116 +15,143 @@ from discrim.core.moments import Moments
 from discrim.core.rank import standardizing
 from discrim.core.rows import Rows
 from discrim.methods import METHODS
+from discrim.methods.auto import Auto
 from discrim.methods.method import Method
 from discrim.model.recipe import Recipe
 from discrim.request.options import Request
-from discrim.rules.rule import Rule
+from discrim.rules.rule import Rule, State
 
+CHOOSER = Auto.name
 
-@dataclass(frozen=True)
-class _Own:
-    method: str
-    options: Mapping[str, Any] = field(default_factory=dict)
-    most_rows: float = math.inf
-
-    def recipe(self, asked: Recipe, request: Request, rows: Rows) -> Recipe:
-        """With the steps, priors and costs that were asked for."""
-        if rows.count > self.most_rows:
-            raise DiscrimError("too_many_for_density", rows=rows.count, most=self.most_rows)
-        method, options = METHODS[self.method], dict(self.options)
-        if request.convention:
-            options |= method.by_convention(request.convention, options)
-        shared = {name: asked.options.get(name) for name in ("priors", "costs")}
-        for name, value in (shared | {"seed": request.seed}).items():
-            if method.takes(name, options):
-                options[name] = value
-        return Recipe.of(self.method, options, asked.preprocessing, rows.schema.classes)
+# A tree gives probabilities of exactly 0. Their logarithms are kept above this, so that a row
+# still gets a class when the priors rule out the others.
+_LEAST_LOG_PROBABILITY = -700
+# A tree's leaf holds a third of the root of the rows, up to this many, so that its probabilities
+# are not all 0 or 1. It is a judgement, in place of pruning.
+_LARGEST_LEAF = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class _ForeignRule(Rule):
+class _ReferenceRule(Rule):
+    """A fitted scikit-learn classifier, whose probabilities are moved to our priors."""
+
     priors: Floats
     estimator: Any
     scale: Floats
 
     def block_scores(self, block: Floats) -> Floats:
-        scores, present = np.full((self.n_classes, len(block)), -np.inf), self.moments.present
-        if len(block):
-            found = self.estimator.predict_proba(finite((block - self.moments.centre) * self.scale))
-            tilt = log(self.priors[present] / self.moments.counts[present])
-            scores[present] = log(found.T).clip(-700) + tilt[:, None]
+        scores = np.full((self.n_classes, len(block)), -np.inf)
+        if not len(block):
+            return scores
+        present = self.moments.present
+        standardized = finite((block - self.moments.centre) * self.scale)
+        log_probabilities = log(self.estimator.predict_proba(standardized).T)
+        prior_ratios = log(self.priors[present] / self.moments.counts[present])
+        scores[present] = log_probabilities.clip(_LEAST_LOG_PROBABILITY) + prior_ratios[:, None]
         return scores
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Reference(Method):
-    """One of scikit-learn's classifiers, after the same steps, by the same priors and costs."""
+class _ReferenceMethod(Method[State]):
+    """One of scikit-learn's classifiers on the standardized columns. It is only ever compared."""
 
-    needs_all_rows = True
     probabilistic = True
 
     seed: int = 0
 
-    def estimator(self, rows: int) -> Any:
-        raise NotImplementedError
-
-    def recipe(self, asked: Recipe, request: Request, rows: Rows) -> Recipe:
-        given = asked.method
-        method = replace(self, priors=given.priors, costs=given.costs, seed=request.seed)
-        return replace(asked, method=method)
+    @abstractmethod
+    def estimator(self, n_rows: int) -> Any:
+        """Return the unfitted classifier. scikit-learn is imported only here."""
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
-        assert rows is not None
-        batch, scale = (
-            rows.where(lambda batch: batch.frequencies > 0).concatenate(),
-            standardizing(moments),
-        )
+        batch = self.training_batch(rows)
+        scale = standardizing(moments)
         X = (batch.X - moments.centre) * scale
         try:
             fitted = self.estimator(len(X)).fit(X, batch.codes, sample_weight=batch.weights)
         except ValueError as error:
             raise DiscrimError("peer_failed", reason=str(error)) from error
         priors = self.class_priors(moments)
-        return _ForeignRule(
+        return _ReferenceRule(
             moments=moments, priors=priors, costs=self.costs, estimator=fitted, scale=scale
         )
 
+    def restore(self, moments: Moments, state: State) -> Rule:
+        raise TypeError("A reference classifier is never saved.")
 
-class _Logistic(_Reference):
-    def estimator(self, rows: int) -> Any:
+
+class _Logistic(_ReferenceMethod):
+    name = "logistic"
+    complexity = 40
+
+    def estimator(self, n_rows: int) -> Any:
         from sklearn.linear_model import LogisticRegression
 
         return LogisticRegression(max_iter=1000)
 
 
-class _Tree(_Reference):
-    def estimator(self, rows: int) -> Any:
+class _Tree(_ReferenceMethod):
+    name = "tree"
+    complexity = 80
+
+    def estimator(self, n_rows: int) -> Any:
         from sklearn.tree import DecisionTreeClassifier
 
-        leaf = int(np.clip(np.sqrt(rows) / 3, 1, 100))
+        leaf = int(np.clip(np.sqrt(n_rows) / 3, 1, _LARGEST_LEAF))
         return DecisionTreeClassifier(min_samples_leaf=leaf, random_state=self.seed % 2**32)
 
 
-CHOOSER = "auto"
-# From the simplest to explain and defend, to the least so.
-COMPARED_METHODS: dict[str, _Own | _Reference] = {
-    "linear": _Own("linear"),
-    "distance": _Own("distance"),
-    "fisher": _Own("fisher", {"components": 0.7}),
-    "logistic": _Logistic(),
-    "pls": _Own("pls"),
-    "quadratic": _Own("quadratic"),
-    "regularized": _Own("quadratic", {"pooling": "auto", "shrinkage": "auto"}),
-    "mixture": _Own("mixture"),
-    "tree": _Tree(),
-    # A comparison should take minutes at most, and this rule's time grows as rows × rows.
-    "density": _Own("density", most_rows=50_000),
-    "kernel-fisher": _Own("kernel-fisher"),
-    CHOOSER: _Own(CHOOSER),
-}
+@dataclass(frozen=True)
+class ComparedMethod:
+    """One row of a comparison: a method, and the options that it has there."""
+
+    method_type: type[Method[Any]]
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def method(self) -> str | None:
+        """The value of `--method` that analyses it in full; None for a reference classifier."""
+        name = self.method_type.name
+        return name if name in METHODS else None
+
+    def recipe(self, requested: Recipe, request: Request, rows: Rows) -> Recipe:
+        """Return its recipe, with the steps, priors, costs and seed that were requested."""
+        method = self.method_type
+        method.check_comparable(rows.count)
+        if issubclass(method, _ReferenceMethod):
+            given = requested.method
+            reference = method(priors=given.priors, costs=given.costs, seed=request.seed)
+            return replace(requested, method=reference)
+        options = dict(self.options)
+        if request.convention:
+            options |= method.by_convention(request.convention, options)
+        common = {
+            "priors": requested.options.get("priors"),
+            "costs": requested.options.get("costs"),
+            "seed": request.seed,
+        }
+        for name, value in common.items():
+            if method.takes(name, options):
+                options[name] = value
+        return Recipe.of(method.name, options, requested.preprocessing, rows.schema.classes)
+
+
+def _compared_methods() -> dict[str, ComparedMethod]:
+    methods = sorted([*METHODS.values(), _Logistic, _Tree], key=lambda method: method.complexity)
+    return {
+        name: ComparedMethod(method, options)
+        for method in methods
+        for name, options in method.compared_settings().items()
+    }
+
+
+# By the rows' names, from the simplest to explain and defend to the least so.
+COMPARED_METHODS = _compared_methods()
 
 
 def standing_for(method: str, validated: Sequence[str]) -> str:
-    """The first of the validated contenders that is this method, or else the chooser."""
-    own = (name for name in validated if vars(COMPARED_METHODS[name]).get("method") == method)
-    return next(own, CHOOSER)
+    """Return the first of the validated rows that is this method, or else the automatic choice."""
+    for name in validated:
+        if COMPARED_METHODS[name].method == method:
+            return name
+    return CHOOSER

@@ -1,13 +1,17 @@
-"""Options: each is declared once, on the field that takes it, and is read and checked here."""
+"""Options: each is declared once, on the dataclass field that takes it.
+
+The library's checks, the command's `--help` and the page's form are all made from these
+declarations.
+"""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from typing import Any
 
@@ -16,13 +20,31 @@ import numpy as np
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.labels import label_text
 
+# No count of folds, repeats, landmarks or neighbours is useful beyond this, so more is a slip.
+_LARGEST_COUNT = 10_000
+
 
 @dataclass(frozen=True)
 class ValueKind:
-    """A kind of value. `parse` takes it as typed or as Python's own, and may raise ValueError."""
+    """A kind of value that an option takes, such as a count or a column's name.
 
-    name: str  # The catalog's `expected_<name>` says what is wanted.
-    metavar: str | None  # None for a flag.
+    Attributes
+    ----------
+    name : str
+        The error catalog's `expected_<name>` tells the user what is wanted.
+    metavar : str or None
+        What stands for the value in `--help`. A flag has None.
+    parse : callable
+        Takes the value as it was typed, or as a Python object, and returns it checked. It raises
+        ValueError or TypeError for a bad value.
+    choices : tuple of str
+        The words allowed, if the value is one of a few.
+    repeatable : bool
+        True if the command line takes the option several times.
+    """
+
+    name: str
+    metavar: str | None
     parse: Callable[[Any], Any]
     choices: tuple[str, ...] = ()
     repeatable: bool = False
@@ -30,62 +52,101 @@ class ValueKind:
 
 @dataclass(frozen=True)
 class Option:
+    """The declaration of one option.
+
+    Attributes
+    ----------
+    group : str or None
+        Its heading in `--help` and on the page. With None, it is offered in neither.
+    needs : mapping
+        Other options, each with the values beside which this one has a meaning. An empty tuple
+        stands for any value but the default.
+    excludes : tuple of str
+        The options that cannot be given with this one.
+    for_classes : callable or None
+        Checks the value once the classes are known, and returns it in their order.
+    shared : bool
+        True if other classes declare an option of this name with the same meaning. They then
+        share one flag and one help text.
+    """
+
     kind: ValueKind
     default: Any = None
-    group: str | None = (
-        "method"  # Its heading in help and on the page; None to offer it in neither.
-    )
-    # Other options, each with the values beside which this one has a meaning; () for any value.
+    group: str | None = "method"
     needs: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     excludes: tuple[str, ...] = ()
-    # Checks the value once the classes are known, and gives it in their order.
     for_classes: Callable[[Any, Sequence[str]], Any] | None = None
+    shared: bool = False
 
     def is_default(self, value: Any) -> bool:
+        """Return True if the value is None or equals the default. An array never does."""
         return value is None or (isinstance(value, str | int | float) and value == self.default)
 
     def parse(self, name: str, value: Any) -> Any:
+        """Return the checked value, or raise a DiscrimError that names the option."""
         try:
             return self.kind.parse(value)
         except DiscrimError:
             raise
         except (TypeError, ValueError, ArithmeticError) as error:
-            about = {"option": name, "value": str(value)}
-            if self.kind.choices:
-                raise DiscrimError(
-                    "bad_choice", choices=list(self.kind.choices), **about
-                ) from error
-            expected = Message(f"error.expected_{self.kind.name}")
-            raise DiscrimError("bad_value", expected=expected, **about) from error
+            raise self._refusal(name, str(value)) from error
+
+    def _refusal(self, name: str, value: str) -> DiscrimError:
+        if self.kind.choices:
+            choices = list(self.kind.choices)
+            return DiscrimError("bad_choice", choices=choices, option=name, value=value)
+        expected = Message(f"error.expected_{self.kind.name}")
+        return DiscrimError("bad_value", expected=expected, option=name, value=value)
 
 
-def option(kind: ValueKind, default: Any = None, **about: Any) -> Any:
-    """A dataclass field that is an option."""
-    return field(default=default, metadata={"option": Option(kind, default, **about)})
+def option(kind: ValueKind, default: Any = None, **declaration: Any) -> Any:
+    """Return a dataclass field that is an option. Further arguments are those of `Option`."""
+    return field(default=default, metadata={"option": Option(kind, default, **declaration)})
 
 
-def options_of(settings: type[Any]) -> Mapping[str, Option]:
-    """The options that a dataclass declares."""
-    return _declared(settings)  # type: ignore[arg-type]
+def options_of(owner: type[Any]) -> Mapping[str, Option]:
+    """Return the options that a dataclass declares, by name."""
+    return _cached_options(owner)  # type: ignore[arg-type]
 
 
 @cache
-def _declared(settings: Any) -> dict[str, Option]:
-    return {each.name: each.metadata["option"] for each in fields(settings) if each.metadata}
+def _cached_options(owner: Any) -> dict[str, Option]:
+    return {item.name: item.metadata["option"] for item in fields(owner) if item.metadata}
+
+
+def merged_options(declarations: Iterable[Mapping[str, Option]]) -> dict[str, Option]:
+    """Return the options of several owners as one mapping, in order of first appearance.
+
+    Two options with one name are an error, since one would take the other's help and choices.
+    The exception is that both are declared `shared`; the first then stands for both.
+    """
+    merged: dict[str, Option] = {}
+    for declared in declarations:
+        for name, candidate in declared.items():
+            first = merged.setdefault(name, candidate)
+            if first is not candidate and not (first.shared and candidate.shared):
+                raise TypeError(
+                    f"Two options are named {name!r}. Rename one or, if they mean the same, "
+                    "declare both with shared=True."
+                )
+    return merged
 
 
 def parsed(declared: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the given values that are declared. None stands for an option's default."""
-    return {
-        name: value if value is each.default else each.parse(name, value)
-        for name, each in declared.items()
-        if (value := given.get(name)) is not None
-    }
+    """Return the checked values of those given options that are declared. None is left out."""
+    values = {}
+    for name, declaration in declared.items():
+        value = given.get(name)
+        if value is None:
+            continue
+        values[name] = value if value is declaration.default else declaration.parse(name, value)
+    return values
 
 
 def unmet_need(
     name: str, declared: Mapping[str, Option], values: Mapping[str, Any]
 ) -> DiscrimError | None:
+    """Return the refusal of an option that has no meaning beside the other `values`, or None."""
     for other, allowed in declared[name].needs.items():
         value = values.get(other, declared[other].default)
         if not allowed and declared[other].is_default(value):
@@ -106,39 +167,48 @@ def check_together(
         for other in declared[name].excludes:
             if other in changed:
                 raise DiscrimError("options_conflict", option=name, other=other)
-        if refusal := unmet_need(name, declared, {**values, **implied}):
+        refusal = unmet_need(name, declared, {**values, **implied})
+        if refusal:
             raise refusal
 
 
 def number(value: Any) -> float:
-    """Not negative. Also 1/3 and 70%."""
+    """Return a finite number that is not negative. Text may be written as 1/3 or 70%."""
     if isinstance(value, bool | np.bool_):
         raise TypeError(value)
     if isinstance(value, str) and "/" in value:
-        value = Fraction(*map(int, value.split("/", 1)))
-    percent = isinstance(value, str) and value.strip().endswith("%")
-    found = float(value.strip()[:-1]) / 100 if percent else float(value)
-    if not 0 <= found < math.inf:
+        numerator, denominator = value.split("/", 1)
+        result = float(Fraction(int(numerator), int(denominator)))
+    elif isinstance(value, str) and value.strip().endswith("%"):
+        result = float(value.strip()[:-1]) / 100
+    else:
+        result = float(value)
+    if not 0 <= result < math.inf:
         raise ValueError(value)
-    return found
+    return result
 
 
 def number_where(
     valid: Callable[[float], bool], whole: bool = False, words: tuple[str, ...] = ()
 ) -> Callable[[Any], Any]:
+    """Return a parser for the numbers that are `valid`, which also lets these `words` pass."""
+
     def parse(value: Any) -> Any:
         if isinstance(value, str) and value in words:
             return value
-        found = number(value)
-        if not valid(found) or (whole and found % 1):
+        result = number(value)
+        if not valid(result) or (whole and result % 1):
             raise ValueError(value)
-        return int(value if isinstance(value, Integral) else found) if whole else found
+        if not whole:
+            return result
+        # A large integer, such as a seed, would lose digits as a float.
+        return int(value) if isinstance(value, Integral) else int(result)
 
     return parse
 
 
 def choice(*choices: str, or_else: type[Any] | tuple[()] = ()) -> ValueKind:
-    """One of these words or, from Python, a value of the type `or_else`."""
+    """Return the kind that takes one of these words or, from Python, an `or_else` object."""
 
     def parse(value: Any) -> Any:
         if isinstance(value, or_else) or (isinstance(value, str) and value in choices):
@@ -149,18 +219,27 @@ def choice(*choices: str, or_else: type[Any] | tuple[()] = ()) -> ValueKind:
 
 
 def _flag(value: Any) -> bool:
-    return (False, True, False, True)[("false", "true", "0", "1").index(str(value).lower())]
+    text = str(value).lower()
+    if text not in ("false", "true", "0", "1"):
+        raise ValueError(value)
+    return text in ("true", "1")
+
+
+def _path(value: Any) -> Any:
+    """Return a path as text. A data frame, which may stand for a file, stays as it is."""
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _names(value: Any) -> tuple[str, ...]:
-    return (label_text(value),) if isinstance(value, str | int) else tuple(map(label_text, value))
+    """Return one name, or several, as a tuple of text."""
+    if isinstance(value, str | int):
+        return (label_text(value),)
+    return tuple(map(label_text, value))
 
 
 FLAG = ValueKind("flag", None, _flag)
 TEXT = ValueKind("text", "TEXT", label_text)
-FILE = ValueKind(
-    "file", "FILE", lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path
-)
+FILE = ValueKind("file", "FILE", _path)
 COLUMN = ValueKind("column", "COLUMN", label_text)
 COLUMNS = ValueKind("columns", "A,B", _names, repeatable=True)
 LABEL = ValueKind("label", "LABEL", label_text)
@@ -169,5 +248,13 @@ NUMBER = ValueKind("number", "X", number)
 POSITIVE = ValueKind("positive", "X", number_where(lambda size: size > 0))
 SHARE = ValueKind("share", "P", number_where(lambda share: 0 < share < 1))
 LIMIT = ValueKind("share", "P", number_where(lambda share: 0 < share <= 1))
-COUNT = ValueKind("count", "N", number_where(lambda count: 1 <= count <= 10_000, whole=True))
+COUNT = ValueKind(
+    "count", "N", number_where(lambda count: 1 <= count <= _LARGEST_COUNT, whole=True)
+)
+COUNT_OR_AUTO = ValueKind(
+    "count_or_auto", "N|auto", number_where(lambda count: count >= 1, whole=True, words=("auto",))
+)
 SEED = ValueKind("seed", "N", number_where(lambda seed: True, whole=True))
+
+# One seed serves the validation, the method and the steps.
+seed_option = partial(option, SEED, 0, shared=True)

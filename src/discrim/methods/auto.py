@@ -1,40 +1,41 @@
-"""The method that stands for a choice among the others. `model/choice.py` makes it."""
+"""The options of the automatic choice among the other methods.
+
+The choice itself takes in steps as well as methods, so it is made a layer above, in
+`model/choice.py`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from discrim.core.arrays import Floats
-from discrim.core.options import SEED, option
-from discrim.methods.kernel_fisher.method import KernelFisher
-from discrim.methods.linear import Linear
+from discrim.core.moments import Moments
+from discrim.core.options import seed_option
+from discrim.core.rows import Rows
 from discrim.methods.method import Method, costs_option, priors_option
-from discrim.methods.mixture.method import Mixture
-from discrim.methods.pls import PLS
-from discrim.methods.quadratic import Quadratic
-
-_LANDMARKS = 800
+from discrim.rules.rule import Rule, State
 
 
 @dataclass(frozen=True, kw_only=True)
-class Auto(Method):
+class Auto(Method[State]):
+    """Stands for whichever method and steps do best on rows held out inside the training rows."""
+
     name = "auto"
-    needs_all_rows = True
     probabilistic = True
     accepts_missing = True
+    chooses_a_method = True
+    complexity = 1000  # It comes last in a comparison.
 
     priors: Floats | None = priors_option()
     costs: Floats | None = costs_option()
-    seed: int = option(SEED, 0)
+    seed: int = seed_option()
 
-    @property
-    def entrants(self) -> Sequence[Method]:
-        return (
-            Linear(),
-            PLS(),
-            Quadratic(),
-            Mixture(seed=self.seed),
-            *(
-                KernelFisher(kernel=kernel, landmarks=_LANDMARKS, seed=self.seed)
-                for kernel in ("rbf", "laplacian")
-            ),
-        )
+    def build(self, moments: Moments, rows: Rows | None) -> Rule:
+        raise TypeError("The chosen method builds the rule; see Model.fit.")
+
+    def restore(self, moments: Moments, state: State) -> Rule:
+        raise TypeError("The chosen method restores the rule; see Recipe.chosen.")
+
+    @classmethod
+    def auto_variants(cls, seed: int) -> Sequence[Self]:
+        return []

@@ -1,12 +1,11 @@
-"""Fisher's rule: project on the canonical axes, then classify by distance there."""
+"""Fisher's rule: project on the canonical axes, and take the nearest class centroid there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from discrim.base.lazy import lazy
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats
 from discrim.core.canonical import Axes, canonical_axes
@@ -16,21 +15,15 @@ from discrim.core.options import choice, option
 from discrim.core.rows import Rows
 from discrim.core.whitening import DenseMetric
 from discrim.methods.method import PooledMethod, components_option, priors_option
-from discrim.rules.linear import LinearRule, nearest_mean
+from discrim.rules.linear import LinearRule, nearest_mean, no_bias
 from discrim.rules.quadratic import QuadraticRule
 from discrim.rules.rule import Rule, State
 
-
-@dataclass(frozen=True, kw_only=True)
-class _FisherRule(LinearRule):
-    fixed_cut: bool  # Whether it keeps every axis, and a threshold that no one row moves.
-
-    @lazy
-    def closed_form(self) -> Rule | None:
-        """On all its axes, Fisher's rule ranks the classes as the pooled distance does."""
-        if self.state.regularized or not self.fixed_cut:
-            return None
-        return replace(nearest_mean(self.moments), bias=self.bias)
+# On all its axes, Fisher's rule would only repeat the distance rule in a comparison. So it keeps
+# the axes that hold this share of the discriminating power, a common rule in the textbooks.
+_COMPARED_POWER = 0.7
+# The pooled variance on an axis is 1, so a class whose own is below this has none.
+_NO_VARIANCE = 1e-14
 
 
 def _for_two_classes(threshold: str, classes: Sequence[str]) -> str:
@@ -40,9 +33,19 @@ def _for_two_classes(threshold: str, classes: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fisher(PooledMethod):
+class Fisher(PooledMethod[State]):
+    """The rule of least distance on the first canonical axes.
+
+    For two classes, `threshold` says where the one axis is cut. `spread` says whether distances on
+    the axes are in the pooled covariance or in each class's own. `weighting` says whether the
+    between-class scatter weights the classes by their sizes or equally.
+    """
+
     name = "fisher"
+    needs_all_rows = False
     fits_from_moments = True
+    exportable = True
+    complexity = 30
 
     priors: Floats | None = priors_option(needs={"threshold": ("prior",)})
     components: float | None = components_option()
@@ -60,48 +63,74 @@ class Fisher(PooledMethod):
         return self.spread == "separate" or self.threshold == "spread-weighted"
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
-        moments, metric, amount, notices = self.pooled_metric(moments, rows)
+        pooled = self.pooled_metric(moments, rows)
+        moments = pooled.moments
         weights = moments.counts if self.weighting == "size" else np.ones(len(moments.counts))
-        axes = canonical_axes(moments, metric, weights).keep(self.components)
-        bias = log(moments.present.astype(np.float64))
-        shared: dict[str, Any] = {
+        axes = canonical_axes(moments, pooled.metric, weights).keep(self.components)
+        common: dict[str, Any] = {
             "moments": moments,
+            "bias": self._bias(moments, axes),
             "axes": axes,
-            "notices": notices,
-            "state": State(shrinkage=amount),
+            "notices": pooled.notices,
+            "state": State(shrinkage=pooled.shrinkage),
         }
-        if self.spread == "separate":
-            metrics = [
-                DenseMetric(axes.coefficients @ _own_whitener(moments, axes, label))
-                for label in np.flatnonzero(moments.present).tolist()
-            ]
-            return QuadraticRule(metrics=metrics, bias=bias, **shared)
+        if self.spread == "pooled":
+            return LinearRule(metric=DenseMetric(axes.coefficients), **common)
+        metrics = [
+            DenseMetric(axes.coefficients @ _class_whitening(moments, axes, label))
+            for label in np.flatnonzero(moments.present).tolist()
+        ]
+        return QuadraticRule(metrics=metrics, **common)
+
+    def restore(self, moments: Moments, state: State) -> Rule:
+        # The rule is a function of the moments and the amount alone, so it is simply built again.
+        return self.with_shrinkage_of(state).build(moments, None)
+
+    def closed_form(self, rule: Rule) -> Rule | None:
+        # On all its axes, Fisher's rule ranks the classes as the pooled distance does. The other
+        # thresholds move with each row that is left out.
+        all_axes = self.components is None or self.components >= rule.n_classes - 1
+        fixed_threshold = self.threshold in ("midpoint", "prior")
+        if not isinstance(rule, LinearRule) or rule.state.regularized:
+            return None
+        if not (all_axes and fixed_threshold):
+            return None
+        return replace(nearest_mean(rule.moments), bias=rule.bias)
+
+    def _bias(self, moments: Moments, axes: Axes) -> Floats:
+        """Return what each class adds to −d²/2 to place the threshold, shape (n_classes,)."""
         if self.threshold == "prior":
-            bias = log(self.class_priors(moments))
-        elif self.threshold != "midpoint" and axes.count:
+            return log(self.class_priors(moments))
+        bias = no_bias(moments)
+        if self.threshold != "midpoint" and axes.count:
             first, second = axes.centroids[:, 0]
-            bias[0] = (first - second) * ((first + second) / 2 - self._cut(moments, axes))
-        all_axes = self.components is None or self.components >= len(moments.counts) - 1
-        fixed_cut = all_axes and self.threshold in ("midpoint", "prior")
-        metric = DenseMetric(axes.coefficients)
-        return _FisherRule(metric=metric, bias=bias, fixed_cut=fixed_cut, **shared)
+            midpoint = (first + second) / 2
+            bias[0] = (first - second) * (midpoint - self._weighted_threshold(moments, axes))
+        return bias
 
-    def sentences(self, rule: Rule) -> list[Message]:
-        axes = [Message("report.paper_axes", {"count": rule.axes.count})] if rule.axes else []
-        return axes + rule.state.sentences()
-
-    def _cut(self, moments: Moments, axes: Axes) -> float:
+    def _weighted_threshold(self, moments: Moments, axes: Axes) -> float:
+        """Return the weighted mean of the two centroids on the one axis."""
         weights = moments.counts
         if self.threshold == "spread-weighted":
-            # Each mean is weighted by the other class's deviation, that is, by 1/its own.
-            weights = np.array([_own_whitener(moments, axes, label)[0, 0] for label in (0, 1)])
+            # Each centroid is weighted by the other class's deviation, that is, by 1/its own.
+            weights = np.array([_class_whitening(moments, axes, label)[0, 0] for label in (0, 1)])
         return float(weights @ axes.centroids[:, 0] / weights.sum())
 
+    @classmethod
+    def compared_settings(cls) -> dict[str, Mapping[str, Any]]:
+        return {cls.name: {"components": _COMPARED_POWER}}
 
-def _own_whitener(moments: Moments, axes: Axes, label: int) -> Floats:
-    """What whitens one class's own covariance on the axes."""
-    scatter, dof = moments.scatters[label].project(axes.coefficients), moments.counts[label] - 1
-    inverse = scatter.inverse_root
-    if dof < axes.count or inverse is None or (scatter.diagonal < 1e-14 * dof).any():
+    def sentences(self, rule: Rule) -> list[Message]:
+        if rule.axes is None:
+            return rule.state.sentences()
+        return [Message("report.paper_axes", {"count": rule.axes.count}), *rule.state.sentences()]
+
+
+def _class_whitening(moments: Moments, axes: Axes, label: int) -> Floats:
+    """Return what whitens one class's own covariance on the axes, shape (n_axes, n_axes)."""
+    scatter = moments.scatters[label].project(axes.coefficients)
+    dof = moments.counts[label] - 1
+    inverse_root = scatter.inverse_root
+    if dof < axes.count or inverse_root is None or (scatter.diagonal < _NO_VARIANCE * dof).any():
         raise DiscrimError("no_class_spread", label=moments.schema.classes[label])
-    return np.asarray(inverse * np.sqrt(dof))
+    return np.asarray(inverse_root * np.sqrt(dof))

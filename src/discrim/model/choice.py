@@ -1,57 +1,63 @@
-"""The automatic choice of a rule, its steps and its settings, inside the training rows."""
+"""The automatic choice of a method, its steps and its settings, inside the training rows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from operator import call
 
 from discrim.base import threads
 from discrim.core.rows import Rows
-from discrim.model.candidates import tried_candidates
+from discrim.model.candidates import scored_candidates
 from discrim.model.recipe import AutoChoice, Candidate, Recipe
 from discrim.tuning.inner_cv import CandidateScore, InnerCV, least_loss
 
-# The best of a dozen beats the linear rule by chance alone, so it needs so many standard errors.
-_CLEAR_GAIN = 1.0
-_SLIGHT_GAIN = 0.25  # Among the others.
-_UNDERSTATED = 1.4  # A shortcut may raise a loss by about this factor,
-_UNEVENLY = 1.08  # and one rule's by this much more than another's.
+# The best of a dozen candidates beats the linear rule by chance alone, so it must gain this many
+# standard errors. Among the others, the more complex must gain only a little.
+_GAIN_OVER_LINEAR = 1.0
+_GAIN_AMONG_OTHERS = 0.25
+# A shortcut may raise a candidate's loss by about the first factor, and one candidate's by the
+# second factor more than another's. Rescoring a candidate that trails by more would change nothing.
+_SHORTCUT_PENALTY = 1.4
+_SHORTCUT_UNEVENNESS = 1.08
+_MOST_RESCORED = 2  # Each costs about as much as a real fit.
 
 
-def choices(asked: Recipe, rows: Rows) -> Iterator[Recipe]:
-    """The simplest recipe that is near the best; then the others, should the rows refuse it."""
-    trial = InnerCV.of(rows, asked.class_loss_weights(rows.totals()))
-    tried = _with_second_look(tried_candidates(asked, rows, trial), trial)
-    candidates = [Candidate(each.options, each.accuracy, each.loss) for each in tried]
-    left = dict(enumerate(tried))
-    while left:
-        best = _preferred(list(left.values()), trial)
-        at = next(at for at, each in left.items() if each is best)
-        yield asked.chosen(AutoChoice(candidates, at), rows.schema.classes)
-        del left[at]
+def choices(recipe: Recipe, rows: Rows) -> Iterator[Recipe]:
+    """Yield the chosen recipe, and then the next best in turn, in case the rows refuse it."""
+    cv = InnerCV.of(rows, recipe.class_loss_weights(rows.totals()))
+    scores = _with_close_ones_rescored(scored_candidates(recipe, rows, cv), cv)
+    candidates = [Candidate(score.options, score.accuracy, score.loss) for score in scores]
+    remaining = dict(enumerate(scores))
+    while remaining:
+        preferred = _preferred(list(remaining.values()), cv)
+        index = next(index for index, score in remaining.items() if score is preferred)
+        yield recipe.chosen(AutoChoice(candidates, index), rows.schema.classes)
+        del remaining[index]
 
 
-def _preferred(tried: list[CandidateScore], trial: InnerCV) -> CandidateScore:
-    """The first, unless it is clearly beaten; then the simplest that is near the best."""
-    if trial.within_se(tried[0], least_loss(tried), _CLEAR_GAIN):
-        return tried[0]
-    return trial.simplest_within_se(tried, _SLIGHT_GAIN)
+def _preferred(scores: list[CandidateScore], cv: InnerCV) -> CandidateScore:
+    """Return the first, unless it is clearly beaten; and then the simplest near the best."""
+    if cv.within_se(scores[0], least_loss(scores), _GAIN_OVER_LINEAR):
+        return scores[0]
+    return cv.simplest_within_se(scores, _GAIN_AMONG_OTHERS)
 
 
-def _with_second_look(tried: list[CandidateScore], trial: InnerCV) -> list[CandidateScore]:
-    """The best two that a shortcut understates are tried with more care, if that could matter."""
-    leader = _preferred(tried, trial)
-    rough = sorted((each for each in tried if each.rescore), key=lambda each: each.loss)[:2]
-    rough = [
-        each
-        for each in rough
-        if each.loss < min(_UNDERSTATED * leader.loss, _UNEVENLY * rough[0].loss)
-    ]
-    if len(rough) == 1 and rough[0] is leader:
-        return tried
-    found = threads.parallel_map(call, [each.rescore for each in rough if each.rescore])
-    again = {
-        id(each): replace(new, options=each.options) for each, new in zip(rough, found, strict=True)
-    }
-    return [again.get(id(each), each) for each in tried]
+def _with_close_ones_rescored(scores: list[CandidateScore], cv: InnerCV) -> list[CandidateScore]:
+    """Return the scores, with those that came from a shortcut redone if that could matter."""
+    leader = _preferred(scores, cv)
+    rough = [index for index, score in enumerate(scores) if score.rescore]
+    if not rough:
+        return scores
+    rough.sort(key=lambda index: scores[index].loss)
+    limit = min(_SHORTCUT_PENALTY * leader.loss, _SHORTCUT_UNEVENNESS * scores[rough[0]].loss)
+    close = [index for index in rough[:_MOST_RESCORED] if scores[index].loss < limit]
+    if len(close) == 1 and scores[close[0]] is leader:  # It could only lead by more.
+        return scores
+
+    def rescored(index: int) -> CandidateScore:
+        score = scores[index]
+        assert score.rescore is not None
+        return replace(score.rescore(), options=score.options)
+
+    redone = dict(zip(close, threads.parallel_map(rescored, close), strict=True))
+    return [redone.get(index, score) for index, score in enumerate(scores)]

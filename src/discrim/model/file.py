@@ -1,4 +1,7 @@
-"""The model file: versioned JSON that holds moments and options, from which the rule is rebuilt."""
+"""The model file: versioned JSON of options, moments and states, from which a model is rebuilt.
+
+This module knows only the current format. An older file goes through `migrations` first.
+"""
 
 import hashlib
 import json
@@ -14,12 +17,14 @@ from discrim.core.labels import label_text
 from discrim.core.moments import Moments
 from discrim.core.rows import Schema
 from discrim.core.scatter import Scatter, qr_root
+from discrim.methods.method import AnyMethod
 from discrim.model.cutoff import Cutoff
 from discrim.model.json_values import array_from_json, from_json, to_json
-from discrim.model.migrations import MIGRATIONS
+from discrim.model.migrations import MIGRATIONS, Body, retired_rule
 from discrim.model.model import Model
 from discrim.model.recipe import AutoChoice, Recipe
 from discrim.rules.ensemble import EnsembleRule
+from discrim.rules.rule import Rule
 from discrim.rules.typicality import TailCalibration
 from discrim.steps.encode import Encoding
 from discrim.version import __version__
@@ -29,38 +34,10 @@ VERSION = 3
 
 
 def write_model(model: Model, path: PathLike) -> list[Message]:
-    """Save the model, and return what the user should know about the file."""
-    recipe, rule, members = model.recipe.requested, model.rule, model.rule.members
-    if not rule.moments.width:
+    """Save the model, whole or not at all, and return what the user should know about the file."""
+    if not model.rule.moments.width:
         raise DiscrimError("nothing_to_save")
-    try:
-        options = to_json(recipe.options)
-    except TypeError as error:
-        raise DiscrimError("cannot_save_densities") from error
-    changed = rule.moments.schema.columns != model.schema.columns
-    body = {
-        "method": recipe.method.name,
-        "options": options,
-        "preprocessing": to_json(recipe.preprocessing),
-        "choice": to_json(model.recipe.choice),
-        "target": model.target,
-        "min_posterior": model.min_posterior,
-        "cutoff": to_json(model.cutoff),
-        "rest": model.rest,
-        "classes": [_label(label) for label in model.classes],
-        "class_type": model.classes.dtype.str,
-        "encoding": to_json(model.encoding),
-        "inputs": _schema(model.schema),
-        "steps": to_json(model.steps),
-        "rule_inputs": _schema(rule.moments.schema) if changed else None,
-        "rules": [
-            {"moments": _moments(each.moments), "state": to_json(each.state)} for each in members
-        ],
-        "ensemble": _moments(rule.moments) if len(members) > 1 else None,
-        "axes": to_json(model.axes),
-        "ordinary": to_json(model.tail_calibration),
-        "unresampled": model.unresampled and _moments(model.unresampled),
-    }
+    body = _model_to_json(model)
     head = {
         "format": FORMAT,
         "version": VERSION,
@@ -69,11 +46,12 @@ def write_model(model: Model, path: PathLike) -> list[Message]:
     }
     with atomic_write(path) as stream:
         stream.write(json.dumps(head | body, ensure_ascii=False).encode())
-    held = sum(each.state.held_rows for each in members)
-    return [notice("model_holds_rows", rows=held)] if held else []
+    held_rows = sum(member.state.held_rows for member in model.rule.members)
+    return [notice("model_holds_rows", rows=held_rows)] if held_rows else []
 
 
 def read_model(path: PathLike, name: str | None = None) -> Model:
+    """Return the model in a file of any released version. Errors call the file `name`."""
     name = name or str(path)
     try:
         body = json.loads(Path(path).read_bytes())
@@ -83,7 +61,8 @@ def read_model(path: PathLike, name: str | None = None) -> Model:
         raise DiscrimError("damaged_model", path=name) from error
     if not isinstance(body, dict) or body.pop("format", None) != FORMAT:
         raise DiscrimError("not_a_model", path=name)
-    version, digest = body.pop("version", None), body.pop("sha256", None)
+    version = body.pop("version", None)
+    digest = body.pop("sha256", None)
     body.pop("written_by", None)
     if isinstance(version, int) and version > VERSION:
         raise DiscrimError("newer_model", path=name, version=version, known=VERSION)
@@ -92,30 +71,109 @@ def read_model(path: PathLike, name: str | None = None) -> Model:
     try:
         for older in range(version, VERSION):
             body = MIGRATIONS[older](body)
-        return _model(body)
+        return _model_from_json(body)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise DiscrimError("damaged_model", path=name) from error
 
 
-def _digest(body: dict[str, Any]) -> str:
+def _digest(body: Body) -> str:
     return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
 
 
-def _schema(schema: Schema) -> dict[str, Any]:
+def _model_to_json(model: Model) -> Body:
+    recipe = model.recipe.requested
+    rule = model.rule
+    try:
+        options = to_json(recipe.options)
+    except TypeError as error:  # Only the user's own densities are not data.
+        raise DiscrimError("cannot_save_densities") from error
+    steps_rename = rule.moments.schema.columns != model.schema.columns
+    return {
+        "method": recipe.method.name,
+        "options": options,
+        "preprocessing": to_json(recipe.preprocessing),
+        "choice": to_json(model.recipe.choice),
+        "target": model.target,
+        "min_posterior": model.min_posterior,
+        "cutoff": to_json(model.cutoff),
+        "rest": model.rest,
+        "classes": [_label_to_json(label) for label in model.classes],
+        "class_type": model.classes.dtype.str,
+        "encoding": to_json(model.encoding),
+        "inputs": _schema_to_json(model.schema),
+        "steps": to_json(model.steps),
+        "rule_inputs": _schema_to_json(rule.moments.schema) if steps_rename else None,
+        "rules": [_rule_to_json(member) for member in rule.members],
+        "ensemble": _moments_to_json(rule.moments) if len(rule.members) > 1 else None,
+        "axes": to_json(model.axes),
+        "ordinary": to_json(model.tail_calibration),
+        "unresampled": _moments_to_json(model.unresampled) if model.unresampled else None,
+    }
+
+
+def _model_from_json(body: Body) -> Model:
+    classes = np.array(body["classes"], dtype=body["class_type"])
+    names = [label_text(label) for label in classes]
+    rule_schema = _schema_from_json(body["rule_inputs"] or body["inputs"], names)
+    recipe = Recipe.of(body["method"], body["options"], body["preprocessing"], names)
+    if body["choice"]:
+        recipe = recipe.chosen(from_json(AutoChoice, body["choice"]), names)
+    members = [_rule_from_json(saved, recipe.method, rule_schema) for saved in body["rules"]]
+    moments = members[0].moments
+    if body["ensemble"]:
+        moments = _moments_from_json(body["ensemble"], rule_schema)
+    unresampled = None
+    if body["unresampled"]:
+        unresampled = _moments_from_json(body["unresampled"], rule_schema)
+    steps = zip(recipe.steps, body["steps"], strict=True)
+    model = Model(
+        recipe=recipe,
+        schema=_schema_from_json(body["inputs"], names),
+        steps=[from_json(step.fitted_type, saved) for step, saved in steps],
+        rule=EnsembleRule.of(members, moments),
+        classes=classes,
+        encoding=from_json(Encoding, body["encoding"]),
+        target=body["target"],
+        rest=body["rest"],
+        min_posterior=body["min_posterior"],
+        axes=from_json(Axes, body["axes"]),
+        tail_calibration=from_json(TailCalibration, body["ordinary"]),
+        unresampled=unresampled,
+    )
+    return model.with_cutoff(from_json(Cutoff, body["cutoff"]))
+
+
+def _rule_to_json(rule: Rule) -> Body:
+    return {"moments": _moments_to_json(rule.moments), "state": to_json(rule.state)}
+
+
+def _rule_from_json(saved: Body, method: AnyMethod, schema: Schema) -> Rule:
+    moments = _moments_from_json(saved["moments"], schema)
+    retired = retired_rule(method, moments, saved["state"])
+    return retired or method.restore(moments, from_json(method.state_type, saved["state"]))
+
+
+def _schema_to_json(schema: Schema) -> Body:
     return {"columns": list(schema.columns), "precision": to_json(schema.precision)}
 
 
-def _label(label: Any) -> Any:
+def _schema_from_json(saved: Body, classes: list[str]) -> Schema:
+    return Schema(saved["columns"], classes, array_from_json(saved["precision"]))
+
+
+def _label_to_json(label: Any) -> Any:
     if isinstance(label, np.datetime64):
         return str(label)
-    label = label.item() if isinstance(label, np.generic) else label
+    if isinstance(label, np.generic):
+        label = label.item()
     if not isinstance(label, str | int | float):
         raise DiscrimError("cannot_save_label", label=repr(label))
     return label
 
 
-def _moments(moments: Moments) -> dict[str, Any]:
-    # A root may be the centred training rows themselves. Its QR factor does not give them away.
+def _moments_to_json(moments: Moments) -> Body:
+    # An anchor is a training row, and a root may be the centred training rows themselves. The
+    # means and the root's QR factor take their places, and give no row away.
     scatters = [
         qr_root(scatter.values) if scatter.factored else scatter.values
         for scatter in moments.scatters
@@ -129,50 +187,17 @@ def _moments(moments: Moments) -> dict[str, Any]:
     }
 
 
-def _read_moments(saved: dict[str, Any], schema: Schema) -> Moments:
-    counts, anchors, offsets = (
-        np.array(saved[key], np.float64) for key in ("counts", "anchors", "offsets")
+def _moments_from_json(saved: Body, schema: Schema) -> Moments:
+    factored = "roots" in saved
+    scatters = []
+    for values in saved["roots" if factored else "scatters"]:
+        matrix = np.array(array_from_json(values), np.float64).reshape(-1, len(schema.columns))
+        scatters.append(Scatter(matrix, factored))
+    return Moments(
+        schema=schema,
+        counts=np.array(saved["counts"], np.float64),
+        anchors=np.array(saved["anchors"], np.float64),
+        offsets=np.array(saved["offsets"], np.float64),
+        scatters=tuple(scatters),
+        separate=saved["separate"],
     )
-    scatters = tuple(
-        Scatter(
-            np.array(array_from_json(values), np.float64).reshape(-1, len(schema.columns)),
-            "roots" in saved,
-        )
-        for values in saved.get("roots") or saved["scatters"]
-    )
-    return Moments(schema, counts, anchors, offsets, scatters, saved["separate"])
-
-
-def _model(body: dict[str, Any]) -> Model:
-    classes = np.array(body["classes"], dtype=body["class_type"])
-    names = [label_text(label) for label in classes]
-    inputs, schema = (
-        Schema(each["columns"], names, array_from_json(each["precision"]))
-        for each in (body["inputs"], body["rule_inputs"] or body["inputs"])
-    )
-    recipe = Recipe.of(body["method"], body["options"], body["preprocessing"], names)
-    if body.get("choice"):
-        recipe = recipe.chosen(from_json(AutoChoice, body["choice"]), names)
-    method = recipe.method
-    rules = [
-        method.restore(
-            _read_moments(each["moments"], schema), from_json(method.state_type, each["state"])
-        )
-        for each in body["rules"]
-    ]
-    moments = _read_moments(body["ensemble"], schema) if body["ensemble"] else rules[0].moments
-    steps = zip(recipe.steps, body["steps"], strict=True)
-    return Model(
-        recipe,
-        inputs,
-        [from_json(step.fitted_type, saved) for step, saved in steps],
-        EnsembleRule.of(rules, moments),
-        classes,
-        from_json(Encoding, body["encoding"]),
-        body["target"],
-        body["rest"],
-        body["min_posterior"],
-        from_json(Axes, body["axes"]),
-        from_json(TailCalibration, body["ordinary"]),
-        body["unresampled"] and _read_moments(body["unresampled"], schema),
-    ).with_cutoff(from_json(Cutoff, body.get("cutoff")))

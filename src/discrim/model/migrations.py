@@ -1,27 +1,46 @@
-"""Brings the content of an older model file to the next format version."""
+"""All that is known of older model files: how to bring each to the next format version."""
 
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
+
+from discrim.core.moments import Moments
+from discrim.methods.kernel_fisher.kernels import KernelFunction
+from discrim.methods.kernel_fisher.method import KernelFisher
+from discrim.methods.kernel_fisher.rule import FeatureSpace, KernelRule
+from discrim.methods.method import AnyMethod
+from discrim.model.json_values import from_json
+from discrim.rules.linear import no_bias
+from discrim.rules.rule import Rule
 
 Body = dict[str, Any]
 
 
 def _from_version_1(body: Body) -> Body:
-    """Version 1 kept only the selected columns and no steps, and its states had no types."""
-    features, levels, members = body.pop("features"), body.pop("levels"), len(body["rules"])
+    """Return version 2. Version 1 kept only the selected columns, and had no steps."""
+    features = body.pop("features")
+    levels = body.pop("levels")
     preprocessing: Body = {"categorical": list(levels)} if levels else {}
     steps = []
     if body["ensemble"]:
+        members = len(body["rules"])
         preprocessing |= {"balance": "easy-ensemble", "members": members}
         steps.append({"kind": "easy-ensemble", "seed": 0, "members": members})
-    for rule in body["rules"] if body["method"] == "kernel-fisher" else ():
-        axes = rule["state"]
-        rule["state"] = {"scale": axes.pop("scale"), "landmarks": axes.pop("rows"), "axes": axes}
-    schema = {"columns": body.pop("columns"), "precision": body.pop("precision")}
+    if body["method"] == "kernel-fisher":
+        for rule in body["rules"]:
+            # The axes' own fields lay beside these two.
+            fields = rule["state"]
+            scale = fields.pop("scale")
+            landmarks = fields.pop("rows")
+            rule["state"] = {"scale": scale, "landmarks": landmarks, "axes": fields}
+    inputs = {"columns": body.pop("columns"), "precision": body.pop("precision")}
     return body | {
         "preprocessing": preprocessing,
-        "encoding": features and {"features": features, "levels": levels},
-        "inputs": schema,
+        "choice": None,
+        "cutoff": None,
+        "encoding": {"features": features, "levels": levels} if features else None,
+        "inputs": inputs,
         "steps": steps,
         "rule_inputs": None,
         "axes": None,
@@ -30,5 +49,32 @@ def _from_version_1(body: Body) -> Body:
     }
 
 
-# By the version that each one reads. Version 3 only adds fields, which have defaults.
-MIGRATIONS: dict[int, Callable[[Body], Body]] = {1: _from_version_1, 2: dict}
+def _from_version_2(body: Body) -> Body:
+    """Return version 3, which only adds fields that have defaults to states and steps."""
+    return body
+
+
+# By the version that each one reads.
+MIGRATIONS: dict[int, Callable[[Body], Body]] = {1: _from_version_1, 2: _from_version_2}
+
+
+def retired_rule(method: AnyMethod, moments: Moments, state: Body) -> Rule | None:
+    """Return the saved rule if it is of a kind that no method fits any more, and otherwise None.
+
+    There is one: version 1's kernel rule, which takes the nearest centroid on the axes and has no
+    posteriors. It stays that rule when it is saved again, so a file of any version may hold it.
+    """
+    if not isinstance(method, KernelFisher) or state.get("slopes") is not None:
+        return None
+    space = from_json(FeatureSpace, {name: state[name] for name in ("scale", "landmarks", "axes")})
+    n_varying = max(int(np.count_nonzero(space.scale)), 1)
+    default_gamma = 1.0 if method.kernel == "linear" else 1 / n_varying
+    centroids = space.axes.centroids
+    return KernelRule(
+        moments=moments,
+        state=space,
+        axes=space.axes,
+        kernel=KernelFunction(method.kernel, method.gamma or default_gamma, method.degree),
+        slopes=centroids,
+        intercepts=no_bias(moments) - np.square(centroids).sum(axis=1) / 2,
+    )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,202 +22,302 @@ from discrim.model.cutoff import Cutoff
 from discrim.model.recipe import Recipe
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.incomplete import Marginal, for_gaps
-from discrim.rules.on_device import has_device_kernel, rule_for
+from discrim.rules.on_device import can_score_on_device, rule_for
 from discrim.rules.rule import Rule
 from discrim.rules.typicality import TailCalibration
 from discrim.steps.encode import Encoding
 from discrim.steps.step import FittedStep, TrainingData
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Model:
+    """A fitted recipe.
+
+    Rows are called *encoded* once a table's columns have become numbers, and *prepared* once they
+    have passed through the steps. The rule takes prepared rows.
+
+    Attributes
+    ----------
+    schema : Schema
+        The names of the encoded columns and of the classes.
+    unresampled : Moments or None
+        The moments of the real prepared rows, if the rule's are of resampled ones.
+    cutoff : Cutoff or None
+        As it was fitted. The rule holds it as costs.
+
+    The other attributes say how it meets a user's table, and a fold's model has none of them.
+
+    classes : array of shape (n_classes,)
+        The labels, in the user's own type.
+    encoding : Encoding or None
+        None if it was fitted on an array.
+    target : str or None
+        The class column, if it was fitted on a table.
+    rest : str or None
+        The class that stands for all the others, in one class against the rest.
+    min_posterior : float or None
+        A row whose greatest posterior is below this is left undecided.
+    axes : Axes or None
+        The canonical axes that its analysis reported, if the rule has none of its own.
+    tail_calibration : TailCalibration or None
+        For judging rows atypical, if it had an analysis.
+    """
+
     recipe: Recipe
-    schema: Schema  # Of the encoded columns, before the steps.
+    schema: Schema
     steps: Sequence[FittedStep]
     rule: Rule
-    # How it meets a user's table. A fold's model has none of this.
+    unresampled: Moments | None = None
+    cutoff: Cutoff | None = None
+
     classes: Labels = field(default_factory=lambda: np.empty(0))
-    encoding: Encoding | None = None  # None if it was fitted on an array.
-    target: str | None = None  # The class column, if it was fitted on a table.
-    rest: str | None = None  # The class that stands for all others, in one against the rest.
+    encoding: Encoding | None = None
+    target: str | None = None
+    rest: str | None = None
     min_posterior: float | None = None
-    axes: Axes | None = None  # The canonical axes that its analysis reported.
-    tail_calibration: TailCalibration | None = (
-        None  # For judging rows atypical, if it had an analysis.
-    )
-    unresampled: Moments | None = None  # Of the real rows, if the rule's are not.
-    cutoff: Cutoff | None = None  # As it was fitted. The rule's costs are this.
+    axes: Axes | None = None
+    tail_calibration: TailCalibration | None = None
+
+    # Fitting. In each of these, `attributes` are those that say how it meets a user's table.
 
     @staticmethod
-    def fit(recipe: Recipe, data: TrainingData, **about: Any) -> Model:
-        return Model.fit_stages(recipe, data, **about)[0]
+    def fit(recipe: Recipe, data: TrainingData, **attributes: Any) -> Model:
+        """Return the model that the recipe makes of the training data."""
+        model, _ = Model.fit_stages(recipe, data, **attributes)
+        return model
 
     @staticmethod
     def fit_stages(
-        recipe: Recipe, data: TrainingData, **about: Any
+        recipe: Recipe, data: TrainingData, **attributes: Any
     ) -> tuple[Model, list[TrainingData]]:
-        """The model, and the training rows before each step and after the last."""
-        if not recipe.requested.method.entrants:
-            return Model._fit_stages(recipe, data, **about)
+        """Return the model, and the training data before each step and after the last."""
+        if not recipe.requested.method.chooses_a_method:
+            return _fit(recipe, data, attributes)
         for chosen in choices(recipe.requested, data.rows):
+            per_class = chosen.method.per_class_covariance
+            for_chosen = replace(data, per_class_covariance=per_class, known_moments=None)
             try:
-                rows = replace(
-                    data,
-                    per_class_covariance=chosen.method.per_class_covariance,
-                    known_moments=None,
-                )
-                return Model._fit_stages(chosen, rows, **about)
+                return _fit(chosen, for_chosen, attributes)
             except DiscrimError as error:
-                refusal = error
+                refusal = error  # The next best candidate may still be possible.
         raise refusal
 
     @staticmethod
-    def _fit_stages(
-        recipe: Recipe, data: TrainingData, **about: Any
-    ) -> tuple[Model, list[TrainingData]]:
-        steps, stages, method = [], [data], recipe.method
-        for step in recipe.steps:
-            steps.append(recipe.fit_step(step, stages[-1]))
-            stages.append(steps[-1].transform_training(stages[-1]))
-        last = stages[-1]
-        if not last.moments.width:
-            priors = recipe.proportions if method.priors is None else method.priors
-            rule: Rule = Linear(priors=priors, costs=method.costs).fit(last.moments, None)
-        else:
-            samples = steps[-1].resamples(last) if steps else [last]
-            rules = [method.fit(sample.moments, sample.rows) for sample in samples]
-            rule = EnsembleRule.of(
-                rules, last.moments if method.per_class_covariance else last.moments.pooled()
-            )
-        if steps and rule.moments.n != last.moments.n:
-            about["unresampled"] = (
-                last.moments if method.per_class_covariance else last.moments.pooled()
-            )
-        return Model(recipe, data.rows.schema, steps, rule, **about)._deciding(last.rows), stages
-
-    @staticmethod
-    def from_moments(recipe: Recipe, moments: Moments, **about: Any) -> Model:
-        """With no rows, and so no steps."""
+    def from_moments(recipe: Recipe, moments: Moments, **attributes: Any) -> Model:
+        """Return the model for moments alone. With no rows, it can have no steps."""
         rule = recipe.method.fit(moments, None)
-        return Model(recipe, moments.schema, (), rule, **about)._deciding(None)
+        model = Model(recipe=recipe, schema=moments.schema, steps=(), rule=rule, **attributes)
+        return model.with_fitted_cutoff(None)
 
-    def _deciding(self, rows: Rows | None) -> Model:
+    def with_fitted_cutoff(self, rows: Rows | None) -> Model:
+        """Return the model with the recipe's cut-off, if any, fitted to the prepared rows."""
         cutoff = self.recipe.cutoff
-        return self.with_cutoff(cutoff and cutoff.fitted(self.rule, rows))
+        return self if cutoff is None else self.with_cutoff(cutoff.fitted(self.rule, rows))
 
     def with_cutoff(self, cutoff: Cutoff | None) -> Model:
+        """Return the model that decides by this fitted cut-off."""
         if cutoff is None:
             return self
-        members = [replace(each, costs=cutoff.costs) for each in self.rule.members]
+        members = [replace(member, costs=cutoff.costs) for member in self.rule.members]
         return replace(self, rule=EnsembleRule.of(members, self.rule.moments), cutoff=cutoff)
 
+    # Validation.
+
     def recipe_for_folds(self, proportions: Floats) -> Recipe:
-        """A fold's own `proportions` lean away from its held-out rows, so it takes the whole's."""
+        """Return the recipe that each fold fits, given the class proportions of all the rows.
+
+        A fold's own proportions would lean away from its held-out rows.
+        """
         recipe = self.recipe.requested
         method = recipe.method
-        if not any(step.reduces for step in recipe.steps):  # Else a fold has its own columns.
+        if not any(step.reduces for step in recipe.steps):  # Otherwise a fold has its own columns.
             method = method.for_folds(self.rule.members[0])
         steps = [step.for_folds() for step in recipe.steps]
         return replace(recipe, method=method, steps=steps, proportions=proportions)
 
     @property
     def closed_form(self) -> Rule | None:
-        """The rule that gives its leave-one-out scores without refitting, if there is one."""
+        """The rule that gives the model's leave-one-out scores with no refit, or None.
+
+        There is none if anything but the rule's moments was learned from the rows.
+        """
         if self.steps or (self.cutoff and self.cutoff.chosen):
             return None
         return self.closed_form_after_steps
 
-    @property
+    @lazy
     def closed_form_after_steps(self) -> Rule | None:
-        """The same for the rule alone, as if the steps and the cut-off had learned nothing."""
+        """The part of `closed_form` that concerns the rule, with its steps and cut-off held fixed.
+
+        Its scores flatter a model that has those. SPSS prints them after stepwise selection.
+        """
         method = self.recipe.method
-        refits = self.recipe.choice or self.unresampled or method.tunes or method.robust
-        return None if refits else self.rule.closed_form
+        resampled = self.unresampled is not None or len(self.rule.members) > 1
+        if self.recipe.choice or resampled or method.tunes or method.robust:
+            return None
+        if not self.rule.moments.width:  # The priors alone, whatever the method; see `_fit_rule`.
+            return self.rule
+        return method.closed_form(self.rule)
+
+    # Describing.
 
     @lazy
     def inputs(self) -> Encoding:
+        """The encoding or, for a model that was fitted on an array, one of numbers alone."""
         return self.encoding or Encoding.of(self.schema.columns, {})
 
     @lazy
     def needed(self) -> Mask:
-        """The encoded columns that reach the rule."""
-        needed: Mask = np.ones(self.rule.moments.width, bool)
+        """Which of the encoded columns the rule depends on, shape (n_features,)."""
+        needed = np.ones(self.rule.moments.width, bool)
         for step in reversed(self.steps):
-            needed = step.needed_inputs(needed)
+            inputs = step.needed_inputs(needed)
+            if inputs is None:
+                return np.ones(len(self.schema.columns), bool)
+            needed = inputs
         return needed
 
     @lazy
     def columns(self) -> list[str]:
         """The columns that a table to classify must have."""
         features = self.inputs.features
-        return list(
-            dict.fromkeys(features[at].column for at in np.flatnonzero(self.needed).tolist())
-        )
+        needed = np.flatnonzero(self.needed).tolist()
+        return list(dict.fromkeys(features[index].column for index in needed))
 
     def sentences(self) -> list[Message]:
-        """What the report's method paragraph says of it."""
-        rule, method, found = self.rule, self.recipe.method, []
-        if rule.probabilistic:
-            priors = method.priors
-            kind = "proportional" if priors is None else "given" if np.ptp(priors) else "equal"
-            choice = "posterior" if rule.costs is None else "costs"
-            found = [Message(f"report.paper_priors_{kind}"), Message(f"report.paper_{choice}")]
-        if cutoff := self.cutoff:
-            about = {"label": self.schema.classes[cutoff.positive], "value": cutoff.posterior}
-            found[1] = Message(f"report.paper_{'youden' if cutoff.chosen else 'cutoff'}", about)
-        if self.recipe.choice:
-            count = len(self.recipe.choice.candidates)
-            found.insert(0, Message("report.paper_auto", {"count": count}))
-        return [*found, *method.sentences(rule), *(step.sentence() for step in self.recipe.steps)]
+        """Return what the report's method paragraph says of the model."""
+        recipe = self.recipe
+        sentences = []
+        if recipe.choice:
+            sentences.append(Message("report.paper_auto", {"count": len(recipe.choice.candidates)}))
+        if self.rule.probabilistic:
+            sentences += [self._priors_sentence(), self._decision_sentence()]
+        sentences += recipe.method.sentences(self.rule)
+        return sentences + [step.sentence() for step in recipe.steps]
+
+    def _priors_sentence(self) -> Message:
+        priors = self.recipe.method.priors
+        if priors is None:
+            return Message("report.paper_priors_proportional")
+        return Message("report.paper_priors_given" if np.ptp(priors) else "report.paper_priors_equal")
+
+    def _decision_sentence(self) -> Message:
+        cutoff = self.cutoff
+        if cutoff:
+            fields = {"label": self.schema.classes[cutoff.positive], "value": cutoff.posterior}
+            return Message("report.paper_youden" if cutoff.chosen else "report.paper_cutoff", fields)
+        return Message("report.paper_posterior" if self.rule.costs is None else "report.paper_costs")
+
+    # Predicting.
 
     def prepare(self, X: Floats) -> Floats:
-        """Encoded rows, as the rule takes them."""
+        """Return encoded rows as the rule takes them."""
         for step in self.steps:
             X = step.transform(X)
         return X
 
     def scores(self, X: Floats) -> Floats:
-        """Classes × rows, for encoded rows, which may have gaps."""
-        if not isinstance(X, np.ndarray):
+        """Return the scores, shape (n_classes, n_samples), of encoded rows that may be incomplete."""
+        if not isinstance(X, np.ndarray):  # They are sparse or on a device, so there are no steps.
             return np.asarray(to_host(self.rule_for(X).scores(X)))
-        return self._by_parts(self.prepare(X), lambda rule, rows: rule.scores(rows).T).T
+        return self._allowing_missing(self.prepare(X), lambda rule, rows: rule.scores(rows).T).T
 
     def works_in_place(self, X: Any) -> bool:
-        """Whether it scores sparse rows, or rows on a device, without a NumPy copy of them."""
-        return not self.steps and (has_device_kernel(self.rule) or not isinstance(X, DeviceRows))
+        """Return True if it scores these sparse or device rows with no NumPy copy of them."""
+        if self.steps:
+            return False
+        return not isinstance(X, DeviceRows) or self._scores_on_device
 
     def rule_for(self, X: Floats) -> Rule:
+        """Return what scores these rows where they lie."""
         return rule_for(self.rule, X)
 
     def apply(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
-        """`work(rule, rows)` for encoded rows. A table's model, or a step for gaps, allows NaN."""
+        """Return `work(rule, prepared rows)` for encoded rows. Its result has the rows first.
+
+        Missing values are allowed if the model was fitted on a table, or has a step for them.
+        """
         if self.target is not None or self.recipe.accepts_missing:
-            return self._by_parts(self.prepare(X), work)
-        if self.steps and not np.isfinite(used := X[:, self.needed]).all():
-            raise not_finite(used, self.schema.of(np.flatnonzero(self.needed)))
+            return self._allowing_missing(self.prepare(X), work)
+        if self.steps:  # A step could hide a bad value, or pass it on under another name.
+            used = X[:, self.needed]
+            if not np.isfinite(used).all():
+                raise not_finite(used, self.schema.of(np.flatnonzero(self.needed)))
         return work(self.rule, self.prepare(X))
 
-    def _by_parts(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
-        """Gaps are looked for only once the rule has met one, so complete rows cost no more."""
-        try:
-            return work(self.rule, X)
-        except DiscrimError as error:
-            if error.message.code != "error.missing_value":
-                raise
-        lacking = np.isnan(X).any(axis=1)
-        found = work(self.rule_for_gaps, X[lacking])
-        result = np.empty((len(X), *found.shape[1:]), found.dtype)
-        result[lacking], result[~lacking] = found, work(self.rule, X[~lacking])
-        return result
+    def filled(self, X: Floats) -> Floats:
+        """Return prepared rows with each missing value at its expectation."""
+        return self._filler.filled(X) if np.isnan(X).any() else X
 
     @lazy
     def rule_for_gaps(self) -> Rule:
+        """The rule for prepared rows that have missing values."""
         return for_gaps(self.rule)
 
     @lazy
-    def _normal(self) -> Marginal:
+    def _filler(self) -> Marginal:
         return Marginal.pooled(self.rule.moments)
 
-    def filled(self, X: Floats) -> Floats:
-        """Prepared rows, with each gap at its expected value."""
-        return self._normal.filled(X) if np.isnan(X).any() else X
+    @lazy
+    def _scores_on_device(self) -> bool:
+        return self.recipe.method.exportable and can_score_on_device(self.rule)
+
+    def _allowing_missing(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
+        """Return `work` with `rule` for the complete rows, and `rule_for_gaps` for the others.
+
+        NaN is looked for only once the rule has refused the rows, so complete rows cost no more.
+        """
+        try:
+            return work(self.rule, X)
+        except DiscrimError:
+            incomplete = np.isnan(X).any(axis=1)
+            if not incomplete.any():
+                raise
+        if np.isinf(X).any():
+            raise not_finite(np.where(np.isnan(X), 0.0, X), self.rule.moments.schema.columns)
+        of_incomplete = work(self.rule_for_gaps, X[incomplete])
+        result = np.empty((len(X), *of_incomplete.shape[1:]), of_incomplete.dtype)
+        result[incomplete] = of_incomplete
+        result[~incomplete] = work(self.rule, X[~incomplete])
+        return result
+
+
+def _fit(
+    recipe: Recipe, data: TrainingData, attributes: dict[str, Any]
+) -> tuple[Model, list[TrainingData]]:
+    """Return `Model.fit_stages` for a recipe whose method is settled."""
+    steps = []
+    stages = [data]
+    for step in recipe.steps:
+        fitted = recipe.fit_step(step, stages[-1])
+        steps.append(fitted)
+        stages.append(fitted.transform_training(stages[-1]))
+    prepared = stages[-1]
+    moments = prepared.moments if recipe.method.per_class_covariance else prepared.moments.pooled()
+    rule = _fit_rule(recipe, steps, prepared, moments)
+    resampled = bool(steps) and rule.moments.n != moments.n
+    model = Model(
+        recipe=recipe,
+        schema=data.rows.schema,
+        steps=steps,
+        rule=rule,
+        unresampled=moments if resampled else None,
+        **attributes,
+    )
+    return model.with_fitted_cutoff(prepared.rows), stages
+
+
+def _fit_rule(
+    recipe: Recipe, steps: Sequence[FittedStep], prepared: TrainingData, moments: Moments
+) -> Rule:
+    """Return the rule for the prepared rows: an average, if the steps resample them many times."""
+    method = recipe.method
+    if not moments.width:
+        # Selection left no column, so every row goes by the priors alone.
+        priors = recipe.proportions if method.priors is None else method.priors
+        return Linear(priors=priors, costs=method.costs).fit(prepared.moments, None)
+    samples: Iterable[TrainingData] = [prepared]
+    for step in steps:
+        samples = chain.from_iterable(map(step.resamples, samples))
+    members = [method.fit(sample.moments, sample.rows) for sample in samples]
+    return EnsembleRule.of(members, moments)

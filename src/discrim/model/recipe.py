@@ -1,4 +1,4 @@
-"""A recipe: the steps and the method that make a model, on all rows or in any fold."""
+"""A recipe: the steps and the method that make a model, on all the rows or in any fold."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from discrim.base.messages import DiscrimError, Message, notice
+import numpy as np
+
+from discrim.base.messages import DiscrimError, Message, catalog, notice
 from discrim.core.arrays import Floats
 from discrim.core.options import (
     COLUMNS,
@@ -15,70 +17,75 @@ from discrim.core.options import (
     Option,
     check_together,
     choice,
+    merged_options,
     options_of,
     parsed,
 )
 from discrim.methods import METHODS
-from discrim.methods.method import Method
+from discrim.methods.method import AnyMethod
 from discrim.model.cutoff import CUTOFF, Cutoff
 from discrim.steps import STEPS
-from discrim.steps.step import FittedStep, Step, TrainingData
+from discrim.steps.step import AnyStep, FittedStep, TrainingData
 
-_DESCRIBED = (
-    "pooling",
-    "shrinkage",
-    "subclasses",
-    "components",
-    "relevance",
-    "robust",
-    "select",
-    "pca",
-    "transform",
-    "missing",
-)
 LABEL_CASE = choice("keep", "merge")
-# How columns are encoded and rows decided, then each step's options. All but its switch need that
-# to be on.
-PREPROCESSING = {
-    "categorical": Option(COLUMNS, group=None),
-    "label_case": Option(LABEL_CASE),
-    "cutoff": Option(CUTOFF),
-    "positive": Option(LABEL, needs={"cutoff": ()}),
-} | {
-    name: each
-    if name in (step.name, "seed")
-    else replace(each, default=None, needs={step.name: (), **each.needs})
-    for step in STEPS
-    for name, each in options_of(step).items()
+
+# How columns are encoded before the steps, and how rows are decided after the rule. A request has
+# the same options.
+_AROUND_THE_STEPS = {
+    "categorical": Option(COLUMNS, group=None, shared=True),
+    "label_case": Option(LABEL_CASE, shared=True),
+    "cutoff": Option(CUTOFF, shared=True),
+    "positive": Option(LABEL, needs={"cutoff": ()}, shared=True),
 }
 
 
+def _step_options(step: type[AnyStep]) -> dict[str, Option]:
+    """Return a step's options. Those that are its own have a meaning only if it is turned on."""
+    options = {}
+    for name, declared in options_of(step).items():
+        if name == step.name or declared.shared:
+            options[name] = declared
+        else:
+            options[name] = replace(declared, default=None, needs={step.name: (), **declared.needs})
+    return options
+
+
+# Everything that an estimator's `preprocessing` may hold.
+PREPROCESSING = merged_options([_AROUND_THE_STEPS, *map(_step_options, STEPS)])
+
+
 def unknown_option(name: str, known: Sequence[str]) -> DiscrimError:
-    close = difflib.get_close_matches(name, known, 3, 0)
+    """Return the refusal of an unknown option, with the three nearest names."""
+    close = difflib.get_close_matches(name, known, n=3, cutoff=0)
     return DiscrimError("unknown_option", name=name, close=close)
 
 
 def checked_preprocessing(options: Mapping[str, Any]) -> dict[str, Any]:
-    if unknown := [name for name in options if name not in PREPROCESSING]:
-        raise unknown_option(unknown[0], list(PREPROCESSING))
+    """Return the options parsed, and refuse any that is unknown or has no meaning."""
+    for name in options:
+        if name not in PREPROCESSING:
+            raise unknown_option(name, list(PREPROCESSING))
     values = parsed(PREPROCESSING, options)
     check_together(PREPROCESSING, values)
     return values
 
 
-def steps_in(preprocessing: Mapping[str, Any]) -> list[type[Step]]:
+def steps_in(preprocessing: Mapping[str, Any]) -> list[type[AnyStep]]:
+    """Return the kinds of step that these options turn on, in the order of their application."""
     return [step for step in STEPS if step.wanted(preprocessing)]
 
 
-def _steps_of(values: Mapping[str, Any]) -> list[Step]:
+def _steps_of(preprocessing: Mapping[str, Any]) -> list[AnyStep]:
     return [
-        step(**{name: values[name] for name in options_of(step) if name in values})
-        for step in steps_in(values)
+        step(**{name: preprocessing[name] for name in options_of(step) if name in preprocessing})
+        for step in steps_in(preprocessing)
     ]
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """One rule that an automatic choice tried, and its figures in the inner folds."""
+
     options: Mapping[str, Any]  # Those of `analyze`, beyond what all the candidates share.
     accuracy: float
     loss: float
@@ -93,28 +100,47 @@ class AutoChoice:
 
     @property
     def options(self) -> Mapping[str, Any]:
+        """The options of `analyze` that fit the chosen rule directly."""
         return self.candidates[self.chosen].options
 
     def records(self) -> list[dict[str, Any]]:
+        """Return the rows of the `candidates` table."""
         return [
-            {"method": each.options["method"], **vars(each), "chosen": at == self.chosen}
-            for at, each in enumerate(self.candidates)
+            {
+                "method": candidate.options["method"],
+                **vars(candidate),
+                "chosen": index == self.chosen,
+            }
+            for index, candidate in enumerate(self.candidates)
         ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
-    method: Method
-    steps: Sequence[Step]
-    # As they were given, for the model file and the estimator.
+    """All that is needed to fit a model, and nothing that was learned from rows.
+
+    The exception is a recipe that an automatic choice has chosen. Fitting its `requested` repeats
+    the choice.
+
+    Attributes
+    ----------
+    options, preprocessing : mappings
+        The options of the method and of the steps as they were given, for the model file.
+    proportions : array of shape (n_classes,), or None
+        In a fold, the class proportions of all the rows. They are the priors if the steps leave
+        no column.
+    chooser : Recipe or None
+        The automatic recipe that chose this one, if any. `choice` is then its record.
+    """
+
+    method: AnyMethod
+    steps: Sequence[AnyStep]
     options: Mapping[str, Any]
     preprocessing: Mapping[str, Any]
-    # The priors of a fold whose steps leave no column.
+    cutoff: Cutoff | None = None
     proportions: Floats | None = None
-    # If another recipe chose this one. Fitting it again repeats the choice.
     chooser: Recipe | None = None
     choice: AutoChoice | None = None
-    cutoff: Cutoff | None = None
 
     @staticmethod
     def of(
@@ -123,84 +149,108 @@ class Recipe:
         preprocessing: Mapping[str, Any],
         classes: Sequence[str],
     ) -> Recipe:
+        """Return the recipe for a method's name and its unchecked options, for these classes."""
         options = METHODS[method].checked(options)
-        values = checked_preprocessing(preprocessing) if preprocessing else {}
-        recipe = Recipe(METHODS[method].of(options, classes), _steps_of(values), options, values)
-        if "cutoff" not in values:
+        preprocessing = checked_preprocessing(preprocessing) if preprocessing else {}
+        recipe = Recipe(
+            method=METHODS[method].of(options, classes),
+            steps=_steps_of(preprocessing) if preprocessing else [],
+            options=options,
+            preprocessing=preprocessing,
+        )
+        if "cutoff" not in preprocessing:
             return recipe
         if recipe.method.costs is not None:
             raise DiscrimError("options_conflict", option="cutoff", other="costs")
-        return replace(recipe, cutoff=Cutoff.of(values["cutoff"], values.get("positive"), classes))
+        cutoff = Cutoff.of(preprocessing["cutoff"], preprocessing.get("positive"), classes)
+        return replace(recipe, cutoff=cutoff)
 
     @property
     def requested(self) -> Recipe:
+        """The recipe that the user asked for: the automatic one, if that chose this."""
         return self.chooser or self
-
-    def class_loss_weights(self, totals: Floats) -> Floats:
-        """How much each class counts in a choice, under the priors, costs and balancing."""
-        balanced = any(step.balances_classes for step in self.steps)
-        return self.method.class_loss_weights(1.0 * (totals > 0) if balanced else totals)
-
-    def fit_step(self, step: Step, data: TrainingData) -> FittedStep:
-        return replace(step, class_loss_weights=self.class_loss_weights).fit(data)
-
-    def steps_with(self, options: Mapping[str, Any]) -> list[Step]:
-        """Its own steps, and those that the options add, in their order."""
-        own = {type(step): step for step in self.steps}
-        return [own.get(type(step), step) for step in _steps_of({**self.preprocessing, **options})]
-
-    def chosen(self, choice: AutoChoice, classes: Sequence[str]) -> Recipe:
-        """The recipe of the chosen candidate, under the same priors and costs."""
-        options = dict(choice.options)
-        method = METHODS[options.pop("method")]
-        steps = {name: options.pop(name) for name in PREPROCESSING if name in options}
-        options |= {
-            name: each for name, each in self.options.items() if method.takes(name, options)
-        }
-        return Recipe(
-            replace(method.of(options, classes), priors=self.method.priors),
-            self.steps_with(steps),
-            options,
-            {**self.preprocessing, **steps},
-            self.proportions,
-            self,
-            choice,
-            self.cutoff,
-        )
-
-    def notices(self) -> list[Message]:
-        """If it was chosen: what it is, and what it gained over the linear rule."""
-        if (choice := self.choice) is None:
-            return []
-        details = [
-            Message(f"report.chosen_{value if name == 'transform' else name}", {"value": value})
-            for name, value in choice.options.items()
-            if name in _DESCRIBED
-        ]
-        rule, count = self.method.title, len(choice.candidates)
-        if details:
-            rule = Message("report.chosen", {"name": rule, "details": details})
-        if not choice.chosen:
-            return [notice("chose_linear", rule=rule, count=count)]
-        ours, linear = (choice.candidates[at].accuracy for at in (choice.chosen, 0))
-        return [notice("chose", rule=rule, count=count, accuracy=ours, linear=linear)]
 
     @property
     def accepts_missing(self) -> bool:
-        return self.requested.method.accepts_missing or any(
-            step.accepts_missing for step in self.steps
-        )
+        """True if its model takes rows with missing values."""
+        by_step = any(step.accepts_missing for step in self.steps)
+        return by_step or self.requested.method.accepts_missing
 
     @property
     def needs_all_rows(self) -> bool:
-        return self.requested.method.needs_all_rows or any(
-            step.needs_all_rows for step in self.steps
-        )
+        """True if a fit holds all the rows in memory."""
+        by_step = any(step.needs_all_rows for step in self.steps)
+        return by_step or self.requested.method.needs_all_rows
 
     @property
     def from_moments(self) -> bool:
-        """Whether a fit can begin with the moments of the rows as they come."""
-        return not (self.requested.method.entrants or (self.steps and self.steps[0].reads_rows))
+        """True if a fit can start from the moments of the rows as they come."""
+        if self.requested.method.chooses_a_method:
+            return False
+        return not (self.steps and self.steps[0].reads_rows)
 
     def with_priors(self, priors: Floats | None) -> Recipe:
         return replace(self, method=replace(self.method, priors=priors))
+
+    def class_loss_weights(self, class_sizes: Floats) -> Floats:
+        """Return how much each class counts in a choice, under the priors, costs and balancing."""
+        if any(step.balances_classes for step in self.steps):
+            class_sizes = (class_sizes > 0).astype(np.float64)
+        return self.method.class_loss_weights(class_sizes)
+
+    def fit_step(self, step: AnyStep, data: TrainingData) -> FittedStep:
+        """Return the fitted step. Any choice that it makes weighs the classes as the recipe does."""
+        fitted: FittedStep = replace(step, class_loss_weights=self.class_loss_weights).fit(data)
+        return fitted
+
+    def steps_with(self, options: Mapping[str, Any]) -> list[AnyStep]:
+        """Return its own steps and those that the options add, in the order of application."""
+        own_steps = {type(step): step for step in self.steps}
+        all_steps = _steps_of({**self.preprocessing, **options})
+        return [own_steps.get(type(step), step) for step in all_steps]
+
+    def chosen(self, choice: AutoChoice, classes: Sequence[str]) -> Recipe:
+        """Return the recipe of the chosen candidate, under the same priors, costs and seed."""
+        options = dict(choice.options)
+        method = METHODS[options.pop("method")]
+        step_options = {name: options.pop(name) for name in PREPROCESSING if name in options}
+        options |= {
+            name: value for name, value in self.options.items() if method.takes(name, options)
+        }
+        return Recipe(
+            # A fold may have priors that are in no option.
+            method=replace(method.of(options, classes), priors=self.method.priors),
+            steps=self.steps_with(step_options),
+            options=options,
+            preprocessing={**self.preprocessing, **step_options},
+            cutoff=self.cutoff,
+            proportions=self.proportions,
+            chooser=self,
+            choice=choice,
+        )
+
+    def notices(self) -> list[Message]:
+        """Return, for a chosen recipe, what it is and what it gained over the linear rule."""
+        choice = self.choice
+        if choice is None:
+            return []
+        rule = self.method.title
+        details = _described(choice.options)
+        if details:
+            rule = Message("report.chosen", {"name": rule, "details": details})
+        count = len(choice.candidates)
+        if choice.chosen == 0:
+            return [notice("chose_linear", rule=rule, count=count)]
+        accuracy = choice.candidates[choice.chosen].accuracy
+        linear = choice.candidates[0].accuracy
+        return [notice("chose", rule=rule, count=count, accuracy=accuracy, linear=linear)]
+
+
+def _described(options: Mapping[str, Any]) -> list[Message]:
+    """Return a phrase for each of a candidate's options that the catalog has one for."""
+    phrases = []
+    for name, value in options.items():
+        key = f"chosen_{value}" if name == "transform" else f"chosen_{name}"
+        if key in catalog("report"):
+            phrases.append(Message(f"report.{key}", {"value": value}))
+    return phrases

@@ -1,4 +1,4 @@
-"""One request, shared by the library, the command line and the page."""
+"""One request, shared by the library, the command line and the page, and the list of all options."""
 
 from __future__ import annotations
 
@@ -17,16 +17,17 @@ from discrim.core.options import (
     FLAG,
     LABEL,
     LABELS,
-    SEED,
     SHARE,
     TEXT,
     Option,
     ValueKind,
     check_together,
     choice,
+    merged_options,
     option,
     options_of,
     parsed,
+    seed_option,
 )
 from discrim.methods import METHODS
 from discrim.model.cutoff import CUTOFF
@@ -39,11 +40,22 @@ from discrim.model.recipe import (
 )
 from discrim.request.layout import Layout
 
-_data, _decision, _validation, _run = (
-    partial(option, group=group) for group in ("data", "decision", "validation", "run")
-)
-_VALIDATED = {"validate": ("kfold", "holdout", "loo", "given", None)}
-_WITH_POSTERIORS = {"method": tuple(name for name, each in METHODS.items() if each.probabilistic)}
+# The groups of options, in the order of `--help` and the page.
+_GROUPS = ("data", "steps", "method", "decision", "validation", "stepwise", "file", "run")
+_data = partial(option, group="data")
+_decision = partial(option, group="decision")
+_validation = partial(option, group="validation")
+_run = partial(option, group="run")
+
+# What some options need of the others.
+_ANY_VALIDATION = {"validate": ("kfold", "holdout", "loo", "given", None)}
+_POSTERIORS = {"method": tuple(name for name, method in METHODS.items() if method.probabilistic)}
+
+# Other names that the library takes: the command line's, and scikit-learn's.
+SYNONYMS = {"cost": "costs", "n_components": "components"}
+# Leaving one of these out means "all", which an empty list must not.
+_NEVER_EMPTY = ("predictors", "classes")
+
 # The report's sections, in order.
 SECTIONS = (
     "summary",
@@ -64,32 +76,40 @@ SECTIONS = (
 
 
 def _section_names(value: Any) -> tuple[str, ...]:
-    name = choice(*SECTIONS, "all")
-    names = [each.strip() for text in LABELS.parse(value) for each in split_list(text)]
-    return tuple(Option(name).parse("sections", each) for each in names)
+    one_section = Option(choice(*SECTIONS, "all"))
+    names = [name.strip() for text in LABELS.parse(value) for name in split_list(text)]
+    return tuple(one_section.parse("sections", name) for name in names)
+
+
+_SECTION_NAMES = ValueKind("text", "NAME,NAME", _section_names, repeatable=True)
 
 
 @dataclass(frozen=True)
 class Request:
-    """The options of `discrim analyze`. None leaves one to its default."""
+    """The checked options of `analyze`, `predict` or `compare`. None leaves one to its default.
+
+    The help catalog says what each option does.
+    """
 
     target: str | None = _data(COLUMN)
     predictors: tuple[str, ...] | None = _data(COLUMNS)
     exclude: tuple[str, ...] | None = _data(COLUMNS)
-    categorical: tuple[str, ...] | None = _data(COLUMNS)
+    categorical: tuple[str, ...] | None = _data(COLUMNS, shared=True)
     numeric: tuple[str, ...] | None = _data(COLUMNS)
     weights: str | None = _data(COLUMN)
     id: str | None = _data(COLUMN)
     classes: tuple[str, ...] | None = _data(LABELS)
     versus_rest: str | None = _data(LABEL, excludes=("classes",))
-    label_case: str | None = _data(LABEL_CASE)
+    label_case: str | None = _data(LABEL_CASE, shared=True)
     parameters: Any = _data(FILE)
 
     method: str = option(choice(*METHODS), "linear")
 
-    positive: str | None = _decision(LABEL)
-    cutoff: float | str | None = _decision(CUTOFF, needs=_WITH_POSTERIORS, excludes=("costs",))
-    min_posterior: float | None = _decision(SHARE, needs=_WITH_POSTERIORS)
+    positive: str | None = _decision(LABEL, shared=True)
+    cutoff: float | str | None = _decision(
+        CUTOFF, needs=_POSTERIORS, excludes=("costs",), shared=True
+    )
+    min_posterior: float | None = _decision(SHARE, needs=_POSTERIORS)
     convention: str | None = _decision(choice("spss", "sas"))
 
     validate: str | None = _validation(
@@ -98,18 +118,16 @@ class Request:
     folds: int | None = _validation(COUNT, needs={"validate": ("kfold",)})
     train_share: float | None = _validation(SHARE, needs={"validate": ("holdout",)})
     repeats: int | None = _validation(COUNT, needs={"validate": ("kfold", "holdout", None)})
-    groups: str | None = _validation(COLUMN, needs=_VALIDATED)
+    groups: str | None = _validation(COLUMN, needs=_ANY_VALIDATION)
     independent_rows: bool = _validation(FLAG, False, excludes=("groups",))
     test: Any = _validation(FILE)
     test_sheet: str | None = _validation(TEXT, needs={"test": ()})
     split: str | None = _validation(replace(COLUMN, metavar="COLUMN[=VALUE]"), excludes=("test",))
-    permutations: int | None = _validation(COUNT, needs=_VALIDATED)
-    seed: int = _validation(SEED, 0)
+    permutations: int | None = _validation(COUNT, needs=_ANY_VALIDATION)
+    seed: int = seed_option(group="validation")
 
     steps: bool = _run(FLAG, False)
-    sections: tuple[str, ...] | None = _run(
-        ValueKind("text", "NAME,NAME", _section_names, (), True)
-    )
+    sections: tuple[str, ...] | None = _run(_SECTION_NAMES)
     scheduler: str | None = _run(TEXT)
 
     # The options that the method, the steps and the readers declare for themselves.
@@ -119,119 +137,129 @@ class Request:
 
     @staticmethod
     def of(options: Mapping[str, Any], command: str = "analyze") -> Request:
-        """From values as they were typed, or as Python's own."""
-        given = _filled(options)
-        own, layout = (parsed(options_of(each), given) for each in (Request, Layout))
-        others = {name: given[name] for name in given.keys() - own.keys() - layout.keys()}
-        for name in given:
-            if name not in COMMAND_OPTIONS[command] and not OPTIONS[name].is_default(given[name]):
+        """Return the request for values as they were typed, or as Python objects.
+
+        An option that is unknown, or that has no meaning beside the others, is refused.
+        """
+        given = _without_blanks(options)
+        own = parsed(options_of(Request), given)
+        layout = parsed(options_of(Layout), given)
+        for name, value in given.items():
+            if name not in COMMAND_OPTIONS[command] and not OPTIONS[name].is_default(value):
                 raise DiscrimError("option_not_for_command", option=name, command=command)
-        steps = {name: others.pop(name) for name in PREPROCESSING if name in others}
+        others = {name: given[name] for name in given if name not in own and name not in layout}
+        for_steps = {name: others.pop(name) for name in PREPROCESSING if name in others}
+        # A flag that is off was not given, so it is no matter if the method lacks it.
+        for_method = {
+            name: value
+            for name, value in others.items()
+            if not (value is False and OPTIONS[name].kind is FLAG)
+        }
         request = Request(
             **own,
-            method_options=METHODS[own.get("method", Request.method)].checked(others),
-            preprocessing=checked_preprocessing(steps),
+            method_options=METHODS[own.get("method", Request.method)].checked(for_method),
+            preprocessing=checked_preprocessing(for_steps),
             layout=Layout(**layout),
         )
         check_together(OPTIONS, own | layout, validate=request.validation)
-        if request.parameters is not None:
-            for name in request.given():
-                if name not in WITH_PARAMETERS:
-                    raise DiscrimError("needs_training_rows", option=name)
-        if request.convention and not request._has_conventions():
-            raise DiscrimError("option_not_for_method", option="convention", method=request.method)
+        request._check_parameters()
+        request._check_convention()
         return request
 
-    def _has_conventions(self) -> bool:
-        steps = (
-            step.by_convention(self.convention or "", {}) for step in steps_in(self.preprocessing)
-        )
-        takes_priors = METHODS[self.method].takes("priors", self.method_options)
-        own = METHODS[self.method].by_convention(self.convention or "", self.method_options)
-        return takes_priors or bool(own) or any(defaults is not None for defaults in steps)
-
     def given(self) -> dict[str, Any]:
-        """The options that were not left to their defaults."""
+        """Return the options that were not left to their defaults, in the order of `OPTIONS`."""
         values = {**vars(self), **self.preprocessing, **vars(self.layout)}
-        return {
-            name: self.method_options.get(name, values.get(name))
-            for name, each in OPTIONS.items()
-            if name in self.method_options or not each.is_default(values.get(name))
-        }
+        given = {}
+        for name, declared in OPTIONS.items():
+            if name in self.method_options:
+                given[name] = self.method_options[name]
+            elif not declared.is_default(values.get(name)):
+                given[name] = values[name]
+        return given
 
     @property
     def validation(self) -> str | None:
-        """The kind of validation, if the options settle it."""
+        """The kind of validation, if the options settle it. "given" is by a test file or column."""
         if self.test is not None or self.split:
             return "given"
-        implied = "holdout" if self.train_share else "kfold" if self.folds else None
-        return self.validate or implied
+        if self.validate:
+            return self.validate
+        if self.train_share:
+            return "holdout"
+        return "kfold" if self.folds else None
+
+    def _check_parameters(self) -> None:
+        """Refuse an option that needs training rows, if means and covariances stand for them."""
+        if self.parameters is None:
+            return
+        for name in self.given():
+            if name not in WITH_PARAMETERS:
+                raise DiscrimError("needs_training_rows", option=name)
+
+    def _check_convention(self) -> None:
+        """Refuse a convention that would change nothing."""
+        if not self.convention:
+            return
+        method = METHODS[self.method]
+        sets_priors = method.takes("priors", self.method_options)
+        sets_method = bool(method.by_convention(self.convention, self.method_options))
+        sets_a_step = any(
+            step.by_convention(self.convention, {}) is not None
+            for step in steps_in(self.preprocessing)
+        )
+        if not (sets_priors or sets_method or sets_a_step):
+            raise DiscrimError("option_not_for_method", option="convention", method=self.method)
 
 
 def _all_options() -> dict[str, Option]:
-    """By group. Where methods share an option, the first one's declaration stands for it."""
-    found: dict[str, Option] = {}
+    """Return every option that is offered, group by group."""
     owners: list[type[Any]] = [Request, *METHODS.values(), Layout]
-    for declared in (*map(options_of, owners), PREPROCESSING):
-        found |= {name: each for name, each in declared.items() if name not in found}
-    groups = ("data", "steps", "method", "decision", "validation", "stepwise", "file", "run")
-    return {name: each for group in groups for name, each in found.items() if each.group == group}
+    options = merged_options([*map(options_of, owners), PREPROCESSING])
+    offered = [name for name, declared in options.items() if declared.group is not None]
+    offered.sort(key=lambda name: _GROUPS.index(options[name].group))
+    return {name: options[name] for name in offered}
 
 
 OPTIONS = _all_options()
 
 
 def _in_groups(*groups: str) -> list[str]:
-    return [name for name, each in OPTIONS.items() if each.group in groups]
+    return [name for name, declared in OPTIONS.items() if declared.group in groups]
+
+
+def _predict_options() -> list[str]:
+    about_the_table = ["target", "id", "positive", "min_posterior"]
+    return [*about_the_table, *_in_groups("file"), "sections", "scheduler"]
+
+
+def _compare_options() -> list[str]:
+    names = _in_groups("data", "steps")
+    names += ["priors", "costs", "convention", "balance"]
+    names += [*_in_groups("validation", "stepwise", "file"), "sections"]
+    return [name for name in names if name not in ("permutations", "parameters")]
+
+
+def _parameter_options() -> list[str]:
+    names = ["parameters", "target", "id", "steps", "sections"]
+    names += _in_groups("method", "decision", "file")
+    need_rows = {"robust", *PREPROCESSING} - options_of(Request).keys()
+    return [name for name in names if name not in need_rows]
 
 
 COMMAND_OPTIONS = {
     "analyze": list(OPTIONS),
-    "predict": [
-        "target",
-        "id",
-        "positive",
-        "min_posterior",
-        *_in_groups("file"),
-        "sections",
-        "scheduler",
-    ],
-    "compare": [
-        name
-        for name in [
-            *_in_groups("data", "steps"),
-            "priors",
-            "costs",
-            "convention",
-            "balance",
-            *_in_groups("validation", "stepwise", "file"),
-            "sections",
-        ]
-        if name not in ("permutations", "parameters")
-    ],
+    "predict": _predict_options(),
+    "compare": _compare_options(),
 }
-# Those that keep a meaning when the parameters are given, and there are no training rows.
-WITH_PARAMETERS = [
-    name
-    for name in (
-        "parameters",
-        "target",
-        "id",
-        "steps",
-        "sections",
-        *_in_groups("method", "decision", "file"),
-    )
-    if name != "robust" and (name not in PREPROCESSING or name in options_of(Request))
-]
-_SYNONYMS = {"cost": "costs", "n_components": "components"}
-# Leaving one of these out means "all", which an empty list must not.
-_NEVER_EMPTY = ("predictors", "classes")
+# Those that keep a meaning when the means and covariances are given, and there are no rows.
+WITH_PARAMETERS = _parameter_options()
 
 
-def _filled(options: Mapping[str, Any]) -> dict[str, Any]:
-    filled = {}
-    for given, value in options.items():
-        name = _SYNONYMS.get(given, given)
+def _without_blanks(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options under their usual names, less those that are None or empty."""
+    given = {}
+    for typed_name, value in options.items():
+        name = SYNONYMS.get(typed_name, typed_name)
         if name not in OPTIONS:
             raise unknown_option(name, list(OPTIONS))
         empty = isinstance(value, Sized) and OPTIONS[name].kind is not FILE and not len(value)
@@ -239,5 +267,5 @@ def _filled(options: Mapping[str, Any]) -> dict[str, Any]:
             expected = Message(f"error.expected_{OPTIONS[name].kind.name}")
             raise DiscrimError("bad_value", option=name, value=str(value), expected=expected)
         if value is not None and not empty:
-            filled[name] = value
-    return filled
+            given[name] = value
+    return given

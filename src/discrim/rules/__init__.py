@@ -1,1 +1,1 @@
-"""Fitted rules, what each can do, and the covariances they are built on."""
+"""What a fitted rule is, and the linear and quadratic rules that several methods share."""

@@ -1,9 +1,16 @@
-"""The metrics of the pooled covariance and of each class's own, or the reason there is none."""
+"""From moments to metrics: of the pooled covariance, or of each class's own.
+
+A metric whitens rows (`core/whitening.py`). Where a covariance is singular, these functions leave
+out the redundant columns with a notice, or refuse with the cause. The amounts of shrinkage and
+pooling are numbers here; `tuning/` chooses them.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from discrim.base import threads
-from discrim.base.messages import DiscrimError, Message, notice
+from discrim.base.messages import DiscrimError, Message
 from discrim.core import rank
 from discrim.core.arrays import Floats, Ints
 from discrim.core.kernels.moments import to_full_accuracy
@@ -11,134 +18,157 @@ from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.core.scatter import Scatter, total
 from discrim.core.whitening import DenseMetric, Metric, log_dets, shrunk_metric, triangular_metric
-from discrim.tuning.shrinkage import held_out_amount, ledoit_wolf
 
-# The values of `shrinkage` that leave the rule classical if there are rows enough.
-BY_DEFAULT = ("when-needed", "when-singular")
-_MANY_COLUMNS = 20
+# With fewer columns, factoring a class's covariance takes less time than handing it to a thread.
+_THREADED_COLUMNS = 100
+
+
+class PooledMetric(NamedTuple):
+    """The metric of the pooled covariance, with what went into it."""
+
+    moments: Moments  # As they were used: ill-conditioned ones are summed again from the rows.
+    metric: Metric
+    shrinkage: float
+    notices: list[Message]
+
+
+class ClassMetrics(NamedTuple):
+    """The metric of each class that has rows, with what went into them."""
+
+    moments: Moments
+    metrics: list[Metric]
+    notices: list[Message]
 
 
 def require_spread(moments: Moments) -> None:
+    """Refuse rows that are no more than their classes, and so show no spread within them."""
     if moments.dof <= 0:
         raise DiscrimError("too_few_rows", rows=f"{moments.n:g}", classes=moments.n_present)
 
 
-def rows_are_few(rows: float, columns: int) -> bool:
-    """Whether the classical rule, even if it can be fitted, mostly fits noise."""
-    return columns >= _MANY_COLUMNS and rows < 2 * columns
-
-
-def _amount(
-    moments: Moments, rows: Rows | None, shrinkage: str, columns: Ints, emphasis: Floats | None
-) -> tuple[float, list[Message]]:
-    sizes = {"rows": f"{moments.n:g}", "columns": len(columns)}
-    # Heavy weights on few rows raise n, but not the rank.
-    too_few = rows is not None and rows.count - moments.n_present < len(columns)
-    by_default = shrinkage in BY_DEFAULT
-    if by_default and not too_few and moments.dof > len(columns):
-        if shrinkage == "when-singular" or not rows_are_few(moments.n, len(columns)):
-            return 0.0, []
-        if rows is None:
-            return 0.0, [notice("unshrunk", **sizes)]
-    if rows is None:
-        raise DiscrimError("shrinkage_needs_rows", **sizes)
-    if shrinkage == "auto":
-        return ledoit_wolf(moments, rows, columns), []
-    amount = held_out_amount(
-        moments, rows, columns, moments.counts if emphasis is None else emphasis
-    )
-    return amount, [notice("shrunk", amount=amount, **sizes)] * by_default
-
-
-def pooled_metric(
-    moments: Moments, rows: Rows | None, shrinkage: float | str, emphasis: Floats | None = None
-) -> tuple[Moments, Metric, float, list[Message]]:
-    """The moments as used, the pooled metric, the amount of shrinkage, and any notices."""
+def pooled_metric(moments: Moments, rows: Rows | None, shrinkage: float) -> PooledMetric:
+    """Return the metric of the pooled covariance S, or of (1 − shrinkage) S + shrinkage diag(S)."""
     require_spread(moments)
     columns, notices = rank.regularized_columns(moments)
-    if isinstance(shrinkage, str):
-        shrinkage, said = _amount(moments, rows, shrinkage, columns, emphasis)
-        notices += said
+    return pooled_metric_on(columns, moments, rows, shrinkage, notices)
+
+
+def pooled_metric_on(
+    columns: Ints, moments: Moments, rows: Rows | None, shrinkage: float, notices: list[Message]
+) -> PooledMetric:
+    """Return `pooled_metric`, given the columns and notices of `rank.regularized_columns`."""
     if shrinkage > 0:
         metric = shrunk_metric(rank.floored_within(moments), moments.dof, shrinkage, columns)
-        return moments, metric, shrinkage, notices
-    rank.varying_columns(moments)
-    if moments.dof < len(columns) or moments.within.select(columns).wide:
+        return PooledMetric(moments, metric, shrinkage, notices)
+    rank.varying_columns(moments)  # This refuses a column that separates the classes perfectly.
+    if _too_wide(moments, columns):
         raise DiscrimError("too_wide", rows=f"{moments.n:g}", columns=len(columns))
     moments = to_full_accuracy(moments, rows)
-    found, redundant = rank.pooled_factor(moments, columns)
-    metric = triangular_metric(found.inverse_root, moments.dof, found.kept, moments.width)
-    return moments, metric, 0.0, notices + redundant
-
-
-def mixed_covariance(moments: Moments, label: int, pooling: float) -> Scatter:
-    """(1 − pooling) S_j + pooling S. A class of one row has no S_j and takes S."""
-    own_dof = moments.counts[label] - 1
-    if pooling == 1 or own_dof <= 0:
-        return moments.within.times(1 / moments.dof)
-    own = moments.scatters[label].times((1 - pooling) / own_dof)
-    return total([own, moments.within.times(pooling / moments.dof)]) if pooling else own
-
-
-def floored_covariance(moments: Moments, label: int, pooling: float, floors: Floats) -> Scatter:
-    """The same, ready to be shrunk though some column is flat in the class."""
-    covariance, size = mixed_covariance(moments, label, pooling), moments.counts[label]
-    flat = rank.flat_columns(moments, covariance, 1.0, label)
-    return covariance.floored(flat, floors / max(size - 1, 1))
+    factor, redundancy_notices = rank.pooled_factor(moments, columns)
+    metric = triangular_metric(factor.inverse_root, moments.dof, factor.kept, moments.width)
+    return PooledMetric(moments, metric, 0.0, notices + redundancy_notices)
 
 
 def class_metrics(
     moments: Moments, rows: Rows | None, pooling: float = 0.0, shrinkage: float = 0.0
-) -> tuple[Moments, list[Metric], list[Message]]:
-    """The moments as used, a metric for each class that has rows, and any notices."""
-    if not pooling and not shrinkage and (inverses := rank.sound_classes(moments)) is not None:
-        matrices = inverses * np.sqrt(moments.counts - 1)[:, None, None]
-        return moments, list(map(DenseMetric, matrices, log_dets(matrices).tolist())), []
+) -> ClassMetrics:
+    """Return the metrics of the classes' own covariances, first pooled and then shrunk."""
+    if not pooling and not shrinkage:
+        # The usual case: all the classes are well conditioned, and are factored in one call.
+        inverse_roots = rank.sound_classes(moments)
+        if inverse_roots is not None:
+            matrices = inverse_roots * np.sqrt(moments.counts - 1)[:, None, None]
+            metrics: list[Metric] = list(map(DenseMetric, matrices, log_dets(matrices).tolist()))
+            return ClassMetrics(moments, metrics, [])
     require_spread(moments)
     if shrinkage:
-        (columns, notices), floors = rank.regularized_columns(moments), rank.floors(moments)
+        return _shrunk_class_metrics(moments, pooling, shrinkage)
+    return _unshrunk_class_metrics(moments, rows, pooling)
 
-        def metric_of(label: int) -> Metric:
-            covariance = floored_covariance(moments, label, pooling, floors)
-            return shrunk_metric(covariance, 1.0, shrinkage, columns)
 
-    else:
-        columns, notices = rank.varying_columns(moments)
-        if moments.dof < len(columns) or moments.within.select(columns).wide:
-            raise DiscrimError(
-                "too_wide_for_classes",
-                rows=f"{moments.n:g}",
-                columns=len(columns),
-                **_smallest(moments),
-            )
-        moments = to_full_accuracy(moments, rows)
-        found, redundant = rank.pooled_factor(moments, columns)
-        columns, notices = found.kept, notices + redundant
-        if not pooling and moments.counts[moments.present].min() <= len(columns):
-            raise DiscrimError("small_class", columns=len(columns), **_smallest(moments))
+def floored_covariance(moments: Moments, label: int, pooling: float, floors: Floats) -> Scatter:
+    """Return a class's partly pooled covariance, with a variance for any column that has none.
 
-        def metric_of(label: int) -> Metric:
-            return _class_metric(moments, label, columns, pooling)
+    Shrinking toward the diagonal cannot mend a zero on it. `floors` are from `rank.floors`.
+    """
+    covariance = _partly_pooled(moments, label, pooling)
+    flat = rank.flat_columns(moments, covariance, 1.0, label)
+    return covariance.floored(flat, floors / max(moments.counts[label] - 1, 1))
+
+
+def _partly_pooled(moments: Moments, label: int, pooling: float) -> Scatter:
+    """Return (1 − pooling) S_j + pooling S. A class of one row has no S_j, and takes S."""
+    class_dof = moments.counts[label] - 1
+    if pooling == 1 or class_dof <= 0:
+        return moments.within.times(1 / moments.dof)
+    class_part = moments.scatters[label].times((1 - pooling) / class_dof)
+    if not pooling:
+        return class_part
+    return total([class_part, moments.within.times(pooling / moments.dof)])
+
+
+def _shrunk_class_metrics(moments: Moments, pooling: float, shrinkage: float) -> ClassMetrics:
+    columns, notices = rank.regularized_columns(moments)
+    floors = rank.floors(moments)
+
+    def metric_of(label: int) -> Metric:
+        covariance = floored_covariance(moments, label, pooling, floors)
+        return shrunk_metric(covariance, 1.0, shrinkage, columns)
 
     labels = np.flatnonzero(moments.present).tolist()
-    return moments, threads.parallel_map(metric_of, labels, len(columns) > 100), notices
+    metrics = threads.parallel_map(metric_of, labels, len(columns) > _THREADED_COLUMNS)
+    return ClassMetrics(moments, metrics, notices)
 
 
-def _smallest(moments: Moments) -> dict[str, str]:
-    label = int(np.where(moments.present, moments.counts, np.inf).argmin())
-    return {"label": moments.schema.classes[label], "size": f"{moments.counts[label]:g}"}
+def _unshrunk_class_metrics(moments: Moments, rows: Rows | None, pooling: float) -> ClassMetrics:
+    columns, notices = rank.varying_columns(moments)
+    if _too_wide(moments, columns):
+        raise DiscrimError(
+            "too_wide_for_classes",
+            rows=f"{moments.n:g}",
+            columns=len(columns),
+            **_smallest_class(moments),
+        )
+    moments = to_full_accuracy(moments, rows)
+    factor, redundancy_notices = rank.pooled_factor(moments, columns)
+    columns = factor.kept
+    if not pooling and moments.counts[moments.present].min() <= len(columns):
+        raise DiscrimError("small_class", columns=len(columns), **_smallest_class(moments))
+
+    def metric_of(label: int) -> Metric:
+        return _unshrunk_class_metric(moments, label, columns, pooling)
+
+    labels = np.flatnonzero(moments.present).tolist()
+    metrics = threads.parallel_map(metric_of, labels, len(columns) > _THREADED_COLUMNS)
+    return ClassMetrics(moments, metrics, notices + redundancy_notices)
 
 
-def _class_metric(moments: Moments, label: int, columns: Ints, pooling: float) -> Metric:
-    name, n = moments.schema.classes[label], moments.counts[label]
-    scatter, dof = moments.scatters[label], n - 1
+def _unshrunk_class_metric(moments: Moments, label: int, columns: Ints, pooling: float) -> Metric:
+    """Return one class's metric, or refuse with the columns that make its covariance singular."""
+    name = moments.schema.classes[label]
+    size = moments.counts[label]
     if pooling:
-        scatter, dof = mixed_covariance(moments, label, pooling).times(n), n
-    flat = columns[rank.flat_columns(moments, scatter, n, label)[columns]]
+        scatter = _partly_pooled(moments, label, pooling).times(size)
+        dof = size
+    else:
+        scatter = moments.scatters[label]
+        dof = size - 1
+    flat = columns[rank.flat_columns(moments, scatter, size, label)[columns]]
     if len(flat):
         raise DiscrimError("flat_in_class", label=name, columns=moments.schema.of(flat))
-    found = rank.factor(moments, scatter, columns, label)
-    if found.relations.size:
-        names = moments.schema.of(rank.involved(scatter, found.relations))
-        raise DiscrimError("singular_class", label=name, columns=names)
-    return triangular_metric(found.inverse_root, dof, columns, moments.width)
+    factor = rank.factor(moments, scatter, columns, label)
+    if factor.relations.size:
+        dependent = moments.schema.of(rank.involved(scatter, factor.relations))
+        raise DiscrimError("singular_class", label=name, columns=dependent)
+    return triangular_metric(factor.inverse_root, dof, columns, moments.width)
+
+
+def _too_wide(moments: Moments, columns: Ints) -> bool:
+    """Return True if the rows are too few for a pooled covariance of full rank."""
+    return moments.dof < len(columns) or moments.within.select(columns).wide
+
+
+def _smallest_class(moments: Moments) -> dict[str, str]:
+    """Return the name and size of the smallest class, as the fields of a message."""
+    label = int(np.where(moments.present, moments.counts, np.inf).argmin())
+    return {"label": moments.schema.classes[label], "size": f"{moments.counts[label]:g}"}

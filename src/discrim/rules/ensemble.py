@@ -1,4 +1,4 @@
-"""Several rules as one."""
+"""The average of several rules, as EasyEnsemble fits them."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ class EnsembleRule(Rule):
 
     @staticmethod
     def of(members: Sequence[Rule], moments: Moments) -> Rule:
+        """Return the average of the members, or the only one. `moments` are of all the rows."""
         first = members[0]
         if len(members) == 1:
             return first
@@ -35,28 +36,32 @@ class EnsembleRule(Rule):
         )
 
     def block_scores(self, block: Floats) -> Floats:
-        scores = [member.block_scores(block) for member in self.members]
+        by_member = [member.block_scores(block) for member in self.members]
         if not self.probabilistic:
-            return np.asarray(np.mean(scores, axis=0))
-        return decisions.log_sum(np.array([decisions.log_posterior(each) for each in scores]))
+            return np.asarray(np.mean(by_member, axis=0))
+        log_posteriors = [decisions.log_posterior(scores) for scores in by_member]
+        return decisions.log_sum(np.array(log_posteriors))
 
     def block_distances(self, block: Floats) -> Floats:
-        return np.asarray(
-            np.mean([member.block_distances(block) for member in self.members], axis=0)
-        )
+        by_member = [member.block_distances(block) for member in self.members]
+        return np.asarray(np.mean(by_member, axis=0))
 
     def formula(self, x: Formula) -> Formula | None:
-        scores = [found for member in self.members if (found := member.formula(x))]
-        if not scores:
-            return None
+        by_member = []
+        for member in self.members:
+            scores = member.formula(x)
+            if scores is None:
+                return None
+            by_member.append(scores)
         if not self.probabilistic:
-            return self._mean(scores)
-        return self._mean([each.posterior() for each in scores]).floored_log()
+            return self._mean(by_member)
+        return self._mean([scores.posterior() for scores in by_member]).floored_log()
 
     def distance_formula(self, x: Formula) -> Formula:
         return self._mean([member.distance_formula(x) for member in self.members])
 
     def _mean(self, parts: Sequence[Formula]) -> Formula:
+        """Return the mean as one product, which SQL writes as one flat sum for each class."""
         return joined(parts) @ np.tile(np.eye(self.n_classes) / len(parts), (len(parts), 1))
 
     @lazy

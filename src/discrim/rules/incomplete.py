@@ -1,7 +1,10 @@
-"""A rule's counterpart for rows with gaps. A row's class plays no part in it."""
+"""Rules for rows with missing values. A row's own class plays no part in them."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,92 +19,128 @@ from discrim.core.whitening import Metric
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.rule import Rule
 
+# With fewer degrees of freedom for each column, the sample correlations are too noisy to predict
+# one column from the rest, so a few factors stand in for them. The value is a judgement.
+_DOF_PER_COLUMN = 3
+
+
+class _ClassFit(NamedTuple):
+    """How a block of incomplete rows fits one class."""
+
+    label: int
+    residuals: Floats  # (n_samples, n_features): from the mean, with expected values filled in.
+    distances: Floats  # (n_samples,): squared, on the columns that each row has.
+    log_det_change: Floats  # (n_samples,): from all the columns to those.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Marginal(Rule):
-    """Exact: a normal class's law on some columns is the normal law of those columns' moments."""
+    """A normal rule on just the columns that each row has.
 
-    metrics: Sequence[Metric]  # One for all classes, or one for each that has rows.
-    bias: Floats
+    This is exact: on some of the columns, a normal class has the normal law with those columns'
+    means and covariances.
+    """
+
+    metrics: Sequence[Metric]  # One for all classes, or one for each class that has rows.
+    bias: Floats  # (n_classes,)
 
     @staticmethod
-    def pooled(moments: Moments) -> "Marginal":
-        """Normal classes with one covariance, in their proportions: what gaps are filled from."""
+    def pooled(moments: Moments) -> Marginal:
+        """Return the law that fills missing values: one covariance, and the class proportions."""
         varying = np.flatnonzero(~flat_columns(moments, moments.within, moments.n))
-        full = moments.dof >= 3 * len(varying)
-        metric = filling_metric(moments.within, max(moments.dof, 1.0), varying, full)
+        enough_rows = moments.dof >= _DOF_PER_COLUMN * len(varying)
+        metric = filling_metric(moments.within, max(moments.dof, 1.0), varying, enough_rows)
         return Marginal(moments=moments, metrics=[metric], bias=log(moments.counts / moments.n))
 
     @lazy
     def block_size(self) -> int:
         return gap_block_rows(self.moments.width)
 
-    def _by_class(self, block: Floats) -> Iterator[tuple[int, Floats, Floats, Floats]]:
-        """Each class's completed residuals, squared distances and change of log-determinant."""
-        missing, moments = np.isnan(block), self.moments
-        for at, label in enumerate(np.flatnonzero(moments.present).tolist()):
-            if at < len(self.metrics):
-                metric, given = self.metrics[at], conditional(self.metrics[at], missing)
-            residuals = given.complete(block - moments.anchors[label] - moments.offsets[label])
+    def _class_fits(self, block: Floats) -> Iterator[_ClassFit]:
+        missing = np.isnan(block)
+        moments = self.moments
+        for index, label in enumerate(np.flatnonzero(moments.present).tolist()):
+            if index < len(self.metrics):  # A shared metric is conditioned only once.
+                metric = self.metrics[index]
+                given_rest = conditional(metric, missing)
+            residuals = given_rest.complete(block - moments.anchors[label] - moments.offsets[label])
             distances = finite(np.square(metric.whiten(residuals)).sum(axis=1))
-            yield label, residuals, distances, given.log_det_change
+            yield _ClassFit(label, residuals, distances, given_rest.log_det_change)
 
     def block_distances(self, block: Floats) -> Floats:
-        found = np.full((self.n_classes, len(block)), np.inf)
-        for label, _, distances, _ in self._by_class(block):
-            found[label] = distances
-        return found
+        distances = np.full((self.n_classes, len(block)), np.inf)
+        for fit in self._class_fits(block):
+            distances[fit.label] = fit.distances
+        return distances
 
     def block_scores(self, block: Floats) -> Floats:
         scores = np.full((self.n_classes, len(block)), -np.inf)
-        volumes = self.probabilistic and len(self.metrics) > 1
-        for label, _, distances, change in self._by_class(block):
-            scores[label] = self.bias[label] - 0.5 * (distances + change * volumes)
+        determinants_differ = self.probabilistic and len(self.metrics) > 1
+        for fit in self._class_fits(block):
+            terms = fit.distances + fit.log_det_change if determinants_differ else fit.distances
+            scores[fit.label] = self.bias[fit.label] - 0.5 * terms
         return scores
 
     def block_filled(self, block: Floats) -> Floats:
-        """Each gap's expected value: the classes' own, weighted by their posteriors."""
-        shares, expected = posterior(self.block_scores(block)), np.zeros(block.shape)
-        for label, residuals, _, _ in self._by_class(block):
-            expected += shares[label, :, None] * (residuals + self.moments.means[label])
+        """Return the block with each missing value at its expectation, with the rows first.
+
+        That is the mean of its expectations in the classes, weighted by their posteriors.
+        """
+        posteriors = posterior(self.block_scores(block))
+        expected = np.zeros(block.shape)
+        for fit in self._class_fits(block):
+            completed = fit.residuals + self.moments.means[fit.label]
+            expected += posteriors[fit.label, :, None] * completed
         return np.where(np.isnan(block), expected, block)
 
     def filled(self, X: Floats) -> Floats:
-        lacking = np.flatnonzero(np.isnan(X).any(axis=1))
-        if not len(lacking):
+        """Return `block_filled` for any number of rows. Complete X is returned as it is."""
+        incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
+        if not len(incomplete):
             return X
         filled = X.astype(np.float64)
-        filled[lacking] = self.over_rows(X[lacking], lambda block: self.block_filled(block).T)
+        filled[incomplete] = self.over_rows(X[incomplete], lambda block: self.block_filled(block).T)
         return filled
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Filling(Rule):
-    """For a rule that has no marginal form."""
+class _FillingRule(Rule):
+    """A rule that has no marginal form, applied after the missing values are filled."""
 
-    whole: Rule
-    normal: Marginal
+    complete_rule: Rule
+    filler: Marginal
 
     @lazy
     def block_size(self) -> int:
-        return min(self.whole.block_size, self.normal.block_size)
+        return min(self.complete_rule.block_size, self.filler.block_size)
 
     def block_scores(self, block: Floats) -> Floats:
-        return self.whole.block_scores(self.normal.block_filled(block))
+        return self.complete_rule.block_scores(self.filler.block_filled(block))
 
     def block_distances(self, block: Floats) -> Floats:
-        return self.whole.block_distances(self.normal.block_filled(block))
+        return self.complete_rule.block_distances(self.filler.block_filled(block))
 
 
 def for_gaps(rule: Rule) -> Rule:
-    moments, priors, costs, tie = rule.moments, rule.priors, rule.costs, rule.tie
+    """Return the rule's counterpart for rows with missing values."""
     if len(rule.members) > 1:
-        return EnsembleRule.of([for_gaps(member) for member in rule.members], moments)
-    if (laws := rule.normal_laws) is None:
-        normal = Marginal.pooled(moments)
-        return _Filling(
-            moments=moments, priors=priors, costs=costs, tie=tie, whole=rule, normal=normal
+        return EnsembleRule.of([for_gaps(member) for member in rule.members], rule.moments)
+    laws = rule.normal_laws
+    if laws is None:
+        return _FillingRule(
+            moments=rule.moments,
+            priors=rule.priors,
+            costs=rule.costs,
+            tie=rule.tie,
+            complete_rule=rule,
+            filler=Marginal.pooled(rule.moments),
         )
+    metrics, bias = laws
     return Marginal(
-        moments=moments, priors=priors, costs=costs, tie=tie, metrics=laws[0], bias=laws[1]
+        moments=rule.moments,
+        priors=rule.priors,
+        costs=rule.costs,
+        tie=rule.tie,
+        metrics=metrics,
+        bias=bias,
     )

@@ -1,20 +1,44 @@
-"""What taking one row out of a fit does to its class and to a covariance: a rank-one update."""
+"""The rank-one update by which a row is taken out of a class mean and a covariance."""
 
 import numpy as np
 
 from discrim.core.arrays import Floats, Ints
-from discrim.core.rows import Batch
 
-# A row with leverage this close to 1 holds nearly all the variance in some direction.
+# A row with a leverage this close to 1 holds nearly all the variance in some direction.
 # The update would lose its digits, so that row is refitted.
 _LEAST_REMAINDER = 1e-5
+# A class with less than this share of its weight left has only rounding error left.
+_EMPTY_SHARE = 1e-9
 
 
 class Removal:
-    """Removing weight w at u from its class mean takes w·stretch·uu' from the scatter.
+    """The effect of taking each of some training rows out of the fit, one at a time.
 
-    The row then lies at stretch·u, stretch = n_j/(n_j − w). Sherman-Morrison gives the rest.
-    A class needs more than `least` weight left, and the covariance had `dof` degrees of freedom.
+    Let a row of weight w lie at u from the mean of its class, which has weight n_j. Without the
+    row, the mean moves away, so that the row lies at stretch·u, with stretch = n_j / (n_j − w).
+    The scatter loses w·stretch·uu', and the Sherman-Morrison formula gives its new inverse.
+
+    Parameters
+    ----------
+    distances : array of shape (n_classes, n_samples)
+        The rows' squared distances to the class means, in the fit to all rows.
+    codes, weights, class_sizes : arrays of shape (n_samples,)
+        Each row's class, its w, and its n_j.
+    dof : float or array of shape (n_samples,)
+        The degrees of freedom of the covariance that the row leaves.
+    least_size : float or None
+        A class needs more than this weight left. None asks only that it be not empty.
+
+    Attributes
+    ----------
+    own_cells : tuple of arrays
+        The index of each row's own class in `distances`.
+    unfitted, needs_refit : masks of shape (n_samples,)
+        As in `LeftOutScores`.
+    dof_ratio : array of shape (n_samples,)
+        The degrees of freedom without the row, divided by those with it.
+    remainder : array of shape (n_samples,)
+        One less the row's leverage: the ratio of the scatter's determinants.
     """
 
     def __init__(
@@ -22,48 +46,40 @@ class Removal:
         distances: Floats,
         codes: Ints,
         weights: Floats,
-        sizes: Floats,
-        least: Floats | float,
+        class_sizes: Floats,
+        *,
         dof: Floats | float,
+        least_size: float | None = None,
     ) -> None:
-        self.cells = (codes, np.arange(len(codes)))
-        self.unfitted = unfitted = sizes - weights <= least
-        self.own = np.where(unfitted, 0.0, distances[self.cells])
-        self.stretch = np.where(unfitted, 0.0, sizes / np.where(unfitted, 1.0, sizes - weights))
-        self.shrink = (dof - weights + unfitted) / dof
-        self.pull = weights * self.stretch / dof
-        self.remainder = 1 - self.pull * self.own
-        self.delicate = ((self.remainder < _LEAST_REMAINDER) | (self.shrink <= 0)) & ~unfitted
-        self.remainder = self.remainder.clip(1e-12)
-        self.shrink[self.delicate | (self.shrink <= 0)] = 1.0
+        least = _EMPTY_SHARE * class_sizes if least_size is None else least_size
+        unfitted = class_sizes - weights <= least
+        sizes_left = np.where(unfitted, 1.0, class_sizes - weights)
+        self.unfitted = unfitted
+        self.own_cells = (codes, np.arange(len(codes)))
+        self.own_before = np.where(unfitted, 0.0, distances[self.own_cells])
+        self.stretch = np.where(unfitted, 0.0, class_sizes / sizes_left)
+        # A class that is lost with its row gives back the degree of freedom spent on its mean.
+        self.dof_ratio = (dof - weights + unfitted) / dof
+        self._downdate = weights * self.stretch / dof
+        remainder = 1 - self._downdate * self.own_before
+        self.needs_refit = ((remainder < _LEAST_REMAINDER) | (self.dof_ratio <= 0)) & ~unfitted
+        self.remainder = remainder.clip(1e-12)
+        self.dof_ratio[self.needs_refit | (self.dof_ratio <= 0)] = 1.0
 
     @property
-    def own_distance(self) -> Floats:
-        """To the row's class, in the updated scatter over the old degrees of freedom."""
-        return np.asarray(self.stretch**2 * self.own / self.remainder)
+    def own_after(self) -> Floats:
+        """Each row's squared distance to its class, in the new scatter over the old `dof`."""
+        return np.asarray(self.stretch**2 * self.own_before / self.remainder)
 
-    def pooled(self, distances: Floats, separations: Floats) -> Floats:
-        """The same to every class, in place, if they share the scatter. Both are squared."""
-        products = (self.own + distances - separations[:, self.cells[0]]) / 2
+    def update_pooled(self, distances: Floats, separations: Floats) -> Floats:
+        """Return the same for every class, if they share one scatter. `distances` is overwritten.
+
+        `separations` are the squared distances between the means, shape (n_classes, n_classes).
+        """
+        codes = self.own_cells[0]
+        # The law of cosines gives the product of u with the row's offset from each mean.
+        products = (self.own_before + distances - separations[:, codes]) / 2
         products[np.isinf(distances)] = 0.0
-        distances += self.pull / self.remainder * np.square(products)
-        distances[self.cells] = self.own_distance
+        distances += self._downdate / self.remainder * np.square(products)
+        distances[self.own_cells] = self.own_after
         return distances
-
-
-def regularized_densities(
-    residuals: Floats, means: Floats, batch: Batch, counts: Floats, dof: float
-) -> Floats:
-    """A linear rule's log densities without each row: classes × rows.
-
-    The residuals and means are whitened by the scatter over `dof` plus a part that stays fixed.
-    """
-    codes, gram, products = batch.codes, means @ means.T, means @ residuals.T
-    separations = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
-    distances = separations[:, codes] + 2 * (products[codes, np.arange(len(codes))] - products)
-    distances += np.vecdot(residuals, residuals)
-    removal = Removal(distances, codes, batch.frequencies, counts[codes], 1e-9 * counts[codes], dof)
-    distances = removal.pooled(distances, separations)
-    alone = removal.unfitted  # Its class is gone, and so is the least likely.
-    distances[codes[alone], alone] = distances[:, alone].max(axis=0) + 1
-    return -distances / 2

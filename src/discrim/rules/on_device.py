@@ -1,150 +1,186 @@
-"""The scoring kernel for rows on a device: a linear or quadratic rule, in the array API."""
+"""Scoring rows that lie on a GPU or another array-API device, by evaluating the rule's formula."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Labels, spans
+from discrim.core.arrays import Labels, spans
 from discrim.core.canonical import Axes
-from discrim.core.kernels.device import DeviceRows, to_host
+from discrim.core.formula import HUGE, Formula
+from discrim.core.kernels.device import Device, DeviceRows, to_host
 from discrim.core.rows import not_finite
-from discrim.core.whitening import DenseMetric, Metric
-from discrim.rules.linear import LinearRule
-from discrim.rules.quadratic import QuadraticRule
 from discrim.rules.rule import Rule
 
-Block = Callable[[Any], Any]  # From a block of rows to results, with the rows first.
+Array = Any  # An array of the device's own library.
+
+# The least expected cost whose logarithm is taken, as in `decisions.merits`.
+_LEAST_COST = 1e-320
+# The array API's names for the operations of a formula that are a single call of it.
+_FUNCTIONS = {"at_most": "less_equal", "absolute": "abs", "is_gap": "isnan"}
 
 
-def has_device_kernel(rule: Rule) -> bool:
-    return type(rule) in (LinearRule, QuadraticRule)
+def can_score_on_device(rule: Rule) -> bool:
+    return rule.formula(_input(rule.moments.width)) is not None
 
 
 def rule_for(rule: Rule, X: Any) -> Rule:
-    """What scores these rows where they lie."""
-    return cast(Rule, DeviceRule(rule, X)) if isinstance(X, DeviceRows) else rule
+    """Return what scores these rows where they lie: the rule itself, unless on a device."""
+    if isinstance(X, DeviceRows):
+        return cast(Rule, DeviceRule(rule))
+    return rule
 
 
 @dataclass(frozen=True)
 class DeviceRule:
-    """What the estimators ask of a `Rule`, with results on the rows' device."""
+    """The methods of a `Rule` that estimators call, with results on the rows' own device."""
 
-    rule: Any
-    like: DeviceRows
+    rule: Rule
 
-    def scores(self, X: DeviceRows) -> Any:
-        return self._over(X, self._scores()).T
+    def scores(self, X: DeviceRows) -> Array:
+        return self._evaluate(X, self._scores).T
 
-    def distances(self, X: DeviceRows) -> Any:
-        return self._over(X, self._distances())
+    def distances(self, X: DeviceRows) -> Array:
+        return self._evaluate(X, self.rule.distance_formula)
 
-    def generalized_distances(self, X: DeviceRows) -> Any:
-        return self.distances(X) - 2 * self._put(self.rule.bias)
+    def generalized_distances(self, X: DeviceRows) -> Array:
+        return self.distances(X) - 2 * X.device.put(self.rule.score_bias)
 
-    def log_posterior(self, X: DeviceRows) -> Any:
-        return self._over(X, self._scores(), self._normalized)
+    def log_posterior(self, X: DeviceRows) -> Array:
+        def normalized(scores: Formula) -> Formula:
+            shifted = scores - scores.max()
+            return shifted - shifted.exp().sum().log()
 
-    def posterior(self, X: DeviceRows) -> Any:
-        return self._over(X, self._scores(), self._normalized, self._xp.exp)
+        return self._evaluate(X, self._scores, normalized)
 
-    def decision(self, X: DeviceRows) -> Any:
-        merits = self._over(X, self._scores(), self._merits)
+    def posterior(self, X: DeviceRows) -> Array:
+        return self._evaluate(X, self._scores, Formula.posterior)
+
+    def decision(self, X: DeviceRows) -> Array:
+        merits = self._evaluate(X, self._scores, self._merits)
         return merits[:, 1] - merits[:, 0] if self.rule.n_classes == 2 else merits
 
-    def predict(self, X: DeviceRows, labels: Labels) -> Any:
-        xp = self._xp
+    def predict(self, X: DeviceRows, labels: Labels) -> Array:
+        def best(scores: Formula) -> Formula:
+            return self._merits(scores).first_best(self.rule.tie)
 
-        def first_best(merits: Any) -> Any:
-            near = merits >= xp.max(merits, axis=1, keepdims=True) - self.rule.tie
-            return xp.argmax(xp.astype(near, xp.int8), axis=1)
+        codes = self._evaluate(X, self._scores, best)[:, 0]
+        placed_labels = X.device.put(labels)
+        if placed_labels is labels:  # They are not numbers, and so stay on the host.
+            return labels.take(to_host(codes))
+        return X.device.xp.take(placed_labels, codes)
 
-        codes, placed = self._over(X, self._scores(), self._merits, first_best), self._put(labels)
-        return labels.take(to_host(codes)) if placed is labels else xp.take(placed, codes)
+    def project(self, X: DeviceRows, axes: Axes) -> Array:
+        return self._evaluate(X, lambda x: (x - axes.centre) @ axes.coefficients + axes.shift)
 
-    def project(self, X: DeviceRows, axes: Axes) -> Any:
-        return self._over(X, self._affine(axes.centre, axes.coefficients, axes.shift))
-
-    def textbook_function(self, X: DeviceRows) -> Any:
-        origin = self.rule.moments.centre[None]
-        shift = (
-            self.rule.textbook_function(origin)
-            - np.subtract(*self.rule.distances(origin)[0, ::-1]) / 2
-        )
+    def textbook_function(self, X: DeviceRows) -> Array:
+        # W(x) is half the difference of two distances, plus a constant that any one row shows.
+        centre = self.rule.moments.centre[None]
+        first, second = self.rule.distances(centre)[0]
+        constant = float(self.rule.textbook_function(centre)[0] - (second - first) / 2)
         distances = self.distances(X)
-        return (distances[:, 1] - distances[:, 0]) / 2 + float(shift[0])
+        return (distances[:, 1] - distances[:, 0]) / 2 + constant
 
-    @property
-    def _xp(self) -> Any:
-        return self.like.device.xp
+    def _scores(self, x: Formula) -> Formula:
+        scores = self.rule.formula(x)
+        assert scores is not None
+        return scores
 
-    def _put(self, values: Any) -> Any:
-        return self.like.device.put(values)
-
-    def _affine(self, origin: Floats, slopes: Floats, constants: Floats) -> Block:
-        origin, slopes, constants = map(self._put, (origin, slopes, np.asarray(constants)))
-        return lambda block: (block - origin) @ slopes + constants
-
-    def _linear(self, bias: Floats) -> Block:
-        moments = self.rule.moments
-        slopes, constants = self.rule.linear_form(moments.centred_means)
-        return self._affine(moments.centre, slopes.T, constants + bias)
-
-    def _scores(self) -> Block:
-        if isinstance(self.rule, LinearRule):
-            return self._linear(self.rule.bias)
-        distances, bias = self._distances(), self._put(self.rule.bias)
-        return lambda block: bias - distances(block) / 2
-
-    def _distances(self) -> Block:
-        xp, moments = self._xp, self.rule.moments
-        absent = np.where(moments.present, 0.0, np.inf)
-        if isinstance(self.rule, LinearRule):
-            length, scores = self._length(self.rule.metric, moments.centre), self._linear(-absent)
-            return lambda block: xp.clip(length(block)[:, None] - 2 * scores(block), min=0.0)
-        metrics = [self.rule.metrics[at] for at in (moments.present.cumsum() - 1).clip(0)]
-        lengths, padding = list(map(self._length, metrics, moments.means)), self._put(absent)
-        return lambda block: xp.stack([each(block) for each in lengths], axis=1) + padding
-
-    def _length(self, metric: Metric, origin: Floats) -> Block:
-        """The squared distance from `origin`."""
-        xp, centre = self._xp, self._put(origin)
-        if isinstance(metric, DenseMetric):
-            matrix = self._put(metric.matrix)
-            return lambda block: xp.sum(((block - centre) @ matrix) ** 2, axis=1)
-        scale, vectors, stretch = map(self._put, (metric.scale, metric.vectors, metric.stretch))
-
-        def of_block(block: Any) -> Any:
-            scaled = (block - centre) * scale
-            return xp.sum((scaled + (scaled @ vectors * stretch) @ vectors.T) ** 2, axis=1)
-
-        return of_block
-
-    def _normalized(self, scores: Any) -> Any:
-        xp = self._xp
-        shifted = scores - xp.max(scores, axis=1, keepdims=True)
-        return shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))
-
-    def _merits(self, scores: Any) -> Any:
+    def _merits(self, scores: Formula) -> Formula:
         if self.rule.costs is None:
             return scores
-        expected = self._xp.exp(self._normalized(scores)) @ self._put(self.rule.costs)
-        return -self._xp.log(self._xp.clip(expected, min=1e-320))
+        return (scores.posterior() @ self.rule.costs).floored_log(_LEAST_COST) * -1
 
-    def _over(self, X: DeviceRows, first: Block, *further: Block) -> Any:
-        xp, results, checks = self._xp, [], []
-        for span in spans(0, len(X), X.block_size(X.shape[1] + self.rule.n_classes)) or [
-            slice(0, 0)
-        ]:
-            with np.errstate(invalid="ignore", over="ignore"):
-                found = first(X[span].doubles())
-                checks.append(xp.all(xp.any(xp.isfinite(found), axis=1)) & ~xp.any(xp.isnan(found)))
-                for work in further:
-                    found = work(found)
-            results.append(found)
+    def _evaluate(
+        self,
+        X: DeviceRows,
+        measure: Callable[[Formula], Formula],
+        finish: Callable[[Formula], Formula] = lambda measured: measured,
+    ) -> Array:
+        """Return `finish(measure(rows))`, a block at a time, with the rows first.
+
+        Rows with NaN or infinity are found between the two, and refused at the end, so that the
+        device is waited for only once.
+        """
+        xp = X.device.xp
+        measured = measure(_input(X.shape[1]))
+        first_stage = _Program(measured, X.device)
+        second_stage = _Program(finish(_input(measured.width)), X.device)
+        blocks = spans(0, len(X), X.block_size(X.shape[1] + self.rule.n_classes))
+        results = []
+        checks = []
+        for block in blocks or [slice(0, 0)]:
+            with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
+                values = first_stage.run(X[block].doubles())
+                # A class without rows is infinitely far, but some class of each row must not be.
+                checks.append(xp.all(xp.any(xp.isfinite(values), axis=1)))
+                checks.append(~xp.any(xp.isnan(values)))
+                results.append(second_stage.run(values))
         if not xp.all(xp.stack(checks)):
             raise not_finite(X, self.rule.moments.schema.columns)  # type: ignore[arg-type]
         return xp.concat(results)
+
+
+def _input(width: int) -> Formula:
+    return Formula("input", [], width)
+
+
+class _Program:
+    """A formula whose constants are on a device, ready to be run on block after block."""
+
+    def __init__(self, formula: Formula, device: Device) -> None:
+        self._formula = formula
+        self._device = device
+        self._uses: Counter[Formula] = Counter()
+        self._data: dict[Formula, Array] = {}
+        self._prepare(formula)
+
+    def _prepare(self, node: Formula) -> None:
+        """Count each node's uses, and copy its arrays to the device."""
+        self._uses[node] += 1
+        if self._uses[node] > 1:
+            return
+        data = node.data
+        if node.operation == "constant":
+            data = np.where(np.abs(data) < HUGE, data, np.copysign(np.inf, data))
+        self._data[node] = self._device.put(data)
+        for operand in node.operands:
+            self._prepare(operand)
+
+    def run(self, block: Array) -> Array:
+        return self._value(self._formula, block, {})
+
+    def _value(self, node: Formula, block: Array, kept: dict[Formula, Array]) -> Array:
+        """Return a node's value. Only one that is used again is kept, which bounds the memory."""
+        if node.operation == "input":
+            return block
+        if node in kept:
+            return kept[node]
+        operands = [self._value(operand, block, kept) for operand in node.operands]
+        value = self._apply(node.operation, operands, self._data[node])
+        if self._uses[node] > 1:
+            kept[node] = value
+        return value
+
+    def _apply(self, operation: str, operands: list[Array], data: Array) -> Array:
+        xp = self._device.xp
+        match operation:
+            case "constant":
+                return data
+            case "product":
+                return operands[0] @ data
+            case "take":
+                return xp.take(operands[0], data, axis=1)
+            case "join":
+                return xp.concat(operands, axis=1)
+            case "sum" | "max":
+                return getattr(xp, operation)(operands[0], axis=1, keepdims=True)
+            case "first":
+                return xp.argmax(xp.astype(operands[0], xp.int8), axis=1, keepdims=True)
+            case "indicator":
+                return xp.astype(xp.astype(operands[0], xp.float64) == operands[1], xp.float64)
+        return getattr(xp, _FUNCTIONS.get(operation, operation))(*operands)

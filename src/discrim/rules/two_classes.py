@@ -13,7 +13,7 @@ from discrim.core.decisions import log
 class TheoreticalErrors:
     """What the rule would do if the fitted means and covariance were the true ones."""
 
-    squared_distance: float
+    squared_distance: float  # Mahalanobis's D² between the two means.
     cutoff: float  # The first class is chosen when W(x) is at least this.
     second_given_first: float  # P(2|1)
     first_given_second: float  # P(1|2)
@@ -21,25 +21,36 @@ class TheoreticalErrors:
 
 
 def log_cost_ratio(costs: Floats | None) -> float:
-    """ln L(2|1) − ln L(1|2), each net of the cost of being right."""
+    """Return ln L(2|1) − ln L(1|2), where each cost is net of the cost of being right."""
     if costs is None:
         return 0.0
-    regrets = log(np.maximum([costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1]], 0.0))
-    return float(regrets[0]) - float(regrets[1])
+    regrets = [costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1]]
+    log_regrets = log(np.maximum(regrets, 0.0))
+    return float(log_regrets[0]) - float(log_regrets[1])
 
 
 def theoretical_errors(
-    squared: float, cutoff: float, priors: Floats, costs: Floats | None
+    squared_distance: float, cutoff: float, priors: Floats, costs: Floats | None
 ) -> TheoreticalErrors:
-    """W(x) is normal with variance D², and mean D²/2 in the first class, −D²/2 in the second."""
-    if squared == 0:
+    """Return the error rates of the rule that chooses the first class when W(x) ≥ `cutoff`.
+
+    W(x) is normal with variance D². Its mean is D²/2 in the first class and −D²/2 in the second.
+    """
+    if squared_distance == 0:
         errors = [float(cutoff > 0), float(cutoff <= 0)]
     else:
-        gaps = (squared / 2 - cutoff, squared / 2 + cutoff)
-        errors = [0.5 * math.erfc(gap / math.sqrt(2 * squared)) for gap in gaps]
-    costs = 1 - np.eye(2) if costs is None else costs
-    expected = sum(
+        margins = (squared_distance / 2 - cutoff, squared_distance / 2 + cutoff)
+        errors = [0.5 * math.erfc(margin / math.sqrt(2 * squared_distance)) for margin in margins]
+    if costs is None:
+        costs = 1 - np.eye(2)
+    expected_cost = sum(
         priors[true] * (error * costs[true][1 - true] + (1 - error) * costs[true][true])
         for true, error in enumerate(errors)
     )
-    return TheoreticalErrors(squared, cutoff, errors[0], errors[1], float(expected))
+    return TheoreticalErrors(
+        squared_distance=squared_distance,
+        cutoff=cutoff,
+        second_given_first=errors[0],
+        first_given_second=errors[1],
+        expected_cost=float(expected_cost),
+    )

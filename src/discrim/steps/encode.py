@@ -1,4 +1,7 @@
-"""From a table's columns to numbers: each category but the first becomes an indicator."""
+"""From a table's columns to numbers: each category but the first becomes a 0/1 indicator.
+
+The encoding comes before every step. It is learned once, from the whole table, and is no `Step`.
+"""
 
 from __future__ import annotations
 
@@ -24,12 +27,20 @@ from discrim.core.labels import (
     settle_case,
 )
 
+# Each category is a column of the covariance, so their number is bounded.
 MOST_LEVELS = 200
+# Text that differs in most rows is a name, a date, or a number with its unit, and is refused. So
+# few categories as this are allowed however small the table.
+_ALWAYS_ALLOWED_LEVELS = 5
+
+# What stands for a category's index, where a cell has none.
+_GAP = -1
+_UNKNOWN = -2
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A numeric column, or the 0/1 indicator of one `level` of a text column."""
+    """A numeric column, or the 0/1 indicator of one `level` of a categorical column."""
 
     column: str
     level: str | None = None
@@ -41,43 +52,64 @@ class Feature:
 
 @dataclass(frozen=True)
 class Encoding:
+    """How a table's columns become the features of a model. It is saved in the model file.
+
+    Attributes
+    ----------
+    levels : mapping
+        The categories of each categorical column. The first is the reference.
+    marks : sequence of str
+        The user's own marks for a missing value, in any column.
+    missing : mapping
+        By column, the codes that an SPSS or Stata file declares to be no answer.
+    labels : mapping
+        By column, the label that such a file gives to each code.
+    """
+
     features: Sequence[Feature]
-    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of each text column.
-    marks: Sequence[str] = ()  # The user's own for a missing value, in any column.
-    missing: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Codes that are no answer.
-    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # Column → code → label.
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    marks: Sequence[str] = ()
+    missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @staticmethod
     def of(columns: Iterable[str], levels: Mapping[str, Sequence[str]], **reading: Any) -> Encoding:
-        features = [
-            Feature(column, level)
-            for column in columns
-            for level in (levels[column][1:] if column in levels else [None])
-        ]
+        """Return the encoding of these columns. `reading` may give the last three attributes."""
+        features = []
+        for column in columns:
+            if column in levels:
+                features += [Feature(column, level) for level in levels[column][1:]]
+            else:
+                features.append(Feature(column))
         return Encoding(features, levels, **reading)
 
     @property
     def plain(self) -> bool:
-        """Whether numbers are all that it takes, and it takes them as they are."""
+        """True if it takes only numbers, and takes them as they are."""
         return not (self.levels or self.marks or self.missing)
 
     @lazy
     def names(self) -> list[str]:
+        """The features' names."""
         return [feature.name for feature in self.features]
 
     @lazy
     def columns(self) -> list[str]:
+        """The table's columns that it reads."""
         return list(dict.fromkeys(feature.column for feature in self.features))
 
     def indicators_of(self, column: str) -> list[str]:
-        """The features that a column became; a name that is no column stands for itself."""
-        return [each.name for each in self.features if each.column == column] or [column]
+        """Return the features that a column became. A name that is no column stands for itself."""
+        return [feature.name for feature in self.features if feature.column == column] or [column]
 
-    def places_in(self, numbers: Sequence[str]) -> Ints:
-        """Each feature's place among columns read as numbers; −1 if it is not one of them."""
-        places = {name: at for at, name in enumerate(numbers)}
+    def places_in(self, numeric_columns: Sequence[str]) -> Ints:
+        """Return each feature's index among the columns read as numbers, or −1: (n_features,)."""
+        indices = {name: index for index, name in enumerate(numeric_columns)}
         return np.array(
-            [places.get(each.column, -1) if each.level is None else -1 for each in self.features]
+            [
+                indices.get(feature.column, -1) if feature.level is None else -1
+                for feature in self.features
+            ]
         )
 
     def matrix(
@@ -88,51 +120,84 @@ class Encoding:
         where: Callable[[int], Message],
         strict: Mask | bool = True,
     ) -> Floats:
-        """Rows × features, with NaN for what is missing or was not read.
+        """Return the features, shape (n_samples, n_features), with NaN for what is missing.
 
-        A category that training never saw is refused in the `strict` rows; `where` names a row.
+        Parameters
+        ----------
+        values : array of shape (n_samples, n_numeric_columns)
+        places : array of shape (n_features,)
+            From `places_in`.
+        labels : mapping
+            The cells of each categorical column that was read.
+        where : callable
+            Names a row, for an error.
+        strict : mask of shape (n_samples,), or bool
+            The rows in which a category that training never saw is refused. Elsewhere it is NaN.
         """
         if places.min() >= 0 and self.plain:
-            in_a_run = (np.diff(places) == 1).all()
-            return values[:, places[0] : places[-1] + 1] if in_a_run else values[:, places]
+            consecutive = (np.diff(places) == 1).all()  # A slice then spares a copy.
+            return values[:, places[0] : places[-1] + 1] if consecutive else values[:, places]
         X = np.full((len(values), len(places)), np.nan, order="F")
         X[:, places >= 0] = values[:, places[places >= 0]]
-        for at, feature in enumerate(self.features if self.marks or self.missing else ()):
-            codes = numbers_among(self.gap_marks(feature.column))
-            X[np.isin(X[:, at], codes), at] = np.nan
-        for column in [column for column in self.levels if column in labels]:
-            coded, levels = labels[column], list(self.levels[column])
-            found = coded.recoded(self._level_places(column, coded.levels), -2)
-            if (unknown := (found == -2) & strict).any():
-                row = int(unknown.argmax())
-                value = coded.levels[coded.codes[row]]
-                raise DiscrimError(
-                    "unknown_level", where=where(row), column=column, value=value, levels=levels
-                )
-            for at, feature in enumerate(self.features):
-                if feature.column == column:
-                    X[:, at] = np.where(
-                        found < 0, np.nan, found == levels.index(str(feature.level))
-                    )
+        if self.marks or self.missing:
+            for index, feature in enumerate(self.features):
+                gap_codes = numbers_among(self.gap_marks(feature.column))
+                X[np.isin(X[:, index], gap_codes), index] = np.nan
+        for column in self.levels:
+            if column in labels:
+                self._fill_indicators(X, column, labels[column], where, strict)
         return X
 
+    def _fill_indicators(
+        self,
+        X: Floats,
+        column: str,
+        cells: Coded,
+        where: Callable[[int], Message],
+        strict: Mask | bool,
+    ) -> None:
+        levels = list(self.levels[column])
+        categories = cells.recoded(self._level_indices(column, cells.levels), _UNKNOWN)
+        refused = (categories == _UNKNOWN) & strict
+        if refused.any():
+            row = int(refused.argmax())
+            value = cells.levels[cells.codes[row]]
+            raise DiscrimError(
+                "unknown_level", where=where(row), column=column, value=value, levels=levels
+            )
+        for index, feature in enumerate(self.features):
+            if feature.column == column:
+                has_level = categories == levels.index(str(feature.level))
+                X[:, index] = np.where(categories < 0, np.nan, has_level)
+
     def spellings(self, column: str) -> dict[str, int]:
-        """`_level_places` for the usual ways to write a category or a gap, for exact matching."""
+        """Return the category's index, or −1 for a missing value, for each usual way to write one.
+
+        This is for an export, which can only match text exactly.
+        """
         labels = [*self.levels[column], *self.labels.get(column, {}), *self.gap_marks(column), "NA"]
-        variants = [(each, each.lower(), each.upper(), each.title()) for each in labels]
-        wholes = [f"{each}.0" for each in labels if each.lstrip("-").isdigit()]
-        return self._level_places(column, ["", *sum(variants, ()), *wholes])
+        spellings = [""]
+        for label in labels:
+            spellings += [label, label.lower(), label.upper(), label.title()]
+        spellings += [f"{label}.0" for label in labels if label.lstrip("-").isdigit()]
+        return self._level_indices(column, spellings)
 
     def gap_marks(self, column: str) -> list[str]:
+        """Return the marks and codes that stand for a missing value in this column."""
         return [*self.marks, *self.missing.get(column, ())]
 
-    def _level_places(self, column: str, found: Sequence[str]) -> dict[str, int]:
-        """Each label's or code's place among the column's categories; −1 if it marks a gap."""
-        named, refusals = self.labels.get(column, {}), self.missing.get(column, ())
-        marks = [*NO_LABEL, *MISSING, *self.marks, *refusals, *map(named.__getitem__, refusals)]
-        known = match_labels([*found, *named.values()], self.levels[column])
-        by_code = {code: known[label] for code, label in named.items() if label in known}
-        return dict.fromkeys(marked(found, marks), -1) | by_code | known
+    def _level_indices(self, column: str, texts: Sequence[str]) -> dict[str, int]:
+        """Return the category's index, or `_GAP`, for each of the texts that is recognized."""
+        code_labels = self.labels.get(column, {})
+        no_answers = self.missing.get(column, ())
+        gap_marks = [*NO_LABEL, *MISSING, *self.marks, *no_answers]
+        gap_marks += [code_labels[code] for code in no_answers]
+        by_label = match_labels([*texts, *code_labels.values()], self.levels[column])
+        by_code = {
+            code: by_label[label] for code, label in code_labels.items() if label in by_label
+        }
+        # A text that was a category in training stays one, even if it looks like a mark.
+        return dict.fromkeys(marked(texts, gap_marks), _GAP) | by_code | by_label
 
 
 def levels_of(
@@ -142,11 +207,14 @@ def levels_of(
     marks: Sequence[str] = (),
     weights: Mapping[str, float] | None = None,
 ) -> list[str]:
-    """A column's categories. The commonest comes first, as the reference, and gets no indicator."""
+    """Return a column's categories, from the count of each text in it.
+
+    The commonest, by `weights` if they are given, comes first. It is the reference, and gets no
+    indicator.
+    """
     gaps = set(meaning_nothing(list(counts), [*NO_LABEL, *marks], MISSING))
     counts = Counter({label: count for label, count in counts.items() if label not in gaps})
-    # Text that is different in most rows is a name, a date, or a number with its unit.
-    most = min(MOST_LEVELS, max(counts.total() // 2, 5))
+    most = min(MOST_LEVELS, max(counts.total() // 2, _ALWAYS_ALLOWED_LEVELS))
     if len(counts) > most:
         raise DiscrimError(
             "bad_level_count",
@@ -160,5 +228,5 @@ def levels_of(
     for label, spelling in settle_case(counts, label_case, column).items():
         totals[spelling] = totals.get(spelling, 0) + (weights or counts)[label]
     levels = ordered(totals)
-    reference = max(levels, key=totals.__getitem__, default=None)
+    reference = max(levels, key=lambda level: totals[level], default=None)
     return sorted(levels, key=lambda level: level != reference)

@@ -1,4 +1,4 @@
-"""Missing values: filled with a constant, or estimated along with the moments."""
+"""The two steps for missing values: filling them with constants, and estimating them by EM."""
 
 from __future__ import annotations
 
@@ -9,19 +9,29 @@ from typing import Any
 import numpy as np
 
 from discrim.base.messages import Message
-from discrim.core.arrays import Floats
+from discrim.core.arrays import Floats, Mask
 from discrim.core.formula import Formula, where
 from discrim.core.kernels.incomplete import Observed, estimated_moments
 from discrim.core.options import choice, option
 from discrim.core.quantiles import SortedColumns, minima
 from discrim.rules.incomplete import Marginal
-from discrim.steps.step import FittedStep, Step, TrainingData
+from discrim.steps.step import AnyStep, FittedStep, FittedT, Step, TrainingData, TrainingOnlyStep
+
+# EM stops at this change in the moments. A fold's estimate need only be within this share of its
+# standard error.
+_TOLERANCE = 1e-7
+_FOLD_SHARE_OF_ERROR = 0.02
+# A number of rows that `_information` charges for the estimation itself. It was set by simulation,
+# so that Hotelling's T² keeps its usual size; no theory gives it.
+_ROWS_SPENT = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Gaps(Step):
+class _MissingValueStep(Step[FittedT]):
+    """The option that the two steps share. With "drop", neither is on."""
+
     name = "missing"
-    reads_rows = True
+    needs_all_rows = False
     accepts_missing = True
 
     missing: str = option(choice("drop", "estimate", "median", "half-minimum"), group="steps")
@@ -32,7 +42,7 @@ class _Gaps(Step):
 
 @dataclass(frozen=True, kw_only=True)
 class Constants(FittedStep):
-    values: Floats
+    values: Floats  # (n_features,): what stands for a missing value in each column.
 
     def transform(self, X: Floats) -> Floats:
         return np.where(np.isnan(X), self.values, X)
@@ -40,12 +50,13 @@ class Constants(FittedStep):
     def formula(self, x: Formula) -> Formula:
         return where(x.is_gap(), self.values, x)
 
-    def transform_training(self, data: TrainingData) -> TrainingData:
-        return data.with_rows(data.rows.transformed(self.transform))
+    def needed_inputs(self, outputs: Mask) -> Mask:
+        return outputs
 
 
-class FillGaps(_Gaps):
-    fitted_type = Constants
+@dataclass(frozen=True, kw_only=True)
+class FillGaps(_MissingValueStep[Constants]):
+    """Fills with each column's median or, for values below a detection limit, half its minimum."""
 
     @classmethod
     def wanted(cls, options: Mapping[str, Any]) -> bool:
@@ -61,42 +72,54 @@ class FillGaps(_Gaps):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Estimation(FittedStep):
-    """It leaves a new row's gaps to the rule, which classifies the row from what it has."""
+class Estimation(TrainingOnlyStep):
+    """It leaves a new row's missing values to the rule, which goes by the values that it has."""
 
     rough: bool
 
     def transform_training(self, data: TrainingData) -> TrainingData:
-        rows, observed = data.rows, Observed.of(data.rows)
-        n, share = observed.totals.sum(), observed.share
-        if share > 1 - 1e-12 and observed.counts.any(axis=0).all():
+        rows = data.rows
+        observed = Observed.of(rows)
+        if observed.share > 1 - 1e-12 and observed.counts.any(axis=0).all():
             return data
-        tolerance = max(0.02 / np.sqrt(n), 1e-7) if self.rough else 1e-7
+        tolerance = _TOLERANCE
+        if self.rough:
+            tolerance = max(_FOLD_SHARE_OF_ERROR / np.sqrt(observed.totals.sum()), _TOLERANCE)
         moments = estimated_moments(
             rows, observed, data.per_class_covariance, data.separate, tolerance
         )
-        # A mean rests on `share` of the rows, and a covariance on its square. So many complete
-        # rows give Hotelling's T² its usual size, by simulation. Factors spend none on covariances.
-        width = moments.width
-        spent = 10 + width if observed.pin_a_covariance(rows.count) else max(10 - width, 0)
-        worth = max(share - spent / n * (1 / share - 1), share**2)
-        # Filled as a new row would be, for the rules that keep rows and for any tuning on them.
+        # The rows are filled as a new row would be, for the rules that keep rows and for tuning.
         filled = rows.transformed(Marginal.pooled(moments).filled)
-        return replace(data.with_rows(filled, moments), incomplete=rows, information=worth)
+        information = _information(observed, rows.count, moments.width)
+        return replace(data.with_rows(filled, moments), incomplete=rows, information=information)
 
 
 @dataclass(frozen=True, kw_only=True)
-class EstimateGaps(_Gaps):
-    fitted_type = Estimation
+class EstimateGaps(_MissingValueStep[Estimation]):
+    """Estimates the moments from all the values that there are, by EM under the normal model."""
 
-    rough: bool = False  # A fold's estimate need only be well within its sampling error.
+    rough: bool = False
 
     @classmethod
     def wanted(cls, options: Mapping[str, Any]) -> bool:
         return options.get("missing") == "estimate"
 
-    def for_folds(self) -> Step:
+    def for_folds(self) -> AnyStep:
         return replace(self, rough=True)
 
     def fit(self, data: TrainingData) -> Estimation:
         return Estimation(rough=self.rough)
+
+
+def _information(observed: Observed, n_rows: int, width: int) -> float:
+    """Return the share of a complete row that an incomplete one is worth in a significance test.
+
+    A mean rests on the observed share of the rows, and a covariance on its square. The result lies
+    between the two, and is lower the more the covariance costs for the rows that there are.
+    """
+    if observed.pin_a_covariance(n_rows):
+        rows_spent = _ROWS_SPENT + width
+    else:  # A few factors stand in for the covariances, and spend no rows on them.
+        rows_spent = max(_ROWS_SPENT - width, 0)
+    share = observed.share
+    return float(max(share - rows_spent / observed.totals.sum() * (1 / share - 1), share**2))

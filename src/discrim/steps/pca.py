@@ -1,4 +1,4 @@
-"""Principal components of the standardized columns, in their place."""
+"""Principal components of the standardized columns, in the columns' place."""
 
 from __future__ import annotations
 
@@ -11,93 +11,123 @@ from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats, Mask
 from discrim.core.formula import Formula
 from discrim.core.gaps import conditional
-from discrim.core.options import option
+from discrim.core.moments import Moments
+from discrim.core.options import COUNT_OR_AUTO, option
 from discrim.core.rank import standardizing
 from discrim.core.rows import Schema
+from discrim.core.scatter import total
 from discrim.core.whitening import LowRankMetric
 from discrim.steps.step import FittedStep, Step, TrainingData
-from discrim.tuning.components import nested_densities, principal
-from discrim.tuning.inner_cv import COUNT_OR_AUTO, InnerCV
+from discrim.tuning.inner_cv import InnerCV
+from discrim.tuning.paths import nested_densities
 
+# "auto" tries up to this many components, or twice the classes if that is more, to bound its time.
 _MOST_TRIED = 60
-_USUAL_SHARE = 0.95
+# If no count beats guessing by a standard error, the classes may differ in a way that the linear
+# rule cannot see. "auto" then keeps the customary share of the variance.
+_STANDARD_ERRORS_OVER_GUESSING = 1.0
+_CUSTOMARY_SHARE = 0.95
+# An eigenvalue below this share of the largest is rounding error.
+_ZERO_EIGENVALUE = 1e-11
+# The least variance off the components, which keeps the law for missing values from being singular.
+_LEAST_NOISE = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
 class Projection(FittedStep):
-    centre: Floats
-    scale: Floats
-    values: Floats  # The variance of each component.
-    vectors: Floats
+    """The components that were kept."""
+
+    centre: Floats  # (n_features,)
+    scale: Floats  # (n_features,): 1 / standard deviation, or 0 for a constant column.
+    values: Floats  # (n_components,): the variance of each.
+    vectors: Floats  # (n_features, n_components)
 
     def transform(self, X: Floats) -> Floats:
         Z = X - self.centre
         Z[:, self.scale == 0] = 0.0
         Z *= self.scale
-        if len(lacking := np.flatnonzero(np.isnan(Z).any(axis=1))):
-            Z[lacking] = conditional(self._law, np.isnan(Z[lacking])).complete(Z[lacking])
+        incomplete = np.flatnonzero(np.isnan(Z).any(axis=1))
+        if len(incomplete):
+            rows = Z[incomplete]
+            Z[incomplete] = conditional(self._normal_law, np.isnan(rows)).complete(rows)
         return np.asarray(Z @ self.vectors)
+
+    def output_schema(self, schema: Schema) -> Schema:
+        names = [f"PC{number}" for number in range(1, len(self.values) + 1)]
+        return Schema(names, schema.classes)
+
+    def transform_training(self, data: TrainingData) -> TrainingData:
+        # The components' moments follow from the columns', with no pass over the rows.
+        before = data.moments
+        means = before.means_from(self.centre) @ self._directions
+        moments = replace(
+            before,
+            schema=self.output_schema(before.schema),
+            anchors=means,
+            offsets=0 * means,
+            scatters=tuple(scatter.project(self._directions) for scatter in before.scatters),
+        )
+        return replace(super().transform_training(data), known_moments=moments)
 
     def formula(self, x: Formula) -> Formula:
         used = np.flatnonzero(self.scale)
-        return (x - self.centre)[used] @ (self.vectors * self.scale[:, None])[used]
-
-    @property
-    def _law(self) -> LowRankMetric:
-        """Probabilistic PCA's (Tipping and Bishop 1999), by which a gap gets its expected value."""
-        count = np.count_nonzero(self.scale)
-        noise = max((count - self.values.sum()) / max(count - len(self.values), 1), 1e-6)
-        stretch = np.sqrt(noise / self.values).clip(max=1) - 1
-        return LowRankMetric(np.full(len(self.scale), noise**-0.5), self.vectors, stretch)
-
-    @property
-    def shares(self) -> Floats:
-        return self.values / np.count_nonzero(self.scale)
-
-    def transform_training(self, data: TrainingData) -> TrainingData:
-        before, directions = data.moments, self.vectors * self.scale[:, None]
-        schema = Schema([f"PC{at + 1}" for at in range(len(self.values))], before.schema.classes)
-        means = before.means_from(self.centre) @ directions
-        scatters = tuple(scatter.project(directions) for scatter in before.scatters)
-        moments = replace(
-            before, schema=schema, anchors=means, offsets=0 * means, scatters=scatters
-        )
-        return replace(
-            data.with_rows(data.rows.transformed(self.transform, schema), moments), incomplete=None
-        )
+        return (x - self.centre)[used] @ self._directions[used]
 
     def needed_inputs(self, outputs: Mask) -> Mask:
         return np.asarray(self.scale > 0)
 
+    @property
+    def shares(self) -> Floats:
+        """Each component's share of the total variance, shape (n_components,)."""
+        return self.values / np.count_nonzero(self.scale)
+
     def tables(self) -> dict[str, list[dict[str, Any]]]:
         figures = np.column_stack([self.values, self.shares, self.shares.cumsum()]).tolist()
         records = [
-            {"component": at + 1, "eigenvalue": value, "share": share, "cumulative": cumulative}
-            for at, (value, share, cumulative) in enumerate(figures)
+            {"component": number, "eigenvalue": value, "share": share, "cumulative": cumulative}
+            for number, (value, share, cumulative) in enumerate(figures, start=1)
         ]
         return {"pca": records}
 
+    @property
+    def _directions(self) -> Floats:
+        """What takes centred rows to the components, shape (n_features, n_components)."""
+        return self.vectors * self.scale[:, None]
+
+    @property
+    def _normal_law(self) -> LowRankMetric:
+        """Probabilistic PCA's law (Tipping and Bishop 1999), which gives expected values."""
+        n_varying = np.count_nonzero(self.scale)
+        n_dropped = max(n_varying - len(self.values), 1)
+        noise = max((n_varying - self.values.sum()) / n_dropped, _LEAST_NOISE)
+        stretch = np.sqrt(noise / self.values).clip(max=1) - 1
+        return LowRankMetric(np.full(len(self.scale), noise**-0.5), self.vectors, stretch)
+
 
 @dataclass(frozen=True, kw_only=True)
-class PrincipalComponents(Step):
+class PrincipalComponents(Step[Projection]):
+    """Keeps the first components of the correlation matrix: so many, or as validation chooses."""
+
     name = "pca"
-    fitted_type = Projection
+    needs_all_rows = False
+    reads_rows = False
     reduces = True
 
     pca: int | str = option(COUNT_OR_AUTO, group="steps")
 
     def fit(self, data: TrainingData) -> Projection:
-        moments, count = data.moments, self.pca
+        moments = data.moments
         scale = standardizing(moments)
         if not scale.any():
             raise DiscrimError("all_constant", columns=list(moments.schema.columns))
-        values, vectors = principal(moments)
-        if isinstance(count, str):
-            count = _chosen_count(
-                InnerCV.of(data.rows, self.class_loss_weights(moments.counts)), values
-            )
-        elif count > moments.width:
+        values, vectors = _eigen(moments)
+        if isinstance(self.pca, str):
+            cv = InnerCV.of(data.rows, self.class_loss_weights(moments.counts))
+            count = _chosen_count(cv, values)
+        elif self.pca > moments.width:
             raise DiscrimError("more_than_columns", option="pca", most=moments.width)
+        else:
+            count = self.pca
         return Projection(
             centre=moments.centre,
             scale=scale,
@@ -112,19 +142,35 @@ class PrincipalComponents(Step):
         return [notice("pca", count=len(fitted.values), share=fitted.shares.sum())]
 
 
-def _chosen_count(trial: InnerCV, values: Floats) -> int:
-    """The linear rule's best; or, if that shows nothing, enough to hold most of the variance."""
-    most = max(min(len(values), max(_MOST_TRIED, 2 * len(trial.counts)), len(trial.batch) // 2), 1)
+def _eigen(moments: Moments) -> tuple[Floats, Floats]:
+    """Return the correlation matrix's positive eigenvalues, from the largest, and their vectors.
 
-    def densities(held: Mask) -> Floats:
-        moments = trial.moments(~held)
-        directions = principal(moments)[1][:, :most] * standardizing(moments)[:, None]
-        return nested_densities(moments, directions, trial.batch.X[held], most)
+    Each vector is a column, and its largest element is positive.
+    """
+    varying = np.flatnonzero(standardizing(moments))
+    values, varying_vectors = total([moments.within, moments.between]).select(varying).spectrum()
+    kept = np.flatnonzero(values > _ZERO_EIGENVALUE * values.max(initial=0.0))[::-1]
+    vectors = np.zeros((moments.width, len(kept)))
+    vectors[varying] = varying_vectors[:, kept]
+    vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(kept))])
+    return values[kept], vectors
 
-    best = trial.simplest_within_se(
-        trial.score([{"pca": at + 1} for at in range(most)], trial.over_folds(densities))
-    )
-    (blind,) = trial.score([{}], np.zeros((1, len(trial.counts), len(trial.batch))))
-    if trial.within_se(blind, best, 1.0):
-        return min(int(np.searchsorted(values.cumsum(), _USUAL_SHARE * values.sum())) + 1, most)
+
+def _chosen_count(cv: InnerCV, eigenvalues: Floats) -> int:
+    """Return the fewest components with which the linear rule does nearly its best."""
+    wanted = max(_MOST_TRIED, 2 * cv.n_classes)
+    most = max(min(len(eigenvalues), wanted, len(cv.batch) // 2), 1)
+
+    def of_fold(held_out: Mask) -> Floats:
+        moments = cv.moments(~held_out)
+        _, vectors = _eigen(moments)
+        directions = vectors[:, :most] * standardizing(moments)[:, None]
+        return nested_densities(moments, directions, cv.batch.X[held_out], most)
+
+    settings = [{"pca": count} for count in range(1, most + 1)]
+    best = cv.simplest_within_se(cv.score(settings, cv.over_folds(of_fold)))
+    (guessing,) = cv.score([{}], np.zeros((1, cv.n_classes, len(cv.batch))))
+    if cv.within_se(guessing, best, _STANDARD_ERRORS_OVER_GUESSING):
+        enough = np.searchsorted(eigenvalues.cumsum(), _CUSTOMARY_SHARE * eigenvalues.sum()) + 1
+        return min(int(enough), most)
     return int(best.options["pca"])

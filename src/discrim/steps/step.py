@@ -1,43 +1,68 @@
-"""What every step is: options that learn from the training rows, and what they have learned."""
+"""The contract of a step: options that learn from the training rows, and what they have learned.
+
+As with methods, every default is either right for any step or a refusal, and
+`tests/test_contract.py` holds each registered step to what it claims.
+"""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from discrim.base.generics import type_argument
 from discrim.base.lazy import lazy
 from discrim.base.messages import Message
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.formula import Formula
 from discrim.core.kernels.moments import moments_of, to_full_accuracy
 from discrim.core.moments import Moments
-from discrim.core.rows import Rows
+from discrim.core.options import options_of
+from discrim.core.rows import Rows, Schema
 from discrim.core.weights import effective_sizes
 
-# Past this many cells, each class's own covariance is not kept merely for the report.
-_MOST_CLASS_CELLS = 20_000_000
+# Past this many cells, 160 MB, each class's own covariance is not kept merely for the report.
+_MOST_CLASS_SCATTER_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Training rows and their moments, which are summed only if they are not known."""
+    """The training rows on their way through the steps, and their moments.
+
+    Attributes
+    ----------
+    per_class_covariance : bool
+        True if the method gives each class its own covariance.
+    known_moments : Moments or None
+        The rows' moments, if they are at hand. Otherwise they are summed when first needed.
+    for_report : bool
+        True if a report will describe the moments. They are then summed to full accuracy, and
+        class by class if that is affordable.
+    incomplete : Rows or None
+        The rows as they were, if their missing values have been estimated.
+    information : float
+        The share of a complete row that a row is then worth in a significance test.
+    """
 
     rows: Rows
-    per_class_covariance: bool  # Whether the method gives each class its own covariance.
+    per_class_covariance: bool
     known_moments: Moments | None = None
-    for_report: bool = False  # For a report: to full accuracy, and by class if that is affordable.
-    incomplete: Rows | None = None  # The rows as they were, if their gaps have been estimated.
-    information: float = 1.0  # The share of a complete row that one is then worth in a test.
+    for_report: bool = False
+    incomplete: Rows | None = None
+    information: float = 1.0
 
     @property
     def separate(self) -> bool:
-        """Whether the moments have each class's own scatter."""
-        rows, width = self.rows, len(self.rows.schema.columns)
-        affordable = len(rows.sizes) * width**2 <= _MOST_CLASS_CELLS or rows.count <= width
-        return self.per_class_covariance or (self.for_report and affordable)
+        """True if the moments are to have each class's own scatter."""
+        if self.per_class_covariance:
+            return True
+        width = len(self.rows.schema.columns)
+        small = len(self.rows.sizes) * width**2 <= _MOST_CLASS_SCATTER_CELLS
+        wide = self.rows.count <= width  # The scatters are then kept as the rows themselves.
+        return self.for_report and (small or wide)
 
     @lazy
     def moments(self) -> Moments:
@@ -48,91 +73,203 @@ class TrainingData:
 
     @lazy
     def moments_for_tests(self) -> Moments:
-        """The moments for significance tests, with each class at its effective size."""
+        """The moments with each class at its effective size, for significance tests."""
         moments = self.moments
-        if self.information == 1 and not self.rows.sampling:
+        if self.rows.sampling:
+            sizes = effective_sizes(self.incomplete or self.rows)
+        elif self.information == 1:
             return moments
-        sizes = (
-            effective_sizes(self.incomplete or self.rows) if self.rows.sampling else moments.counts
-        )
+        else:
+            sizes = moments.counts
         return moments.with_effective_counts(np.maximum(sizes * self.information, moments.present))
 
     def with_rows(self, rows: Rows, moments: Moments | None = None) -> TrainingData:
+        """Return the data with other rows, and their moments if those are known."""
         return replace(self, rows=rows, known_moments=moments)
 
     def select(self, columns: Ints) -> TrainingData:
-        incomplete = self.incomplete and self.incomplete.select(columns)
-        chosen = self.with_rows(self.rows.select(columns), self.moments.select(columns))
-        return replace(chosen, incomplete=incomplete)
+        """Return the data on these columns."""
+        selected = self.with_rows(self.rows.select(columns), self.moments.select(columns))
+        if self.incomplete is None:
+            return selected
+        return replace(selected, incomplete=self.incomplete.select(columns))
 
 
 @dataclass(frozen=True, kw_only=True)
-class FittedStep:
-    """A subclass's fields are its part of the model file. By default it changes nothing."""
+class FittedStep(ABC):
+    """What a step has learned. A subclass's fields are its part of the model file.
 
+    A subclass need only define `transform`, and `output_schema` if the columns change.
+    """
+
+    @abstractmethod
     def transform(self, X: Floats) -> Floats:
-        """NaN stands for a missing value, coming in and going out."""
-        return X
+        """Return the rows after this step, shape (n_samples, n_outputs), without changing X.
 
-    def formula(self, x: Formula) -> Formula:
-        """`transform`, for export. A gap may spread to whatever depends on it."""
-        return x
+        Each row must be transformed by itself. NaN is a missing value, coming in and going out.
+        """
+
+    def output_schema(self, schema: Schema) -> Schema:
+        """Return the names of the columns that go out. By default, those that came in."""
+        return schema
 
     def transform_training(self, data: TrainingData) -> TrainingData:
-        """The rows that it was fitted to as the next step takes them, with their columns' names."""
-        return data
+        """Return the training data after this step, as the next step or the method takes it.
+
+        Override it only to spare a pass over the rows, if the new moments follow from the old.
+        """
+        schema = self.output_schema(data.rows.schema)
+
+        def transform(X: Floats) -> Floats:
+            transformed = self.transform(X)
+            if transformed.shape != (len(X), len(schema.columns)):
+                raise TypeError(f"{type(self).__name__}.output_schema must name its columns.")
+            return transformed
+
+        return replace(data.with_rows(data.rows.transformed(transform, schema)), incomplete=None)
+
+    def formula(self, x: Formula) -> Formula | None:
+        """Return `transform` as a formula, or None if a model with this step cannot be exported.
+
+        A missing value may spread to whatever depends on it.
+        """
+        return None
+
+    def needed_inputs(self, outputs: Mask) -> Mask | None:
+        """Return which columns coming in these outputs depend on, or None for all of them.
+
+        A table to classify need not have the others.
+        """
+        return None
 
     def resamples(self, data: TrainingData) -> Iterable[TrainingData]:
-        """If it is the last step: the rows to fit a rule to. Several rules are averaged."""
+        """Return the sets of rows to fit rules to, given those that leave the last step.
+
+        If there are several, the model averages their rules.
+        """
         return [data]
 
-    def needed_inputs(self, outputs: Mask) -> Mask:
-        """The columns coming in that these columns going out depend on."""
-        return np.asarray(outputs)
-
     def tables(self) -> dict[str, list[dict[str, Any]]]:
-        """Its result tables, as records."""
+        """Return its result tables, row by row, by their keys."""
         return {}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
-    """A subclass declares its options as fields. The one called by its `name` turns it on."""
+class TrainingOnlyStep(FittedStep):
+    """A step that acts on the training rows alone, and passes new rows through as they are."""
+
+    def transform(self, X: Floats) -> Floats:
+        return X
+
+    def transform_training(self, data: TrainingData) -> TrainingData:
+        return data
+
+    def formula(self, x: Formula) -> Formula:
+        return x
+
+    def needed_inputs(self, outputs: Mask) -> Mask:
+        return outputs
+
+
+FittedT = TypeVar("FittedT", bound=FittedStep)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(ABC, Generic[FittedT]):
+    """A way to prepare the rows, which is fitted anew in every fold.
+
+    A subclass is a frozen, keyword-only dataclass that declares its options as fields, with
+    `option(..., group="steps")`. It names what it fits, as in `Step[Projection]`, sets `name`, and
+    defines `fit` and `sentence`.
+
+    Attributes
+    ----------
+    name : str
+        The option that turns the step on.
+    needs_all_rows : bool
+        False if it never holds all the rows at once, so that a large file can be streamed.
+    reads_rows : bool
+        False if it can start from the rows' moments, which the folds can then share.
+    reduces : bool
+        True if it keeps fewer columns, chosen from the data. The report then marks the tests on
+        them as descriptive.
+    balances_classes : bool
+        True if it makes the classes equally common.
+    accepts_missing : bool
+        True if a model that has this step takes rows with missing values.
+    """
 
     name: ClassVar[str]
-    fitted_type: ClassVar[type[FittedStep]]
-    needs_all_rows: ClassVar[bool] = False  # Whether it needs all rows in memory.
-    reduces: ClassVar[bool] = False  # Whether it chooses columns by how they separate the classes.
-    reads_rows: ClassVar[bool] = False  # Whether it needs the rows, and not their moments alone.
-    balances_classes: ClassVar[bool] = False  # Whether it makes the classes equally common.
-    accepts_missing: ClassVar[bool] = False  # Whether a model that has it takes incomplete rows.
+    needs_all_rows: ClassVar[bool] = True
+    reads_rows: ClassVar[bool] = True
+    reduces: ClassVar[bool] = False
+    balances_classes: ClassVar[bool] = False
+    accepts_missing: ClassVar[bool] = False
+    fitted_type: ClassVar[type[FittedStep]] = FittedStep  # Set from the subclass's type argument.
 
-    # From the classes' sizes, how much each counts if the step makes a choice by validation.
+    # For a step that tunes: from the class sizes, how much each class counts under the method's
+    # priors and costs. `Recipe.fit_step` sets it.
     class_loss_weights: Callable[[Floats], Floats] = np.asarray
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.fitted_type = type_argument(cls) or cls.fitted_type
+
+    @abstractmethod
+    def fit(self, data: TrainingData) -> FittedT:
+        """Return what the step learns from the training data."""
+
+    @abstractmethod
+    def sentence(self) -> Message:
+        """Return its sentence in the report's method paragraph."""
 
     @classmethod
     def wanted(cls, options: Mapping[str, Any]) -> bool:
-        return bool(options.get(cls.name))
+        """Return True if these options turn the step on."""
+        return options.get(cls.name) is not None and options[cls.name] is not False
 
     @classmethod
     def by_convention(cls, convention: str, given: Mapping[str, Any]) -> dict[str, Any] | None:
-        """The defaults that a package has in place of ours; None if conventions do not apply."""
+        """Return the defaults of "spss" or "sas" in place of ours, or None if they do not apply."""
         return None
 
-    def fit(self, data: TrainingData) -> FittedStep:
-        raise NotImplementedError
-
-    def for_folds(self) -> Step:
+    def for_folds(self) -> AnyStep:
+        """Return the step that validation folds fit, which may be a rougher one."""
         return self
 
-    def sentence(self) -> Message:
-        """For the report's method paragraph."""
-        raise NotImplementedError
-
     def criterion(self) -> Message | None:
-        """What a step that `reduces` chooses by."""
+        """Return what a step that `reduces` chooses by, if the report is to state it."""
         return None
 
-    def notices(self, fitted: Any, assumes_proportions: bool) -> list[Message]:
-        """What an analysis says of it. The rule may take its priors from the rows it is given."""
+    def notices(self, fitted: FittedT, assumes_proportions: bool) -> list[Message]:
+        """Return what an analysis says of the step.
+
+        `assumes_proportions` is True if the rule takes its priors from the rows that it is given.
+        """
         return []
+
+
+AnyStep = Step[Any]
+
+
+def registered(*steps: type[AnyStep]) -> tuple[type[AnyStep], ...]:
+    """Return the steps. A declaration that could give wrong results is a TypeError."""
+    for step in steps:
+        problem = _declaration_problem(step)
+        if problem:
+            raise TypeError(f"{step.__name__} {problem}.")
+    return steps
+
+
+def _declaration_problem(step: type[AnyStep]) -> str | None:
+    for cls in (step, step.fitted_type):
+        if "__dataclass_fields__" not in vars(cls):
+            return f"needs @dataclass(frozen=True, kw_only=True) on {cls.__name__}"
+        if cls.__abstractmethods__:
+            return f"needs {cls.__name__} to define " + ", ".join(sorted(cls.__abstractmethods__))
+    options = options_of(step)
+    if step.name not in options:
+        return f"must declare the option {step.name!r}, which turns it on"
+    if any(declared.group == "method" and not declared.shared for declared in options.values()):
+        return 'must declare its options with group="steps"'
+    return None

@@ -12,37 +12,49 @@ from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.formula import Formula, where
 from discrim.core.options import choice, option
 from discrim.core.quantiles import SortedColumns, minima
-from discrim.core.rows import Rows
+from discrim.core.rows import Rows, Schema
 from discrim.core.skewness import skewness
 from discrim.steps.step import FittedStep, Step, TrainingData
 
+# Normal scores are kept at no more than this many values, which bounds the model file. They stop
+# at ±3, so that the extremes of a large table have no more pull than those of a small one.
 _MOST_KNOTS = 500
 _LARGEST_SCORE = 3.0
-_SKEWED = 0.5
+# The usual rule of thumb: a column with less skewness than this is about symmetric.
+_LEAST_SKEWNESS = 0.5
+# A row of two values always standardizes to ±0.71, so the standard normal variate needs three.
+_LEAST_SNV_COLUMNS = 3
+# How each transform is written in a column's name.
+_FUNCTION_NAMES = {"log": "ln", "power": "ln", "ranks": "z", "snv": "snv"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Transformed(FittedStep):
+    """A fitted transform. Each kind sets only its own fields."""
+
     kind: str
-    columns: Ints  # Those it changes. One with only two values, such as an indicator, stays.
-    shifts: Floats | None = None  # ln(x + shift)
+    columns: Ints  # Those that it changes. One with only two values, such as an indicator, stays.
+    # For "log" and "power", which take ln(x + shift) of `columns`.
+    shifts: Floats | None = None
     floors: Floats | None = None  # What stands for x + shift where that is not positive.
-    negative: Sequence[str] = ()  # Columns that have no logarithm.
-    shifted: Sequence[str] = ()
-    knots: Floats | None = None  # Columns × knots: values in order,
-    scores: Floats | None = None  # and their normal scores.
-    rooted: Ints | None = None  # Other columns, whose square roots are taken.
+    negative: Sequence[str] = ()  # The columns that were left alone, since they have no logarithm.
+    shifted: Sequence[str] = ()  # The columns whose shift is not zero.
+    # For "ranks". Both have shape (len(columns), n_knots).
+    knots: Floats | None = None  # Values, in order.
+    scores: Floats | None = None  # Their normal scores.
+    # For "power": other columns, whose square roots are taken.
+    rooted: Ints | None = None
 
     def transform(self, X: Floats) -> Floats:
+        # Infinities are passed on, so that the rule can refuse them.
         changed = np.array(X, np.float64, order="F")
         values = changed[:, self.columns]
-        if self.shifts is not None:
+        if self.shifts is not None and self.floors is not None:
             values += self.shifts
-            values = np.log(np.where(values <= 0, self.floors, values))  # type: ignore[arg-type]
+            values = np.log(np.where(values <= 0, self.floors, values))
         elif self.knots is not None and self.scores is not None:
-            for at, (knots, scores) in enumerate(zip(self.knots, self.scores, strict=True)):
-                found = np.interp(values[:, at], knots, scores)
-                values[:, at] = np.where(np.isinf(values[:, at]), values[:, at], found)
+            for column, knots, scores in zip(values.T, self.knots, self.scores, strict=True):
+                column[:] = np.where(np.isinf(column), column, np.interp(column, knots, scores))
         else:
             values = _standardized_rows(values)
         changed[:, self.columns] = values
@@ -52,10 +64,12 @@ class Transformed(FittedStep):
         return changed
 
     def formula(self, x: Formula) -> Formula:
-        if self.rooted is not None and (values := x[self.rooted]).width:
+        if self.rooted is not None and len(self.rooted):
+            values = x[self.rooted]
             x = x.replacing(self.rooted, where(values <= 0, 0.0, values).sqrt())
-        if not (values := x[self.columns]).width:
+        if not len(self.columns):
             return x
+        values = x[self.columns]
         if self.shifts is not None and self.floors is not None:
             values += self.shifts
             values = where(values <= 0, self.floors, values).log()
@@ -67,45 +81,31 @@ class Transformed(FittedStep):
             values /= where(variances <= 0, 1.0, variances).sqrt()
         return x.replacing(self.columns, values)
 
-    def transform_training(self, data: TrainingData) -> TrainingData:
-        schema = data.rows.schema
-        names, function = (
-            list(schema.columns),
-            {"log": "ln", "power": "ln", "ranks": "z"}.get(self.kind, self.kind),
-        )
-        for at, column in enumerate(self.columns.tolist()):
-            shift = f" + {self.shifts[at]:g}" if self.shifts is not None and self.shifts[at] else ""
-            names[column] = f"{function}({names[column]}{shift})"
-        for column in () if self.rooted is None else self.rooted.tolist():
-            names[column] = f"sqrt({names[column]})"
-        renamed = replace(schema, columns=names, former=schema.columns)
-        return data.with_rows(data.rows.transformed(self.transform, renamed))
+    def output_schema(self, schema: Schema) -> Schema:
+        names = list(schema.columns)
+        for index, column in enumerate(self.columns.tolist()):
+            argument = names[column]
+            if self.shifts is not None and self.shifts[index]:
+                argument += f" + {self.shifts[index]:g}"
+            names[column] = f"{_FUNCTION_NAMES[self.kind]}({argument})"
+        if self.rooted is not None:
+            for column in self.rooted.tolist():
+                names[column] = f"sqrt({names[column]})"
+        return replace(schema, columns=names, former=schema.columns)
 
     def needed_inputs(self, outputs: Mask) -> Mask:
         needed = outputs.copy()
-        needed[self.columns] |= self.kind == "snv" and outputs[self.columns].any()
+        if self.kind == "snv" and outputs[self.columns].any():
+            needed[self.columns] = True  # A row's mean and deviation take in all of them.
         return needed
 
 
-def _standardized_rows(values: Floats) -> Floats:
-    """Over the values that each row has. A flat row becomes zeros."""
-    there = ~np.isnan(values)
-    counts = there.sum(axis=1, keepdims=True)
-    with np.errstate(invalid="ignore"):
-        centred = values - values.sum(axis=1, where=there, keepdims=True) / counts.clip(1)
-        variances = np.square(centred).sum(axis=1, where=there, keepdims=True) / (counts - 1).clip(
-            1
-        )
-        return np.where(
-            np.isinf(values), values, centred / np.sqrt(np.where(variances > 0, variances, 1.0))
-        )
-
-
 @dataclass(frozen=True, kw_only=True)
-class Transform(Step):
+class Transform(Step[Transformed]):
+    """Applies one kind of transform to every column that has more than two values."""
+
     name = "transform"
-    fitted_type = Transformed
-    reads_rows = True
+    needs_all_rows = False
 
     transform: str = option(choice("log", "power", "ranks", "snv"), group="steps")
 
@@ -118,7 +118,7 @@ class Transform(Step):
             return _least_skewed(data.rows, ordered, columns)
         if self.transform == "ranks":
             return _normal_scores(ordered, columns)
-        if len(columns) < 3:
+        if len(columns) < _LEAST_SNV_COLUMNS:
             raise DiscrimError("too_few_for_snv", option="transform", count=len(columns))
         return Transformed(kind="snv", columns=columns)
 
@@ -126,51 +126,78 @@ class Transform(Step):
         return Message(f"report.paper_transform_{self.transform}")
 
     def notices(self, fitted: Transformed, assumes_proportions: bool) -> list[Message]:
-        found = {"log_of_zeros": fitted.shifted, "log_of_negatives": fitted.negative}
-        return [notice(code, columns=list(columns)) for code, columns in found.items() if columns]
+        notices = []
+        if fitted.shifted:
+            notices.append(notice("log_of_zeros", columns=list(fitted.shifted)))
+        if fitted.negative:
+            notices.append(notice("log_of_negatives", columns=list(fitted.negative)))
+        return notices
+
+
+def _standardized_rows(values: Floats) -> Floats:
+    """Return each row standardized over the values that it has. A flat row becomes zeros."""
+    present = ~np.isnan(values)
+    counts = present.sum(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        centred = values - values.sum(axis=1, where=present, keepdims=True) / counts.clip(1)
+        squares = np.square(centred).sum(axis=1, where=present, keepdims=True)
+        variances = squares / (counts - 1).clip(1)
+        deviations = np.sqrt(np.where(variances > 0, variances, 1.0))
+        return np.where(np.isinf(values), values, centred / deviations)
 
 
 def _logarithms(rows: Rows, columns: Ints) -> Transformed:
-    """A column with zeros is shifted by half its least positive value, to two digits."""
-    least, names = minima(rows), rows.schema.of
-    negative, columns = columns[least[columns] < 0], columns[least[columns] >= 0]
-    halves, zeros = minima(rows, 0.0)[columns] / 2, least[columns] == 0
-    shifts = np.array([float(f"{half:.2g}") for half in halves * zeros])
+    """Return the logarithms of those columns that have no negative value.
+
+    A column with zeros is shifted by half its least positive value, to two digits.
+    """
+    least = minima(rows)
+    negative = columns[least[columns] < 0]
+    columns = columns[least[columns] >= 0]
+    half_least_positive = minima(rows, 0.0)[columns] / 2
+    has_zeros = least[columns] == 0
+    shifts = np.array([float(f"{half:.2g}") for half in half_least_positive * has_zeros])
     return Transformed(
         kind="log",
         columns=columns,
         shifts=shifts,
-        floors=np.where(zeros, shifts, halves),
-        negative=names(negative),
-        shifted=names(columns[zeros]),
+        floors=np.where(has_zeros, shifts, half_least_positive),
+        negative=rows.schema.of(negative),
+        shifted=rows.schema.of(columns[has_zeros]),
     )
 
 
 def _least_skewed(rows: Rows, ordered: SortedColumns, columns: Ints) -> Transformed:
-    """A column that is skewed to the right takes its root or its logarithm, as suits it."""
-    X = np.where(ordered.weights > 0, ordered.values, ordered.medians()[:, None])
-    columns = columns[skewness(X[columns], ordered.weights[columns]) > _SKEWED]
-    logs = _logarithms(rows, columns)
-    assert logs.shifts is not None
-    X, weights = X[logs.columns], ordered.weights[logs.columns]
-    ladder = X, np.sqrt(X), np.log(X + logs.shifts[:, None])
-    best = np.abs([skewness(each, weights) for each in ladder]).argmin(axis=0)
-    found = _logarithms(rows, logs.columns[best == 2])
-    return replace(found, kind="power", negative=logs.negative, rooted=logs.columns[best == 1])
+    """Return, for each column skewed to the right, its root or logarithm if that is less so."""
+    # Here the columns come first. A missing value has no weight, and the median stands in for it.
+    values = np.where(ordered.weights > 0, ordered.values, ordered.medians()[:, None])
+    skewed = columns[skewness(values[columns], ordered.weights[columns]) > _LEAST_SKEWNESS]
+    possible = _logarithms(rows, skewed)
+    assert possible.shifts is not None
+    values = values[possible.columns]
+    weights = ordered.weights[possible.columns]
+    ladder = (values, np.sqrt(values), np.log(values + possible.shifts[:, None]))
+    best_rung = np.abs([skewness(rung, weights) for rung in ladder]).argmin(axis=0)
+    return replace(
+        _logarithms(rows, possible.columns[best_rung == 2]),
+        kind="power",
+        negative=possible.negative,
+        rooted=possible.columns[best_rung == 1],
+    )
 
 
 def _normal_scores(ordered: SortedColumns, columns: Ints) -> Transformed:
-    """Φ⁻¹((rank − ½)/n), ties at their mean rank. Between knots it is a straight line."""
+    """Return Φ⁻¹((rank − ½)/n), with ties at their mean rank, and straight lines between knots."""
     from scipy.special import ndtr, ndtri
 
-    values, shares = ordered.values[columns], ordered.mid_shares()[columns]
-    lasts = (~np.isnan(values)).sum(axis=1, keepdims=True) - 1
+    values = ordered.values[columns]
+    mid_shares = ordered.mid_shares()[columns]
+    last_present = (~np.isnan(values)).sum(axis=1, keepdims=True) - 1
     if values.shape[1] <= _MOST_KNOTS:
-        places = np.minimum(np.arange(values.shape[1]), lasts)
-    else:
-        spaced = ndtr(np.linspace(-_LARGEST_SCORE, _LARGEST_SCORE, _MOST_KNOTS))
-        places = np.rint((spaced * (lasts + 1) - 0.5).clip(0, lasts)).astype(np.intp)
-    scores = ndtri(np.take_along_axis(shares, places, 1)).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
-    return Transformed(
-        kind="ranks", columns=columns, knots=np.take_along_axis(values, places, 1), scores=scores
-    )
+        ranks = np.minimum(np.arange(values.shape[1]), last_present)
+    else:  # The knots are evenly spaced in their scores, so that the tails get enough of them.
+        shares = ndtr(np.linspace(-_LARGEST_SCORE, _LARGEST_SCORE, _MOST_KNOTS))
+        ranks = np.rint((shares * (last_present + 1) - 0.5).clip(0, last_present)).astype(np.intp)
+    scores = ndtri(np.take_along_axis(mid_shares, ranks, 1)).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+    knots = np.take_along_axis(values, ranks, 1)
+    return Transformed(kind="ranks", columns=columns, knots=knots, scores=scores)

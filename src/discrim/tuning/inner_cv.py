@@ -1,4 +1,4 @@
-"""Validation inside the training rows, by which a fit chooses its own settings."""
+"""Cross-validation inside the training rows, by which a fit chooses its own settings."""
 
 from __future__ import annotations
 
@@ -8,195 +8,280 @@ from typing import Any
 
 import numpy as np
 
-from discrim.base import progress, threads
 from discrim.base.lazy import lazy
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.folds import Fold, over_folds
 from discrim.core.kernels.accumulate import ScatterForm, accumulate
 from discrim.core.moments import Moments
-from discrim.core.options import ValueKind, number_where
 from discrim.core.rows import Batch, Rows, Schema, count_codes
 from discrim.core.sampling import class_chances, class_sample
 
-COUNT_OR_AUTO = ValueKind(
-    "count_or_auto", "N|auto", number_where(lambda count: count >= 1, whole=True, words=("auto",))
-)
-FOLDS = 5
+# Five folds of up to 3,000 rows are enough to rank settings, and keep the cost of tuning from
+# growing with the table.
+N_FOLDS = 5
 MOST_ROWS = 3000
-_MOST_WRITTEN_CELLS = 10_000_000
-# Of two settings, the simpler stands unless the other is ahead by this many standard errors.
-_NEAR = 0.5
-_LEAST_GAIN = 0.75  # And by the loss of so many rows.
-_LEADS = (0.02, 0.1, 0.3, 1.0, 2.5, 6.0, 20.0)  # The best class's median lead, at each temperature.
+# Counts are written out as rows only up to this many cells, which is 80 MB.
+_MOST_EXPANDED_CELLS = 10_000_000
+# Folds run on threads only between these numbers of cells. With fewer the work is Python's own,
+# and with more BLAS uses the cores by itself.
+_LEAST_THREADED_CELLS = 50_000
+_MOST_THREADED_CELLS = 2_000_000
+
+# Of two settings, the simpler stands unless the other is ahead by this many standard errors, plus
+# the loss of this many rows. It is a milder form of the one-standard-error rule. The second term
+# keeps a single row from deciding where the losses hardly vary.
+_STANDARD_ERRORS = 0.5
+_LEAST_GAIN_IN_ROWS = 0.75
+# Losses come from single-precision scores, so those that agree to this many decimals are tied.
+LOSS_DECIMALS = 7
+# The temperatures that are tried, each given as the best class's median lead in log odds. They
+# span posteriors from nearly even to nearly certain.
+_MEDIAN_LEADS = (0.02, 0.1, 0.3, 1.0, 2.5, 6.0, 20.0)
 
 
 @dataclass(frozen=True)
 class CandidateScore:
-    """Some options, and how their rule did on the held-out rows."""
+    """Some settings, and how their rule did on the held-out rows."""
 
     options: Mapping[str, Any]
-    losses: Floats  # Each row's Brier score.
-    loss: float
+    losses: Floats  # (n_samples,): each row's Brier score.
+    loss: float  # Their mean, weighted by `InnerCV.shares`.
     accuracy: float
-    rescore: Callable[[], CandidateScore] | None = (
-        None  # If a shortcut understates it: a slower trial.
-    )
+    # If a shortcut makes the candidate look worse than it is: what scores it with more care.
+    rescore: Callable[[], CandidateScore] | None = None
+
+    @property
+    def rounded_loss(self) -> float:
+        """The loss for comparisons, so that rounding error decides no tie."""
+        return round(self.loss, LOSS_DECIMALS)
 
 
-def least_loss(tried: Sequence[CandidateScore]) -> CandidateScore:
-    return min(tried, key=lambda each: round(each.loss, 7))
+def least_loss(candidates: Sequence[CandidateScore]) -> CandidateScore:
+    """Return the candidate of least loss, and of several such the first."""
+    return min(candidates, key=lambda candidate: candidate.rounded_loss)
 
 
 @dataclass(frozen=True)
 class InnerCV:
-    """A sample of the training rows, in class order, with whole weights written out as rows."""
+    """A sample of the training rows, divided into folds, on which settings are scored.
+
+    The sample is in class order, with whole weights written out as rows. The folds depend on
+    neither the rows' order nor the columns' units, and a group stays in one fold.
+
+    Attributes
+    ----------
+    batch : Batch
+        The sample. Its X is float64, of shape (n_samples, n_features).
+    folds : array of shape (n_samples,)
+        Each row's fold.
+    class_loss_weights : array of shape (n_classes,)
+        Each class's share of the loss: its prior, times the mean cost of missing it.
+    sampled : bool
+        True if the training rows are more than the sample.
+    scored_as : InnerCV or None
+        After `without`, the original, by which the rows that do not train are still scored.
+    """
 
     batch: Batch
     schema: Schema
     folds: Ints
-    class_loss_weights: (
-        Floats  # Each class's share of the loss: its prior, times the cost of missing it.
-    )
+    class_loss_weights: Floats
     sampled: bool
-    whole: InnerCV | None = (
-        None  # If some rows are kept out of the training: they are still judged.
-    )
+    scored_as: InnerCV | None = None
 
     @staticmethod
-    def of(rows: Rows, emphasis: Floats, most: int = MOST_ROWS) -> InnerCV:
-        sample = class_sample(rows, most, 0) if rows.count > most else rows.concatenate()
-        written = min(most, max(len(sample), _MOST_WRITTEN_CELLS // max(sample.X.shape[1], 1)))
-        batch, thinned = _written_out(sample, rows, written)
+    def of(rows: Rows, class_loss_weights: Floats, most_rows: int = MOST_ROWS) -> InnerCV:
+        """Return the folds for about `most_rows` of the rows, with all those of small classes."""
+        too_many = rows.count > most_rows
+        sample = class_sample(rows, most_rows, 0) if too_many else rows.concatenate()
+        rows_that_fit = _MOST_EXPANDED_CELLS // max(sample.X.shape[1], 1)
+        most_expanded = min(most_rows, max(len(sample), rows_that_fit))
+        batch, thinned = _with_counts_as_rows(sample, rows, most_expanded)
         batch = replace(batch, X=batch.X.astype(np.float64, copy=False))
-        batch = batch.take(own_order(batch))
-        return InnerCV(batch, rows.schema, _dealt(batch), emphasis, thinned or rows.count > most)
+        batch = batch.take(canonical_order(batch))
+        return InnerCV(
+            batch=batch,
+            schema=rows.schema,
+            folds=np.asarray(_units(batch) % N_FOLDS),
+            class_loss_weights=class_loss_weights,
+            sampled=thinned or too_many,
+        )
 
     def with_columns(self, X: Floats, schema: Schema) -> InnerCV:
-        """The same rows and folds, with other columns."""
+        """Return the same rows and folds, with other columns."""
         return replace(self, batch=replace(self.batch, X=X), schema=schema)
 
     def without(self, positions: Ints) -> InnerCV:
+        """Return the same folds, in which the rows at these positions are scored but never train."""
         weights = self.batch.frequencies * ~np.isin(self.batch.positions, positions)
-        return replace(self, batch=replace(self.batch, weights=weights), whole=self)
+        return replace(self, batch=replace(self.batch, weights=weights), scored_as=self)
 
     @property
     def width(self) -> int:
+        """The number of columns."""
         return int(self.batch.X.shape[1])
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.class_loss_weights)
 
     @lazy
     def counts(self) -> Floats:
-        return count_codes(self.batch.codes, len(self.class_loss_weights), self.batch.frequencies)
+        """Each class's weight in the sample, shape (n_classes,)."""
+        return count_codes(self.batch.codes, self.n_classes, self.batch.frequencies)
 
     @lazy
     def shares(self) -> Floats:
-        """Each row's share of the loss."""
-        if self.whole:
-            return self.whole.shares
+        """Each row's share of the loss, shape (n_samples,). They sum to 1."""
+        if self.scored_as:
+            return self.scored_as.shares
         codes = self.batch.codes
         shares = self.batch.frequencies * self.class_loss_weights[codes] / self.counts[codes]
         return np.asarray(shares / (shares.sum() or 1.0))
 
-    def moments(self, rows: Mask, separate: bool = False) -> Moments:
-        form = ScatterForm(self.schema, separate, len(self.batch) <= self.width)
+    @lazy
+    def units(self) -> Ints:
+        """Each row's group, numbered from 0, or its own index if there are no groups."""
+        return _units(self.batch)
+
+    def moments(self, rows: Mask, per_class: bool = False) -> Moments:
+        """Return the moments of these rows of the sample."""
+        wide = len(self.batch) <= self.width
+        form = ScatterForm(self.schema, per_class, wide)
         return accumulate(self.batch, form, np.flatnonzero(rows))
 
     def over_folds(self, work: Callable[[Mask], Floats]) -> Floats:
-        """`work(held)` for each fold, joined. Its last axis is the held rows."""
-        held = [self.folds == fold for fold in np.unique(self.folds)]
-        together = 50_000 < self.batch.X.size < 2_000_000
-        parts = threads.parallel_map(work, progress.tracked(held, len(held)), together)
-        joined = np.empty((*parts[0].shape[:-1], len(self.folds)))
-        for rows, part in zip(held, parts, strict=True):
-            joined[..., rows] = part
+        """Return the results of `work(held_out)` for all the folds, joined.
+
+        `held_out` marks a fold's rows. `work` fits to the other rows, and returns an array whose
+        last axis is the held-out rows. In the joined array, the last axis is all the rows.
+        """
+
+        def of_fold(fold: Fold) -> tuple[Mask, Floats]:
+            held_out = fold.holds_out(self.batch)
+            return held_out, work(held_out)
+
+        parallel = _LEAST_THREADED_CELLS < self.batch.X.size < _MOST_THREADED_CELLS
+        numbers = np.unique(self.folds).tolist()
+        results = over_folds(of_fold, lambda _: self.folds, numbers, parallel)
+        leading_shape = results[0][1].shape[:-1]
+        joined = np.empty((*leading_shape, len(self.folds)))
+        for held_out, result in results:
+            joined[..., held_out] = result
         return joined
 
     def score(
-        self, options: Sequence[Mapping[str, Any]], densities: Floats
+        self, settings: Sequence[Mapping[str, Any]], log_densities: Floats
     ) -> list[CandidateScore]:
-        """From log densities, settings × classes × rows. A setting that has NaN is left out."""
+        """Return the score of each setting, from its held-out log densities.
+
+        `log_densities` has shape (n_settings, n_classes, n_samples). A setting with NaN among
+        them could not be fitted, and is left out.
+        """
         codes = self.batch.codes
-        scores = densities.clip(-1e30) + np.log(self.class_loss_weights.clip(1e-30))[:, None]
+        log_priors = np.log(self.class_loss_weights.clip(1e-30))[:, None]
+        scores = log_densities.clip(-1e30) + log_priors
         scores -= scores.max(axis=1, keepdims=True)
         scores = scores.astype(np.float32)
         accuracies = (scores.argmax(axis=1) == codes) @ self.shares
-        losses = _tempered_brier(scores, codes, self.shares)
+        losses_by_setting = _tempered_brier(scores, codes, self.shares)
         return [
-            CandidateScore(each, lost, float(lost @ self.shares), float(accuracy))
-            for each, lost, accuracy in zip(options, losses, accuracies, strict=True)
-            if not np.isnan(lost.sum())
+            CandidateScore(options, losses, float(losses @ self.shares), float(accuracy))
+            for options, losses, accuracy in zip(
+                settings, losses_by_setting, accuracies, strict=True
+            )
+            if not np.isnan(losses.sum())
         ]
 
-    def within_se(self, one: CandidateScore, best: CandidateScore, errors: float = _NEAR) -> bool:
-        """Whether `one` is behind by no more than so many standard errors of the difference."""
-        behind = one.loss - best.loss
-        deviations = (one.losses - best.losses - behind) * self.shares
+    def within_se(
+        self,
+        candidate: CandidateScore,
+        best: CandidateScore,
+        standard_errors: float = _STANDARD_ERRORS,
+    ) -> bool:
+        """Return True if `candidate` trails by at most so many standard errors of the difference."""
+        behind = candidate.loss - best.loss
+        deviations = (candidate.losses - best.losses - behind) * self.shares
         if self.batch.groups is not None:
             deviations = np.bincount(self.units, deviations)
-        least = _LEAST_GAIN * self.shares @ self.shares  # A row's share, where they differ too.
-        return bool(behind <= errors * np.linalg.norm(deviations) + least)
+        # Σ share² is 1/n for equal shares, and a typical row's share otherwise.
+        least_gain = _LEAST_GAIN_IN_ROWS * self.shares @ self.shares
+        return bool(behind <= standard_errors * np.linalg.norm(deviations) + least_gain)
 
     def simplest_within_se(
-        self, tried: Sequence[CandidateScore], errors: float = _NEAR
+        self, candidates: Sequence[CandidateScore], standard_errors: float = _STANDARD_ERRORS
     ) -> CandidateScore:
-        """The first that is near the best."""
-        best = least_loss(tried)
-        return next(each for each in tried if self.within_se(each, best, errors))
+        """Return the first candidate that is near the best. They must be listed simplest first."""
+        best = least_loss(candidates)
+        return next(
+            candidate
+            for candidate in candidates
+            if self.within_se(candidate, best, standard_errors)
+        )
 
-    @lazy
-    def units(self) -> Ints:
-        """Numbers the sets of rows that must be held out together."""
-        return _units(self.batch)
+
+def canonical_order(batch: Batch) -> Ints:
+    """Return an order of the rows that depends on neither their given order nor their units.
+
+    It is by class, and then by standardized distance from the centre.
+    """
+    X = batch.X
+    if not np.isfinite(X.sum()):
+        column_means = np.ma.masked_invalid(X).mean(axis=0).filled(0.0)
+        X = np.where(np.isfinite(X), X, column_means)
+    squares = X - batch.frequencies @ X / batch.frequencies.sum()
+    np.square(squares, out=squares)
+    variances = batch.frequencies @ squares
+    precisions = np.divide(1, variances, np.zeros(len(variances)), where=variances > 0)
+    # Single precision hides the rounding that a change of units brings.
+    distances = (squares @ precisions).astype(np.float32)
+    return np.lexsort((distances, batch.codes))
 
 
-def _written_out(batch: Batch, rows: Rows, most: int) -> tuple[Batch, bool]:
-    """Counts become rows, about `most` at most, unless a row must be held out whole."""
+def _with_counts_as_rows(batch: Batch, rows: Rows, most_rows: int) -> tuple[Batch, bool]:
+    """Return the batch with its counts written out, and whether they were thinned to `most_rows`.
+
+    Weights stay as they are if they are fractional, or if a row must be held out whole.
+    """
     if batch.weights is None:
         return batch, False
     batch = batch.take(batch.weights > 0)
     weights = batch.frequencies
     if rows.whole_rows or batch.groups is not None or (weights % 1).any():
         return batch, False
-    chances = class_chances(count_codes(batch.codes, len(rows.sizes), weights), most)[batch.codes]
+    class_totals = count_codes(batch.codes, len(rows.sizes), weights)
+    chances = class_chances(class_totals, most_rows)[batch.codes]
     copies = np.random.default_rng(0).binomial(weights.astype(np.int64), chances)
-    written = batch.take(np.repeat(np.arange(len(batch)), copies))
-    return replace(written, weights=None), bool((chances < 1).any())
-
-
-def own_order(batch: Batch) -> Ints:
-    """By class and distance from the centre, so that neither row order nor units move the folds."""
-    X = batch.X
-    if not np.isfinite(X.sum()):
-        X = np.where(np.isfinite(X), X, np.ma.masked_invalid(X).mean(axis=0).filled(0.0))
-    squares = X - batch.frequencies @ X / batch.frequencies.sum()
-    np.square(squares, out=squares)
-    variances = batch.frequencies @ squares
-    lengths = squares @ np.divide(1, variances, np.zeros(len(variances)), where=variances > 0)
-    return np.lexsort((lengths.astype(np.float32), batch.codes))
+    return batch.expanded(copies), bool((chances < 1).any())
 
 
 def _units(batch: Batch) -> Ints:
+    """Return each row's group, numbered in order of first appearance. One group counts as none."""
     if batch.groups is None or (batch.groups == batch.groups[0]).all():
         return np.arange(len(batch))
-    _, firsts, groups = np.unique(batch.groups, return_index=True, return_inverse=True)
-    return np.asarray(firsts.argsort().argsort()[groups])
-
-
-def _dealt(batch: Batch) -> Ints:
-    return np.asarray(_units(batch) % FOLDS)
+    _, first_rows, groups = np.unique(batch.groups, return_index=True, return_inverse=True)
+    return np.asarray(first_rows.argsort().argsort()[groups])
 
 
 def _tempered_brier(scores: Floats, codes: Ints, shares: Floats) -> Floats:
-    """Brier scores at the best of a few temperatures, which change no decision.
+    """Return each row's Brier score, at each setting's best temperature: (n_settings, n_samples).
 
-    Otherwise a rule that classifies well but is too sure, as on wide data, would lose.
+    A temperature changes no decision. Without it, a rule that classifies well but is too sure,
+    as on wide data, would lose. `scores` has shape (n_settings, n_classes, n_samples), and each
+    row's best score is 0.
     """
     rows = np.arange(len(codes))
 
     def brier(factors: Floats) -> Floats:
-        found = decisions.posterior((scores * factors[:, None, None]).clip(-60).swapaxes(0, 1))
-        return np.asarray(1 - 2 * found[codes, :, rows].T + np.square(found).sum(axis=0))
+        # The clip keeps the exponentials from being subnormal, which is very slow.
+        tempered = (scores * factors[:, None, None]).clip(-60)
+        posteriors = decisions.posterior(tempered.swapaxes(0, 1))
+        of_true_class = posteriors[codes, :, rows].T
+        return np.asarray(1 - 2 * of_true_class + np.square(posteriors).sum(axis=0))
 
     leads = -np.where(scores < 0, scores, np.float32(-1e30)).max(axis=1)
-    usual = np.median(leads, axis=1).clip(1e-6, 1e12)
-    losses = np.array([brier(lead / usual) for lead in _LEADS])
-    return np.asarray(losses[(losses @ shares).argmin(axis=0), np.arange(len(scores))], np.float64)
+    median_leads = np.median(leads, axis=1).clip(1e-6, 1e12)
+    losses = np.array([brier(lead / median_leads) for lead in _MEDIAN_LEADS])
+    best_temperatures = (losses @ shares).argmin(axis=0)
+    return np.asarray(losses[best_temperatures, np.arange(len(scores))], np.float64)

@@ -1,98 +1,109 @@
-"""Finds gross errors, by their distance from a core of rows that they cannot have influenced."""
+"""Choosing the training rows that a robust fit leaves out.
+
+Gross errors are found by their distance from a core of rows that they cannot have influenced.
+Inner cross-validation then decides how strict to be, since a long tail is no error.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtri
 
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.rows import Batch, Rows, count_codes
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import Metric, shrunk_metric
-from discrim.tuning.inner_cv import InnerCV
-from discrim.tuning.pooling import quadratic_densities
-from discrim.tuning.shrinkage import class_means, linear_densities
+from discrim.rules.rule import Outliers
+from discrim.tuning.inner_cv import CandidateScore, InnerCV
+from discrim.tuning.paths import (
+    LEAST_SHRINKAGE,
+    class_means,
+    linear_densities,
+    quadratic_densities,
+)
 
-_MOST_ROWS = 20_000
-_CORE = 0.7  # The share of each class that the search starts from.
-_TAIL = 1e-3
-# Real classes have longer tails than the normal law, and a rule does worse without them.
-_LENIENCE = 2.0
-_LIMITS = (1.0, 2.0, 4.0, np.inf)
-_TOLERATED = 1.05
-_LEAST_CLASS = 4
+# The screens are fitted to at most this many rows, and then applied to all.
+_MOST_SAMPLED_ROWS = 20_000
+# A smaller class has no median or spread by which to judge a row.
+_LEAST_CLASS_SIZE = 4
+
+# The search starts from this share of each class, so it withstands up to 30% of errors.
+_CORE_SHARE = 0.7
+# This bounds the time for a core that does not settle.
 _MOST_STEPS = 8
-_USUAL_DEPARTURE = 0.25  # In a column that is mostly one value, its least share of the others.
-_FAR_DEPARTURE = 4.0  # Times the usual one.
-_STRAYS = 0.02
+# The limit on the squared distance is twice the normal law's 99.9% point. Real classes have longer
+# tails than the normal law, and a rule does worse without them.
+_TAIL_PROBABILITY = 1e-3
+_LENIENCE = 2.0
 
+# The multiples of that limit among which validation chooses. The last leaves no row out.
+_LIMIT_FACTORS = (1.0, 2.0, 4.0, np.inf)
+# A laxer limit may raise the ordinary rows' loss by at most this factor. It is a judgement.
+_TOLERATED_LOSS_RATIO = 1.05
+# A moderate amount of shrinkage, with which limits are compared on under two rows a column.
+_SHRINKAGE_FOR_FEW_ROWS = 0.3
 
-@dataclass(frozen=True)
-class Outliers:
-    positions: Ints
-    codes: Ints
-    ratios: Floats  # Each row's robust distance over the limit.
-    columns: Ints  # Where each lies farthest from its class.
-
-    def take(self, rows: Ints | Mask) -> Outliers:
-        return Outliers(*(each[rows] for each in vars(self).values()))
-
-
-@dataclass(frozen=True)
-class _Screen:
-    columns: Ints
-    means: Floats
-    deviations: Floats
-    metric: Metric
-    limits: Floats  # On the squared distance, by class; infinite for a class that it leaves alone.
-
-    def aside(self, batch: Batch) -> Outliers:
-        batch = batch.take(np.isfinite(self.limits)[batch.codes] & (batch.frequencies > 0))
-        residuals = batch.X[:, self.columns] - self.means[batch.codes]
-        ratios = np.square(self.metric.whiten(residuals)).sum(axis=1) / self.limits[batch.codes]
-        far = ratios > 1
-        worst = self.columns[np.abs(residuals[far] / self.deviations).argmax(axis=1)]
-        return Outliers(batch.positions[far], batch.codes[far], np.sqrt(ratios[far]), worst)
-
-
-@dataclass(frozen=True)
-class _Departures:
-    """For columns that are mostly one value, such as indicators and grades, each alone."""
-
-    columns: Ints
-    labels: Ints
-    medians: Floats
-    limits: Floats
-
-    def aside(self, batch: Batch) -> Outliers:
-        batch = batch.take(np.isin(batch.codes, self.labels) & (batch.frequencies > 0))
-        ratios = np.abs(batch.X[:, self.columns] - self.medians[batch.codes]) / self.limits
-        far = (most := ratios.max(axis=1)) > 1
-        worst = self.columns[ratios[far].argmax(axis=1)]
-        return Outliers(batch.positions[far], batch.codes[far], most[far], worst)
+# These judge a column that is mostly one value, such as an indicator or a grade. A departure from
+# that value is usual if it makes up a quarter of the departures, counted as at least twelve so
+# that it occurs three times. An outlier departs over four times as far as the largest usual one.
+_USUAL_SHARE = 0.25
+_LEAST_DEPARTURES = 12
+_FAR_FACTOR = 4.0
+# If more than this share of the departures lie between twice the usual one and the limit, the
+# column has a long tail, as amounts and counts do, and is not judged.
+_LONG_TAIL_SHARE = 0.02
 
 
 def without_outliers(
-    rows: Rows, separate: bool, emphasis: Floats
+    rows: Rows, per_class: bool, class_loss_weights: Floats
 ) -> Iterator[tuple[Rows, Outliers]]:
-    """The rows to keep and those set aside; then by laxer limits, should a rule refuse those."""
-    aside, least = far_rows(rows, InnerCV.of(rows, emphasis, _MOST_ROWS).batch, separate), np.inf
-    if len(aside.positions):
-        least = _validated_limit(InnerCV.of(rows, emphasis), aside, separate)
-    for limit in _LIMITS[_LIMITS.index(least) :]:
-        far = aside.take(aside.ratios > limit)
-        yield _others(rows, far), far
+    """Yield the rows to keep and the outliers: by the chosen limit, and then by each laxer one.
+
+    The laxer ones are for a rule that cannot be fitted without the outliers. With `per_class`,
+    each class is judged in its own covariance.
+    """
+    sample = InnerCV.of(rows, class_loss_weights, _MOST_SAMPLED_ROWS).batch
+    suspects = far_rows(rows, sample, per_class)
+    chosen = np.inf
+    if len(suspects.positions):
+        chosen = _validated_limit(InnerCV.of(rows, class_loss_weights), suspects, per_class)
+    for factor in _LIMIT_FACTORS[_LIMIT_FACTORS.index(chosen) :]:
+        outliers = suspects.take(suspects.ratios > factor)
+        yield _remaining_rows(rows, outliers), outliers
 
 
-def _others(rows: Rows, aside: Outliers) -> Rows:
-    """Weighted up, so that each class keeps its size."""
-    if not len(aside.positions):
+def far_rows(rows: Rows, sample: Batch, per_class: bool) -> Outliers:
+    """Return the rows past the strictest limit, in row order. The limit comes from the sample."""
+    n_classes = len(rows.schema.classes)
+    judged = np.flatnonzero(count_codes(sample.codes, n_classes) >= _LEAST_CLASS_SIZE)
+    parts: list[Outliers] = []
+    if len(judged):
+        # The classes of each set share a covariance.
+        for labels in judged[:, None] if per_class else [judged]:
+            for screen in _screens(sample.take(np.isin(sample.codes, labels)), n_classes):
+                parts += rows.batches.map(screen.outliers).collect()
+    none = np.empty(0, np.intp)
+    flagged = Outliers(
+        positions=np.concatenate([none, *(part.positions for part in parts)]),
+        codes=np.concatenate([none, *(part.codes for part in parts)]),
+        ratios=np.concatenate([np.empty(0), *(part.ratios for part in parts)]),
+        columns=np.concatenate([none, *(part.columns for part in parts)]),
+    )
+    # A row that both screens flag is kept once, with its greater ratio.
+    flagged = flagged.take(np.argsort(-flagged.ratios, kind="stable"))
+    _, firsts = np.unique(flagged.positions, return_index=True)
+    return flagged.take(firsts)
+
+
+def _remaining_rows(rows: Rows, outliers: Outliers) -> Rows:
+    """Return the other rows, weighted up so that each class keeps its size, and so its prior."""
+    if not len(outliers.positions):
         return rows
-    kept = rows.where(lambda batch: ~np.isin(batch.positions, aside.positions))
+    kept = rows.where(lambda batch: ~np.isin(batch.positions, outliers.positions))
     factors = rows.totals() / kept.totals().clip(1e-300)
     batches = kept.batches.map(
         lambda batch: replace(batch, weights=batch.frequencies * factors[batch.codes])
@@ -100,108 +111,164 @@ def _others(rows: Rows, aside: Outliers) -> Rows:
     return replace(kept, batches=batches.remembered(), sizes=kept.counted(), weighted=True)
 
 
-def far_rows(rows: Rows, sample: Batch, separate: bool) -> Outliers:
-    """Those past the strictest limit, which is found from the sample."""
-    classes = len(rows.schema.classes)
-    judged = np.flatnonzero(count_codes(sample.codes, classes) >= _LEAST_CLASS)
-    sets = judged[:, None] if separate else judged[None]
-    found = [Outliers(*(np.empty(0, np.intp) for _ in range(4)))]
-    for labels in sets if len(judged) else ():
-        for screen in _screens(sample.take(np.isin(sample.codes, labels)), classes):
-            found += rows.batches.map(screen.aside).collect()
-    fields = zip(*(vars(part).values() for part in found), strict=True)
-    aside = Outliers(*map(np.concatenate, fields))
-    aside = aside.take(np.argsort(-aside.ratios, kind="stable"))
-    return aside.take(np.unique(aside.positions, return_index=True)[1])
-
-
-def _validated_limit(trial: InnerCV, aside: Outliers, separate: bool) -> float:
-    """The strictest of a few limits, unless a laxer one classifies clearly better.
-
-    A class with long tails has far rows that are no errors, and its rule needs them.
-    """
-    batch, found, before = trial.batch, [], -1
-    amount = 0.0 if trial.counts.sum() > 2 * trial.width else 0.3
-    for limit in _LIMITS:
-        far = aside.positions[aside.ratios > limit]
-        if len(far) == before:
+def _validated_limit(cv: InnerCV, suspects: Outliers, per_class: bool) -> float:
+    """Return the strictest of `_LIMIT_FACTORS`, unless a laxer one classifies clearly better."""
+    shrinkage = 0.0 if cv.counts.sum() > 2 * cv.width else _SHRINKAGE_FOR_FEW_ROWS
+    scored: list[CandidateScore] = []
+    previous_count = -1
+    for factor in _LIMIT_FACTORS:
+        left_out = suspects.positions[suspects.ratios > factor]
+        if len(left_out) == previous_count:  # The same rows as under the last limit.
             continue
-        before, without = len(far), trial.without(far)
-        if separate:
-            densities = quadratic_densities(without, (0.0,), (max(amount, 1e-9),))
+        previous_count = len(left_out)
+        cleaned = cv.without(left_out)
+        if per_class:
+            densities = quadratic_densities(cleaned, (0.0,), (max(shrinkage, LEAST_SHRINKAGE),))
         else:
-            densities = without.over_folds(
-                partial(linear_densities, without, batch.X, amounts=(amount,))
-            )
-        found += trial.score([{"limit": limit}], densities)
+            of_fold = partial(linear_densities, cleaned, cv.batch.X, amounts=(shrinkage,))
+            densities = cleaned.over_folds(of_fold)
+        scored += cv.score([{"limit": factor}], densities)
     # A rule that has learned the errors may classify them, but the ordinary rows pay for it.
-    ordinary = trial.shares * ~np.isin(batch.positions, aside.positions)
-    most = found[0].losses @ ordinary * _TOLERATED + 1 / len(batch)
-    harmless = [each for each in found if each.losses @ ordinary <= most]
-    return float(trial.simplest_within_se(harmless).options["limit"])
+    ordinary_shares = cv.shares * ~np.isin(cv.batch.positions, suspects.positions)
+    strictest_loss = scored[0].losses @ ordinary_shares
+    tolerated = strictest_loss * _TOLERATED_LOSS_RATIO + 1 / len(cv.batch)
+    harmless = [limit for limit in scored if limit.losses @ ordinary_shares <= tolerated]
+    return float(cv.simplest_within_se(harmless).options["limit"])
 
 
-def _screens(batch: Batch, classes: int) -> Iterator[_Screen | _Departures]:
-    labels, medians = np.unique(batch.codes), np.zeros((classes, batch.X.shape[1]))
+@dataclass(frozen=True)
+class _DistanceScreen:
+    """Flags rows by their robust Mahalanobis distance, on the columns that have a spread."""
+
+    columns: Ints
+    means: Floats  # (n_classes, n_columns)
+    scales: Floats  # (n_columns,): proportional to the standard deviations.
+    metric: Metric
+    limits: Floats  # (n_classes,): on the squared distance; infinite for a class not judged.
+
+    def outliers(self, batch: Batch) -> Outliers:
+        batch = batch.take(np.isfinite(self.limits)[batch.codes] & (batch.frequencies > 0))
+        residuals = batch.X[:, self.columns] - self.means[batch.codes]
+        distances = np.square(self.metric.whiten(residuals)).sum(axis=1)
+        ratios = distances / self.limits[batch.codes]
+        far = ratios > 1
+        worst = self.columns[np.abs(residuals[far] / self.scales).argmax(axis=1)]
+        return Outliers(batch.positions[far], batch.codes[far], np.sqrt(ratios[far]), worst)
+
+
+@dataclass(frozen=True)
+class _DepartureScreen:
+    """Flags rows by their departure from the class median, in columns that are mostly one value."""
+
+    columns: Ints
+    labels: Ints  # The classes that it judges.
+    medians: Floats  # (n_classes, n_columns)
+    limits: Floats  # (n_columns,)
+
+    def outliers(self, batch: Batch) -> Outliers:
+        batch = batch.take(np.isin(batch.codes, self.labels) & (batch.frequencies > 0))
+        ratios = np.abs(batch.X[:, self.columns] - self.medians[batch.codes]) / self.limits
+        greatest = ratios.max(axis=1)
+        far = greatest > 1
+        worst = self.columns[ratios[far].argmax(axis=1)]
+        return Outliers(batch.positions[far], batch.codes[far], greatest[far], worst)
+
+
+def _screens(batch: Batch, n_classes: int) -> Iterator[_DistanceScreen | _DepartureScreen]:
+    """Yield a screen for each of the two kinds of column that the batch has."""
+    labels = np.unique(batch.codes)
+    medians = np.zeros((n_classes, batch.X.shape[1]))
     medians[labels] = [np.median(batch.X[batch.codes == label], axis=0) for label in labels]
     departures = np.abs(batch.X - medians[batch.codes])
-    spread = np.median(departures, axis=0) > 0
-    if len(columns := np.flatnonzero(spread)):
-        yield _screen(batch, classes, columns, departures[:, columns])
-    columns = np.flatnonzero(~spread & departures.any(axis=0))
-    limits = _FAR_DEPARTURE * np.array([_usual(each[each > 0]) for each in departures.T[columns]])
-    if (graded := np.isfinite(limits)).any():
-        yield _Departures(columns[graded], labels, medians[:, columns[graded]], limits[graded])
+    has_spread = np.median(departures, axis=0) > 0
+    if has_spread.any():
+        columns = np.flatnonzero(has_spread)
+        yield _distance_screen(batch, n_classes, columns, departures[:, columns])
+    columns = np.flatnonzero(~has_spread & departures.any(axis=0))
+    usual = [_usual_departure(column[column > 0]) for column in departures.T[columns]]
+    limits = _FAR_FACTOR * np.array(usual)
+    judged = np.isfinite(limits)
+    if judged.any():
+        yield _DepartureScreen(columns[judged], labels, medians[:, columns[judged]], limits[judged])
 
 
-def _usual(departures: Floats) -> float:
-    """Infinite if none is, or if they tail off toward the limit, as amounts and counts do."""
+def _usual_departure(departures: Floats) -> float:
+    """Return the largest usual departure, or infinity if the column is not to be judged."""
     values, counts = np.unique(departures, return_counts=True)
-    common = values[counts >= _USUAL_DEPARTURE * max(len(departures), 12)]
-    usual = float(common[-1]) if len(common) else np.inf
-    tail = (departures > 2 * usual) & (departures <= _FAR_DEPARTURE * usual)
-    return usual if tail.mean() <= _STRAYS else np.inf
+    common = values[counts >= _USUAL_SHARE * max(len(departures), _LEAST_DEPARTURES)]
+    if not len(common):
+        return np.inf
+    usual = float(common[-1])
+    in_tail = (departures > 2 * usual) & (departures <= _FAR_FACTOR * usual)
+    return usual if in_tail.mean() <= _LONG_TAIL_SHARE else np.inf
 
 
-def _screen(batch: Batch, classes: int, columns: Ints, departures: Floats) -> _Screen:
-    """From the medians, Rousseeuw's concentration step; then all rows that fit are let in."""
-    X, codes, labels = batch.X[:, columns], batch.codes, np.unique(batch.codes)
+def _distance_screen(
+    batch: Batch, n_classes: int, columns: Ints, departures: Floats
+) -> _DistanceScreen:
+    """Return the screen that is fitted to the rows that it does not flag.
+
+    The first core is the rows nearest the medians. One of Rousseeuw's concentration steps improves
+    it. Then every row within the limit is let in, and the fit is repeated until the core settles.
+    `departures` are the absolute differences from the class medians, on `columns`.
+    """
+    X = batch.X[:, columns]
+    codes = batch.codes
+    labels = np.unique(codes)
+
+    def class_quantiles(values: Floats, share: float) -> Floats:
+        quantiles = np.full(n_classes, np.inf)
+        quantiles[labels] = [np.quantile(values[codes == label], share) for label in labels]
+        return quantiles
+
     spreads = np.quantile(departures, 0.75, axis=0)
     distances = np.square(departures / spreads).sum(axis=1)
-
-    def by_class(values: Floats, share: float) -> Floats:
-        found = np.full(classes, np.inf)
-        found[labels] = [np.quantile(values[codes == label], share) for label in labels]
-        return found
-
-    core = distances <= by_class(distances, _CORE)[codes]
+    core = distances <= class_quantiles(distances, _CORE_SHARE)[codes]
     for step in range(_MOST_STEPS):
-        screen, distances, reach = _fitted(X, batch, core, classes, spreads)
-        limits = by_class(distances, _CORE)
-        if step >= 1:
-            limits = np.maximum(limits, reach * by_class(distances, 0.5).clip(np.median(distances)))
-        before, core = core, distances <= limits[codes]
-        if step >= 1 and (before == core).all():
+        fit = _fit_core(X, batch, core, n_classes, spreads)
+        limits = class_quantiles(fit.distances, _CORE_SHARE)
+        admitting = step >= 1
+        if admitting:
+            # A tight class is allowed as much as a typical one.
+            medians = class_quantiles(fit.distances, 0.5).clip(np.median(fit.distances))
+            limits = np.maximum(limits, fit.limit_over_median * medians)
+        previous_core = core
+        core = fit.distances <= limits[codes]
+        if admitting and (previous_core == core).all():
             break
-    return replace(screen, columns=columns, limits=limits.clip(1e-300))
+    return _DistanceScreen(columns, fit.means, fit.scales, fit.metric, limits.clip(1e-300))
 
 
-def _fitted(
-    X: Floats, batch: Batch, core: Mask, classes: int, spreads: Floats
-) -> tuple[_Screen, Floats, float]:
-    """The core's fit; each row's distance as if left out; and the limit over their median."""
-    codes, width, weights = batch.codes, X.shape[1], batch.frequencies * core
+class _CoreFit(NamedTuple):
+    means: Floats
+    scales: Floats
+    metric: Metric
+    distances: Floats  # (n_samples,): each row's squared distance, as if it were left out.
+    limit_over_median: float  # For those distances, under the normal law and with `_LENIENCE`.
+
+
+def _fit_core(X: Floats, batch: Batch, core: Mask, n_classes: int, spreads: Floats) -> _CoreFit:
+    """Return the means and pooled metric of the core, and every row's distance from them."""
+    from scipy.special import fdtri  # Here, since `--help` and most fits need no SciPy.
+
+    codes = batch.codes
+    width = X.shape[1]
+    weights = batch.frequencies * core
     weights = weights / weights[core].mean()
-    counts, means = class_means(X, codes, weights, classes)
-    residuals, dof = X - means[codes], max(core.sum() - np.count_nonzero(counts), 1)
+    counts, means = class_means(X, codes, weights, n_classes)
+    residuals = X - means[codes]
+    dof = max(core.sum() - np.count_nonzero(counts), 1)
     scatter = Scatter(residuals[core] * np.sqrt(weights[core])[:, None], True)
+    # A column that is constant in the core takes its spread among all the rows.
     scatter = scatter.floored(scatter.diagonal < 1e-12 * spreads**2, dof * spreads**2)
-    amount = float(np.clip((width / dof) ** 2, 1e-3, 1.0))
-    metric = shrunk_metric(scatter, dof, amount, np.arange(width))
+    # The shrinkage is slight on many rows, and total once the columns are as many as the rows.
+    shrinkage = float(np.clip((width / dof) ** 2, 1e-3, 1.0))
+    metric = shrunk_metric(scatter, dof, shrinkage, np.arange(width))
     distances = np.square(metric.whiten(residuals)).sum(axis=1)
-    distances /= (1 - (1 - amount) * weights * distances / dof).clip(1e-3)
-    # Shrinking leaves some correlation, so the distance has fewer degrees of freedom.
-    spanned = width if amount < 1 else width**2 / max(scatter.squared_correlations(), width)
-    tail, middle = fdtri(spanned, max(dof - width * (1 - amount), 3), [1 - _TAIL, 0.5])
-    screen = _Screen(np.arange(width), means, scatter.scale, metric, np.empty(0))
-    return screen, distances, _LENIENCE * tail / middle
+    leverages = (1 - shrinkage) * weights * distances / dof
+    distances /= (1 - leverages).clip(1e-3)
+    # A diagonal metric leaves the correlations, so the distance has fewer degrees of freedom.
+    df1 = width if shrinkage < 1 else width**2 / max(scatter.squared_correlations(), width)
+    df2 = max(dof - width * (1 - shrinkage), 3)
+    tail_point, median = fdtri(df1, df2, [1 - _TAIL_PROBABILITY, 0.5])
+    return _CoreFit(means, scatter.scale, metric, distances, _LENIENCE * tail_point / median)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,21 +12,32 @@ from discrim.core.moments import Moments
 from discrim.core.options import COUNT, POSITIVE, choice, option
 from discrim.core.priors import by_class
 from discrim.core.rows import Batch, Rows
-from discrim.methods.density.rules import Cloud, GivenDensityRule, KernelDensityRule, NeighborRule
+from discrim.core.whitening import Metric
+from discrim.methods.density.rules import (
+    GivenDensityRule,
+    KernelDensityRule,
+    NeighborRule,
+    WhitenedRows,
+)
 from discrim.methods.method import PooledMethod, costs_option, priors_option, shrinkage_option
-from discrim.rules.covariance import class_metrics, pooled_metric
-from discrim.rules.rule import Rule, State, stated
+from discrim.rules.covariance import class_metrics
+from discrim.rules.rule import Rule, State, sentences_stating
+from discrim.tuning.shrinkage import tuned_pooled_metric
 
-# Time grows as rows × rows: ten-fold validation at the limit takes minutes.
+# Time grows as the square of the rows. At the first limit, ten-fold validation takes minutes; the
+# second keeps a whole comparison within minutes.
 MOST_ROWS = 200_000
+_MOST_COMPARED_ROWS = 50_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class DensityState(State):
-    rows: Floats
-    codes: Ints
-    weights: Floats
-    bandwidth: float | None = None
+    """The training rows themselves, and the settings that were taken."""
+
+    rows: Floats  # (n_samples, n_features)
+    codes: Ints  # (n_samples,)
+    weights: Floats  # (n_samples,)
+    bandwidth: float | None = None  # None also where each class has its own.
     neighbors: int | None = None
 
     @property
@@ -34,27 +45,32 @@ class DensityState(State):
         return len(self.rows)
 
     def sentences(self) -> list[Message]:
-        return super().sentences() + stated(bandwidth=self.bandwidth, neighbors=self.neighbors)
+        settings = sentences_stating(bandwidth=self.bandwidth, neighbors=self.neighbors)
+        return super().sentences() + settings
 
 
-def _by_class(density: Any, classes: Sequence[str]) -> Any:
+def _in_class_order(density: Any, classes: Sequence[str]) -> Any:
     return density if isinstance(density, str) else by_class(density, classes, "density")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Density(PooledMethod):
+class Density(PooledMethod[DensityState]):
+    """The rule whose score is ln prior + ln density, with distances in the Mahalanobis metric."""
+
     name = "density"
-    needs_all_rows = True
     probabilistic = True
-    state_type = DensityState
+    complexity = 90
 
     priors: Floats | None = priors_option()
     costs: Floats | None = costs_option()
     shrinkage: float | str = shrinkage_option(needs={"covariance": ("pooled",)})
+    # A word, or from Python a distribution for each class.
     density: str | Sequence[Any] = option(
-        choice("kernel", "neighbors", or_else=Mapping), "kernel", for_classes=_by_class
+        choice("kernel", "neighbors", or_else=Mapping), "kernel", for_classes=_in_class_order
     )
-    covariance: str = option(choice("pooled", "separate"), "pooled", needs={"density": ("kernel",)})
+    covariance: str = option(
+        choice("pooled", "separate"), "pooled", needs={"density": ("kernel",)}, shared=True
+    )
     bandwidth: float | None = option(POSITIVE, needs={"density": ("kernel",)})
     neighbors: int | None = option(COUNT, needs={"density": ("neighbors",)})
 
@@ -64,67 +80,93 @@ class Density(PooledMethod):
 
     @property
     def title(self) -> Message:
-        return self.variant(self.density) if isinstance(self.density, str) else super().title
+        if isinstance(self.density, str):
+            return self.variant_title(self.density)
+        return super().title
+
+    def build(self, moments: Moments, rows: Rows | None) -> Rule:
+        priors = self.class_priors(moments)
+        if not isinstance(self.density, str):
+            return GivenDensityRule(
+                moments=moments, priors=priors, costs=self.costs, distributions=self.density
+            )
+        rows = self.required_rows(rows)
+        if rows.count > MOST_ROWS:
+            raise DiscrimError("too_many_for_density", rows=rows.count, most=MOST_ROWS)
+        batch = self.training_batch(rows)
+        state = DensityState(
+            rows=batch.X.astype(np.float64), codes=batch.codes, weights=batch.frequencies
+        )
+        if self.per_class_covariance:
+            moments, metrics, notices = class_metrics(moments, rows)
+        else:
+            # The shrinkage is chosen by the class sizes alone, whatever the priors and costs.
+            pooled = tuned_pooled_metric(moments, rows, self.shrinkage, moments.counts)
+            moments, metric, shrinkage, notices = pooled
+            metrics = [metric] * moments.n_present
+            state = replace(state, shrinkage=shrinkage)
+        if self.density == "neighbors":
+            rule = self._neighbor_rule(moments, metrics[0], state)
+        else:
+            rule = self._kernel_rule(moments, metrics, state)
+        return replace(rule, priors=priors, costs=self.costs, notices=notices)
 
     def restore(self, moments: Moments, state: DensityState) -> Rule:
+        # The state holds the rows, so the rule is built again from them, with nothing to choose.
         rows = Rows.of(Batch(state.rows, state.codes, state.weights), moments.schema)
-        settled = replace(
+        fixed = replace(
             self,
             shrinkage=state.shrinkage or 0.0,
             bandwidth=state.bandwidth or self.bandwidth,
             neighbors=state.neighbors,
         )
-        return settled.build(moments, rows)
+        return fixed.build(moments, rows)
 
-    def build(self, moments: Moments, rows: Rows | None) -> Rule:
-        shared: dict[str, Any] = {"priors": self.class_priors(moments), "costs": self.costs}
-        if not isinstance(self.density, str):
-            return GivenDensityRule(moments=moments, distributions=self.density, **shared)
-        assert rows is not None
-        if rows.count > MOST_ROWS:
-            raise DiscrimError("too_many_for_density", rows=rows.count, most=MOST_ROWS)
-        batch = rows.where(lambda batch: batch.frequencies > 0).concatenate()
-        X, weights = batch.X.astype(np.float64), batch.frequencies
-        state: dict[str, Any] = {"rows": X, "codes": batch.codes, "weights": weights}
-        if self.per_class_covariance:
-            moments, metrics, notices = class_metrics(moments, rows)
-        else:
-            moments, pooled, state["shrinkage"], notices = pooled_metric(
-                moments, rows, self.shrinkage
-            )
-            metrics = [pooled] * moments.n_present
-        shared |= {"moments": moments, "notices": notices}
-        typical_size = moments.n / moments.n_present
+    def _neighbor_rule(self, moments: Moments, metric: Metric, state: DensityState) -> Rule:
+        # The usual rule of thumb is the square root of the class size, made odd to avoid ties.
+        neighbors = self.neighbors or int(np.sqrt(moments.n / moments.n_present)) | 1
+        return NeighborRule(
+            moments=moments,
+            training=WhitenedRows.of(state.rows, state.weights, metric, moments.centre),
+            codes=state.codes,
+            neighbors=neighbors,
+            state=replace(state, neighbors=neighbors),
+        )
 
-        if self.density == "neighbors":
-            count = state["neighbors"] = self.neighbors or int(np.sqrt(typical_size)) | 1
-            cloud = Cloud(
-                metrics[0], moments.centre, metrics[0].whiten(X - moments.centre), weights
-            )
-            return NeighborRule(
-                cloud=cloud,
-                codes=batch.codes,
-                neighbors=count,
-                state=DensityState(**state),
-                **shared,
-            )
-        # Scott's rule. In one metric the classes share a bandwidth, so that none is favoured.
-        sizes = (
-            moments.counts.clip(1)
-            if self.per_class_covariance
-            else np.full(len(moments.counts), typical_size)
-        )
-        bandwidths = (
-            np.full(len(sizes), self.bandwidth)
-            if self.bandwidth
-            else sizes ** (-1 / (metrics[0].rank + 4))
-        )
+    def _kernel_rule(
+        self, moments: Moments, metrics: Sequence[Metric], state: DensityState
+    ) -> Rule:
+        bandwidths = self._bandwidths(moments, metrics[0].rank)
         if not self.per_class_covariance:
-            state["bandwidth"] = float(bandwidths[0])
-        clouds = {}
+            state = replace(state, bandwidth=float(bandwidths[0]))
+        training = {}
         for label, metric in zip(np.flatnonzero(moments.present).tolist(), metrics, strict=True):
-            members, mean = batch.codes == label, moments.means[label]
-            clouds[label] = Cloud(metric, mean, metric.whiten(X[members] - mean), weights[members])
+            members = state.codes == label
+            training[label] = WhitenedRows.of(
+                state.rows[members], state.weights[members], metric, moments.means[label]
+            )
         return KernelDensityRule(
-            clouds=clouds, bandwidths=bandwidths, state=DensityState(**state), **shared
+            moments=moments, training=training, bandwidths=bandwidths, state=state
         )
+
+    def _bandwidths(self, moments: Moments, rank: int) -> Floats:
+        """Return each class's bandwidth, shape (n_classes,): the one given, or Scott's."""
+        n_classes = len(moments.counts)
+        if self.bandwidth:
+            return np.full(n_classes, self.bandwidth)
+        if self.per_class_covariance:
+            sizes = moments.counts.clip(1)
+        else:
+            # In one metric the classes share a bandwidth, so that none is favoured.
+            sizes = np.full(n_classes, moments.n / moments.n_present)
+        return sizes ** (-1 / (rank + 4))
+
+    @classmethod
+    def check_comparable(cls, n_rows: int) -> None:
+        if n_rows > _MOST_COMPARED_ROWS:
+            raise DiscrimError("too_many_for_density", rows=n_rows, most=_MOST_COMPARED_ROWS)
+
+    @classmethod
+    def auto_variants(cls, seed: int) -> Sequence[Self]:
+        # Kernel Fisher covers the same curved boundaries, without keeping every training row.
+        return []

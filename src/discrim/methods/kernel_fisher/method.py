@@ -1,9 +1,10 @@
-"""Fisher's rule in a kernel's feature space, on a Nyström basis of landmark rows."""
+"""Fisher's rule in a kernel's feature space, which some landmark rows span (Nyström's method)."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,167 +12,116 @@ from discrim.base import threads
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats, spans
 from discrim.core.canonical import canonical_axes
+from discrim.core.decisions import log
 from discrim.core.kernels.moments import moments_of
 from discrim.core.moments import Moments
-from discrim.core.options import COUNT, FLAG, POSITIVE, SEED, choice, option
+from discrim.core.options import COUNT, FLAG, POSITIVE, choice, option, seed_option
 from discrim.core.rank import standardizing
 from discrim.core.rows import Batch, Rows
+from discrim.methods.kernel_fisher.kernels import KernelFunction
 from discrim.methods.kernel_fisher.pilot import Pilot, even_draw
-from discrim.methods.kernel_fisher.posteriors import best_ridge, calibrated, remove_loo_bias
+from discrim.methods.kernel_fisher.posteriors import (
+    best_ridge,
+    calibrated_linear_form,
+    remove_loo_bias,
+)
 from discrim.methods.kernel_fisher.ridge import (
     Regression,
-    for_choosing,
-    left_out,
+    in_tuning_precision,
+    left_out_values,
     nystroem_basis,
 )
-from discrim.methods.kernel_fisher.rule import KernelFunction, KernelRule, KernelState
-from discrim.methods.method import Method, components_option, costs_option, priors_option
-from discrim.rules.covariance import pooled_metric, require_spread
+from discrim.methods.kernel_fisher.rule import KernelRule, KernelState
+from discrim.methods.method import Method, Records, components_option, costs_option, priors_option
+from discrim.rules.covariance import require_spread
 from discrim.rules.rule import Rule
 from discrim.tuning.inner_cv import CandidateScore, InnerCV
+from discrim.tuning.shrinkage import tuned_pooled_metric
 
-# Gamma times the columns, and the ridge times the rows: a ridge fades as a prior's weight does.
-_WIDTHS = {"rbf": (0.2, 1.0, 4.0), "laplacian": (0.5, 2.0), "polynomial": (1.0,)}
+# The values of γ that are tried, times the number of columns. They lie about scikit-learn's 1.
+_GAMMAS = {"rbf": (0.2, 1.0, 4.0), "laplacian": (0.5, 2.0), "polynomial": (1.0,)}
+# The ridges that are tried, times the number of rows: a ridge fades as a prior's weight does.
 _RIDGES = np.array([10, 3, 1, 0.3, 0.1, 0.03, 3e-3, 1e-4])
+
+# More landmarks are more accurate, and a fit's time grows as their square. So the pilot has few,
+# and the automatic choice, which is asked for accuracy, has more than the default.
 _PILOT_LANDMARKS = 200
+_DEFAULT_LANDMARKS = 500
+_AUTO_LANDMARKS = 800
+# A pilot with few landmarks for its rows favours too wide a kernel. So its γ is doubled if it has
+# this many rows a landmark, and the real fit has over twice its landmarks.
+_COARSE_ROWS_PER_LANDMARK = 3.5
+# From this many rows a landmark, a pilot does noticeably worse than the real fit would.
+_ROUGH_ROWS_PER_LANDMARK = 1.5
+
+# Relevance is learned from the rows that judge it. So the automatic choice tries it only from two
+# rows a column, and it must gain 2 + 5 columns/rows standard errors. Under five rows a column,
+# relevance that the user asks for gets a notice.
+_LEAST_ROWS_PER_COLUMN_FOR_RELEVANCE = 2
+_RELEVANCE_STANDARD_ERRORS = 2
+_RELEVANCE_OVERFITS_BELOW = 5
+
+# The rows whose kernel values one task works out: for the inner sample, and for all the rows.
+_SAMPLE_BLOCK_ROWS = 400
 _BLOCK_ROWS = 2048
 
 
-def _rounded(value: float) -> float:
-    """So that it can be typed."""
-    return float(f"{value:.2g}")
-
-
 @dataclass(frozen=True, kw_only=True)
-class KernelFisher(Method):
+class KernelFisher(Method[KernelState]):
+    """Fisher's axes through a kernel's feature space, and a linear rule on them for posteriors."""
+
     name = "kernel-fisher"
-    needs_all_rows = True
     probabilistic = True
-    state_type = KernelState
+    complexity = 100
 
     priors: Floats | None = priors_option()
     costs: Floats | None = costs_option()
     components: float | None = components_option()
-    kernel: str = option(choice(*_WIDTHS, "linear"), "rbf")
-    gamma: float | None = option(POSITIVE, needs={"kernel": tuple(_WIDTHS)})
+    kernel: str = option(choice(*_GAMMAS, "linear"), "rbf")
+    gamma: float | None = option(POSITIVE, needs={"kernel": tuple(_GAMMAS)})
     degree: int = option(COUNT, 3, needs={"kernel": ("polynomial",)})
     ridge: float | None = option(POSITIVE)
-    landmarks: int = option(COUNT, 500)
+    landmarks: int = option(COUNT, _DEFAULT_LANDMARKS)
     relevance: bool = option(FLAG, False, needs={"kernel": ("rbf", "laplacian")})
-    seed: int = option(SEED, 0)
-
-    def restore(self, moments: Moments, state: KernelState) -> Rule:
-        usual = 1.0 if self.kernel == "linear" else 1 / max(int(np.count_nonzero(state.scale)), 1)
-        return KernelRule(
-            moments=moments,
-            kernel=KernelFunction(self.kernel, state.gamma or self.gamma or usual, self.degree),
-            priors=None if state.slopes is None else self.class_priors(moments),
-            costs=self.costs,
-            state=state,
-            axes=state.axes,
-        )
+    seed: int = seed_option()
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
-        assert rows is not None
+        rows = self.required_rows(rows)
         require_spread(moments)
         scale = standardizing(moments)
         if not scale.any():
             raise DiscrimError("all_constant", columns=list(moments.schema.columns))
-        batch = rows.where(lambda batch: batch.frequencies > 0).concatenate()
+        batch = self.training_batch(rows)
         batch = replace(batch, X=(batch.X - moments.centre) * scale)
         standardized = rows.with_batch(batch)
         if self.kernel == "linear" and not self.ridge:
-            return self.restore(moments, self._plain(standardized, scale))
-        trial = InnerCV.of(standardized, self.class_loss_weights(moments.counts))
+            return self.restore(moments, self._classical_state(standardized, scale))
+        cv = InnerCV.of(standardized, self.class_loss_weights(moments.counts))
         if self.kernel == "linear":
-            state = self._fitted(
-                KernelFunction("linear"), batch, batch.X[:0], trial, moments.counts, scale
-            )
-            return self.restore(moments, state)
-        pilot = self._pilot(trial, scale)
-        if self.relevance:
-            pilot = pilot.by_relevance()
-            batch = replace(batch, X=batch.X * pilot.relevance)
-            trial = trial.with_columns(trial.batch.X * pilot.relevance, trial.schema)
-        if self.landmarks < min(len(batch), len(trial.batch)):
-            landmarks = trial.batch.X[pilot.more_landmarks(self.landmarks, self.seed)]
+            no_landmarks = batch.X[:0]
+            kernel = KernelFunction("linear")
+            state = self._final_fit(kernel, batch, no_landmarks, cv, moments.counts, scale)
         else:
-            landmarks = batch.X[even_draw(batch.codes, self.landmarks, self.seed)]
-        scale = scale * pilot.relevance
-        state = self._fitted(self._kernel(pilot), batch, landmarks, trial, moments.counts, scale)
-        relevance = pilot.relevance * (scale > 0) if self.relevance else None
-        return self.restore(moments, replace(state, relevance=relevance))
+            state = self._fit_after_pilot(batch, cv, moments.counts, scale)
+        return self.restore(moments, state)
 
-    def auto_candidates(self, trial: InnerCV) -> list[CandidateScore]:
-        moments = trial.moments(trial.folds >= 0)
-        scale = standardizing(moments)
-        trial = trial.with_columns((trial.batch.X - moments.centre) * scale, trial.schema)
-        pilot, rows = self._pilot(trial, scale), len(trial.batch)
-        kernel = self._kernel(pilot)
-        options = {"kernel": self.kernel, "gamma": kernel.gamma}
-        options |= {"landmarks": self.landmarks} if rows > KernelFisher.landmarks else {}
-        if 1 < trial.width <= rows / 2:
-            # It is learned from the rows that judge it, so more columns must gain more clearly.
-            scaled, errors = pilot.by_relevance(), 2 + 5 * trial.width / rows
-            if not trial.within_se(pilot.tried, scaled.tried, errors):
-                pilot, options = scaled, options | {"relevance": True}
-
-        def exactly() -> CandidateScore:
-            landmarks = pilot.more_landmarks(KernelFisher.landmarks, self.seed)
-            return replace(pilot, kernel=kernel).on(landmarks, pilot.relevance).tried
-
-        rough = rows >= 1.5 * _PILOT_LANDMARKS
-        return [replace(pilot.tried, options=options, rescore=exactly if rough else None)]
-
-    def sentences(self, rule: Rule) -> list[Message]:
-        found = self._settings(rule)
-        weighed = [Message("report.paper_relevance")] * self.relevance
-        return [Message("report.paper_kernel", found), *weighed] if found else []
-
-    def notices(self, rule: Rule) -> list[Message]:
-        found = self._settings(rule)
-        said = [notice("kernel_tuned", **found)] * bool(found and not (self.gamma and self.ridge))
-        overfits = self.relevance and rule.moments.n < 5 * rule.moments.width
-        return said + [notice("relevance_overfits")] * overfits
-
-    def tables(self, rule: Rule) -> dict[str, list[dict[str, Any]]]:
-        if not isinstance(rule.members[0].state, KernelState) or not self.relevance:
-            return {}
-        factors = np.mean([vars(each.state)["relevance"] for each in rule.members], axis=0)
-        pairs = zip(rule.moments.schema.columns, factors.tolist(), strict=True)
-        return {"importance": [{"variable": name, "relevance": each} for name, each in pairs]}
-
-    def _settings(self, rule: Rule) -> dict[str, object]:
-        state = vars(rule.members[0].state)
-        if not (state.get("gamma") and state.get("ridge")):
-            return {}
-        kernel = Message(f"choice.kernel:{self.kernel}")
-        return {"kernel": kernel, "gamma": state["gamma"], "ridge": state["ridge"]}
-
-    def _pilot(self, trial: InnerCV, scale: Floats) -> Pilot:
-        widths = [_rounded(each / max(int((scale > 0).sum()), 1)) for each in _WIDTHS[self.kernel]]
-        gammas = [self.gamma] if self.gamma else widths
-        return Pilot.best(
-            trial,
-            [KernelFunction(self.kernel, gamma, self.degree) for gamma in gammas],
-            even_draw(trial.batch.codes, min(self.landmarks, _PILOT_LANDMARKS), self.seed),
-            self._ridges(trial.counts.sum()),
-            np.ones(trial.width),
+    def restore(self, moments: Moments, state: KernelState) -> Rule:
+        priors = self.class_priors(moments)
+        return KernelRule(
+            moments=moments,
+            priors=priors,
+            costs=self.costs,
+            state=state,
+            axes=state.axes,
+            kernel=KernelFunction(self.kernel, state.gamma or 1.0, self.degree),
+            slopes=state.slopes,
+            intercepts=state.constants + log(priors),
         )
 
-    def _kernel(self, pilot: Pilot) -> KernelFunction:
-        """A pilot with few landmarks for its rows favours too wide a kernel."""
-        kernel, few = pilot.kernel, len(pilot.landmarks)
-        coarse = self.landmarks > 2 * few and len(pilot.trial.batch) > 3.5 * few
-        chosen = kernel.bounded and not self.gamma
-        return replace(kernel, gamma=2 * kernel.gamma) if coarse and chosen else kernel
-
-    def _ridges(self, rows: float) -> Floats:
-        return np.array([self.ridge] if self.ridge else [_rounded(r / rows) for r in _RIDGES])
-
-    def _plain(self, rows: Rows, scale: Floats) -> KernelState:
-        """Fisher's own rule, with the linear rule's posteriors."""
-        moments, metric, _, _ = pooled_metric(moments_of(rows, False), rows, "when-needed")
+    def _classical_state(self, rows: Rows, scale: Floats) -> KernelState:
+        """Return Fisher's own axes, with the linear rule's posteriors."""
+        moments = moments_of(rows, False)
+        moments, metric, _, _ = tuned_pooled_metric(moments, rows, "when-needed", moments.counts)
         axes = canonical_axes(moments, metric, moments.counts).keep(self.components)
         return KernelState(
             scale=scale,
@@ -181,63 +131,205 @@ class KernelFisher(Method):
             constants=-0.5 * np.square(axes.centroids).sum(axis=1),
         )
 
-    def _fitted(
+    def _fit_after_pilot(
+        self, batch: Batch, cv: InnerCV, class_sizes: Floats, scale: Floats
+    ) -> KernelState:
+        """Return the fit whose γ, relevance and landmarks a pilot has chosen."""
+        pilot = self._pilot(cv, scale)
+        if self.relevance:
+            pilot = pilot.with_relevance()
+            batch = replace(batch, X=batch.X * pilot.relevance)
+            cv = cv.with_columns(cv.batch.X * pilot.relevance, cv.schema)
+            scale = scale * pilot.relevance
+        if self.landmarks < min(len(batch), len(cv.batch)):
+            landmarks = cv.batch.X[pilot.more_landmarks(self.landmarks, self.seed)]
+        else:
+            landmarks = batch.X[even_draw(batch.codes, self.landmarks, self.seed)]
+        state = self._final_fit(self._final_kernel(pilot), batch, landmarks, cv, class_sizes, scale)
+        if self.relevance:
+            return replace(state, relevance=pilot.relevance * (scale > 0))
+        return state
+
+    def _pilot(self, cv: InnerCV, scale: Floats) -> Pilot:
+        """Return the best pilot over the values of γ. Constant columns have a `scale` of zero."""
+        n_varying = max(int((scale > 0).sum()), 1)
+        if self.gamma:
+            gammas = [self.gamma]
+        else:
+            gammas = [_two_digits(gamma / n_varying) for gamma in _GAMMAS[self.kernel]]
+        return Pilot.best(
+            cv,
+            kernels=[KernelFunction(self.kernel, gamma, self.degree) for gamma in gammas],
+            landmarks=even_draw(cv.batch.codes, min(self.landmarks, _PILOT_LANDMARKS), self.seed),
+            ridges=self._ridges(cv.counts.sum()),
+            relevance=np.ones(cv.width),
+        )
+
+    def _final_kernel(self, pilot: Pilot) -> KernelFunction:
+        """Return the pilot's kernel, made narrower if the pilot was too coarse to judge it."""
+        kernel = pilot.kernel
+        n_landmarks = len(pilot.landmarks)
+        coarse = (
+            self.landmarks > 2 * n_landmarks
+            and len(pilot.cv.batch) > _COARSE_ROWS_PER_LANDMARK * n_landmarks
+        )
+        if coarse and kernel.bounded and not self.gamma:
+            return replace(kernel, gamma=2 * kernel.gamma)
+        return kernel
+
+    def _ridges(self, n_rows: float) -> Floats:
+        if self.ridge:
+            return np.array([self.ridge])
+        return np.array([_two_digits(ridge / n_rows) for ridge in _RIDGES])
+
+    def _final_fit(
         self,
         kernel: KernelFunction,
         batch: Batch,
         landmarks: Floats,
-        trial: InnerCV,
-        totals: Floats,
+        cv: InnerCV,
+        class_sizes: Floats,
         scale: Floats,
     ) -> KernelState:
-        """The rows and landmarks are already multiplied by `scale`."""
+        """Return the fit to all the rows, with its ridge and posteriors from the rows of `cv`.
+
+        The rows and the landmarks are already centred and multiplied by `scale`.
+        """
         landmarks = np.unique(landmarks, axis=0)
-        basis = (
-            nystroem_basis(kernel(landmarks, landmarks)) if len(landmarks) else np.eye(trial.width)
-        )
-        # The sample stands for all the rows, so its classes get their proportions back.
-        sample, ridges = trial.batch, self._ridges(totals.sum())
-        weights = sample.frequencies * (totals / trial.counts.clip(1e-300))[sample.codes]
-        features = np.vstack(
-            threads.parallel_map(
-                lambda span: kernel(sample.X[span], landmarks) @ basis, spans(0, len(sample), 400)
-            )
-        )
-        fit = Regression.of(features, sample.codes, weights, len(totals))
-        scarcity = totals.sum() / trial.counts.sum() if trial.sampled else 1.0
-        features = for_choosing(features) if kernel.bounded else features
-        values = left_out(fit, features, weights, trial, ridges * scarcity)
-        best = best_ridge(trial, values).options["at"]
-        if trial.sampled:
-            fit = _regression(kernel, landmarks, batch, len(totals)).on(basis)
-        axes, turn = fit.axes(ridges[best], basis)
+        basis = nystroem_basis(kernel(landmarks, landmarks)) if len(landmarks) else np.eye(cv.width)
+        ridges = self._ridges(class_sizes.sum())
+        regression, values = _sample_regression(kernel, landmarks, basis, cv, class_sizes, ridges)
+        best = best_ridge(cv, values).position
+        if cv.sampled:
+            regression = _full_regression(kernel, landmarks, batch, cv.n_classes).in_basis(basis)
+        axes, scoring = regression.axes(ridges[best], basis)
         axes = axes.keep(self.components)
-        # The axes' scales differ widely, so the linear rule is fitted on an even basis for them.
-        even, upper = np.linalg.qr(turn[:, : axes.count])
-        slopes, constants = calibrated(even.T @ remove_loo_bias(values[best], trial), trial)
+        # The axes' scales differ widely, so the linear rule is fitted on an orthonormal basis for
+        # them, and its slopes are then taken back.
+        orthonormal, triangle = np.linalg.qr(scoring[:, : axes.count])
+        held_out_scores = orthonormal.T @ remove_loo_bias(values[best], cv)
+        slopes, constants = calibrated_linear_form(held_out_scores, cv)
         return KernelState(
             scale=scale,
             landmarks=landmarks,
             axes=axes,
-            slopes=np.linalg.solve(upper, slopes.T).T,
+            slopes=np.linalg.solve(triangle, slopes.T).T,
             constants=constants,
             gamma=kernel.gamma if len(landmarks) else None,
             ridge=float(ridges[best]),
         )
 
+    @classmethod
+    def auto_variants(cls, seed: int) -> Sequence[Self]:
+        return [
+            cls(kernel=kernel, landmarks=_AUTO_LANDMARKS, seed=seed)
+            for kernel in ("rbf", "laplacian")
+        ]
 
-def _regression(
-    kernel: KernelFunction, landmarks: Floats, batch: Batch, classes: int
+    def auto_candidates(self, cv: InnerCV) -> list[CandidateScore]:
+        moments = cv.moments(np.ones(len(cv.batch), bool))
+        scale = standardizing(moments)
+        cv = cv.with_columns((cv.batch.X - moments.centre) * scale, cv.schema)
+        n_rows = len(cv.batch)
+        pilot = self._pilot(cv, scale)
+        kernel = self._final_kernel(pilot)
+        options: dict[str, Any] = {"kernel": self.kernel, "gamma": kernel.gamma}
+        if n_rows > _DEFAULT_LANDMARKS:
+            options["landmarks"] = self.landmarks
+        if 1 < cv.width <= n_rows / _LEAST_ROWS_PER_COLUMN_FOR_RELEVANCE:
+            weighted = pilot.with_relevance()
+            margin = _RELEVANCE_STANDARD_ERRORS + _RELEVANCE_OVERFITS_BELOW * cv.width / n_rows
+            if not cv.within_se(pilot.score, weighted.score, margin):
+                pilot = weighted
+                options["relevance"] = True
+
+        def with_more_landmarks() -> CandidateScore:
+            landmarks = pilot.more_landmarks(_DEFAULT_LANDMARKS, self.seed)
+            return replace(pilot, kernel=kernel).refitted(landmarks, pilot.relevance).score
+
+        rough = n_rows >= _ROUGH_ROWS_PER_LANDMARK * _PILOT_LANDMARKS
+        rescore = with_more_landmarks if rough else None
+        return [replace(pilot.score, options=options, rescore=rescore)]
+
+    def sentences(self, rule: Rule) -> list[Message]:
+        settings = self._reported_settings(rule)
+        if not settings:
+            return []
+        sentences = [Message("report.paper_kernel", settings)]
+        if self.relevance:
+            sentences.append(Message("report.paper_relevance"))
+        return sentences
+
+    def notices(self, rule: Rule) -> list[Message]:
+        notices = []
+        settings = self._reported_settings(rule)
+        if settings and not (self.gamma and self.ridge):
+            notices.append(notice("kernel_tuned", **settings))
+        if self.relevance and rule.moments.n < _RELEVANCE_OVERFITS_BELOW * rule.moments.width:
+            notices.append(notice("relevance_overfits"))
+        return notices
+
+    def tables(self, rule: Rule) -> dict[str, Records]:
+        states = [self.state_of(member) for member in rule.members]
+        factors = [state.relevance for state in states if state and state.relevance is not None]
+        if not factors:
+            return {}
+        pairs = zip(rule.moments.schema.columns, np.mean(factors, axis=0).tolist(), strict=True)
+        return {"importance": [{"variable": name, "relevance": factor} for name, factor in pairs]}
+
+    def _reported_settings(self, rule: Rule) -> dict[str, object]:
+        """Return the kernel, γ and ridge as a message's fields, or {} for the linear kernel."""
+        state = self.state_of(rule.members[0])
+        if state is None or not (state.gamma and state.ridge):
+            return {}
+        kernel = Message(f"choice.kernel:{self.kernel}")
+        return {"kernel": kernel, "gamma": state.gamma, "ridge": state.ridge}
+
+
+def _two_digits(value: float) -> float:
+    """Return the value rounded, so that a user who types it in gets the very same rule."""
+    return float(f"{value:.2g}")
+
+
+def _sample_regression(
+    kernel: KernelFunction,
+    landmarks: Floats,
+    basis: Floats,
+    cv: InnerCV,
+    class_sizes: Floats,
+    ridges: Floats,
+) -> tuple[Regression, Floats]:
+    """Return the regression on the rows of `cv`, and its `left_out_values` for each ridge."""
+    sample = cv.batch
+    # The sample stands for all the rows, so its classes get their sizes back.
+    weights = sample.frequencies * (class_sizes / cv.counts.clip(1e-300))[sample.codes]
+    blocks = spans(0, len(sample), _SAMPLE_BLOCK_ROWS)
+    features = np.vstack(
+        threads.parallel_map(lambda block: kernel(sample.X[block], landmarks) @ basis, blocks)
+    )
+    regression = Regression.of(features, sample.codes, weights, cv.n_classes)
+    if kernel.bounded:
+        features = in_tuning_precision(features)
+    if cv.sampled:  # The ridges are for all the rows, and fewer rows need larger ones.
+        ridges = ridges * (class_sizes.sum() / cv.counts.sum())
+    return regression, left_out_values(regression, features, weights, cv, ridges)
+
+
+def _full_regression(
+    kernel: KernelFunction, landmarks: Floats, batch: Batch, n_classes: int
 ) -> Regression:
-    """On the kernel values of all the rows, a block at a time."""
-    weights, running = batch.frequencies, list[Regression]()
+    """Return the regression on all the rows' kernel values, summed a block at a time."""
+    weights = batch.frequencies
+    total: Regression | None = None
 
-    def of_block(span: slice) -> Regression:
-        values = kernel(batch.X[span], landmarks)
-        return Regression.of(values, batch.codes[span], weights[span], classes)
+    def of_block(block: slice) -> Regression:
+        values = kernel(batch.X[block], landmarks)
+        return Regression.of(values, batch.codes[block], weights[block], n_classes)
 
-    def take(part: Regression) -> None:
-        running[:] = [running[0].merge(part) if running else part]
+    def add(part: Regression) -> None:
+        nonlocal total
+        total = part if total is None else total.merge(part)
 
-    threads.each(of_block, spans(0, len(batch), _BLOCK_ROWS), take)
-    return running[0]
+    threads.each(of_block, spans(0, len(batch), _BLOCK_ROWS), add)
+    assert total is not None
+    return total

@@ -1,4 +1,4 @@
-"""A kernel rule on few landmarks, which shows at little cost how to fit the real one."""
+"""The pilot: a kernel rule on few landmarks, which shows at little cost how to fit the real one."""
 
 from __future__ import annotations
 
@@ -9,98 +9,135 @@ import numpy as np
 
 from discrim.base import progress, threads
 from discrim.core.arrays import Floats, Ints
+from discrim.methods.kernel_fisher.kernels import KernelFunction
 from discrim.methods.kernel_fisher.posteriors import best_ridge
 from discrim.methods.kernel_fisher.ridge import (
     Regression,
-    for_choosing,
-    left_out,
+    in_tuning_precision,
+    left_out_values,
     nystroem_basis,
 )
-from discrim.methods.kernel_fisher.rule import KernelFunction
 from discrim.tuning.inner_cv import CandidateScore, InnerCV
 
+# A faded column keeps this much of its scale, so that a later round can bring it back.
 _LEAST_RELEVANCE = 0.02
-_MOST_ROUNDS = 4
-_ANOTHER_ROUND = 0.9  # If the last one brought the loss down to this share.
-_EASY_ROW = 0.5  # Its chance of being a landmark, as a share of the mean loss.
+# Relevance is learned from the rows that judge it, so each round overfits a little more. There
+# is another only if the last brought the loss down to this share, and four at most.
+_LOSS_RATIO_TO_GO_ON = 0.9
+_MOST_RELEVANCE_ROUNDS = 4
+# A row's chance of becoming a landmark goes by its loss plus this share of the mean loss, so that
+# the insides of the classes get some landmarks too.
+_EASY_ROW_SHARE = 0.5
 
 
 def even_draw(codes: Ints, most: int, seed: int) -> Ints:
-    """Rows drawn from each class in turn, so that a rare class has its share."""
+    """Return the indices of rows drawn from each class in turn, so that a rare class has some."""
     shuffled = np.random.default_rng(seed).permutation(len(codes))
     by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
-    turns = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
-    return np.asarray(by_class[np.argsort(turns, kind="stable")[:most]])
+    ranks_in_class = np.arange(len(codes)) - np.searchsorted(codes[by_class], codes[by_class])
+    return np.asarray(by_class[np.argsort(ranks_in_class, kind="stable")[:most]])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Pilot:
-    trial: InnerCV  # Its columns are standardized,
-    relevance: Floats  # and then multiplied by this.
+    """A fit with one kernel and one set of landmarks, at the best of some ridges."""
+
+    cv: InnerCV  # Its columns are standardized.
+    relevance: Floats  # (n_features,): the kernel takes the columns times this.
     kernel: KernelFunction
-    landmarks: Ints
-    ridges: Floats
-    tried: CandidateScore  # At the best of the ridges.
-    values: Floats  # Of the kernel: rows × landmarks.
-    fit: Regression
-    basis: Floats
+    landmarks: Ints  # Indices of the rows of `cv`.
+    ridges: Floats  # Those that were tried.
+    ridge: float  # The best of them.
+    score: CandidateScore  # At that ridge.
+    kernel_values: Floats  # (n_samples, n_landmarks)
+    basis: Floats  # From `nystroem_basis`.
+    regression: Regression
 
     @staticmethod
     def best(
-        trial: InnerCV,
+        cv: InnerCV,
         kernels: Sequence[KernelFunction],
         landmarks: Ints,
         ridges: Floats,
         relevance: Floats,
     ) -> Pilot:
-        """Of some kernels that differ only in width."""
-        batch, X = trial.batch, trial.batch.X * relevance
-        arguments, weights = kernels[0].arguments(X, X[landmarks]), batch.frequencies
+        """Return the pilot of least loss, among kernels that differ only in γ."""
+        batch = cv.batch
+        weights = batch.frequencies
+        X = batch.X * relevance
+        arguments = kernels[0].arguments(X, X[landmarks])
         if kernels[0].bounded:
-            arguments = for_choosing(arguments)
+            arguments = in_tuning_precision(arguments)
 
         def of_kernel(kernel: KernelFunction) -> Pilot:
-            values = kernel.of(arguments)
-            features = values @ (basis := nystroem_basis(values[landmarks]))
-            fit = Regression.of(features, batch.codes, weights, len(trial.counts))
-            tried = best_ridge(trial, left_out(fit, features, weights, trial, ridges))
-            return Pilot(trial, relevance, kernel, landmarks, ridges, tried, values, fit, basis)
+            kernel_values = kernel.of_arguments(arguments)
+            basis = nystroem_basis(kernel_values[landmarks])
+            features = kernel_values @ basis
+            regression = Regression.of(features, batch.codes, weights, cv.n_classes)
+            best = best_ridge(cv, left_out_values(regression, features, weights, cv, ridges))
+            return Pilot(
+                cv=cv,
+                relevance=relevance,
+                kernel=kernel,
+                landmarks=landmarks,
+                ridges=ridges,
+                ridge=ridges[best.position],
+                score=best.score,
+                kernel_values=kernel_values,
+                basis=basis,
+                regression=regression,
+            )
 
-        found = threads.parallel_map(of_kernel, progress.tracked(kernels, len(kernels)))
-        return min(found, key=lambda each: round(each.tried.loss, 7))
+        pilots = threads.parallel_map(of_kernel, progress.tracked(kernels, len(kernels)))
+        return min(pilots, key=lambda pilot: pilot.score.rounded_loss)
 
-    def on(self, landmarks: Ints, relevance: Floats) -> Pilot:
-        return Pilot.best(self.trial, [self.kernel], landmarks, self.ridges, relevance)
+    def refitted(self, landmarks: Ints, relevance: Floats) -> Pilot:
+        """Return the pilot with the same kernel, on other landmarks or otherwise scaled columns."""
+        return Pilot.best(self.cv, [self.kernel], landmarks, self.ridges, relevance)
 
     def more_landmarks(self, count: int, seed: int) -> Ints:
-        """Its own, and then mostly rows that it classifies badly: the boundaries run by those."""
-        losses = self.tried.losses.clip(0) + _EASY_ROW * self.tried.loss + 1e-6
-        waits = np.random.default_rng(seed).exponential(size=len(losses))
-        waits /= losses * self.trial.batch.frequencies
-        waits[self.landmarks] = -1.0
-        return np.argsort(waits, kind="stable")[:count]
+        """Return its own landmarks, and then mostly rows that it classifies badly, `count` in all.
 
-    def by_relevance(self) -> Pilot:
-        """With each column scaled by how much the rule depends on it; again while that pays."""
-        before, after = self, self.on(self.landmarks, self._sensitivities())
-        for _ in range(_MOST_ROUNDS - 1):
-            if after.tried.loss >= _ANOTHER_ROUND * before.tried.loss:
-                break
-            before, after = after, after.on(self.landmarks, after._sensitivities())
-        return before if before is not self and before.tried.loss < after.tried.loss else after
-
-    def _sensitivities(self) -> Floats:
-        """Weights each column's term in the distance by its mean square gradient, at a mean of 1.
-
-        The gradient is that of each row's score for its own class.
+        The boundaries run near those rows.
         """
-        batch, X = self.trial.batch, self.trial.batch.X * self.relevance
-        coefficients = self.basis @ self.fit.solution(self.ridges[self.tried.options["at"]])
-        terms = self.values * coefficients.T[batch.codes]
+        losses = self.score.losses.clip(0) + _EASY_ROW_SHARE * self.score.loss + 1e-6
+        # Sorting exponential draws over the weights is weighted sampling without replacement.
+        keys = np.random.default_rng(seed).exponential(size=len(losses))
+        keys /= losses * self.cv.batch.frequencies
+        keys[self.landmarks] = -1.0
+        return np.argsort(keys, kind="stable")[:count]
+
+    def with_relevance(self) -> Pilot:
+        """Return the pilot with each column scaled by how much the rule depends on it.
+
+        That is done once, and again while it pays.
+        """
+        previous = self
+        latest = self.refitted(self.landmarks, self._next_relevance())
+        for _ in range(_MOST_RELEVANCE_ROUNDS - 1):
+            if latest.score.loss >= _LOSS_RATIO_TO_GO_ON * previous.score.loss:
+                break
+            previous = latest
+            latest = latest.refitted(self.landmarks, latest._next_relevance())
+        if previous is not self and previous.score.loss < latest.score.loss:
+            return previous
+        return latest
+
+    def _next_relevance(self) -> Floats:
+        """Return the factors that weight each column's term in the distance by its importance.
+
+        Its importance is the mean square gradient of each row's fitted value for its own class,
+        scaled to a mean of 1 over the columns.
+        """
+        batch = self.cv.batch
+        X = batch.X * self.relevance
+        coefficients = self.basis @ self.regression.coefficients(self.ridge)
+        terms = self.kernel_values * coefficients.T[batch.codes]
         gradients = self.kernel.gradients(X, X[self.landmarks], terms)
-        found = self.trial.shares @ np.square(gradients * self.relevance)
-        if not found.any():
+        importance = self.cv.shares @ np.square(gradients * self.relevance)
+        if not importance.any():
             return self.relevance
-        found /= found[found > 0].mean()
-        factors = np.sqrt(found) if self.kernel.kind == "rbf" else found  # Which squares them.
+        importance /= importance[importance > 0].mean()
+        # The Gaussian kernel squares each column's difference, and so its factor too.
+        factors = np.sqrt(importance) if self.kernel.kind == "rbf" else importance
         return np.asarray(factors.clip(_LEAST_RELEVANCE))

@@ -1,85 +1,109 @@
-"""The linear rule on a kernel's held-out fitted values, which judges it and gives posteriors."""
+"""The linear rule on a kernel regression's leave-one-out values.
+
+It scores each ridge, and gives the final rule its posteriors. It is itself judged on held-out
+rows. With a value for each of many small classes, it would look far too good on its own rows.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from discrim.core import decisions
-from discrim.core.arrays import Floats, Mask
+from discrim.core.arrays import Floats
 from discrim.core.kernels.summing import class_sums
-from discrim.core.scatter import invert_upper
-from discrim.rules.leave_one_out import regularized_densities
 from discrim.tuning.inner_cv import CandidateScore, InnerCV, least_loss
-from discrim.tuning.shrinkage import class_means
+from discrim.tuning.paths import ridge_densities, ridge_fit
 
-# As shares of the scores' mean square. The second is divided by a class's rows, or groups.
-_SCORE_RIDGE, _SMALL_CLASS_RIDGE = 0.3, 5.0
+# Leaving a row out moves its values slightly away from its own class. Without a firm ridge, the
+# linear rule would read the class from that, along a direction in which the values hardly vary.
+# Both are shares of the values' mean square; the second is divided by the rows, or groups, that
+# there are for each value. They are judgements.
+_FIXED_RIDGE = 0.3
+_SMALL_CLASS_RIDGE = 5.0
+# If removing the bias leaves less than this share of the values, only rounding error is left.
+_ROUNDING_SHARE = 1e-4
+# The log of the posteriors' sharpness is found in this range, by bisection, to about 0.001.
+_LOG_SHARPNESS_RANGE = (-8.0, 4.0)
+_BISECTION_STEPS = 14
 
 
-def best_ridge(trial: InnerCV, values: Floats) -> CandidateScore:
-    """From `left_out`. Its option `at` is the ridge's place."""
-    densities = np.array(
-        [_held_out_densities(remove_loo_bias(each, trial), trial) for each in values]
-    )
-    return least_loss(trial.score([{"at": at} for at in range(len(values))], densities))
+class BestRidge(NamedTuple):
+    position: int  # Among the ridges that were tried.
+    score: CandidateScore
 
 
-def remove_loo_bias(values: Floats, trial: InnerCV) -> Floats:
-    """One ridge's `left_out` values, without what would mislead a rule that is fitted to them."""
+def best_ridge(cv: InnerCV, values: Floats) -> BestRidge:
+    """Return the ridge with the lowest held-out Brier score.
+
+    `values` come from `left_out_values`, and have shape (n_ridges, n_classes, n_samples).
+    """
+    densities = []
+    for of_ridge in values:
+        unbiased = remove_loo_bias(of_ridge, cv)
+        densities.append(ridge_densities(cv, unbiased, _ridge_for(unbiased, cv)))
+    settings = [{"position": position} for position in range(len(values))]
+    best = least_loss(cv.score(settings, np.array(densities)))
+    return BestRidge(best.options["position"], best)
+
+
+def remove_loo_bias(values: Floats, cv: InnerCV) -> Floats:
+    """Return one ridge's leave-one-out values, less what would mislead a rule fitted to them.
+
+    Both have shape (n_classes, n_samples).
+    """
     # A row of great leverage is fitted wildly once left out, which would swamp a covariance.
     values = values / np.linalg.norm(values, axis=0).clip(1)
-    # Where there is no signal, the values lean away from their own class, and so give it away.
-    roots = np.sqrt(trial.counts.clip(1e-9))
-    sums = class_sums(values.T, trial.batch.codes, trial.batch.frequencies, len(roots))
-    sums -= np.outer(trial.counts / trial.counts.sum(), sums.sum(axis=0))
-    leanings, directions = np.linalg.eigh((sums + sums.T) / roots / roots[:, None])
-    against = directions[:, leanings < -1e-9]
-    kept = values - roots[:, None] * against @ (against.T / roots @ values)
-    return np.asarray(kept * (np.abs(kept).max() > 1e-4 * np.abs(values).max()))  # Or rounding.
+    # Where there is no signal, a row's value for its own class is biased downward, which gives the
+    # class away. So every direction in which the values covary negatively with the class
+    # indicators is projected out.
+    root_counts = np.sqrt(cv.counts.clip(1e-9))
+    sums = class_sums(values.T, cv.batch.codes, cv.batch.frequencies, cv.n_classes)
+    sums -= np.outer(cv.counts / cv.counts.sum(), sums.sum(axis=0))
+    covariances, directions = np.linalg.eigh((sums + sums.T) / root_counts / root_counts[:, None])
+    negative = directions[:, covariances < -1e-9]
+    unbiased = values - root_counts[:, None] * negative @ (negative.T / root_counts @ values)
+    if np.abs(unbiased).max() <= _ROUNDING_SHARE * np.abs(values).max():
+        return np.zeros_like(unbiased)
+    return np.asarray(unbiased)
 
 
-def _whitened(scores: Floats, trial: InnerCV, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """For the linear rule on scores × rows: its whitening, and the class counts and means."""
-    codes = trial.batch.codes
-    counts, means = class_means(scores.T, codes, weights, len(trial.counts))
-    residuals = scores.T - means[codes]
-    covariance = residuals.T * weights @ residuals / weights.sum()
-    # Leaving a row out moves its scores slightly away from its own class. Without a firm ridge,
-    # the rule would read the class from that, along a direction in which the scores hardly vary.
-    ridge = _SCORE_RIDGE + _SMALL_CLASS_RIDGE * len(scores) / (trial.units.max() + 1)
-    covariance += (ridge * np.square(scores).mean() + 1e-200) * np.eye(len(scores))
-    whitening = invert_upper(np.linalg.cholesky(covariance, upper=True))
-    return whitening, counts, means @ whitening
+def calibrated_linear_form(scores: Floats, cv: InnerCV) -> tuple[Floats, Floats]:
+    """Return the slopes and constants that take scores to log densities.
+
+    `scores` are held out, and have shape (n_axes, n_samples). The results have shapes
+    (n_classes, n_axes) and (n_classes,).
+    """
+    ridge = _ridge_for(scores, cv)
+    whitening, _, means = ridge_fit(cv, scores, cv.batch.frequencies, ridge)
+    slopes = means @ whitening.T
+    constants = -0.5 * np.vecdot(means, means)
+    sharpness = _best_sharpness(ridge_densities(cv, scores, ridge), cv)
+    return sharpness * slopes, sharpness * constants
 
 
-def _held_out_densities(scores: Floats, trial: InnerCV) -> Floats:
-    """On its own rows it would look far too good, with a score for each of many small classes."""
-    batch = trial.batch
-    if batch.groups is None:
-        whitening, counts, means = _whitened(scores, trial, batch.frequencies)
-        residuals = scores.T @ whitening - means[batch.codes]
-        return regularized_densities(residuals, means, batch, counts, float(counts.sum()))
-
-    def of_fold(held: Mask) -> Floats:
-        whitening, counts, means = _whitened(scores, trial, batch.frequencies * ~held)
-        found = means @ whitening.T @ scores[:, held] - 0.5 * np.vecdot(means, means)[:, None]
-        found[counts == 0] = found.min(axis=0) - 1
-        return np.asarray(found)
-
-    return trial.over_folds(of_fold)
-
-
-def calibrated(scores: Floats, trial: InnerCV) -> tuple[Floats, Floats]:
-    """The rule's slopes and constants, scaled to give the rows' classes the most likelihood."""
-    whitening, _, means = _whitened(scores, trial, trial.batch.frequencies)
-    slopes, constants = means @ whitening.T, -0.5 * np.vecdot(means, means)
-    densities, present = _held_out_densities(scores, trial), trial.counts > 0
-    codes, bias = trial.batch.codes, decisions.log(trial.class_loss_weights + 1e-300)[present, None]
-    # As in Platt's method, half a row of doubt keeps the scale finite under perfect separation.
-    doubts = 0.5 / (len(codes) + 2) / present.sum()
-    targets = (np.flatnonzero(present)[:, None] == codes) * (1 - doubts * present.sum()) + doubts
-    low, high = -8.0, 4.0
-    for _ in range(14):
+def _best_sharpness(log_densities: Floats, cv: InnerCV) -> float:
+    """Return the factor on held-out log densities that makes the rows' classes most likely."""
+    present = cv.counts > 0
+    codes = cv.batch.codes
+    log_densities = log_densities[present]
+    log_priors = decisions.log(cv.class_loss_weights + 1e-300)[present, None]
+    # As in Platt's method, half a row of doubt keeps the factor finite under perfect separation.
+    doubt = 0.5 / (len(codes) + 2) / present.sum()
+    is_member = np.flatnonzero(present)[:, None] == codes
+    targets = is_member * (1 - doubt * present.sum()) + doubt
+    low, high = _LOG_SHARPNESS_RANGE
+    for _ in range(_BISECTION_STEPS):
         middle = (low + high) / 2
-        found = decisions.posterior(np.exp(middle) * densities[present] + bias)
-        rising = ((targets - found) * densities[present]).sum(axis=0) @ trial.shares > 0
-        low, high = (middle, high) if rising else (low, middle)
-    return np.exp(low) * slopes, np.exp(low) * constants
+        posteriors = decisions.posterior(np.exp(middle) * log_densities + log_priors)
+        likelihood_slope = ((targets - posteriors) * log_densities).sum(axis=0) @ cv.shares
+        if likelihood_slope > 0:
+            low = middle
+        else:
+            high = middle
+    return float(np.exp(low))
+
+
+def _ridge_for(scores: Floats, cv: InnerCV) -> float:
+    n_units = cv.units.max() + 1
+    share = _FIXED_RIDGE + _SMALL_CLASS_RIDGE * len(scores) / n_units
+    return float(share * np.square(scores).mean() + 1e-200)

@@ -1,7 +1,7 @@
 """Ridge regression of the class indicators on a kernel's features (optimal scoring).
 
-Its fitted values span Fisher's axes, and one eigendecomposition gives every ridge's
-leave-one-out values (Hastie, Buja and Tibshirani 1995).
+Its fitted values span Fisher's axes, and one eigendecomposition gives the leave-one-out values for
+every ridge (Hastie, Buja and Tibshirani 1995).
 """
 
 from __future__ import annotations
@@ -17,54 +17,74 @@ from discrim.core.rows import count_codes
 from discrim.core.scatter import invert_upper
 from discrim.tuning.inner_cv import InnerCV
 
-_TALL = 2.5
-_STEADYING = {8: 1e-12, 4: 1e-7}  # As a share of the trace, by the bytes in a value.
+# With more rows than this for each landmark, leverages stay well below 1, and single precision is
+# enough for choosing settings.
+_TALL_ROWS_PER_LANDMARK = 2.5
+# What is added to the landmarks' kernel matrix so that it can be factored, as a share of its
+# trace. It is a little above the rounding error, by the bytes in a value.
+_JITTER = {8: 1e-12, 4: 1e-7}
 
 
-def for_choosing(values: Floats) -> Floats:
-    """Rows × landmarks, in single precision unless leverages may be near 1."""
-    tall = len(values) > _TALL * values.shape[1]
+def in_tuning_precision(values: Floats) -> Floats:
+    """Return values of shape (n_samples, n_landmarks) in single precision, where that is safe."""
+    tall = len(values) > _TALL_ROWS_PER_LANDMARK * values.shape[1]
     return values.astype(np.float32) if tall else values
 
 
 def nystroem_basis(gram: Floats) -> Floats:
-    """Takes kernel values at the landmarks to orthonormal features, in their precision."""
-    steadying = _STEADYING[gram.itemsize] * float(np.trace(gram)) or 1.0
-    upper = np.linalg.cholesky(gram + steadying * np.eye(len(gram)), upper=True)
+    """Return what takes kernel values at the landmarks to orthonormal features (Nyström's method).
+
+    `gram` is the landmarks' own kernel matrix. The result has its shape and precision.
+    """
+    jitter = _JITTER[gram.itemsize] * float(np.trace(gram)) or 1.0
+    upper = np.linalg.cholesky(gram + jitter * np.eye(len(gram)), upper=True)
     return invert_upper(upper).astype(gram.dtype, copy=False)
 
 
 @dataclass(frozen=True)
 class Regression:
-    """The sums that it needs, about the mean of the features."""
+    """The sums from which the regression is solved for any ridge, about the features' mean.
 
-    counts: Floats
-    mean: Floats
-    scatter: Floats
-    sums: Floats  # Classes × features.
+    Unlike `Moments`, it keeps the total scatter, and can be summed in single precision.
+    """
+
+    counts: Floats  # (n_classes,)
+    mean: Floats  # (n_basis,)
+    scatter: Floats  # (n_basis, n_basis)
+    sums: Floats  # (n_classes, n_basis): of each class's centred features.
 
     @staticmethod
-    def of(features: Floats, codes: Ints, weights: Floats, classes: int) -> Regression:
-        """The features are centred and weighted in place."""
-        counts, weights = count_codes(codes, classes, weights), weights.astype(features.dtype)
-        features -= (mean := weights @ features / weights.sum())
-        sums = class_sums(features, codes, weights, classes)
+    def of(features: Floats, codes: Ints, weights: Floats, n_classes: int) -> Regression:
+        """Return the sums for `features`, of shape (n_samples, n_basis).
+
+        The features are changed in place: centred, and multiplied by the roots of the weights.
+        """
+        counts = count_codes(codes, n_classes, weights)
+        weights = weights.astype(features.dtype)
+        mean = weights @ features / weights.sum()
+        features -= mean
+        sums = class_sums(features, codes, weights, n_classes)
         features *= np.sqrt(weights)[:, None]
         return Regression(counts, mean, np.asarray(features.T @ features, np.float64), sums)
 
     def merge(self, other: Regression) -> Regression:
-        first, second, gap = self.counts.sum(), other.counts.sum(), other.mean - self.mean
-        share = second / (first + second)
+        """Return the sums for both sets of rows (Chan, Golub and LeVeque's update)."""
+        weight = self.counts.sum()
+        other_weight = other.counts.sum()
+        other_share = other_weight / (weight + other_weight)
+        difference = other.mean - self.mean
+        # Each class's sum moves, since both parts are now centred on the common mean.
+        moves = other.counts * (1 - other_share) - self.counts * other_share
+        between = weight * other_share * np.outer(difference, difference)
         return Regression(
-            self.counts + other.counts,
-            self.mean + share * gap,
-            self.scatter + other.scatter + first * share * np.outer(gap, gap),
-            self.sums
-            + other.sums
-            + np.outer(other.counts * (1 - share) - self.counts * share, gap),
+            counts=self.counts + other.counts,
+            mean=self.mean + other_share * difference,
+            scatter=self.scatter + other.scatter + between,
+            sums=self.sums + other.sums + np.outer(moves, difference),
         )
 
-    def on(self, basis: Floats) -> Regression:
+    def in_basis(self, basis: Floats) -> Regression:
+        """Return the sums for the features times `basis`."""
         scatter = basis.T @ self.scatter @ basis
         return Regression(self.counts, self.mean @ basis, scatter, self.sums @ basis)
 
@@ -73,64 +93,93 @@ class Regression:
         return float(max(self.counts.sum() - np.count_nonzero(self.counts), 1))
 
     @property
-    def unit(self) -> float:
+    def ridge_unit(self) -> float:
         """The penalty of a ridge of 1: the features' total variance, on the scatter's scale."""
         between = (np.square(self.sums).sum(axis=1) / self.counts.clip(1e-300)).sum()
         within = np.trace(self.scatter) - between
         return float(within + between * self.dof / self.counts.sum()) or 1.0
 
-    def solution(self, ridge: float) -> Floats:
-        """Features × classes."""
-        penalized = self.scatter + ridge * self.unit * np.eye(len(self.scatter))
+    def coefficients(self, ridge: float) -> Floats:
+        """Return the regression's coefficients, shape (n_basis, n_classes)."""
+        penalized = self.scatter + ridge * self.ridge_unit * np.eye(len(self.scatter))
         return np.asarray(np.linalg.solve(penalized, self.sums.T))
 
     def axes(self, ridge: float, basis: Floats) -> tuple[Axes, Floats]:
-        """Fisher's axes on the kernel values; and what takes fitted values to scores on them."""
-        solution, roots = self.solution(ridge), np.sqrt(self.counts.clip(1e-300))
-        squares, vectors = np.linalg.eigh(self.sums @ solution / roots / roots[:, None])
-        count = min(int(np.count_nonzero(self.counts)) - 1, len(self.scatter))
-        squares = squares[::-1][:count].clip(1e-15, 1 - 1e-15)  # Of the canonical correlations.
-        turn = vectors[:, ::-1][:, :count] * np.sqrt(self.dof / (squares * (1 - squares)))
-        turn *= ((self.counts > 0) / roots)[:, None]
-        coefficients = basis @ (solution @ turn)
-        signs = np.sign(coefficients[np.abs(coefficients).argmax(axis=0), np.arange(count)])
-        turn *= signs
-        directions = solution @ turn
-        centroids = self.sums @ directions / np.square(roots)[:, None]
-        shift, origin = -self.mean @ directions, np.zeros(len(basis))
-        return Axes(squares / (1 - squares), coefficients * signs, origin, shift, centroids), turn
+        """Return Fisher's axes on the kernel values, and the optimal scores.
+
+        The optimal scores take the fitted values to the axes, and have shape (n_classes, n_axes).
+        """
+        solution = self.coefficients(ridge)
+        root_counts = np.sqrt(self.counts.clip(1e-300))
+        values, vectors = np.linalg.eigh(self.sums @ solution / root_counts / root_counts[:, None])
+        n_axes = min(int(np.count_nonzero(self.counts)) - 1, len(self.scatter))
+        r_squared = values[::-1][:n_axes].clip(1e-15, 1 - 1e-15)  # Canonical correlations, squared.
+        # This scale gives each axis a pooled within-class variance of 1.
+        scoring = vectors[:, ::-1][:, :n_axes] * np.sqrt(self.dof / (r_squared * (1 - r_squared)))
+        scoring *= ((self.counts > 0) / root_counts)[:, None]
+        coefficients = basis @ (solution @ scoring)
+        signs = np.sign(coefficients[np.abs(coefficients).argmax(axis=0), np.arange(n_axes)])
+        scoring *= signs
+        directions = solution @ scoring
+        axes = Axes(
+            eigenvalues=r_squared / (1 - r_squared),
+            coefficients=coefficients * signs,
+            centre=np.zeros(len(basis)),
+            shift=-self.mean @ directions,
+            centroids=self.sums @ directions / np.square(root_counts)[:, None],
+        )
+        return axes, scoring
 
 
-def left_out(
-    fit: Regression, features: Floats, weights: Floats, trial: InnerCV, ridges: Floats
+def left_out_values(
+    regression: Regression, features: Floats, weights: Floats, cv: InnerCV, ridges: Floats
 ) -> Floats:
-    """Fitted values without each row, or its group: ridges × classes × rows.
+    """Return each row's fitted values without it, or its group: (n_ridges, n_classes, n_samples).
 
     `features` are as `Regression.of` left them. The intercept is taken off, since the other rows'
     class shares alone would give a row's class away.
     """
-    values, vectors = np.linalg.eigh(fit.scatter)
-    n, roots, units = weights.sum(), np.sqrt(weights), trial.units
-    inverses = (1 / (values.clip(0) + ridges[:, None] * fit.unit)).astype(features.dtype)
-    U = features @ vectors.astype(features.dtype, copy=False)
-    indicators = (np.arange(len(fit.counts))[:, None] == trial.batch.codes) - fit.counts[
-        :, None
-    ] / n
-    slopes = (inverses[:, None] * (fit.sums @ vectors)).reshape(-1, len(values))
-    residuals = indicators * roots - (slopes.astype(U.dtype) @ U.T).reshape(
-        len(ridges), *indicators.shape
-    )
-    order, sizes = np.argsort(units, kind="stable"), np.bincount(units)[units]
-    for size in np.unique(sizes).tolist():
-        rows = order[sizes[order] == size].reshape(-1, size)
+    total_weight = weights.sum()
+    root_weights = np.sqrt(weights)
+    values, vectors = np.linalg.eigh(regression.scatter)
+    rotated = features @ vectors.astype(features.dtype, copy=False)
+    penalized = values.clip(0) + ridges[:, None] * regression.ridge_unit
+    inverses = (1 / penalized).astype(features.dtype)  # (n_ridges, n_basis)
+
+    is_member = np.arange(len(regression.counts))[:, None] == cv.batch.codes
+    targets = is_member - regression.counts[:, None] / total_weight
+    slopes = (inverses[:, None] * (regression.sums @ vectors)).reshape(-1, len(values))
+    fitted = (slopes.astype(rotated.dtype) @ rotated.T).reshape(len(ridges), *targets.shape)
+    residuals = targets * root_weights - fitted
+    _leave_units_out(residuals, rotated, inverses, weights, cv.units)
+
+    unit_sums = np.array([np.bincount(cv.units, target) for target in targets * weights])
+    weights_left = total_weight - np.bincount(cv.units, weights)
+    intercepts = -unit_sums / weights_left.clip(1e-300)
+    return np.asarray(targets - residuals / root_weights - intercepts[:, cv.units])
+
+
+def _leave_units_out(
+    residuals: Floats, rotated: Floats, inverses: Floats, weights: Floats, units: Ints
+) -> None:
+    """Turn the residuals, in place, into those of the fit without each row's unit.
+
+    A unit's residuals are multiplied by the inverse of I − H, where H is the unit's block of the
+    hat matrix. For a single row, that is a division by one less its leverage.
+    """
+    total_weight = weights.sum()
+    root_weights = np.sqrt(weights)
+    order = np.argsort(units, kind="stable")
+    unit_sizes = np.bincount(units)[units]
+    for size in np.unique(unit_sizes).tolist():  # Units of one size are solved as one stack.
         if size == 1:
-            leverages = inverses @ np.square(U).T + weights / n
-            residuals /= np.where(sizes == 1, 1 - leverages, 1.0).clip(1e-12)[:, None]
+            leverages = inverses @ np.square(rotated).T + weights / total_weight
+            residuals /= np.where(unit_sizes == 1, 1 - leverages, 1.0).clip(1e-12)[:, None]
             continue
-        blocks, rest = U[rows], np.eye(size) - roots[rows, None] * roots[rows][:, None] / n
-        for inverse, each in zip(inverses, residuals, strict=True):
-            remainder = rest - blocks * inverse @ blocks.swapaxes(1, 2)
-            each.T[rows] = np.linalg.solve(remainder, each.T[rows])
-    lost = np.array([np.bincount(units, each) for each in indicators * weights])
-    intercepts = -lost / (n - np.bincount(units, weights)).clip(1e-300)
-    return np.asarray(indicators - residuals / roots - intercepts[:, units])
+        rows = order[unit_sizes[order] == size].reshape(-1, size)
+        blocks = rotated[rows]
+        intercept_hat = root_weights[rows, None] * root_weights[rows][:, None] / total_weight
+        without_intercept = np.eye(size) - intercept_hat
+        for inverse, of_ridge in zip(inverses, residuals, strict=True):
+            remainder = without_intercept - blocks * inverse @ blocks.swapaxes(1, 2)
+            of_ridge.T[rows] = np.linalg.solve(remainder, of_ridge.T[rows])

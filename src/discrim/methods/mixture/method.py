@@ -1,10 +1,9 @@
-"""Bayes' rule for classes that are each a mixture of normal subclasses."""
+"""Mixture discriminant analysis: Bayes' rule for classes that consist of normal subclasses."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,29 +13,44 @@ from discrim.core.decisions import log
 from discrim.core.formula import Formula, joined
 from discrim.core.kernels.scoring import finite
 from discrim.core.moments import Moments
-from discrim.core.options import SEED, option
+from discrim.core.options import COUNT_OR_AUTO, option, seed_option
 from discrim.core.rank import floored_within, regularized_columns
 from discrim.core.rows import Rows
-from discrim.methods.method import AMOUNT, Method, costs_option, priors_option
-from discrim.methods.mixture.subclasses import SubclassEM, by_class
+from discrim.methods.method import AMOUNT, Method, Records, costs_option, priors_option
+from discrim.methods.mixture.subclasses import SubclassEM, summed_by_class
 from discrim.rules.covariance import require_spread
 from discrim.rules.rule import Rule, State
-from discrim.tuning.inner_cv import COUNT_OR_AUTO, CandidateScore, InnerCV, least_loss, own_order
-from discrim.tuning.shrinkage import fold_coordinates, shrunk_densities
+from discrim.tuning.inner_cv import CandidateScore, InnerCV, canonical_order, least_loss
+from discrim.tuning.paths import fold_coordinates, shrunk_densities
 
-_MOST_TRIED_COLUMNS = 300
-_COUNTS = (1, 2, 3, 5, 8)
-_AMOUNTS = (1e-4, 0.02, 0.1, 0.3, 0.7)
+# The numbers of subclasses and the amounts of shrinkage that "auto" tries. The least amount is
+# not zero, since subclasses may split on an indicator, which then has no variance within them.
+_SUBCLASS_COUNTS = (1, 2, 3, 5, 8)
+_SHRINKAGES = (1e-4, 0.02, 0.1, 0.3, 0.7)
+# With this many rows a column, a given number of subclasses takes the least shrinkage untried, so
+# that the rule agrees with R's mda.
+_AMPLE_ROWS_PER_COLUMN = 4
+# The final fit is thorough. In tuning, one start and a few steps are enough to rank the settings.
+_FINAL_EFFORT = {"n_starts": 3, "most_steps": 50}
+_TUNING_EFFORT = {"n_starts": 1, "most_steps": 2}
+
+# To save time, the automatic choice among methods tries only two counts, each only if the largest
+# class has ten rows for each subclass, and neither on many columns.
+_AUTO_SUBCLASS_COUNTS = (3, 8)
+_LEAST_AUTO_ROWS_PER_SUBCLASS = 10
+_MOST_AUTO_COLUMNS = 300
 
 
 @dataclass(frozen=True, kw_only=True)
 class MixtureState(State):
+    """The subclasses, and ln share + ln density for each as a linear function of a row."""
+
     subclasses: int  # The most that a class may have.
-    owners: Ints
-    shares: Floats
-    means: Floats
-    slopes: Floats  # Subclasses × columns, from the centre.
-    constants: Floats
+    owners: Ints  # (n_subclasses,): the class of each.
+    shares: Floats  # (n_subclasses,): each one's share of its class.
+    means: Floats  # (n_subclasses, n_features)
+    slopes: Floats  # (n_subclasses, n_features), for rows measured from the overall mean.
+    constants: Floats  # (n_subclasses,)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,131 +60,159 @@ class _MixtureRule(Rule):
 
     def block_scores(self, block: Floats) -> Floats:
         state = self.state
-        scores = finite(state.slopes @ (block - self.moments.centre).T) + state.constants[:, None]
-        return np.asarray(
-            by_class(scores, state.owners, self.n_classes) + log(self.priors)[:, None]
-        )
+        products = finite(state.slopes @ (block - self.moments.centre).T)
+        by_subclass = products + state.constants[:, None]
+        log_densities = summed_by_class(by_subclass, state.owners, self.n_classes)
+        return np.asarray(log_densities + log(self.priors)[:, None])
 
     def formula(self, x: Formula) -> Formula:
         state = self.state
-        scores = (x - self.moments.centre) @ state.slopes.T + state.constants
-        owned = [np.flatnonzero(state.owners == label) for label in range(self.n_classes)]
-        summed = [scores[own].log_sum() if len(own) else scores[[0]] - np.inf for own in owned]
-        return joined(summed) + log(self.priors)
+        by_subclass = (x - self.moments.centre) @ state.slopes.T + state.constants
+        log_densities = []
+        for label in range(self.n_classes):
+            subclasses = np.flatnonzero(state.owners == label)
+            if len(subclasses):
+                log_densities.append(by_subclass[subclasses].log_sum())
+            else:
+                log_densities.append(by_subclass[[0]] - np.inf)
+        return joined(log_densities) + log(self.priors)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mixture(Method):
+class Mixture(Method[MixtureState]):
+    """Bayes' rule for mixtures of normal subclasses that all share one covariance."""
+
     name = "mixture"
-    needs_all_rows = True
     probabilistic = True
-    state_type = MixtureState
+    exportable = True
+    complexity = 70
 
     priors: Floats | None = priors_option()
     costs: Floats | None = costs_option()
     subclasses: int | str = option(COUNT_OR_AUTO, "auto")
-    shrinkage: float | str | None = option(AMOUNT)
-    seed: int = option(SEED, 0)
-
-    def restore(self, moments: Moments, state: MixtureState) -> Rule:
-        return _MixtureRule(
-            moments=moments,
-            priors=self.class_priors(moments),
-            costs=self.costs,
-            notices=regularized_columns(moments)[1],
-            state=state,
-        )
+    shrinkage: float | str | None = option(AMOUNT, shared=True)
+    seed: int = seed_option()
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
-        assert rows is not None
+        rows = self.required_rows(rows)
         require_spread(moments)
-        columns, (count, amount) = regularized_columns(moments)[0], self._settings(moments, rows)
-        batch = rows.where(lambda batch: batch.frequencies > 0).concatenate()
-        batch = batch.take(own_order(batch))
+        columns, _ = regularized_columns(moments)
+        n_subclasses, shrinkage = self._settings(moments, rows)
+        batch = self.training_batch(rows)
+        batch = batch.take(canonical_order(batch))  # The random starts must not depend on order.
         scale = np.zeros(moments.width)
         scale[columns] = np.sqrt(moments.dof) / floored_within(moments).scale[columns]
-        Z, back = (batch.X - moments.centre) * scale, None
-        if len(Z) < moments.width:
-            back, upper = np.linalg.qr(Z.T)
-            Z = upper.T
-        found = SubclassEM(Z, batch.codes, batch.frequencies).fitted(
-            count, amount, self.seed, 3, 50
-        )
-        slopes, constants, _ = found.linear_form(amount)
-        slopes, means = (each if back is None else each @ back.T for each in (slopes, found.means))
+        Z = (batch.X - moments.centre) * scale
+        basis = None
+        if len(Z) < moments.width:  # Wide rows are fitted in the space that they span.
+            basis, triangle = np.linalg.qr(Z.T)
+            Z = triangle.T
+        em = SubclassEM(Z, batch.codes, batch.frequencies)
+        mixture = em.fit(n_subclasses, shrinkage, self.seed, **_FINAL_EFFORT)
+        slopes, constants, _ = mixture.linear_form(shrinkage)
+        means = mixture.means
+        if basis is not None:
+            slopes = slopes @ basis.T
+            means = means @ basis.T
         state = MixtureState(
-            shrinkage=amount,
-            subclasses=count,
-            owners=found.owners,
-            shares=found.shares,
+            shrinkage=shrinkage,
+            subclasses=n_subclasses,
+            owners=mixture.owners,
+            shares=mixture.shares,
             means=moments.centre + means / np.where(scale > 0, scale, np.inf),
             slopes=slopes * scale,
             constants=constants,
         )
         return self.restore(moments, state)
 
+    def restore(self, moments: Moments, state: MixtureState) -> Rule:
+        _, notices = regularized_columns(moments)
+        return _MixtureRule(
+            moments=moments,
+            priors=self.class_priors(moments),
+            costs=self.costs,
+            notices=notices,
+            state=state,
+        )
+
     def _settings(self, moments: Moments, rows: Rows) -> tuple[int, float]:
-        counts = _COUNTS if isinstance(self.subclasses, str) else (self.subclasses,)
-        amount = self.shrinkage
-        if amount is None and len(counts) == 1 and moments.dof >= 4 * moments.width:
-            # Subclasses may split on an indicator, which then has no variance within them.
-            amount = _AMOUNTS[0] if counts[0] > 1 else 0.0
-        amounts = _AMOUNTS if isinstance(amount, str | None) else (amount,)
+        """Return the number of subclasses and the shrinkage, choosing any that is not given."""
+        counts = _SUBCLASS_COUNTS if isinstance(self.subclasses, str) else (self.subclasses,)
+        shrinkage = self.shrinkage
+        ample_rows = moments.dof >= _AMPLE_ROWS_PER_COLUMN * moments.width
+        if shrinkage is None and len(counts) == 1 and ample_rows:
+            shrinkage = _SHRINKAGES[0] if counts[0] > 1 else 0.0
+        amounts = _SHRINKAGES if isinstance(shrinkage, str | None) else (shrinkage,)
         if len(counts) == len(amounts) == 1:
             return counts[0], amounts[0]
-        trial = InnerCV.of(rows, self.class_loss_weights(moments.counts))
-        best = trial.simplest_within_se(self._tried(trial, counts, amounts)).options
+        cv = InnerCV.of(rows, self.class_loss_weights(moments.counts))
+        best = cv.simplest_within_se(self._scored_counts(cv, counts, amounts)).options
         return best["subclasses"], best["shrinkage"]
 
-    def auto_candidates(self, trial: InnerCV) -> list[CandidateScore]:
-        counts = [count for count in (3, 8) if trial.counts.max() >= 10 * count]
-        suits = counts and trial.width < min(len(trial.batch), _MOST_TRIED_COLUMNS)
-        return [least_loss(self._tried(trial, counts, _AMOUNTS))] if suits else []
-
-    def _tried(
-        self, trial: InnerCV, counts: Sequence[int], amounts: Sequence[float]
-    ) -> list[CandidateScore]:
-        """The best amount for each count. A few EM steps are enough to rank them."""
-        batch, middling = trial.batch, amounts[len(amounts) // 2]
-
-        def densities(held: Mask) -> Floats:
-            Z, found = fold_coordinates(trial, batch.X, held), []
-            search = SubclassEM(Z[~held], batch.codes[~held], batch.frequencies[~held])
-            for count in counts:
-                fit = search.fitted(count, middling, self.seed, 1, 2)
-                scores = shrunk_densities(fit.covariance, fit.means, Z[held], amounts)
-                scores += np.log(fit.shares)[:, None]
-                found.append(by_class(scores.swapaxes(0, 1), fit.owners, len(trial.counts)))
-            return np.array(found).swapaxes(1, 2)
-
-        return [
-            least_loss(trial.score([{"subclasses": count, "shrinkage": a} for a in amounts], each))
-            for count, each in zip(counts, trial.over_folds(densities), strict=True)
+    def auto_candidates(self, cv: InnerCV) -> list[CandidateScore]:
+        counts = [
+            count
+            for count in _AUTO_SUBCLASS_COUNTS
+            if cv.counts.max() >= _LEAST_AUTO_ROWS_PER_SUBCLASS * count
         ]
+        if not counts or cv.width >= min(len(cv.batch), _MOST_AUTO_COLUMNS):
+            return []
+        return [least_loss(self._scored_counts(cv, counts, _SHRINKAGES))]
+
+    def _scored_counts(
+        self, cv: InnerCV, counts: Sequence[int], amounts: Sequence[float]
+    ) -> list[CandidateScore]:
+        """Return the score of each number of subclasses, at its best amount of shrinkage.
+
+        EM runs once for each number, at the middle amount, and its means serve all the amounts.
+        """
+        batch = cv.batch
+        middle_amount = amounts[len(amounts) // 2]
+
+        def of_fold(held_out: Mask) -> Floats:
+            Z = fold_coordinates(cv, batch.X, held_out)
+            em = SubclassEM(Z[~held_out], batch.codes[~held_out], batch.frequencies[~held_out])
+            by_count = []
+            for count in counts:
+                mixture = em.fit(count, middle_amount, self.seed, **_TUNING_EFFORT)
+                scores = shrunk_densities(mixture.covariance, mixture.means, Z[held_out], amounts)
+                scores += np.log(mixture.shares)[:, None]
+                by_class = summed_by_class(scores.swapaxes(0, 1), mixture.owners, cv.n_classes)
+                by_count.append(by_class)
+            return np.array(by_count).swapaxes(1, 2)  # Counts, amounts, classes and rows.
+
+        scored = []
+        for count, densities in zip(counts, cv.over_folds(of_fold), strict=True):
+            settings = [{"subclasses": count, "shrinkage": amount} for amount in amounts]
+            scored.append(least_loss(cv.score(settings, densities)))
+        return scored
 
     def sentences(self, rule: Rule) -> list[Message]:
-        state = rule.members[0].state
-        found = Message("report.paper_mixture", {"count": vars(state).get("subclasses", 1)})
-        return [found, *state.sentences()]
+        member = rule.members[0]
+        state = self.state_of(member)
+        count = 1 if state is None else state.subclasses
+        return [Message("report.paper_mixture", {"count": count}), *member.state.sentences()]
 
     def notices(self, rule: Rule) -> list[Message]:
-        state = rule.state
-        if not isinstance(state, MixtureState):
+        state = self.state_of(rule)
+        if state is None:
             return []
-        by_default = self.shrinkage is None and (state.shrinkage or 0) > _AMOUNTS[0]
-        chosen = by_default or "auto" in (self.subclasses, self.shrinkage)
-        return [notice("mixture_tuned", count=state.subclasses, amount=state.shrinkage)] * chosen
+        shrunk_unasked = self.shrinkage is None and (state.shrinkage or 0) > _SHRINKAGES[0]
+        if shrunk_unasked or "auto" in (self.subclasses, self.shrinkage):
+            return [notice("mixture_tuned", count=state.subclasses, amount=state.shrinkage)]
+        return []
 
-    def tables(self, rule: Rule) -> dict[str, list[dict[str, Any]]]:
-        state, moments = rule.state, rule.moments
-        if not isinstance(state, MixtureState):
+    def tables(self, rule: Rule) -> dict[str, Records]:
+        state = self.state_of(rule)
+        if state is None:
             return {}
-        numbers = np.arange(len(state.owners)) - np.searchsorted(state.owners, state.owners) + 1
+        firsts_of_class = np.searchsorted(state.owners, state.owners)
+        numbers = np.arange(len(state.owners)) - firsts_of_class + 1
         records = [
             {
-                "class": moments.schema.classes[owner],
+                "class": rule.moments.schema.classes[owner],
                 "subclass": int(number),
-                "count": float(share * moments.counts[owner]),
+                "count": float(share * rule.moments.counts[owner]),
                 "share": float(share),
             }
             for owner, number, share in zip(state.owners, numbers, state.shares, strict=True)

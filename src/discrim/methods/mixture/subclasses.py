@@ -9,102 +9,139 @@ import numpy as np
 from discrim.base.progress import checkpoint
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints
+from discrim.tuning.paths import LinearForm, shrunk_linear_form
 
-_LEAST_ROWS = 3  # For each subclass.
-_LEAST_AMOUNT = 1e-9
-_TOLERANCE = 1e-5  # On the log likelihood of a row.
+# A class gets no more subclasses than leave each this many rows on average, to estimate its mean.
+_LEAST_ROWS_PER_SUBCLASS = 3
+# A subclass with less weight than this has lost all its rows, and is dropped.
+_EMPTY_WEIGHT = 1e-6
+# EM stops once the log likelihood of a row changes by less than this.
+_TOLERANCE = 1e-5
+# K-means only gives EM its start, so it need not converge.
+_K_MEANS_STEPS = 4
 
 
 @dataclass(frozen=True)
 class Subclasses:
-    owners: Ints  # The class of each, in order.
-    shares: Floats  # Of its class.
-    means: Floats
-    covariance: Floats
+    """A fitted mixture, in standardized coordinates."""
 
-    def linear_form(self, amount: float) -> tuple[Floats, Floats, float]:
-        """Slopes, constants and log-determinant, with the covariance shrunk toward the identity."""
-        amount = max(amount, _LEAST_AMOUNT)
-        shrunk = (1 - amount) * self.covariance + amount * np.eye(len(self.covariance))
-        slopes = np.linalg.solve(shrunk, self.means.T).T
-        constants = np.log(self.shares) - 0.5 * (slopes * self.means).sum(axis=1)
-        return slopes, constants, float(np.linalg.slogdet(shrunk)[1])
+    owners: Ints  # (n_subclasses,): the class of each, in ascending order.
+    shares: Floats  # (n_subclasses,): each one's share of its class.
+    means: Floats  # (n_subclasses, n_features)
+    covariance: Floats  # (n_features, n_features), which they all share.
+
+    def linear_form(self, shrinkage: float) -> LinearForm:
+        """Return the functions that give ln share + ln density for each subclass."""
+        form = shrunk_linear_form(self.covariance, self.means, shrinkage)
+        return form._replace(constants=np.log(self.shares) + form.constants)
 
 
-def by_class(scores: Floats, owners: Ints, classes: int) -> Floats:
-    """Subclasses' log densities, on the first axis, summed into their classes'."""
-    summed = np.full((classes, *scores.shape[1:]), -np.inf)
+def summed_by_class(log_densities: Floats, owners: Ints, n_classes: int) -> Floats:
+    """Return the classes' log densities, from their subclasses' along the first axis."""
+    summed = np.full((n_classes, *log_densities.shape[1:]), -np.inf)
     for label in np.unique(owners).tolist():
-        summed[label] = decisions.log_sum(scores[owners == label])
+        summed[label] = decisions.log_sum(log_densities[owners == label])
     return summed
 
 
 class SubclassEM:
-    """Some standardized rows, class by class, and their scatter."""
+    """Fits mixtures to the standardized rows Z, of shape (n_samples, n_features).
+
+    Throughout, a class's memberships have shape (n_subclasses, n_rows of the class). They are the
+    chances that each row belongs to each subclass, times the row's weight.
+    """
 
     def __init__(self, Z: Floats, codes: Ints, weights: Floats) -> None:
-        self._labels, rooted = np.unique(codes), Z * np.sqrt(weights)[:, None]
-        self._classes = [(Z[codes == at], weights[codes == at]) for at in self._labels]
-        self._scatter, self._n = rooted.T @ rooted, float(weights.sum())
+        self._labels = np.unique(codes)
+        self._classes = [(Z[codes == label], weights[codes == label]) for label in self._labels]
+        weighted = Z * np.sqrt(weights)[:, None]
+        self._total_scatter = weighted.T @ weighted
+        self._total_weight = float(weights.sum())
 
-    def fitted(self, count: int, amount: float, seed: int, starts: int, steps: int) -> Subclasses:
-        """From the best of so many k-means starts, by at most so many EM steps."""
-        rng, before = np.random.default_rng(seed), -np.inf
-        memberships = [
-            min((_k_means(*each, count, rng) for _ in range(starts)), key=lambda run: run[1])[0]
-            for each in self._classes
-        ]
-        found = self._maximized(memberships)
-        for _ in range(steps if count > 1 else 0):
+    def fit(
+        self, n_subclasses: int, shrinkage: float, seed: int, n_starts: int, most_steps: int
+    ) -> Subclasses:
+        """Return the mixture that EM reaches from each class's best k-means start."""
+        rng = np.random.default_rng(seed)
+        memberships = []
+        for Z, weights in self._classes:
+            starts = [_k_means(Z, weights, n_subclasses, rng) for _ in range(n_starts)]
+            best_start, _ = min(starts, key=lambda start: start[1])
+            memberships.append(best_start)
+        mixture = self._maximization(memberships)
+        if n_subclasses == 1:
+            return mixture
+        previous_likelihood = -np.inf
+        for _ in range(most_steps):
             checkpoint()
-            slopes, constants, log_det = found.linear_form(amount)
-            # The rows' squares add a constant, beyond what the means explain of them.
-            explained = np.concatenate([each.sum(axis=1) for each in memberships if len(each)])
-            likelihood = -0.5 * self._n * log_det
-            likelihood -= 0.5 * explained[explained > 1e-6] @ (slopes * found.means).sum(axis=1)
-            for at, (Z, weights) in enumerate(self._classes):
-                own = found.owners == self._labels[at]
-                scores = slopes[own] @ Z.T + constants[own, None]
-                densities = decisions.log_sum(scores)
-                memberships[at] = np.exp(scores - densities) * weights
-                likelihood += weights @ densities
-            found = self._maximized(memberships)
-            if abs(likelihood - before) < _TOLERANCE * self._n:
+            memberships, likelihood = self._expectation(mixture, memberships, shrinkage)
+            mixture = self._maximization(memberships)
+            if abs(likelihood - previous_likelihood) < _TOLERANCE * self._total_weight:
                 break
-            before = likelihood
-        return found
+            previous_likelihood = likelihood
+        return mixture
 
-    def _maximized(self, memberships: list[Floats]) -> Subclasses:
-        """Each class's memberships are subclasses × rows, times the rows' weights."""
-        sizes = np.concatenate([each.sum(axis=1) for each in memberships])
-        sums = np.vstack(
-            [each @ Z for each, (Z, _) in zip(memberships, self._classes, strict=True)]
+    def _expectation(
+        self, mixture: Subclasses, previous: list[Floats], shrinkage: float
+    ) -> tuple[list[Floats], float]:
+        """Return the new memberships, and the log likelihood up to a constant."""
+        slopes, constants, log_det = mixture.linear_form(shrinkage)
+        # The linear form leaves out the rows' squared lengths. Their sum is a constant, plus what
+        # the means explain of them.
+        sizes = np.concatenate([memberships.sum(axis=1) for memberships in previous])
+        likelihood = -0.5 * self._total_weight * log_det
+        likelihood -= 0.5 * sizes[sizes > _EMPTY_WEIGHT] @ (slopes * mixture.means).sum(axis=1)
+        memberships = []
+        for label, (Z, weights) in zip(self._labels, self._classes, strict=True):
+            subclasses = mixture.owners == label
+            scores = slopes[subclasses] @ Z.T + constants[subclasses, None]
+            log_densities = decisions.log_sum(scores)
+            memberships.append(np.exp(scores - log_densities) * weights)
+            likelihood += weights @ log_densities
+        return memberships, float(likelihood)
+
+    def _maximization(self, by_class: list[Floats]) -> Subclasses:
+        """Return the mixture of greatest likelihood for each class's memberships."""
+        sizes = np.concatenate([memberships.sum(axis=1) for memberships in by_class])
+        pairs = zip(by_class, self._classes, strict=True)
+        sums = np.vstack([memberships @ Z for memberships, (Z, _) in pairs])
+        owners = np.repeat(self._labels, [len(memberships) for memberships in by_class])
+        kept = sizes > _EMPTY_WEIGHT
+        sizes = sizes[kept]
+        sums = sums[kept]
+        owners = owners[kept]
+        means = sums / sizes[:, None]
+        dof = max(self._total_weight - len(sizes), 1)
+        return Subclasses(
+            owners=owners,
+            shares=sizes / np.bincount(owners, sizes)[owners],
+            means=means,
+            covariance=(self._total_scatter - sums.T @ means) / dof,
         )
-        owners, kept = np.repeat(self._labels, list(map(len, memberships))), sizes > 1e-6
-        sizes, sums, owners = sizes[kept], sums[kept], owners[kept]
-        means, shares = sums / sizes[:, None], sizes / np.bincount(owners, sizes)[owners]
-        covariance = (self._scatter - sums.T @ means) / max(self._n - len(sizes), 1)
-        return Subclasses(owners, shares, means, covariance)
 
 
 def _k_means(
-    Z: Floats, weights: Floats, count: int, rng: np.random.Generator
+    Z: Floats, weights: Floats, most_clusters: int, rng: np.random.Generator
 ) -> tuple[Floats, float]:
-    """Memberships and their loss, from centres drawn as in k-means++."""
-    count = int(np.clip(min(weights.sum() // _LEAST_ROWS, len(Z)), 1, count))
-    if count == 1:
+    """Return one class's memberships, and their loss. The centres are drawn as in k-means++."""
+    affordable = min(weights.sum() // _LEAST_ROWS_PER_SUBCLASS, len(Z))
+    n_clusters = int(np.clip(affordable, 1, most_clusters))
+    if n_clusters == 1:
         return weights[None], 0.0
-    squares, nearest = np.einsum("ij,ij->i", Z, Z), np.full(len(Z), np.inf)
-    distances, chances = np.empty((count, len(Z))), weights.cumsum()
-    for at, draw in enumerate(rng.random(count)):
-        row = np.searchsorted(chances, draw * chances[-1])
-        distances[at] = squares + squares[row] - 2 * (Z @ Z[row])
+    squared_lengths = np.einsum("ij,ij->i", Z, Z)
+    distances = np.empty((n_clusters, len(Z)))
+    nearest = np.full(len(Z), np.inf)
+    cumulative_chances = weights.cumsum()
+    for cluster, draw in enumerate(rng.random(n_clusters)):
+        row = np.searchsorted(cumulative_chances, draw * cumulative_chances[-1])
+        distances[cluster] = squared_lengths + squared_lengths[row] - 2 * (Z @ Z[row])
+        nearest = np.minimum(nearest, distances[cluster])
         # The square root keeps a lone outlier from being drawn so often.
-        nearest = np.minimum(nearest, distances[at])
-        chances = (weights * np.sqrt(np.abs(nearest))).cumsum()
-    for _ in range(4):
+        cumulative_chances = (weights * np.sqrt(np.abs(nearest))).cumsum()
+    for _ in range(_K_MEANS_STEPS):
         memberships = (np.arange(len(distances))[:, None] == distances.argmin(axis=0)) * weights
         sizes = memberships.sum(axis=1)
         centres = (memberships @ Z)[sizes > 0] / sizes[sizes > 0, None]
+        # The rows' own squared lengths are left out, since they change no comparison.
         distances = np.square(centres).sum(axis=1)[:, None] - 2 * centres @ Z.T
     return memberships, float(weights @ distances.min(axis=0))

@@ -1,4 +1,4 @@
-"""What an exported model does to a row, from its raw columns to its class."""
+"""What an exported model does to a row, from its raw columns to its class, as formulas."""
 
 from __future__ import annotations
 
@@ -10,113 +10,154 @@ import numpy as np
 from discrim.base.messages import DiscrimError
 from discrim.core.formula import HUGE, Formula, joined, where
 from discrim.core.labels import numbers_among
+from discrim.methods import METHODS
 from discrim.model.model import Model
+from discrim.steps.encode import Encoding
 
 # The square of a value within this, in any sane units, does not overflow.
 _LARGEST = 1e120
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Computation:
-    """Its formulas start from the operations `numbers` and `categories`, which read columns.
+    """The whole of a model, for the writers of SQL and ONNX.
 
-    A category is read as its place. What is neither a value nor a gap is read as `HUGE`.
+    Its formulas start from the operations `numbers` and `categories`, which read columns. A
+    category is read as its index. What is neither a value nor missing is read as `HUGE`.
+
+    Attributes
+    ----------
+    numbers : sequence of str
+        The numeric columns.
+    categories : mapping
+        By categorical column, the index of the category that each spelling stands for, or NaN.
+    choice : Formula of width 1
+        An index into `labels`, or one past them for a row that gets no class.
+    measure : str
+        "posterior", or "distance" for a rule that has no posteriors.
+    measures : Formula of width n_classes
+    names : sequence of str
+        The names of the measures' columns, as in a predictions file.
     """
 
     numbers: Sequence[str]
-    categories: Mapping[str, Mapping[str, float]]  # Column → spelling → place, or NaN.
+    categories: Mapping[str, Mapping[str, float]]
     labels: Sequence[str | float]
-    choice: Formula  # A place among the labels; one past them for a row that gets no class.
-    measure: str  # "posterior", or "distance" for a rule that has none.
+    choice: Formula
+    measure: str
     measures: Formula
-    names: Sequence[str]  # Of the measures' columns, as in a predictions file.
+    names: Sequence[str]
 
     @staticmethod
     def of(model: Model) -> Computation:
-        encoding, rule = model.inputs, model.rule
+        """Return the model's computation, or refuse if a step or the rule has no formula."""
+        rule = model.rule
         if not rule.moments.width:
             raise DiscrimError("nothing_to_save")
+        encoding = model.inputs
         numbers = [column for column in encoding.columns if column not in encoding.levels]
         categories = {
-            column: {
-                spelling: np.nan if at < 0 else at
-                for spelling, at in encoding.spellings(column).items()
-            }
+            column: _category_indices(encoding, column)
             for column in encoding.columns
             if column in encoding.levels
         }
-        x, usable = _prepared(model, numbers, categories)
-        if (scores := rule.formula(x)) is None:
-            choice = model.recipe.choice
-            raise DiscrimError(
-                "cannot_export_choice" if choice else "cannot_export_method",
-                method=model.recipe.method.name,
-            )
-        scores = where(usable.is_gap(), np.nan, scores)
+        x, unusable = _prepared(model, numbers, categories)
+        scores = where(unusable, np.nan, _rule_scores(model, x))
         if rule.probabilistic:
-            measure, measures = "posterior", scores.posterior()
+            measure = "posterior"
+            measures = scores.posterior()
         else:
-            measure, distances = "distance", rule.distance_formula(x)
-            measures = where(
-                usable.is_gap(), np.nan, where(distances <= HUGE / 2, distances, np.nan)
-            )
+            measure = "distance"
+            distances = rule.distance_formula(x)
+            finite_distances = where(distances <= HUGE / 2, distances, np.nan)
+            measures = where(unusable, np.nan, finite_distances)
         classes = model.schema.classes
         return Computation(
-            numbers,
-            categories,
-            model.classes.tolist() if model.classes.dtype.kind in "iufb" else classes,
-            _choice(model, scores, measures),
-            measure,
-            measures,
-            [f"{measure}_{label}" for label in classes],
+            numbers=numbers,
+            categories=categories,
+            labels=model.classes.tolist() if model.classes.dtype.kind in "iufb" else classes,
+            choice=_choice(model, scores, measures),
+            measure=measure,
+            measures=measures,
+            names=[f"{measure}_{label}" for label in classes],
         )
+
+
+def _category_indices(encoding: Encoding, column: str) -> dict[str, float]:
+    spellings = encoding.spellings(column)
+    return {spelling: np.nan if index < 0 else index for spelling, index in spellings.items()}
+
+
+def _rule_scores(model: Model, x: Formula) -> Formula:
+    method = model.recipe.method
+    scores = model.rule.formula(x) if method.exportable else None
+    if scores is None:
+        raise DiscrimError(
+            "cannot_export_choice" if model.recipe.choice else "cannot_export_method",
+            method=method.name,
+            methods=[name for name, other in METHODS.items() if other.exportable],
+        )
+    return scores
 
 
 def _prepared(
     model: Model, numbers: Sequence[str], categories: Mapping[str, Mapping[str, float]]
 ) -> tuple[Formula, Formula]:
-    """The rule's own columns, and a column that is a gap if the row cannot be classified."""
-    read = [Formula("numbers", [], len(numbers), numbers)] * bool(numbers)
-    read += [Formula("categories", [], 1, each) for each in categories.items()]
-    raw, places = joined(read), {name: at for at, name in enumerate([*numbers, *categories])}
-    x = _encoded(model, where(abs(raw) <= _LARGEST, raw, np.nan), places)
-    for step in model.steps:
-        x = step.formula(x)
-    usable = x.sum()
+    """Return the rule's own columns, and the condition that a row cannot be classified."""
+    read = [Formula("numbers", [], len(numbers), numbers)] if numbers else []
+    read += [Formula("categories", [], 1, item) for item in categories.items()]
+    raw = joined(read)
+    raw_indices = {name: index for index, name in enumerate([*numbers, *categories])}
+    x = _encoded(model.inputs, where(abs(raw) <= _LARGEST, raw, np.nan), raw_indices)
+    for step, fitted in zip(model.recipe.steps, model.steps, strict=True):
+        transformed = fitted.formula(x)
+        if transformed is None:
+            raise DiscrimError("cannot_export_step", option=step.name)
+        x = transformed
+    total = x.sum()  # It is NaN if any of the columns is.
     if model.recipe.accepts_missing:
-        # An infinity or an unknown category is no gap, so filling it in must not hide it.
-        used = abs(raw[[places[column] for column in model.columns]])
-        usable += where(used.is_gap(), 0.0, where(used <= _LARGEST, 0.0, np.nan)).sum()
-    return x, usable
+        # An infinity or an unknown category is not missing, so filling it in must not hide it.
+        used = abs(raw[[raw_indices[column] for column in model.columns]])
+        total += where(used.is_gap(), 0.0, where(used <= _LARGEST, 0.0, np.nan)).sum()
+    return x, total.is_gap()
 
 
-def _encoded(model: Model, values: Formula, places: Mapping[str, int]) -> Formula:
-    encoding = model.inputs
-    parts, order, coded = [values], list[int](), dict[tuple[float, ...], list[int]]()
+def _encoded(encoding: Encoding, values: Formula, indices: Mapping[str, int]) -> Formula:
+    """Return `Encoding.matrix` as a formula. `indices` says where each column lies in `values`."""
+    parts = [values]
+    sources: list[int] = []  # Each feature's column among the joined parts.
+    features_by_gap_codes: dict[tuple[float, ...], list[int]] = {}
     for column in encoding.columns:
-        at = places[column]
         if column in encoding.levels:
-            indicators = values[[at]].indicators(np.arange(1, len(encoding.levels[column])))
+            category = values[[indices[column]]]
+            indicators = category.indicators(np.arange(1, len(encoding.levels[column])))
             start = sum(part.width for part in parts)
-            parts.append(where(values[[at]].is_gap(), np.nan, indicators))
-            order += range(start, start + indicators.width)
+            parts.append(where(category.is_gap(), np.nan, indicators))
+            sources += range(start, start + indicators.width)
             continue
-        if codes := tuple(numbers_among(encoding.gap_marks(column))):
-            coded.setdefault(codes, []).append(len(order))
-        order.append(at)
-    x = joined(parts)[order]
-    if not coded:
+        gap_codes = tuple(numbers_among(encoding.gap_marks(column)))
+        if gap_codes:
+            features_by_gap_codes.setdefault(gap_codes, []).append(len(sources))
+        sources.append(indices[column])
+    x = joined(parts)[sources]
+    if not features_by_gap_codes:
         return x
-    cleared = [where(x[each].among(codes), np.nan, x[each]) for codes, each in coded.items()]
-    return x.replacing(np.concatenate(list(coded.values())), joined(cleared))
+    cleared = [
+        where(x[features].among(codes), np.nan, x[features])
+        for codes, features in features_by_gap_codes.items()
+    ]
+    return x.replacing(np.concatenate(list(features_by_gap_codes.values())), joined(cleared))
 
 
 def _choice(model: Model, scores: Formula, posteriors: Formula) -> Formula:
-    rule, merits = model.rule, scores
+    """Return `Rule.decide` as a formula, with no class for a row that is left undecided."""
+    rule = model.rule
+    merits = scores
     if rule.costs is not None:
-        merits = (posteriors @ (rule.costs / np.abs(rule.costs).max())).floored_log() * -1
+        expected_costs = posteriors @ (rule.costs / np.abs(rule.costs).max())
+        merits = expected_costs.floored_log() * -1
     choice = merits.first_best(rule.tie)
     if not model.min_posterior:
         return choice
-    doubtful = posteriors.max() <= np.nextafter(model.min_posterior, 0)
-    return where(doubtful, rule.n_classes, choice)
+    undecided = posteriors.max() <= np.nextafter(model.min_posterior, 0)
+    return where(undecided, rule.n_classes, choice)
