@@ -1,1 +1,1 @@
-"""The library's functions."""
+"""The functions that `import discrim` offers, and the results that they return."""

@@ -1,4 +1,4 @@
-"""A fitted estimator as SQL or ONNX."""
+"""`export`, which writes a fitted estimator as SQL or ONNX."""
 
 from collections.abc import Sequence
 
@@ -12,8 +12,39 @@ from discrim.model.exports.file import write_export
 def export(
     model: Discriminant, path: PathLike, table: str | None = None, keep: str | Sequence[str] = ()
 ) -> None:
-    """Write a fitted estimator, with its steps and costs, as a .sql or an .onnx file.
+    """Write a fitted estimator as SQL or ONNX, to classify rows where Python does not run.
 
-    The SQL reads `table` ("data" by default), and passes on the columns named in `keep`.
+    The export includes the estimator's steps, priors and costs. It gives each row's class, and its
+    posteriors or, for a rule that has none, its squared distances.
+
+    Parameters
+    ----------
+    model : a fitted discrim classifier
+        Any but a density or kernel Fisher rule.
+    path : str or path-like
+        The file to write, whose ending chooses the format. A .sql file is one SELECT statement for
+        SQLite, DuckDB or PostgreSQL. An .onnx file needs the `onnx` package.
+    table : str, default=None
+        For SQL, the table or view that the query reads. None takes "data".
+    keep : str or sequence of str, default=()
+        For SQL, columns of that table to pass on to the result, such as its key.
+
+    Raises
+    ------
+    DiscrimError
+        If the rule cannot be exported, the ending is unknown, or `table` or `keep` is given for
+        ONNX.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from sklearn.datasets import load_iris
+    >>> import discrim
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = discrim.LinearDiscriminant().fit(X, y)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     discrim.export(model, f"{folder}/rule.sql", table="flowers", keep="id")
     """
-    warn(write_export(model_of(model), path, table, [keep] if isinstance(keep, str) else keep))
+    kept_columns = [keep] if isinstance(keep, str) else keep
+    notices = write_export(model_of(model), path, table, kept_columns)
+    warn(notices)

@@ -1,4 +1,4 @@
-"""The automatic choice as an estimator."""
+"""The automatic choice of a rule as an estimator."""
 
 from __future__ import annotations
 
@@ -7,26 +7,50 @@ from typing import Any
 import narwhals as nw
 
 from discrim.estimators.abilities import Posteriors
-from discrim.estimators.base import Costs, Preprocessing, Priors, supported
+from discrim.estimators.base import (
+    Costs,
+    PreparedFit,
+    Preprocessing,
+    Priors,
+    RandomState,
+    supported,
+)
+from discrim.estimators.docstrings import fill_docstring
 from discrim.estimators.inputs.arrays import is_frame, is_lazy
 from discrim.methods.auto import Auto
 
-_TEXT = (nw.String, nw.Categorical, nw.Enum)
+_TEXT_DTYPES = (nw.String, nw.Categorical, nw.Enum)
 
 
+@fill_docstring
 class AutoDiscriminant(Posteriors):
     """The rule, steps and settings that do best on rows held out inside the training rows.
 
-    It takes NaN, a frame's text columns, wide tables and tiny classes. Of two near equals it
-    takes the simpler.
+    The candidates are compared by their Brier scores, under the priors and costs, and all of them
+    have the steps in `preprocessing`. Of two that do nearly as well, the simpler is taken, and is
+    fitted to all the rows. For an honest accuracy use `discrim.cross_validate`, which repeats the
+    choice in every fold.
+
+    It accepts NaN, a data frame's text columns, more columns than rows, and very small classes.
 
     Parameters
     ----------
-    priors, costs
-        As for `LinearDiscriminant`. The choice follows them too.
-    random_state : int or a NumPy generator
-    preprocessing
-        As for `LinearDiscriminant`. Every candidate has these steps.
+    {priors}
+    {costs}
+    random_state : int, RandomState or Generator, default=0
+        Seeds the candidates that draw at random. A generator gives a new seed for each fit.
+    {preprocessing}
+
+    Attributes
+    ----------
+    {attributes}
+
+    References
+    ----------
+    .. [1] Hastie, T., Tibshirani, R. and Friedman, J. (2009). The Elements of Statistical Learning,
+       2nd edition, chapter 7. Springer.
+    .. [2] Brier, G. W. (1950). Verification of forecasts expressed in terms of probability. Monthly
+       Weather Review, 78, 1–3.
 
     Examples
     --------
@@ -43,7 +67,7 @@ class AutoDiscriminant(Posteriors):
         self,
         priors: Priors = None,
         costs: Costs = None,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
         preprocessing: Preprocessing = None,
     ) -> None:
         self.priors = priors
@@ -51,19 +75,37 @@ class AutoDiscriminant(Posteriors):
         self.random_state = random_state
         self.preprocessing = preprocessing
 
-    def _prepared(self, X: Any, y: Any, sample_weight: Any, **further_steps: Any) -> Any:
-        if is_frame(X) and not is_lazy(X) and "categorical" not in (self.preprocessing or {}):
-            types = nw.from_native(X, eager_only=True).schema
-            text = [name for name, kind in types.items() if kind in _TEXT and isinstance(name, str)]
-            further_steps |= {"categorical": text} if text else {}
-        return super()._prepared(X, y, sample_weight, **further_steps)
-
     @property
     def choice_(self) -> dict[str, Any]:
-        """The options of `analyze` that fit the chosen rule directly."""
+        """dict
+
+        The options of `analyze` that fit the chosen rule directly, such as "method".
+        """
         return dict(supported(self._model.recipe.choice).options)
 
     @property
     def candidates_(self) -> list[dict[str, Any]]:
-        """Each rule tried, from the simplest. Having guided the choice, its figures flatter it."""
+        """list of dict
+
+        Each rule that was tried, from the simplest, with its "method", "options", "accuracy" and
+        "loss", and whether it was "chosen". These figures guided the choice, and so flatter it.
+        """
         return supported(self._model.recipe.choice).records()
+
+    def _prepared(self, X: Any, y: Any, sample_weight: Any, **further_steps: Any) -> PreparedFit:
+        """Prepare the fit, dummy-coding a frame's text columns unless categories were listed."""
+        if "categorical" not in (self.preprocessing or {}):
+            text_columns = _text_columns(X)
+            if text_columns:
+                further_steps["categorical"] = text_columns
+        return super()._prepared(X, y, sample_weight, **further_steps)
+
+
+def _text_columns(X: Any) -> list[str]:
+    """Return the names of the text and categorical columns, if X is a frame in memory."""
+    if not is_frame(X) or is_lazy(X):
+        return []
+    dtypes = nw.from_native(X, eager_only=True).schema
+    return [
+        name for name, dtype in dtypes.items() if dtype in _TEXT_DTYPES and isinstance(name, str)
+    ]

@@ -7,29 +7,52 @@ from typing import Any
 
 from discrim.estimators.abilities import Posteriors
 from discrim.estimators.base import Costs, Preprocessing, Priors
+from discrim.estimators.docstrings import fill_docstring
 from discrim.methods.density.method import Density
 
 
+@fill_docstring
 class DensityDiscriminant(Posteriors):
-    """Bayes' rule with densities that are given, or estimated without a model.
+    """Bayes' rule with class densities that are estimated without a model, or are given.
+
+    A rule with estimated densities keeps its training rows, and so does its model file.
 
     Parameters
     ----------
-    density : "kernel", "neighbors", or a mapping from each label to its distribution
-        A distribution has `logpdf` or `logpmf`, as SciPy's do, or is a function from rows to
-        their densities. A univariate one is applied to each column independently.
-    priors, costs
-        As for `LinearDiscriminant`.
-    covariance : "pooled" or "separate"
-        The metric of the kernels. "separate" equals SciPy's `gaussian_kde` for each class.
-    bandwidth : float
-        In whitened units. None takes Scott's rule.
-    neighbors : int
-        None takes about the square root of the mean class size.
-    shrinkage
-        Of the pooled metric, as for `LinearDiscriminant`.
-    preprocessing
-        As for `LinearDiscriminant`.
+    density : {"kernel", "neighbors"} or mapping, default="kernel"
+        Where each class's density comes from.
+
+        - "kernel" averages Gaussian kernels on the class's training rows.
+        - "neighbors" takes the share of the class's rows that are among a row's nearest, by
+          Mahalanobis distance in the pooled covariance.
+        - A mapping gives each label's distribution. That has a `logpdf` or `logpmf` method, as
+          SciPy's do, or is a function from rows to their densities. A univariate distribution is
+          applied to each column independently. Such a rule cannot be saved.
+    {priors}
+    {costs}
+    covariance : {"pooled", "separate"}, default="pooled"
+        For `density="kernel"`, whether the kernels have the shape of the pooled covariance or of
+        their class's own. "separate" equals SciPy's `gaussian_kde` for each class, and takes no
+        `shrinkage`.
+    bandwidth : float, default=None
+        For `density="kernel"`, the kernels' width, in standard deviations of that covariance. None
+        takes Scott's rule.
+    neighbors : int, default=None
+        For `density="neighbors"`, how many neighbours are counted. None takes an odd number near
+        the square root of the mean class size.
+    {shrinkage}
+    {preprocessing}
+
+    Attributes
+    ----------
+    {attributes}
+
+    References
+    ----------
+    .. [1] Scott, D. W. (1992). Multivariate Density Estimation: Theory, Practice, and
+       Visualization. Wiley.
+    .. [2] Cover, T. M. and Hart, P. E. (1967). Nearest neighbor pattern classification. IEEE
+       Transactions on Information Theory, 13, 21–27.
 
     Examples
     --------

@@ -2,38 +2,54 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from discrim.core.arrays import Floats, Labels
 from discrim.estimators.abilities import Posteriors
-from discrim.estimators.base import Costs, Preprocessing, Priors
-from discrim.methods.mixture.method import Mixture
+from discrim.estimators.base import Costs, Preprocessing, Priors, RandomState, supported
+from discrim.estimators.docstrings import fill_docstring
+from discrim.methods.mixture.method import Mixture, MixtureState
 
 
+@fill_docstring
 class MixtureDiscriminant(Posteriors):
-    """Bayes' rule for classes that are each a mixture of normal subclasses with one covariance.
+    """Mixture discriminant analysis: Bayes' rule for classes that are mixtures of normals.
+
+    All the subclasses of all the classes share one covariance. They are fitted by the EM algorithm,
+    from k-means starts. With one subclass for each class, this is the linear rule.
 
     Parameters
     ----------
-    subclasses : int or "auto"
-        For each class; a small class gets fewer. "auto" chooses by validation.
-    priors, costs
-        As for `LinearDiscriminant`.
-    random_state : int or a NumPy generator
-        Seeds the k-means starts.
-    shrinkage : float from 0 to 1, or "auto"
-        Toward the within-class variances. None is "auto", except for a given number of
-        subclasses with four rows a column or more, when it is 0.0001.
-    preprocessing
-        As for `LinearDiscriminant`.
+    subclasses : int or "auto", default="auto"
+        The number of subclasses in each class; a small class gets fewer. "auto" chooses the number
+        by validation inside the training rows.
+    {priors}
+    {costs}
+    random_state : int, RandomState or Generator, default=0
+        Seeds the k-means starts. A generator gives a new seed for each fit.
+    shrinkage : float or "auto", default=None
+        How far the shared covariance is shrunk toward the within-class variances, from 0 to 1.
+        "auto" chooses the amount by validation. None is "auto", unless `subclasses` is a number
+        and there are four rows or more for each column. It is then 0.0001, or 0 for one subclass.
+    {preprocessing}
+
+    Attributes
+    ----------
+    {attributes}
+
+    References
+    ----------
+    .. [1] Hastie, T. and Tibshirani, R. (1996). Discriminant analysis by Gaussian mixtures. Journal
+       of the Royal Statistical Society, Series B, 58, 155–176.
 
     Examples
     --------
+    Each of these two classes lies in two opposite corners of a square:
+
     >>> from sklearn.datasets import make_blobs
     >>> from discrim import MixtureDiscriminant
     >>> X, corner = make_blobs(200, centers=[[0, 0], [9, 0], [9, 9], [0, 9]], random_state=0)
-    >>> model = MixtureDiscriminant().fit(X, corner % 2)
-    >>> model.subclasses_, model.score(X, corner % 2)
+    >>> y = corner % 2
+    >>> model = MixtureDiscriminant().fit(X, y)
+    >>> model.subclasses_, model.score(X, y)
     (2, 1.0)
     """
 
@@ -44,7 +60,7 @@ class MixtureDiscriminant(Posteriors):
         subclasses: int | str = "auto",
         priors: Priors = None,
         costs: Costs = None,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
         shrinkage: float | str | None = None,
         preprocessing: Preprocessing = None,
     ) -> None:
@@ -57,21 +73,40 @@ class MixtureDiscriminant(Posteriors):
 
     @property
     def subclasses_(self) -> int:
-        return int(self._kept("subclasses"))
+        """int
+
+        The most subclasses that a class may have, whether given or chosen.
+        """
+        return int(self._state(MixtureState).subclasses)
 
     @property
     def shrinkage_(self) -> float:
-        return float(self._kept("shrinkage"))
+        """float
+
+        The amount of shrinkage that the rule uses, whether given or chosen.
+        """
+        return float(supported(self._rule.state.shrinkage))
 
     @property
     def subclass_means_(self) -> Floats:
-        return self._kept("means")
+        """ndarray of shape (n_subclasses, n_features)
+
+        The mean of every subclass, class by class. n_subclasses is their total over the classes.
+        """
+        return self._state(MixtureState).means
 
     @property
     def subclass_shares_(self) -> Floats:
-        """Each subclass's share of its class."""
-        return self._kept("shares")
+        """ndarray of shape (n_subclasses,)
+
+        Each subclass's share of its class.
+        """
+        return self._state(MixtureState).shares
 
     @property
     def subclass_labels_(self) -> Labels:
-        return self.classes_[self._kept("owners")]
+        """ndarray of shape (n_subclasses,)
+
+        The label of the class that each subclass belongs to.
+        """
+        return self.classes_[self._state(MixtureState).owners]
