@@ -1,11 +1,11 @@
-"""`analyze`, `predict` and `compare`, for use from Python."""
+"""`analyze`, `compare` and `predict`, which do from Python what the commands of those names do."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
@@ -14,6 +14,8 @@ from discrim.analysis import compare as _compare
 from discrim.analysis import predict as _predict
 from discrim.analysis.results import Outcome
 from discrim.analysis.summary import Summary
+from discrim.api.option_help import show_options
+from discrim.api.option_types import AnalyzeOptions, CompareOptions, PredictOptions
 from discrim.base.files import PathLike
 from discrim.base.messages import (
     LANGUAGES,
@@ -34,115 +36,292 @@ from discrim.validation.metrics import Metrics
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
-def _translator(lang: str | None) -> Translator:
-    if lang not in (None, *LANGUAGES):
-        raise DiscrimError("bad_choice", option="lang", value=str(lang), choices=list(LANGUAGES))
-    return Translator(lang or locale_language())
+# `model_files` is imported where it is used, since it brings in scikit-learn, which is slow to
+# import and which an analysis does not need.
 
 
 class Result:
-    """An analysis. Print it, display it in a notebook, or `save` it as a report."""
+    """What `analyze`, `compare` or `predict` found.
+
+    Print it for a summary, display it in a notebook for the report, or `save` the report. It holds
+    its own data, unless the file was so large that it was streamed, and it can be pickled.
+
+    Attributes
+    ----------
+    summary : Summary
+        The headline figures, such as `accuracy`.
+    metrics : mapping from str to Metrics
+        The confusion matrix and the measures made from it, for "training" and "held_out".
+    tables : dict from str to polars.DataFrame
+        Every table of the report.
+    predictions : polars.DataFrame
+        Every input row with its results.
+    model : a fitted discrim classifier
+        The model that was validated, with its steps.
+    notices : list of Message
+        What the analysis decided or found that you should know.
+    skipped : mapping from str to Message
+        Why a table is absent.
+
+    Examples
+    --------
+    >>> import discrim
+    >>> data = {"x": [1, 2, 4, 7, 8, 9.5], "kind": ["a", "a", "a", "b", "b", "b"]}
+    >>> result = discrim.analyze(data, target="kind")
+    >>> result.summary.validation, result.metrics["held_out"].accuracy
+    ('loo', 1.0)
+    >>> result.tables["univariate"]["variable"].to_list()
+    ['x']
+    >>> result.model.predict([[3.0]]).tolist()
+    ['a']
+    """
 
     def __init__(self, outcome: Outcome, translator: Translator) -> None:
-        self._outcome, self._translator = outcome, translator
+        self._outcome = outcome
+        self._translator = translator
         warn(outcome.notices)
 
     @property
     def summary(self) -> Summary:
+        """The headline figures. `accuracy` is that of held-out rows, or None if there were none."""
         return self._outcome.summary
 
     @property
     def metrics(self) -> Mapping[str, Metrics]:
-        """For "training" and "held_out"."""
+        """The measures of the "training" and the "held_out" rows, for those that were measured."""
         return self._outcome.metrics
 
     @property
     def notices(self) -> list[Message]:
+        """What the analysis decided or found. Each was also issued as a `DiscrimWarning`."""
         return list(self._outcome.notices)
 
     @property
     def skipped(self) -> Mapping[str, Message]:
-        """For each table that the data could not support, the reason."""
+        """For the key of each table that the data could not support, the reason."""
         return self._outcome.skipped
 
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
-        """Every table at full precision, under the same keys in both languages."""
+        """Every table at full precision, under keys that are the same in both languages."""
         return tables_of(self._outcome)
 
     @cached_property
     def predictions(self) -> pl.DataFrame:
-        """Every input row with its results. For a file too large for memory, `save_predictions`."""
+        """Every input row, with its predicted class and its other results in further columns.
+
+        For a file too large for memory, use `save_predictions`. A comparison has no predictions.
+        """
         return pl.concat(self._outcome.classified.frames(self._translator))
 
     @cached_property
     def model(self) -> Any:
-        """The fitted scikit-learn estimator, with every step. It takes the table's own columns."""
+        """The fitted scikit-learn estimator, with every step. It takes the table's own columns.
+
+        Its class is that of the method, such as `LinearDiscriminant`. A comparison has no model.
+        """
         from discrim.api.model_files import estimator_of
 
         return estimator_of(self._outcome.model)
 
     def figures(self, lang: str | None = None) -> dict[str, Figure]:
-        """The report's charts as matplotlib figures."""
-        return {chart.key: chart.draw() for chart in build(self._outcome, self._in(lang)).charts()}
+        """Draw the report's charts.
+
+        Parameters
+        ----------
+        lang : {"en", "zh"}, default=None
+            The language of the labels. None keeps that of the analysis.
+
+        Returns
+        -------
+        dict from str to matplotlib.figure.Figure
+            The charts, under keys such as "scores".
+        """
+        document = build(self._outcome, self._translator_for(lang))
+        return {chart.key: chart.draw() for chart in document.charts()}
 
     def text(self, lang: str | None = None, full: bool = False) -> str:
-        return as_text(self._outcome, self._in(lang), full)
+        """Return the report as plain text, as the command line prints it.
+
+        Parameters
+        ----------
+        lang : {"en", "zh"}, default=None
+            The language. None keeps that of the analysis.
+        full : bool, default=False
+            Whether to give every table, and not only the summary.
+
+        Returns
+        -------
+        str
+        """
+        return as_text(self._outcome, self._translator_for(lang), full)
 
     def save(self, path: PathLike, lang: str | None = None) -> None:
-        """Write the report as .html, .docx, .xlsx or .json."""
-        outputs.save(self._outcome, self._in(lang), [path])
+        """Write the report. To save the model instead, pass `result.model` to `discrim.save`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. Its ending chooses the format: .html, .docx, .xlsx or .json.
+        lang : {"en", "zh"}, default=None
+            The language. None keeps that of the analysis.
+        """
+        outputs.save(self._outcome, self._translator_for(lang), [path])
 
     def save_predictions(self, path: PathLike, lang: str | None = None) -> None:
-        """Write every row with its results as .csv, .tsv, .xlsx or .parquet."""
-        outputs.save(self._outcome, self._in(lang), predictions=path)
+        """Write every input row with its results, as in `predictions`.
 
-    def _in(self, lang: str | None) -> Translator:
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. Its ending chooses the format: .csv, .tsv, .xlsx or .parquet.
+        lang : {"en", "zh"}, default=None
+            The language of any text for a reader. None keeps that of the analysis.
+        """
+        outputs.save(self._outcome, self._translator_for(lang), predictions=path)
+
+    def _translator_for(self, lang: str | None) -> Translator:
         return self._translator if lang is None else _translator(lang)
 
     def __repr__(self) -> str:
         return self.text()
 
     def _repr_html_(self) -> str:
+        """Return the report as HTML, which a notebook displays."""
         from discrim.report.formats.html import as_html
 
         return as_html(self._outcome, self._translator, "notebook")
 
 
+@show_options
 def analyze(
-    data: Any = None, target: str | int | None = None, *, lang: str | None = None, **options: Any
+    data: Any = None,
+    target: str | int | None = None,
+    *,
+    lang: str | None = None,
+    **options: Unpack[AnalyzeOptions],
 ) -> Result:
-    """Fit, validate and test a rule on a file, a folder of files, or a pandas or polars frame.
+    """Fit, validate and test a rule on a table, and classify its rows that have no class.
 
-    The options are those of `discrim analyze`, with underscores for hyphens. With `parameters`,
-    a sheet of means and covariances, `data` holds the samples to classify, or is left out.
+    Parameters
+    ----------
+    data : path, data frame or mapping of columns, default=None
+        A file, a folder of files, or a pandas or polars frame. With the option `parameters`, it
+        holds the samples to classify, or is left out.
+    target : str or int, default=None
+        The name of the column that holds the classes or, with `no_header`, its position from 1.
+    lang : {"en", "zh"}, default=None
+        The language of the report. None takes the locale's.
+    **options
+        The options of the command `discrim analyze`, with underscores for hyphens. They are listed
+        below. None leaves an option at its default, and one that cannot be used is refused.
 
+    Returns
+    -------
+    Result
+        The report, with its tables, the predictions and the fitted model.
+
+    Raises
+    ------
+    DiscrimError
+        If the table or the options cannot be used. The message names the cause.
+
+    Examples
+    --------
     >>> import discrim
     >>> data = {"x": [1, 2, 4, 7, 8, 9.5, 3], "kind": ["a", "a", "a", "b", "b", "b", None]}
     >>> result = discrim.analyze(data, target="kind")
     >>> result.summary.accuracy, result.predictions["predicted"][-1]
     (1.0, 'a')
+
+    {options}
     """
     translator = _translator(lang)
-    return Result(
-        _analyze.analyze(data, Request.of({"target": target, **options}, "analyze")), translator
-    )
+    request = Request.of({"target": target, **options}, "analyze")
+    return Result(_analyze.analyze(data, request), translator)
 
 
+@show_options
 def compare(
-    data: Any, target: str | int | None = None, *, lang: str | None = None, **options: Any
+    data: Any,
+    target: str | int | None = None,
+    *,
+    lang: str | None = None,
+    **options: Unpack[CompareOptions],
 ) -> Result:
-    """Validate every method on the same folds. `summary.method` is the one recommended."""
+    """Validate every method on the same folds of a table, and recommend one.
+
+    Parameters
+    ----------
+    data : path, data frame or mapping of columns
+        A file, a folder of files, or a pandas or polars frame.
+    target : str or int, default=None
+        The name of the column that holds the classes or, with `no_header`, its position from 1.
+    lang : {"en", "zh"}, default=None
+        The language of the report. None takes the locale's.
+    **options
+        The options of the command `discrim compare`, with underscores for hyphens. They are listed
+        below. None leaves an option at its default, and one that cannot be used is refused.
+
+    Returns
+    -------
+    Result
+        `tables["comparison"]` has a row for each method, and `summary.method` is the one
+        recommended. The result has no model and no predictions.
+
+    Raises
+    ------
+    DiscrimError
+        If the table or the options cannot be used. The message names the cause.
+
+    {options}
+    """
     translator = _translator(lang)
-    return Result(
-        _compare.compare(data, Request.of({"target": target, **options}, "compare")), translator
-    )
+    request = Request.of({"target": target, **options}, "compare")
+    return Result(_compare.compare(data, request), translator)
 
 
-def predict(model: Any, data: Any, *, lang: str | None = None, **options: Any) -> Result:
-    """Classify a file or a frame with a model file or a fitted estimator."""
-    translator, request = _translator(lang), Request.of(options, "predict")
+@show_options
+def predict(
+    model: Any, data: Any, *, lang: str | None = None, **options: Unpack[PredictOptions]
+) -> Result:
+    """Classify the rows of a table with a model that is already fitted.
+
+    Parameters
+    ----------
+    model : path or a fitted discrim classifier
+        A model file, or an estimator such as `Result.model`.
+    data : path, data frame or mapping of columns
+        A file, a folder of files, or a pandas or polars frame, with the columns that the model
+        uses. If it also has the class column, its labelled rows measure the model.
+    lang : {"en", "zh"}, default=None
+        The language of the report. None takes the locale's.
+    **options
+        The options of the command `discrim predict`, with underscores for hyphens. They are listed
+        below. None leaves an option at its default, and one that cannot be used is refused.
+
+    Returns
+    -------
+    Result
+        `predictions` has each row with its class.
+
+    Raises
+    ------
+    DiscrimError
+        If the model, the table or the options cannot be used. The message names the cause.
+
+    Examples
+    --------
+    >>> import discrim
+    >>> data = {"x": [1, 2, 4, 7, 8, 9.5], "kind": ["a", "a", "a", "b", "b", "b"]}
+    >>> model = discrim.analyze(data, target="kind").model
+    >>> discrim.predict(model, {"x": [3, 8]}).predictions["predicted"].to_list()
+    ['a', 'b']
+
+    {options}
+    """
+    translator = _translator(lang)
+    request = Request.of(options, "predict")
     if isinstance(model, str | os.PathLike):
         fitted = read_model(model)
     else:
@@ -150,3 +329,10 @@ def predict(model: Any, data: Any, *, lang: str | None = None, **options: Any) -
 
         fitted = model_of(model)
     return Result(_predict.predict(fitted, data, request), translator)
+
+
+def _translator(lang: str | None) -> Translator:
+    """Return the translator for a language, or for the locale's if `lang` is None."""
+    if lang not in (None, *LANGUAGES):
+        raise DiscrimError("bad_choice", option="lang", value=str(lang), choices=list(LANGUAGES))
+    return Translator(lang or locale_language())
