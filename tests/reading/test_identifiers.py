@@ -13,8 +13,8 @@ REPEATED = SUBJECTS.loc[SUBJECTS.index.repeat(3)].reset_index(drop=True)
 REPEATED.iloc[:, :12] += RNG.normal(size=(90, 12)) * 0.3
 
 
-def codes(result):
-    return {each.code.partition(".")[2] for each in result.notices}
+def notice_codes(result):
+    return {notice.code.partition(".")[2] for notice in result.notices}
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def codes(result):
 def test_rising_identifiers_go_and_sorted_measurements_stay(name, values, used, doubted):
     result = discrim.analyze(SORTED.assign(**{name: values}), "y")
     assert (name in result.model.feature_names_in_) == used
-    assert ("maybe_identifier" in codes(result)) == doubted
+    assert ("maybe_identifier" in notice_codes(result)) == doubted
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def assert_clean(result):
     close(result.predictions["posterior_c0"], expected)
 
 
-def said(result):
+def notice_text(result):
     return " ".join(map(str, result.notices))
 
 
@@ -61,7 +61,7 @@ def line(numbers, last):
 def test_units_totals_and_notes_are_passed_over(read, above, below, rows):
     result = read("\n".join([HEADER, *above, *LINES, *below]))
     assert_clean(result)
-    assert rows in said(result)
+    assert rows in notice_text(result)
 
 
 def test_subtotals_go_but_a_class_called_average_stays(tmp_path):
@@ -198,7 +198,7 @@ def test_arff_and_sas(tmp_path):
     content = f"% note\n@relation r\n{declared}@data\n%\n{rows}"
     (tmp_path / "a.arff").write_text(content)
     assert_clean(result := discrim.analyze(tmp_path / "a.arff", "y"))
-    assert "Left out as categories: k" in said(result)
+    assert "Left out as categories: k" in notice_text(result)
     pyreadstat.write_xport(TABLE, str(tmp_path / "a.xpt"))
     assert_clean(discrim.analyze(tmp_path / "a.xpt", "y"))
 
@@ -236,7 +236,9 @@ def test_a_folder_of_partitions(tmp_path):
     (tmp_path / ".ipynb_checkpoints" / "a.csv").write_text(CLEAN)
     (tmp_path / "notes.txt").write_text("notes")
     assert_clean(result := discrim.analyze(tmp_path, "y"))
-    assert "notes.txt" in said(result) and result.predictions["y"].to_list() == list(TABLE["y"])
+    assert "notes.txt" in notice_text(result) and result.predictions["y"].to_list() == list(
+        TABLE["y"]
+    )
 
 
 @pytest.mark.parametrize(

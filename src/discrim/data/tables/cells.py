@@ -1,9 +1,13 @@
-"""Reads a piece of a table into numbers and label codes, and counts what it finds."""
+"""Parses a piece of a table into numbers and label codes, and counts how its cells are written.
+
+A faulty cell raises no error here. The counts of all pieces are added up in
+`discrim.data.column_scan`, since what a column is can be judged only from all of its rows.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,122 +23,225 @@ from discrim.data.tables.numbers import (
     coded_labels,
     holds_numbers,
     numbers_of,
-    with_labels,
+    with_value_labels,
 )
 from discrim.data.tables.table import OVERFLOW, Piece
 
-_SAMPLED_ROWS = 200
+# A column that comes already parsed is searched for fractions in so many rows of each piece. A few
+# fractions show its decimal mark, and searching every row would cost another pass over the numbers.
+_ROWS_SEARCHED_FOR_FRACTIONS = 200
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """The columns to read, by their names in the analysis."""
+    """The columns to read, by their names in the analysis.
+
+    Attributes
+    ----------
+    numbers : sequence of str
+        The columns to parse as numbers.
+    labels : sequence of str
+        The columns to code as labels: the class, and any categories, groups or split.
+    target : str or None
+        The class column, which is among `labels`.
+    identifier : str or None
+        The column that names the rows in a report.
+    keys : sequence of str
+        Identifiers that may tell which rows belong together.
+    value_labels : mapping
+        For each column with value labels, the label that stands for each code.
+    """
 
     numbers: Sequence[str]
     labels: Sequence[str]
     target: str | None
     identifier: str | None
-    keys: Sequence[str] = ()  # Identifiers that may tell which rows belong together.
+    keys: Sequence[str] = ()
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class CellCounts:
-    """What a piece holds. Rows count from its first."""
+    """A small summary of one piece's cells. Rows are counted from 0 within the piece.
+
+    Attributes
+    ----------
+    rows : int
+        The number of rows, blank ones included.
+    numbers : ndarray of shape (n_number_columns,)
+        For each column wanted as numbers, how many of its cells are numbers.
+    forms : ndarray of shape (n_formats, n_number_columns)
+        How many cells of each of those columns have each `CellFormat`.
+    firsts : ndarray of shape (n_formats, n_number_columns)
+        The row of the first such cell, or 0 if there is none.
+    overflow : (int, str) or None
+        The row and the text of the first cell that lies past the last column.
+    labels : mapping of str to Counter
+        For each column wanted as labels, the count of each label. If there is a class column,
+        only the rows that have a class are counted.
+    """
 
     rows: int
-    numbers: Ints  # For each column wanted as numbers, the cells that are numbers.
-    forms: Ints  # Forms × those columns: the cells of each form,
-    firsts: Ints  # and the row of the first.
+    numbers: Ints
+    forms: Ints
+    firsts: Ints
     overflow: tuple[int, str] | None
-    labels: Mapping[str, Counter[str]]  # Among the rows that have a class, if any column gives one.
+    labels: Mapping[str, Counter[str]]
 
 
 @dataclass(frozen=True)
 class Cells:
+    """The wanted columns of one piece, parsed. Every row of the piece is here, in order.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_rows, n_number_columns)
+        The columns wanted as numbers, with NaN for a cell that is missing or is text.
+    labels : mapping of str to Coded
+        The columns wanted as labels. Each piece has codes of its own.
+    identifiers : polars.Series of length n_rows, or None
+        The identifier column, as text.
+    keys : mapping of str to ndarray of shape (n_rows,)
+        A hash of each cell of the key columns, or 0 for a missing value.
+    blank : ndarray of shape (n_rows,)
+        True for a row with nothing in any column, wanted or not.
+    cell_counts : CellCounts
+        The summary of the piece.
+    """
+
     values: Floats
     labels: Mapping[str, Coded]
     identifiers: pl.Series | None
-    keys: Mapping[str, NDArray[np.uint64]]  # Hashed; 0 for an empty cell.
+    keys: Mapping[str, NDArray[np.uint64]]
     blank: Mask
     cell_counts: CellCounts
 
     def __sizeof__(self) -> int:
-        """Dask goes by this in deciding what to move between workers, and what to spill."""
+        """Return the size by which Dask decides what to move between workers, and what to spill."""
         return int(self.nbytes)
 
     @property
     def nbytes(self) -> float:
-        identifiers = 0 if self.identifiers is None else self.identifiers.estimated_size()
-        per_row = 1 + 4 * len(self.labels) + 8 * len(self.keys)
-        return self.values.nbytes + len(self.blank) * per_row + identifiers
+        """The approximate size in memory."""
+        identifier_bytes = 0 if self.identifiers is None else self.identifiers.estimated_size()
+        # A row has one flag, an int32 for each label, and a uint64 for each key.
+        bytes_per_row = 1 + 4 * len(self.labels) + 8 * len(self.keys)
+        return self.values.nbytes + len(self.blank) * bytes_per_row + identifier_bytes
 
 
 def read_cells(piece: Piece, wanted: Wanted, own_names: Mapping[str, str]) -> Cells:
-    """`own_names` has this table's name for each wanted column. One it lacks is read as empty."""
-    parsed = set(wanted.numbers) - {wanted.identifier, *wanted.labels, *wanted.keys}
-    frame = piece.load({own_names[name] for name in parsed if name in own_names})
+    """Load a piece, and return its wanted columns parsed.
+
+    `own_names` gives the name that the piece's table has for each wanted column, since a test file
+    may spell it differently. A column that is not among them is read as empty.
+    """
+    # A column that is also wanted as text must keep its spelling, such as 007.
+    only_numbers = set(wanted.numbers) - {wanted.identifier, *wanted.labels, *wanted.keys}
+    frame = piece.load({own_names[name] for name in only_numbers if name in own_names})
+    n_rows = frame.height
     columns = {column.name: column for column in frame.get_columns()}
+    overflow = _first_filled_cell(columns.pop(OVERFLOW, None))
 
     def column(name: str) -> pl.Series:
         if name in own_names:
             return columns[own_names[name]]
-        return pl.Series(f"\0{name}", [], pl.String).clear(frame.height)
+        # The null character keeps the name apart from those of the table's columns.
+        return pl.Series(f"\0{name}", [], pl.String).clear(n_rows)
 
-    def labelled(name: str) -> pl.Series:
-        return with_labels(column(name), wanted.value_labels.get(name))
+    def labelled_column(name: str) -> pl.Series:
+        return with_value_labels(column(name), wanted.value_labels.get(name))
 
-    overflow = None
-    extra = columns.pop(OVERFLOW, None)
-    if extra is not None and len(beyond := _filled(extra).arg_true()):
-        overflow = beyond[0], extra[beyond[0]]
-    numeric = pl.DataFrame([column(name) for name in wanted.numbers])
-    values, forms = np.empty((frame.height, 0)), None
+    number_columns = pl.DataFrame([column(name) for name in wanted.numbers])
     if wanted.numbers:
-        values, forms = numbers_of(numeric, piece.notation)
-    labels = {name: coded_labels(labelled(name)) for name in wanted.labels}
-    classified = labels[wanted.target].codes >= 0 if wanted.target else np.ones(frame.height, bool)
+        values, formats = numbers_of(number_columns, piece.notation)
+    else:
+        values = np.empty((n_rows, 0))
+        formats = None
+    number_counts, lacks_numbers = _count_numbers(values, formats)
+    came_parsed = np.array([holds_numbers(dtype) for dtype in number_columns.dtypes], bool)
+    format_counts, first_rows = _count_formats(values, formats, came_parsed)
 
-    numbers = np.full(values.shape[1], frame.height)
-    blank: Mask = np.full(frame.height, not wanted.numbers)
-    if forms is not None:
-        present = np.isfinite(values)
-        numbers, blank = present.sum(axis=0), np.asarray(~present.any(axis=1))
-    if len(suspects := np.flatnonzero(blank)):
-        cells = _filled(pl.concat([as_text(each.gather(suspects)) for each in columns.values()]))
-        blank[suspects] = ~cells.to_numpy().reshape(-1, len(suspects)).any(axis=0)
-    counts = {name: coded.counts(classified) for name, coded in labels.items()}
-    typed = np.array([holds_numbers(dtype) for dtype in numeric.dtypes], bool)
+    labels = {name: coded_labels(labelled_column(name)) for name in wanted.labels}
+    has_class = labels[wanted.target].codes >= 0 if wanted.target else np.ones(n_rows, bool)
     return Cells(
-        values,
-        labels,
-        as_text(labelled(wanted.identifier)) if wanted.identifier else None,
-        {name: _hashed(column(name)) for name in wanted.keys},
-        blank,
-        CellCounts(frame.height, numbers, *_count_forms(values, forms, typed), overflow, counts),
+        values=values,
+        labels=labels,
+        identifiers=as_text(labelled_column(wanted.identifier)) if wanted.identifier else None,
+        keys={name: _hashes(column(name)) for name in wanted.keys},
+        blank=_blank_rows(columns.values(), lacks_numbers),
+        cell_counts=CellCounts(
+            rows=n_rows,
+            numbers=number_counts,
+            forms=format_counts,
+            firsts=first_rows,
+            overflow=overflow,
+            labels={name: coded.counts(has_class) for name, coded in labels.items()},
+        ),
     )
 
 
-def _count_forms(values: Floats, forms: Forms | None, typed: Mask) -> tuple[Ints, Ints]:
-    counts, firsts = np.zeros((2, len(CellFormat), values.shape[1]), np.intp)
-    seen = 0 if forms is None else int(np.bitwise_or.reduce(forms, axis=None))
-    for form in CellFormat:
-        if forms is not None and seen >> form & 1:
-            found = form.of(forms)
-            counts[form], firsts[form] = found.sum(axis=0), found.argmax(axis=0)
-    # A column that came as numbers has no text to look at, but its fractions had points.
-    fractions = np.nan_to_num(values[:_SAMPLED_ROWS, typed]) % 1 > 0
-    if len(fractions):
-        counts[CellFormat.POINT, typed] = fractions.sum(axis=0)
-        firsts[CellFormat.POINT, typed] = fractions.argmax(axis=0)
-    return counts, firsts
-
-
-def _hashed(cells: pl.Series) -> NDArray[np.uint64]:
-    text = as_text(cells).str.strip_chars()
-    empty = text.str.to_lowercase().is_in(MISSING).fill_null(True)
-    return np.where(empty.to_numpy(), np.uint64(0), text.hash().to_numpy())
-
-
-def _filled(cells: pl.Series) -> pl.Series:
+def _is_filled(cells: pl.Series) -> pl.Series:
+    """Return, for each text cell, whether it holds more than spaces."""
     return (cells.str.strip_chars() != "").fill_null(False)
+
+
+def _first_filled_cell(cells: pl.Series | None) -> tuple[int, str] | None:
+    """Return the row and the text of the first cell that holds something, if there is one."""
+    if cells is None:
+        return None
+    rows = _is_filled(cells).arg_true()
+    if not len(rows):
+        return None
+    return rows[0], cells[rows[0]]
+
+
+def _count_numbers(values: Floats, formats: Forms | None) -> tuple[Ints, Mask]:
+    """Return how many numbers each column has, (n_columns,), and the rows with none, (n_rows,)."""
+    n_rows, n_columns = values.shape
+    if formats is None:  # Every cell is a number.
+        return np.full(n_columns, n_rows), np.full(n_rows, n_columns == 0)
+    is_number = np.isfinite(values)
+    return is_number.sum(axis=0), np.asarray(~is_number.any(axis=1))
+
+
+def _blank_rows(columns: Iterable[pl.Series], lacks_numbers: Mask) -> Mask:
+    """Return which rows are empty in every column, of shape (n_rows,).
+
+    Only the rows that lack numbers can be, and they are few, so no others are turned into text.
+    """
+    blank = np.zeros(len(lacks_numbers), bool)
+    rows = np.flatnonzero(lacks_numbers)
+    if len(rows):
+        cells = pl.concat([as_text(column.gather(rows)) for column in columns])
+        filled = _is_filled(cells).to_numpy().reshape(-1, len(rows))
+        blank[rows] = ~filled.any(axis=0)
+    return blank
+
+
+def _count_formats(values: Floats, formats: Forms | None, came_parsed: Mask) -> tuple[Ints, Ints]:
+    """Return the count of the cells of each format in each column, and the row of the first.
+
+    Both have shape (n_formats, n_columns). `came_parsed` marks the columns that were loaded as
+    numbers, and not as text.
+    """
+    counts, first_rows = np.zeros((2, len(CellFormat), values.shape[1]), np.intp)
+    if formats is not None:
+        bits_in_use = int(np.bitwise_or.reduce(formats, axis=None))
+        for cell_format in CellFormat:
+            if bits_in_use & (1 << cell_format):
+                has_format = cell_format.of(formats)
+                counts[cell_format] = has_format.sum(axis=0)
+                first_rows[cell_format] = has_format.argmax(axis=0)
+    # A column that came as numbers has no text to look at, but its fractions had points.
+    is_fraction = np.nan_to_num(values[:_ROWS_SEARCHED_FOR_FRACTIONS, came_parsed]) % 1 > 0
+    if len(is_fraction):
+        counts[CellFormat.POINT, came_parsed] = is_fraction.sum(axis=0)
+        first_rows[CellFormat.POINT, came_parsed] = is_fraction.argmax(axis=0)
+    return counts, first_rows
+
+
+def _hashes(cells: pl.Series) -> NDArray[np.uint64]:
+    """Return a hash of each cell's text, or 0 for a missing value, of shape (n_rows,)."""
+    text = as_text(cells).str.strip_chars()
+    is_missing = text.str.to_lowercase().is_in(MISSING).fill_null(True)
+    return np.where(is_missing.to_numpy(), np.uint64(0), text.hash().to_numpy())

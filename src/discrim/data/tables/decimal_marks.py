@@ -1,4 +1,9 @@
-"""Which mark is the decimal one, in a file and in each of its columns."""
+"""Decides whether the point or the comma is the decimal mark, in a file and in each column.
+
+`likely_notation` guesses from the first rows, so that the file can be parsed. Once every row has
+been, `discrim.data.number_check` asks `decimal_mark` about each column, and reads the file again if
+the guess was wrong.
+"""
 
 from collections.abc import Collection
 
@@ -8,38 +13,63 @@ from discrim.core.arrays import Ints
 from discrim.data.tables.numbers import SURE, UNSURE, CellFormat, Notation, has_form, numbers_of
 from discrim.request.layout import Layout
 
-_OTHER = {".": ",", ",": "."}
+_OTHER_MARK = {".": ",", ",": "."}
 
 
-def likely_notation(head: pl.DataFrame, layout: Layout, points: Collection[str] = ()) -> Notation:
-    """A first guess, which the scan of all rows checks. `points` are columns of true fractions."""
-    values, forms = numbers_of(head, Notation())
-    commas, dots = (has_form(SURE[mark], values, forms).sum() for mark in ",.")
+def likely_notation(
+    head: pl.DataFrame, layout: Layout, point_columns: Collection[str] = ()
+) -> Notation:
+    """Return the notation with the user's decimal mark, or else the one that more cells show.
+
+    `point_columns` are known to have the point, since a sheet stored true fractions in them.
+    """
+    decimal = layout.decimal
+    if not decimal:
+        values, formats = numbers_of(head, Notation())
+        n_commas = has_form(CellFormat.COMMA, values, formats).sum()
+        n_points = has_form(CellFormat.POINT, values, formats).sum()
+        decimal = "," if n_commas > n_points else "."
     return Notation(
-        layout.decimal or ("," if commas > dots else "."),
-        dict.fromkeys(points, "."),
-        layout.decimal is not None,
-        layout.delimiter == ";",
-        layout.marks,
+        decimal=decimal,
+        decimals=dict.fromkeys(point_columns, "."),
+        given=layout.decimal is not None,
+        semicolons=layout.delimiter == ";",
+        marks=layout.marks,
     )
 
 
 def decimal_mark(own: Ints, others: Collection[str], notation: Notation) -> str | None:
-    """A column's mark, or None if that is in real doubt.
+    """Return a column's decimal mark, or None if that is in real doubt.
 
-    `own` counts its cells of each `Form`; `others` are the marks that the other columns show.
+    The column's own cells decide if they can, then the user's word, and then the other columns.
+
+    Parameters
+    ----------
+    own : ndarray of shape (n_formats,)
+        How many of the column's cells have each `CellFormat`.
+    others : collection of str
+        The decimal marks that the file's other columns show.
+    notation : Notation
+        The notation with which the file was read.
     """
-    sure = [mark for mark, form in SURE.items() if own[form]]
-    unsure = [mark for mark, form in UNSURE.items() if own[form]]
-    # One slip of the hand must not outvote a column: 2,3 among many such as 5.063.
-    if len(sure) == 1 and own[SURE[sure[0]]] >= own[UNSURE[_OTHER[sure[0]]]]:
-        return sure[0]
-    if notation.given or not (sure or unsure):
+    shown_marks = [mark for mark, cell_format in SURE.items() if own[cell_format]]
+    ambiguous_marks = [mark for mark, cell_format in UNSURE.items() if own[cell_format]]
+    if len(shown_marks) == 1:
+        shown = shown_marks[0]
+        # One slip of the hand must not outvote a column: 2,3 among many such as 5.063.
+        if own[SURE[shown]] >= own[UNSURE[_OTHER_MARK[shown]]]:
+            return shown
+    if notation.given or not (shown_marks or ambiguous_marks):
         return notation.decimal
-    if len(sure) > 1 or len(unsure) > 1:
+    if len(shown_marks) > 1 or len(ambiguous_marks) > 1:
         return None
-    mark, other = unsure[0], _OTHER[unsure[0]]
-    if set(others) == {mark} or (mark == "." and not others and not notation.semicolons):
-        return None if sure else mark
-    likely_thousands = own[CellFormat.HUNDREDS] or (mark == "," and not notation.semicolons)
-    return other if set(others) == {other} and likely_thousands else None
+
+    # The cells in doubt all have this mark, which is a decimal mark or a thousands mark.
+    mark = ambiguous_marks[0]
+    point_by_default = mark == "." and not others and not notation.semicolons
+    if set(others) == {mark} or point_by_default:
+        return None if shown_marks else mark  # A cell that shows the other mark contradicts it.
+    likely_thousands = own[CellFormat.HUNDREDS] > 0 or (mark == "," and not notation.semicolons)
+    if set(others) == {_OTHER_MARK[mark]} and likely_thousands:
+        return _OTHER_MARK[mark]
+    return None

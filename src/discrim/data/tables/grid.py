@@ -1,4 +1,4 @@
-"""A table from a grid of text cells that lies in memory: a sheet, or a file turned on its side."""
+"""Makes a table of text cells that lie in memory: a sheet, or any source that is transposed."""
 
 import itertools
 from collections.abc import Collection, Sequence
@@ -11,71 +11,100 @@ from discrim.data.tables.decimal_marks import likely_notation
 from discrim.data.tables.header import (
     SEARCHED_ROWS,
     Grid,
-    filled,
+    Header,
+    column_names,
+    count_filled,
     find_header,
     has_samples_in_columns,
     without_skipped,
 )
-from discrim.data.tables.table import Table, column_names, frame_pieces, head_rows
+from discrim.data.tables.table import Table, frame_pieces, head_rows
 from discrim.request.layout import Layout
 
 
 def text_frame(rows: Grid, columns: Sequence[str]) -> pl.DataFrame:
-    filler = [""] * len(columns)
-    cells = pl.Series(
-        [cell or None for row in rows for cell in [*row, *filler][: len(columns)]], dtype=pl.String
-    )
+    """Return the rows as a frame of text, cut or padded to `columns`, with null for empty cells."""
+    width = len(columns)
+    padding = [""] * width
+    fitted_rows = ([*row, *padding][:width] for row in rows)
+    cells = pl.Series([cell or None for row in fitted_rows for cell in row], dtype=pl.String)
     return pl.DataFrame(
-        {name: cells.gather_every(len(columns), at) for at, name in enumerate(columns)}
+        {name: cells.gather_every(width, offset) for offset, name in enumerate(columns)}
     )
 
 
-def needs_turning(grid: Grid, names: Sequence[str], layout: Layout) -> bool:
-    said = layout.header_row or layout.no_header
-    return layout.transpose or (not said and has_samples_in_columns(grid, names))
+def needs_transposing(grid: Grid, expected: Sequence[str], layout: Layout) -> bool:
+    """Tell whether the samples lie in columns, by the user's word or by the first rows."""
+    if layout.transpose:
+        return True
+    if layout.header_row or layout.no_header:  # The user has said how the table lies.
+        return False
+    return has_samples_in_columns(grid, expected)
 
 
-def grid_table(
+def sheet_table(
     cells: pl.DataFrame,
     name: str,
     layout: Layout,
-    names: Sequence[str],
-    fractions: Collection[int] = (),
+    expected: Sequence[str],
+    fraction_columns: Collection[int],
 ) -> Table:
-    """`fractions` are the places of a sheet's columns that hold true numbers with a fraction."""
-    first = cells.head(head_rows(cells.width) + (layout.header_row or SEARCHED_ROWS)).rows()
-    grid = without_skipped(first, layout)
-    if needs_turning(grid, names, layout):
-        return turned_table(cells.rows(), name, layout, names, bool(fractions))
-    return _table(cells, find_header(grid, names, layout, name), name, layout, fractions)
+    """Return the table in a sheet's cells, which are text, and include any title and header.
+
+    `fraction_columns` are the indices of the columns in which the sheet stored a number with a
+    fraction. Such numbers became text with a decimal point, whatever the user's own mark is.
+    """
+    n_opening_rows = (layout.header_row or SEARCHED_ROWS) + head_rows(cells.width)
+    grid = without_skipped(cells.head(n_opening_rows).rows(), layout)
+    if needs_transposing(grid, expected, layout):
+        has_fractions = bool(fraction_columns)
+        return transposed_table(cells.rows(), name, layout, expected, has_fractions)
+    header = find_header(grid, expected, layout, name)
+    return _table_under_header(cells, header, name, layout, fraction_columns)
 
 
-def turned_table(
-    rows: Grid, name: str, layout: Layout, names: Sequence[str], fractions: bool = False
+def transposed_table(
+    rows: Grid, name: str, layout: Layout, expected: Sequence[str], has_fractions: bool = False
 ) -> Table:
-    """Each column of `rows` becomes a row. Titles and notes, of one cell each, are dropped."""
-    full = [row for row in without_skipped(rows, layout) if filled(row) > 1]
-    if len(full) > 1 and len(full[0]) + 1 == len(full[1]) == len(full[-1]):
-        full[0] = [None, *full[0]]  # R writes no cell in the corner.
-    grid = list(itertools.zip_longest(*full))
-    header = find_header(grid[:SEARCHED_ROWS], names, layout, name)
-    cells = text_frame(grid, [str(at) for at in range(len(full))])
-    turned = replace(layout, transpose=True)
-    table = _table(cells, header, name, turned, range(len(full) * fractions))
-    return replace(table, notices=[] if layout.transpose else [notice("transposed")])
+    """Return the table in which each column of `rows` is a row.
+
+    Titles and notes, of one cell each, are dropped. `has_fractions` says that the cells come from a
+    sheet that stored fractions, so that the decimal mark of every column is the point.
+    """
+    full_rows = [row for row in without_skipped(rows, layout) if count_filled(row) > 1]
+    if len(full_rows) > 1 and len(full_rows[0]) + 1 == len(full_rows[1]) == len(full_rows[-1]):
+        full_rows[0] = [None, *full_rows[0]]  # R writes no cell in the corner.
+    grid = list(itertools.zip_longest(*full_rows))
+    header = find_header(grid[:SEARCHED_ROWS], expected, layout, name)
+    all_columns = range(len(full_rows))
+    table = _table_under_header(
+        cells=text_frame(grid, [str(column) for column in all_columns]),
+        header=header,
+        name=name,
+        layout=replace(layout, transpose=True),
+        fraction_columns=all_columns if has_fractions else (),
+    )
+    notices = [] if layout.transpose else [notice("transposed")]
+    return replace(table, notices=notices)
 
 
-def _table(
+def _table_under_header(
     cells: pl.DataFrame,
-    header: tuple[list[str | None], int],
+    header: Header,
     name: str,
     layout: Layout,
-    fractions: Collection[int],
+    fraction_columns: Collection[int],
 ) -> Table:
-    (columns, unnamed), skipped = column_names(header[0], layout), header[1]
-    body = cells.slice(skipped)
+    """Return the table of the rows of `cells` that lie under the header."""
+    columns, unnamed = column_names(header.cells, layout)
+    body = cells.slice(header.rows_before_data)
     body.columns = columns
     head = body.head(head_rows(body.width))
-    notation = likely_notation(head, layout, [columns[at] for at in fractions])
-    pieces = frame_pieces(body, name, skipped + 1, notation)
-    return Table(name, head, pieces, unnamed, replace(layout, header_row=skipped or None))
+    notation = likely_notation(head, layout, [columns[index] for index in fraction_columns])
+    return Table(
+        name=name,
+        head=head,
+        pieces=frame_pieces(body, name, header.rows_before_data + 1, notation),
+        unnamed=unnamed,
+        layout=replace(layout, header_row=header.rows_before_data or None),
+    )

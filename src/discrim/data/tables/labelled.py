@@ -1,14 +1,21 @@
-"""SPSS, Stata and SAS files: codes with their value labels, and what those say of a column."""
+"""Reads SPSS, Stata and SAS files with pyreadstat, and judges columns by their value labels.
 
+Such a file stores codes, such as 1 and 2, and a label for each, such as "male" and "female". The
+table keeps the codes, and its `Codebook` keeps the labels for whoever reads a column as labels.
+"""
+
+from __future__ import annotations
+
+import itertools
+import os
 import re
 import struct
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from discrim.base.messages import DiscrimError
@@ -18,123 +25,181 @@ from discrim.data.tables.table import Codebook, Table
 from discrim.data.tables.typed import read_frame
 from discrim.request.layout import Layout
 
-# Ending → the program, and pyreadstat's reader.
-READERS = {
-    ".sav": ("SPSS", "read_sav"),
-    ".zsav": ("SPSS", "read_sav"),
-    ".dta": ("Stata", "read_dta"),
-    ".sas7bdat": ("SAS", "read_sas7bdat"),
-    ".xpt": ("SAS", "read_xport"),
-}
+if TYPE_CHECKING:
+    from pyreadstat import metadata_container
+
+# The program that writes each kind of file.
+PROGRAMS = {".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata", ".sas7bdat": "SAS", ".xpt": "SAS"}
+
+# A value label, in lower case, that stands for no answer.
 _NO_ANSWER = re.compile(
     r"refus|declined|(don.?t|do not|doesn.?t) know|\b(dk|na|n/a|nap|iap)\b|no (answer|response)"
     r"|not (applicable|ascertained|answered|asked|stated|sure)|inapplicable|missing|prefer not"
     r"|can.?t (say|choose)|unknown|拒绝|拒答|不知道|不清楚|说不清|不适用|缺失|[未无]法?回答"
 )
+# The display formats of dates and times in the three programs.
 _DATE_FORMAT = re.compile(r"(?i)DATE|TIME|YMDHMS|DDMM|MMDD|8601|^%-?[td]")
+
+# The layout of a .sav file, from the PSPP Developers Guide, "System File Format".
+_SAV_HEADER_BYTES = 176
+_SAV_LAYOUT_CODE_OFFSET = 64
+_SAV_LAYOUT_CODES = (2, 3)  # Any other value shows that the bytes are in the other order.
+_SAV_WEIGHT_INDEX_OFFSET = 76  # It holds the number of the weight's record from 1, or 0 for none.
+_SAV_VARIABLE_RECORD_BYTES = 32
+_SAV_VARIABLE_RECORD_TYPE = 2
 
 
 def read_labelled(path: Path, name: str, layout: Layout, ending: str) -> Table:
-    """Its cells are the codes. Whoever reads a column as labels applies the codebook."""
-    frame, meta = _read(path, name, layout, ending)
-    labels, refusals, categories = {}, {}, []
-    for column, given in meta.variable_value_labels.items():
-        labels[column] = {clean_label(code): clean_label(label) for code, label in given.items()}
-        found = {clean_label(cell) for cell in as_text(frame[column]).drop_nulls().unique()}
-        refusals[column] = _refusals(labels[column], found)
-        measured = (meta.variable_measure or {}).get(column) in ("scale", "ordinal")
-        if not measured and _names_categories(labels[column], found - set(refusals[column])):
-            categories.append(column)
-    scales = {
-        column: frozenset(item for item in each.items() if item[0] not in refusals[column])
-        for column, each in labels.items()
-        if frame[column].dtype.is_numeric()
-    }
-    weight = _weight_place(path) if READERS[ending][0] == "SPSS" else None
-    codebook = Codebook(
-        {column: _distinct(each) for column, each in labels.items()},
-        {column: codes for column, codes in refusals.items() if codes},
-        scales,
-        None if weight is None else _numeric_variables(meta)[weight],
-    )
-    kinds = dict.fromkeys(categories, "category")
+    """Return the table of an SPSS, Stata or SAS file, whose cells are the codes.
+
+    `ending` is the file's kind, from `file_kind`.
+    """
+    frame, metadata = _read_file(path, name, layout.encoding, ending)
+    measures = metadata.variable_measure or {}
+    shown_labels = {}
+    refusals = {}
+    scales = {}
+    kinds = {}
+    for column, stored_labels in metadata.variable_value_labels.items():
+        labels = {clean_label(code): clean_label(label) for code, label in stored_labels.items()}
+        shown_labels[column] = _distinct_labels(labels)
+        used_codes = {clean_label(cell) for cell in as_text(frame[column]).drop_nulls().unique()}
+        refusal_codes = _refusal_codes(labels, used_codes)
+        if refusal_codes:
+            refusals[column] = refusal_codes
+        if frame[column].dtype.is_numeric():
+            scales[column] = frozenset(
+                (code, label) for code, label in labels.items() if code not in refusal_codes
+            )
+        is_measured = measures.get(column) in ("scale", "ordinal")
+        if not is_measured and _labels_name_categories(labels, used_codes - set(refusal_codes)):
+            kinds[column] = "category"
+    weight = _weight_column(path, metadata) if PROGRAMS[ending] == "SPSS" else None
+    codebook = Codebook(labels=shown_labels, refusals=refusals, scales=scales, weight=weight)
     return replace(read_frame(frame, name, layout), kinds=kinds, codebook=codebook)
 
 
-def _read(path: Path, name: str, layout: Layout, ending: str) -> tuple[pl.DataFrame, Any]:
+def _read_file(
+    path: Path, name: str, encoding: str | None, ending: str
+) -> tuple[pl.DataFrame, metadata_container]:
+    """Return a file's cells and its metadata."""
     import pyreadstat
 
-    program, reader = READERS[ending]
-    read = getattr(pyreadstat, reader)
-    options = {"output_format": "polars", "encoding": layout.encoding}
-    try:
-        try:
-            frame, meta = read(str(path), **options)
-            return frame, meta
-        except (OverflowError, ValueError, pl.exceptions.PolarsError):  # A date out of range.
-            frame, meta = read(str(path), disable_datetime_conversion=True, **options)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise DiscrimError("unreadable_labelled", path=name, kind=program) from error
-    formats = meta.original_variable_types.items()
-    # Dates that had to be left as numbers become text, so that they are no predictors.
-    return frame.with_columns(
-        (f"{shown} " + as_text(frame[column])).alias(column)
-        for column, shown in formats
-        if _DATE_FORMAT.search(shown or "")
-    ), meta
-
-
-def _distinct(labels: Mapping[str, str]) -> dict[str, str]:
-    """Codes that share a label stay apart, as "label (code)"."""
-    shared = Counter(map(loose, labels.values()))
-    return {
-        code: label if label and shared[loose(label)] == 1 else f"{label} ({code})".strip()
-        for code, label in labels.items()
+    # The type of frame that a reader returns depends on its argument `output_format`.
+    readers: dict[str, Callable[..., tuple[Any, metadata_container]]] = {
+        ".sav": pyreadstat.read_sav,
+        ".zsav": pyreadstat.read_sav,
+        ".dta": pyreadstat.read_dta,
+        ".sas7bdat": pyreadstat.read_sas7bdat,
+        ".xpt": pyreadstat.read_xport,
     }
 
+    def read(convert_dates: bool) -> tuple[pl.DataFrame, metadata_container]:
+        return readers[ending](
+            str(path),
+            output_format="polars",
+            encoding=encoding,
+            disable_datetime_conversion=not convert_dates,
+        )
 
-def _refusals(labels: Mapping[str, str], found: set[str]) -> list[str]:
-    """Codes such as -9 "Refused", which lie outside the scale of the answers."""
-    suspects = {code for code, label in labels.items() if _NO_ANSWER.search(loose(label))}
-    numbers = {code: as_number(code) for code in found | set(labels)} if suspects else {}
-    scale = [value for code, value in numbers.items() if value is not None and code not in suspects]
-    return [
-        code
-        for code in labels
-        if code in suspects
-        and len(scale) > 1
-        and (value := numbers[code]) is not None
-        and not min(scale) <= value <= max(scale)
-    ]
+    try:
+        try:
+            return read(convert_dates=True)
+        except (OverflowError, ValueError, pl.exceptions.PolarsError):  # A date is out of range.
+            frame, metadata = read(convert_dates=False)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise DiscrimError("unreadable_labelled", path=name, kind=PROGRAMS[ending]) from error
+    return _with_dates_as_text(frame, metadata), metadata
 
 
-def _names_categories(labels: Mapping[str, str], found: set[str]) -> bool:
-    """Most of its values have a label, and the labels are not just a scale's ends and middle."""
-    if not found or 2 * len(found.intersection(labels)) <= len(found):
+def _with_dates_as_text(frame: pl.DataFrame, metadata: metadata_container) -> pl.DataFrame:
+    """Return the frame with dates that were left as numbers made text, so they are no predictors.
+
+    Each is written after the name of its display format, so that it cannot be parsed as a number.
+    """
+    return frame.with_columns(
+        (f"{display_format} " + as_text(frame[column])).alias(column)
+        for column, display_format in metadata.original_variable_types.items()
+        if _DATE_FORMAT.search(display_format or "")
+    )
+
+
+def _distinct_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    """Return the label to show for each code. Codes that share one get "label (code)"."""
+    n_codes_by_label = Counter(map(loose, labels.values()))
+    shown = {}
+    for code, label in labels.items():
+        is_distinct = label != "" and n_codes_by_label[loose(label)] == 1
+        shown[code] = label if is_distinct else f"{label} ({code})".strip()
+    return shown
+
+
+def _refusal_codes(labels: Mapping[str, str], used_codes: set[str]) -> list[str]:
+    """Return the codes, such as -9 "Refused", that stand for no answer.
+
+    A code must have such a label, and lie outside the range of the answers. A "don't know" in the
+    middle of a scale is an answer.
+    """
+    suspects = [code for code, label in labels.items() if _NO_ANSWER.search(loose(label))]
+    if not suspects:
+        return []
+    answer_codes = used_codes.union(labels).difference(suspects)
+    answers = [value for value in map(as_number, answer_codes) if value is not None]
+    if len(answers) < 2:  # There is no range to lie outside of.
+        return []
+    refusals = []
+    for code in suspects:
+        value = as_number(code)
+        if value is not None and not min(answers) <= value <= max(answers):
+            refusals.append(code)
+    return refusals
+
+
+def _labels_name_categories(labels: Mapping[str, str], used_codes: set[str]) -> bool:
+    """Tell whether most of the used codes have labels, and not just at a scale's ends and middle.
+
+    On such a scale, no two neighbouring codes both have a label.
+    """
+    if len(used_codes.intersection(labels)) <= len(used_codes) / 2:
         return False
-    codes = sorted(found, key=lambda code: as_number(code) or 0.0)
-    named = np.array([code in labels for code in codes])
-    return bool(named.all() or (named[1:] & named[:-1]).any())
+    codes_in_order = sorted(used_codes, key=lambda code: as_number(code) or 0.0)
+    has_label = [code in labels for code in codes_in_order]
+    return all(has_label) or any(map(all, itertools.pairwise(has_label)))
 
 
-def _numeric_variables(meta: Any) -> Sequence[str]:
-    return [name for name, kind in meta.readstat_variable_types.items() if kind != "string"]
+def _weight_column(path: Path, metadata: metadata_container) -> str | None:
+    """Return the variable by which an SPSS file weights its cases, if there is one."""
+    index = _weight_index(path)
+    if index is None:
+        return None
+    types = metadata.readstat_variable_types
+    numeric_columns = [column for column in types if types[column] != "string"]
+    return numeric_columns[index]
 
 
-def _weight_place(path: Path) -> int | None:
-    """The place of a .sav file's weight among its numeric variables; pyreadstat does not give it.
+def _weight_index(path: Path) -> int | None:
+    """Return the index of a .sav file's weight among its numeric variables, if it has a weight.
 
-    The layout is in the PSPP Developers Guide, "System File Format".
+    pyreadstat does not give it. The file's header gives the number of the weight's record, but a
+    long string takes several records, so the numeric ones up to the weight's are counted.
     """
     with path.open("rb") as stream:
-        header = stream.read(176)
-        order = "<" if struct.unpack_from("<i", header, 64)[0] in (2, 3) else ">"
-        numeric, width = 0, None
-        for _ in range(struct.unpack_from(f"{order}i", header, 76)[0]):
-            record, width, labelled, missing = struct.unpack(f"{order}4i16x", stream.read(32))
-            if record != 2:
+        header = stream.read(_SAV_HEADER_BYTES)
+        (layout_code,) = struct.unpack_from("<i", header, _SAV_LAYOUT_CODE_OFFSET)
+        byte_order = "<" if layout_code in _SAV_LAYOUT_CODES else ">"
+        (weight_record,) = struct.unpack_from(f"{byte_order}i", header, _SAV_WEIGHT_INDEX_OFFSET)
+        n_numeric = 0
+        is_numeric = False
+        for _ in range(weight_record):
+            record = stream.read(_SAV_VARIABLE_RECORD_BYTES)
+            record_type, width, has_label, n_missing = struct.unpack(f"{byte_order}4i16x", record)
+            if record_type != _SAV_VARIABLE_RECORD_TYPE:
                 return None
-            label = struct.unpack(f"{order}i", stream.read(4))[0] if labelled else 0
-            stream.seek((label + 3) // 4 * 4 + 8 * abs(missing), 1)
-            numeric += width == 0
-    return numeric - 1 if width == 0 else None
+            label_bytes = struct.unpack(f"{byte_order}i", stream.read(4))[0] if has_label else 0
+            # The label is padded to 4 bytes. Each missing value takes 8, and their count is
+            # negative if two of them bound a range.
+            stream.seek((label_bytes + 3) // 4 * 4 + 8 * abs(n_missing), os.SEEK_CUR)
+            is_numeric = width == 0
+            if is_numeric:
+                n_numeric += 1
+    return n_numeric - 1 if is_numeric else None

@@ -1,144 +1,208 @@
-"""Opens any supported file, folder or data frame as a `Table`."""
+"""Opens any supported file, folder or data frame as a `Table`, with the reader for its kind."""
 
 import functools
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
 
 from discrim.base.files import Stamp, shown_path, unreadable
 from discrim.base.messages import DiscrimError, notice
-from discrim.data.tables.extra_rows import passing_over
+from discrim.data.tables.extra_rows import pass_over_extra_rows, pass_over_skipped_rows
 from discrim.data.tables.file_kinds import PARQUET, WORKBOOKS, file_kind
-from discrim.data.tables.grid import needs_turning, turned_table
-from discrim.data.tables.labelled import READERS, read_labelled
+from discrim.data.tables.grid import needs_transposing, transposed_table
+from discrim.data.tables.header import Grid
+from discrim.data.tables.labelled import PROGRAMS, read_labelled
 from discrim.data.tables.numbers import as_text
-from discrim.data.tables.table import Table, with_constants
+from discrim.data.tables.table import EmptyTableError, Table, with_constants
 from discrim.data.tables.text import read_text
 from discrim.data.tables.typed import read_frame, read_parquet
 from discrim.request.layout import Layout
 
-# A file up to this size is kept in memory. A larger one is read again for its predictions.
+# A source up to this size (16 MB) is kept in memory, so that its results outlast the file. A larger
+# one is read again for its predictions, which saves the memory.
 MOST_HELD_BYTES = 1 << 24
-_first_process = functools.cache(os.getpid)
+
+# The files of a folder that are read.
+_FOLDER_ENDINGS = (".csv", ".tsv", *PARQUET)
+# Programs keep their own copies and markers under names that begin so.
+_PRIVATE_PREFIXES = (".", "_", "~$")
+# What Hive and Spark write in a folder's name for a missing value.
+_MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+# Returns the id of the process in which it was first called, even in a forked child.
+_first_process_id = functools.cache(os.getpid)
 
 
 def refuse_after_fork() -> None:
-    """Polars's threads do not survive a fork, and a child would wait for them for ever."""
-    if _first_process() != os.getpid():
+    """Refuse to go on in a process that was forked after its parent had read a table.
+
+    Polars's threads do not survive a fork, and the child would wait for them for ever.
+    """
+    if _first_process_id() != os.getpid():
         raise DiscrimError("forked")
 
 
 def open_table(
-    source: Any, layout: Layout, names: Sequence[str] = (), name: str | None = None
+    source: object, layout: Layout, names: Sequence[str] = (), name: str | None = None
 ) -> Table:
-    """`names` are columns expected in the header, the class column first."""
+    """Return the table in a file, a folder or a data frame.
+
+    Parameters
+    ----------
+    source : path, data frame or mapping of columns
+        What to read.
+    layout : Layout
+        The user's options for reading.
+    names : sequence of str
+        The columns expected in the header, with the class column first. They help to find the
+        sheet and the header, and to tell whether the samples lie in columns.
+    name : str, optional
+        What messages call the source; by default its path, or "data". A folder always goes by
+        its path.
+    """
     refuse_after_fork()
     if not isinstance(source, str | os.PathLike):
-        table = _upright(read_frame(source, name or "data", layout), layout, names)
-        return passing_over(table, searched=table.head_numbers[1] is not None)
-    path, name = Path(source), name or shown_path(source)
+        return _open_frame(source, name or "data", layout, names)
+    path = Path(source)
+    name = name or shown_path(source)
     try:
-        table = _folder(path, layout, names) if path.is_dir() else _file(path, name, layout, names)
-        if table.streamed_bytes > MOST_HELD_BYTES:
-            return table
-        pieces = [replace(piece, cut=piece.cut.held()) for piece in table.pieces]
-        return replace(table, pieces=pieces, stamps=())
+        if path.is_dir():
+            table = _open_folder(path, layout, names)
+        else:
+            table = _open_file(path, name, layout, names)
+        return table if table.streamed_bytes > MOST_HELD_BYTES else _held_in_memory(table)
     except OSError as error:
         raise unreadable(name, error) from error
 
 
-def _file(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
+def _held_in_memory(table: Table) -> Table:
+    """Return the table with pieces that never read its files again."""
+    pieces = [replace(piece, cut=piece.cut.held()) for piece in table.pieces]
+    return replace(table, pieces=pieces, stamps=())
+
+
+def _open_frame(data: object, name: str, layout: Layout, expected: Sequence[str]) -> Table:
+    """Return the table of a data frame, with the rows that are not cases passed over."""
+    table = _with_samples_in_rows(read_frame(data, name, layout), layout, expected)
+    _, formats = table.head_numbers
+    table = pass_over_skipped_rows(table)
+    if formats is None:  # The head has nothing but numbers, so no units or notes are looked for.
+        return table
+    return pass_over_extra_rows(table)
+
+
+def _open_file(path: Path, name: str, layout: Layout, expected: Sequence[str]) -> Table:
+    """Return the table of one file, with the rows that are not cases passed over."""
     stamp = Stamp.of(path, name)
-    table = _read(path, name, layout, names)
-    return replace(passing_over(table, searched=not table.typed), stamps=[stamp], paths=[path])
+    table = _read_by_kind(path, name, layout, expected)
+    table = pass_over_skipped_rows(table)
+    if not table.typed:  # People add units, totals and notes to text and sheets.
+        table = pass_over_extra_rows(table)
+    return replace(table, stamps=[stamp], paths=[path])
 
 
-def _read(path: Path, name: str, layout: Layout, names: Sequence[str]) -> Table:
+def _read_by_kind(path: Path, name: str, layout: Layout, expected: Sequence[str]) -> Table:
+    """Return the table that the reader for the file's kind makes."""
     kind = file_kind(path, name, layout.encoding)
     if kind in WORKBOOKS:
         from discrim.data.tables.workbook import read_workbook
 
-        return read_workbook(path, name, layout, names, kind)
+        return read_workbook(path, name, layout, expected, kind)
     if layout.sheet is not None:
         raise DiscrimError("no_sheets", option="sheet", path=name)
     if kind in PARQUET:
-        return _upright(read_parquet(path, name, layout), layout, names)
-    if kind in READERS:
-        return _upright(read_labelled(path, name, layout, kind), layout, names)
-    return read_text(path, name, layout, names)
+        return _with_samples_in_rows(read_parquet(path, name, layout), layout, expected)
+    if kind in PROGRAMS:
+        return _with_samples_in_rows(read_labelled(path, name, layout, kind), layout, expected)
+    return read_text(path, name, layout, expected)
 
 
-def _upright(table: Table, layout: Layout, names: Sequence[str]) -> Table:
-    """A table whose columns have types, turned if its samples lie in columns."""
-    if not layout.transpose and (not names or any(map(table.match, names))):
+def _with_samples_in_rows(table: Table, layout: Layout, expected: Sequence[str]) -> Table:
+    """Return a table of typed columns as it is, or transposed if its samples lie in columns."""
+    if not layout.transpose and (not expected or any(map(table.match, expected))):
         return table
-
-    def cells(frame: pl.DataFrame) -> list[tuple[str | None, ...]]:
-        return pl.DataFrame([as_text(column) for column in frame]).rows()
-
-    if not needs_turning([table.columns, *cells(table.head)], names, layout):
+    if not needs_transposing([table.columns, *_text_rows(table.head)], expected, layout):
         return table
-    rows = [row for piece in table.pieces for row in cells(piece.load(()))]
-    return turned_table([table.columns, *rows], table.name, layout, names)
+    rows = [row for piece in table.pieces for row in _text_rows(piece.load(()))]
+    return transposed_table([table.columns, *rows], table.name, layout, expected)
 
 
-def _folder(folder: Path, layout: Layout, names: Sequence[str]) -> Table:
-    """Its CSV, TSV and Parquet files, in order of name, as one table."""
+def _text_rows(frame: pl.DataFrame) -> Grid:
+    return pl.DataFrame([as_text(column) for column in frame]).rows()
+
+
+def _open_folder(folder: Path, layout: Layout, expected: Sequence[str]) -> Table:
+    """Return the CSV, TSV and Parquet files under a folder, in order of name, as one table."""
     tables: list[Table] = []
-    unread = []
+    unread_files = []
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-        parts = Path(shown_path(path.relative_to(folder))).parts
-        # Programs keep their own copies and markers under such names.
-        if any(part.startswith((".", "_", "~$")) and "=" not in part for part in parts):
+        path_parts = Path(shown_path(path.relative_to(folder))).parts
+        if any(map(_is_private, path_parts)):
             continue
-        table = _member(path, layout, names)
+        table = _open_member(path, layout, expected)
         if table is None:
-            unread.append("/".join(parts))
+            unread_files.append("/".join(path_parts))
             continue
-        table = _with_partitions(table, parts[:-1])
-        first = tables[0] if tables else table
-        if different := sorted(set(table.columns) ^ set(first.columns)):
-            raise DiscrimError(
-                "columns_differ", path=table.name, first=first.name, columns=different
-            )
-        tables.append(replace(table, head=table.head.clear()) if tables else table)
+        table = _with_partition_columns(table, path_parts[:-1])
+        if tables:
+            _check_same_columns(table, tables[0])
+            table = replace(table, head=table.head.clear())  # Only its column types are needed.
+        tables.append(table)
     if not tables:
         raise DiscrimError("empty_folder", path=shown_path(folder))
+    return _concatenated(tables, shown_path(folder), unread_files)
+
+
+def _is_private(path_part: str) -> bool:
+    """Tell whether a file or folder is a program's own. One named _site=north holds a column."""
+    return path_part.startswith(_PRIVATE_PREFIXES) and "=" not in path_part
+
+
+def _open_member(path: Path, layout: Layout, expected: Sequence[str]) -> Table | None:
+    """Return the table of a file in a folder, or None if it has another ending or no rows."""
+    if path.suffix.lower() not in _FOLDER_ENDINGS:
+        return None
+    try:
+        return _open_file(path, shown_path(path), layout, expected)
+    except EmptyTableError:
+        return None
+
+
+def _with_partition_columns(table: Table, folders: Sequence[str]) -> Table:
+    """Return the table with a constant column for each folder above it named column=value."""
+    constants: dict[str, str | None] = {}
+    for folder in folders:
+        if "=" not in folder[1:]:
+            continue
+        column, value = map(unquote, folder.split("=", 1))
+        if column not in table.columns:
+            constants[column] = None if value == _MISSING_PARTITION else value
+    pieces = [replace(piece, constants=constants) for piece in table.pieces]
+    return replace(table, head=with_constants(table.head, constants), pieces=pieces)
+
+
+def _check_same_columns(table: Table, first: Table) -> None:
+    """Refuse a file whose columns, in any order, are not those of the folder's first file."""
+    if different := sorted(set(table.columns) ^ set(first.columns)):
+        raise DiscrimError("columns_differ", path=table.name, first=first.name, columns=different)
+
+
+def _concatenated(tables: Sequence[Table], name: str, unread_files: list[str]) -> Table:
+    """Return one table with the pieces of all, and the head and layout of the first."""
+    notices = list(tables[0].notices)
+    if unread_files:
+        notices.append(notice("unread_files", files=unread_files))
     return replace(
         tables[0],
-        name=shown_path(folder),
+        name=name,
         pieces=[piece for table in tables for piece in table.pieces],
         schemas=[table.head for table in tables[1:]],
         paths=[path for table in tables for path in table.paths],
         stamps=[stamp for table in tables for stamp in table.stamps],
         streamed_bytes=sum(table.streamed_bytes for table in tables),
-        notices=[*tables[0].notices, *[notice("unread_files", files=unread)] * bool(unread)],
+        notices=notices,
     )
-
-
-def _member(path: Path, layout: Layout, names: Sequence[str]) -> Table | None:
-    if path.suffix.lower() not in (".csv", ".tsv", *PARQUET):
-        return None
-    try:
-        return _file(path, shown_path(path), layout, names)
-    except DiscrimError as error:
-        if error.message.code == "error.empty_table":
-            return None
-        raise
-
-
-def _with_partitions(table: Table, folders: Sequence[str]) -> Table:
-    """A folder named column=value holds that column for the files in it."""
-    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder[1:])
-    constants = {
-        column: None if value == "__HIVE_DEFAULT_PARTITION__" else value
-        for column, value in pairs
-        if column not in table.columns
-    }
-    pieces = [replace(piece, constants=constants) for piece in table.pieces]
-    return replace(table, head=with_constants(table.head, constants), pieces=pieces)

@@ -1,4 +1,7 @@
-"""Tables whose columns have types of their own: data frames and Parquet."""
+"""Reads the sources whose columns have names and types of their own: data frames and Parquet.
+
+They have no header to find, so their rows are numbered from 1 at the first row of data.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,72 +13,91 @@ import polars as pl
 
 from discrim.base.files import shown_path
 from discrim.base.messages import DiscrimError
+from discrim.data.tables.header import column_names
 from discrim.data.tables.numbers import Notation
 from discrim.data.tables.table import (
+    EmptyTableError,
     FrameCut,
     Piece,
     Table,
-    column_names,
     frame_pieces,
     head_rows,
     piece_rows,
 )
 from discrim.request.layout import Layout
 
+# Parquet is compressed, so its size is reckoned as that of its cells as float64.
+_BYTES_PER_CELL = 8
 
-def read_frame(data: Any, name: str, layout: Layout) -> Table:
-    """A polars or pandas frame, or a mapping of columns. Rows are numbered from 1."""
-    columns = _columns(data)
-    index = _index(data, {column.name for column in columns})
-    columns = [*index, *columns]
+
+def read_frame(data: object, name: str, layout: Layout) -> Table:
+    """Return the table of a data frame, or of a mapping from names to columns.
+
+    The named levels of a pandas frame's index become the first columns, as identifiers.
+    """
+    data_columns = _columns_of(data)
+    index_columns = _index_levels(data, {column.name for column in data_columns})
+    columns = [*index_columns, *data_columns]
     names, unnamed = column_names([column.name for column in columns], layout)
     frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
     if frame.is_empty():
-        raise DiscrimError("empty_table", path=name)
+        raise EmptyTableError(name)
+    index_names = names[: len(index_columns)]
     return Table(
-        name,
-        frame.head(head_rows(frame.width)),
-        frame_pieces(frame, name, 1, _notation(layout)),
-        unnamed,
-        _as_used(layout),
+        name=name,
+        head=frame.head(head_rows(frame.width)),
+        pieces=frame_pieces(frame, name, 1, _notation(layout)),
+        unnamed=unnamed,
+        layout=_layout_as_used(layout),
         typed=True,
-        kinds=dict.fromkeys(names[: len(index)], "identifier"),
-        index=names[0] if index else None,
+        kinds=dict.fromkeys(index_names, "identifier"),
+        index=index_names[0] if index_names else None,
     )
 
 
 def _notation(layout: Layout) -> Notation:
+    """Return the notation for numbers that a typed source holds in columns of text."""
     return Notation(layout.decimal or ".", given=layout.decimal is not None, marks=layout.marks)
 
 
-def _as_used(layout: Layout) -> Layout:
+def _layout_as_used(layout: Layout) -> Layout:
+    """Return the layout with only the options that still matter once a typed source is open."""
     return Layout(skip_rows=layout.skip_rows, missing_values=layout.missing_values)
 
 
-def _index(data: Any, columns: Collection[str]) -> list[pl.Series]:
-    """The named levels of a pandas frame's index."""
-    index = getattr(data, "index", None)
-    return [
-        as_series(str(name), index.get_level_values(at).to_series())  # type: ignore[union-attr]
-        for at, name in enumerate(getattr(index, "names", ()))
-        if name is not None and str(name) not in columns
-    ]
-
-
-def _columns(data: Any) -> list[pl.Series]:
-    if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return (data.collect() if isinstance(data, pl.LazyFrame) else data).get_columns()
+def _columns_of(data: object) -> list[pl.Series]:
+    """Return the columns of a mapping, or of any frame that polars or narwhals knows."""
+    if isinstance(data, pl.LazyFrame):
+        return data.collect().get_columns()
+    if isinstance(data, pl.DataFrame):
+        return data.get_columns()
     import narwhals as nw
 
     if isinstance(data, Mapping) or nw.dependencies.is_pandas_dataframe(data):
         return [as_series(str(label), column) for label, column in data.items()]
     if nw.dependencies.is_into_dataframe(data):
-        return _columns(nw.from_native(data, eager_only=True).to_polars())
+        return _columns_of(nw.from_native(data, eager_only=True).to_polars())
     raise DiscrimError("not_a_table", kind=type(data).__name__)
 
 
+def _index_levels(data: object, taken: Collection[str]) -> list[pl.Series]:
+    """Return the named levels of a pandas frame's index, less any whose name is `taken`."""
+    # Frames that copy pandas's interface have such an index too, so the type is not asked for.
+    index = getattr(data, "index", None)
+    if index is None or not hasattr(index, "names"):
+        return []
+    return [
+        as_series(str(name), index.get_level_values(level).to_series())
+        for level, name in enumerate(index.names)
+        if name is not None and str(name) not in taken
+    ]
+
+
 def as_series(name: str, column: Any) -> pl.Series:
-    """A copy, since the caller may write to its array. Polars would need pyarrow for pandas's."""
+    """Return a NumPy array, a pandas series or a sequence as a polars series.
+
+    An array is copied, since the caller may write to it later.
+    """
     from narwhals.dependencies import is_pandas_series
 
     if isinstance(column, np.ndarray):
@@ -84,34 +106,34 @@ def as_series(name: str, column: Any) -> pl.Series:
         return pl.Series(name, column, strict=False)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return pl.Series(name, column.to_numpy(copy=True))
-    codes, found = column.factorize()
-    cells = found.tolist()
-    mixed = len(set(map(type, cells))) > 1 and not all(
-        isinstance(cell, int | float) for cell in cells
-    )
-    values = pl.Series(name, [*(map(str, cells) if mixed else cells), None], strict=False)
-    return values.gather(np.where(codes < 0, len(cells), codes))
 
-
-def _scan(path: Path) -> pl.LazyFrame:
-    """Polars cannot take a name that is not valid text."""
-    return pl.scan_parquet(path if shown_path(path) == str(path) else path.read_bytes(), glob=False)
+    # Polars would need pyarrow for pandas's other types. So only the distinct values are converted,
+    # through Python, with a null after them for the missing values, whose code is negative.
+    codes, uniques = column.factorize()
+    distinct = uniques.tolist()
+    has_mixed_types = len(set(map(type, distinct))) > 1
+    if has_mixed_types and not all(isinstance(value, int | float) for value in distinct):
+        distinct = list(map(str, distinct))
+    lookup = pl.Series(name, [*distinct, None], strict=False)
+    return lookup.gather(np.where(codes < 0, len(distinct), codes))
 
 
 @dataclass(frozen=True)
 class _ParquetCut:
+    """A cut that is `n_rows` rows of a Parquet file, from the row with the index `start`."""
+
     path: Path
     name: str
     columns: Sequence[str]
     start: int
-    length: int
+    n_rows: int
 
     def held(self) -> FrameCut:
         return FrameCut(self.load(()))
 
     def load(self, numbers: Collection[str]) -> pl.DataFrame:
         try:
-            frame = _scan(self.path).slice(self.start, self.length).collect()
+            frame = _scan_parquet(self.path).slice(self.start, self.n_rows).collect()
         except pl.exceptions.PolarsError as error:
             raise DiscrimError("unreadable", path=self.name, kind="Parquet") from error
         frame.columns = list(self.columns)
@@ -119,27 +141,35 @@ class _ParquetCut:
 
 
 def read_parquet(path: Path, name: str, layout: Layout) -> Table:
+    """Return the table of a Parquet file, of which only the head is read at once."""
     try:
-        scan = _scan(path)
-        header, count = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
+        scan = _scan_parquet(path)
+        header = scan.collect_schema().names()
+        n_rows = scan.select(pl.len()).collect().item()
     except pl.exceptions.PolarsError as error:
         raise DiscrimError("unreadable", path=name, kind="Parquet") from error
-    if not count:
-        raise DiscrimError("empty_table", path=name)
+    if not n_rows:
+        raise EmptyTableError(name)
     columns, unnamed = column_names(header, layout)
-    size = piece_rows(len(columns))
-    first = _ParquetCut(path.resolve(), name, columns, 0, size)
+    piece_size = piece_rows(len(columns))
+    first_cut = _ParquetCut(path.resolve(), name, columns, start=0, n_rows=piece_size)
     pieces = [
-        Piece(replace(first, start=start), name, start + 1, _notation(layout))
-        for start in range(0, count, size)
+        Piece(replace(first_cut, start=start), name, start + 1, _notation(layout))
+        for start in range(0, n_rows, piece_size)
     ]
-    head = replace(first, length=head_rows(len(columns))).load(())
     return Table(
-        name,
-        head,
-        pieces,
-        unnamed,
-        _as_used(layout),
-        streamed_bytes=8 * count * len(columns),
+        name=name,
+        head=replace(first_cut, n_rows=head_rows(len(columns))).load(()),
+        pieces=pieces,
+        unnamed=unnamed,
+        layout=_layout_as_used(layout),
+        streamed_bytes=_BYTES_PER_CELL * n_rows * len(columns),
         typed=True,
     )
+
+
+def _scan_parquet(path: Path) -> pl.LazyFrame:
+    """Return a lazy frame of a Parquet file."""
+    if shown_path(path) != str(path):  # Polars cannot take a name that is not valid text.
+        return pl.scan_parquet(path.read_bytes(), glob=False)
+    return pl.scan_parquet(path, glob=False)

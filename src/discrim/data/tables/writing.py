@@ -1,4 +1,11 @@
-"""Writes rows, frame by frame, as CSV, xlsx or Parquet. Text stays text in a spreadsheet."""
+"""Writes rows, frame by frame, as CSV, TSV, xlsx or Parquet.
+
+The frames come one at a time, so a file may be larger than memory. They hold the user's own cells,
+which must stay what they were when a spreadsheet opens them: =1+1 is not run, and 007 is not 7.
+The Excel report writes its cells with the same functions.
+"""
+
+from __future__ import annotations
 
 import io
 import math
@@ -7,7 +14,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import polars as pl
 
@@ -16,77 +23,124 @@ from discrim.base.messages import DiscrimError
 from discrim.base.progress import checkpoint
 from discrim.data.tables.numbers import as_text
 
-ROW_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
-SHEET_ROWS, SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+if TYPE_CHECKING:
+    from xlsxwriter import Workbook
+    from xlsxwriter.format import Format
+    from xlsxwriter.worksheet import Worksheet
 
-# What a spreadsheet would run. Numbers, and labels such as "+" or "--", are harmless.
+ROW_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
+
+# Excel's own limits. It keeps 15 digits of a number, so a longer integer is written as text.
+SHEET_ROWS = 1_048_576
+SHEET_COLUMNS = 16_384
+_CELL_CHARACTERS = 32_767
+_LONG_INTEGER = 1e15
+
+# A spreadsheet may take a cell that begins so for a formula.
+_FORMULA_START = r"^\s*[=@+-]"
+# What it would run. Numbers, and labels such as "+" or "--", are harmless.
 _FORMULA = r"^\s*([=@].|[+-].*[\p{L}\d(])"
 _SIGNED_NUMBER = r"^\s*[+-][$€£¥]?[\d.,\s]+([eE][+-]?\d+)?%?\s*$"
 # Only text that loses nothing as a number: not 007, 3E5 or an 18-digit identifier.
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+([eE][+-]?\d{1,2})?)?|-?\d[eE]-\d\d?")
-
-
-def check_sheet_size(rows: int, columns: int) -> None:
-    if rows >= SHEET_ROWS or columns > SHEET_COLUMNS:
-        raise DiscrimError("too_large_for_sheet", rows=rows, columns=columns)
+# Text with a fraction that is not zero, such as 1.1 or 1.10.
+_FRACTION = r"^-?\d+\.\d*[1-9]\d*$"
+# The names of the result columns that hold classes begin so.
+_CLASS_COLUMNS = ("predicted", "validated")
 
 
 def write_rows(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
-    suffix = Path(path).suffix.lower()
+    """Write frames with the same columns as one file, whole or not at all, in its ending's form."""
+    ending = Path(path).suffix.lower()
     with atomic_write(path) as stream:
-        if suffix == ".xlsx":
+        if ending == ".xlsx":
             with workbook(stream) as book:
                 fill_sheet(book, book.add_worksheet("predictions"), frames)
-        elif suffix == ".parquet":
+        elif ending == ".parquet":
             _write_parquet(frames, stream)
         else:
-            _write_text(frames, stream, "\t" if suffix == ".tsv" else ",")
+            _write_text(frames, stream, "\t" if ending == ".tsv" else ",")
 
 
-def _inert(columns: list[pl.Series]) -> pl.DataFrame:
-    """An apostrophe is the one mark of text that a CSV cell can carry."""
-    places = [at for at, cells in enumerate(columns) if not cells.dtype.is_numeric()]
-    # As one long column, since a call on each of a wide table's columns would take far longer.
-    cells = pl.concat([as_text(columns[at]) for at in places])
-    suspects = (
-        cells.str.contains(r"^\s*[=@+-]") & cells.cast(pl.Float64, strict=False).is_null()
-    ).arg_true()
-    texts = cells.gather(suspects)
-    risky = suspects.filter(texts.str.contains(_FORMULA) & ~texts.str.contains(_SIGNED_NUMBER))
-    if len(risky):
-        cells = cells.scatter(risky, "'" + cells.gather(risky))
-    height, written = len(columns[0]), list(columns)
-    for order, at in enumerate(places):
-        if len(risky) or columns[at].dtype != pl.String:
-            written[at] = cells.slice(order * height, height).alias(columns[at].name)
-    return pl.DataFrame(written)
+def common_schema(heads: Sequence[pl.DataFrame]) -> pl.Schema:
+    """Return the columns of all the frames, each with a type that can hold all of its values."""
+    return pl.concat([head.clear() for head in heads], how="diagonal_relaxed").schema
+
+
+def aligned(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """Return the frame with exactly the schema's columns, so that several sources make one file.
+
+    A column that the frame lacks is filled with nulls.
+    """
+    if frame.schema == schema:
+        return frame
+    present = {column.name: column for column in frame.get_columns()}
+    columns = []
+    for name, dtype in schema.items():
+        if name in present:
+            columns.append(present[name].cast(dtype))
+        else:
+            columns.append(pl.Series(name, [], dtype).clear(frame.height))
+    return pl.DataFrame(columns)
 
 
 def _write_text(frames: Iterable[pl.DataFrame], stream: BinaryIO, separator: str) -> None:
-    for at, frame in enumerate(frames):
-        if at == 0:
-            header = _inert([pl.Series(frame.columns)]).transpose()
+    """Write the frames as delimited text in UTF-8, under one header."""
+    for index, frame in enumerate(frames):
+        if index == 0:
+            header = _with_formulas_escaped([pl.Series(frame.columns)]).transpose()
+            header_line = header.write_csv(include_header=False, separator=separator)
             # Without the byte-order mark, Excel reads UTF-8 in the local code page.
-            stream.write(
-                header.write_csv(include_header=False, separator=separator).encode("utf-8-sig")
-            )
-        rows = io.BytesIO()
-        _inert(frame.get_columns()).write_csv(rows, include_header=False, separator=separator)
-        stream.write(rows.getbuffer())
+            stream.write(header_line.encode("utf-8-sig"))
+        rows = _with_formulas_escaped(frame.get_columns())
+        buffer = io.BytesIO()
+        rows.write_csv(buffer, include_header=False, separator=separator)
+        stream.write(buffer.getbuffer())
+
+
+def _with_formulas_escaped(columns: list[pl.Series]) -> pl.DataFrame:
+    """Return the columns as a frame, with an apostrophe before each cell that would be run.
+
+    An apostrophe is the one mark of text that a CSV cell can carry. Every column that is not
+    numeric comes back as text.
+    """
+    text_columns = [index for index, column in enumerate(columns) if not column.dtype.is_numeric()]
+    # As one long column, since a call on each of a wide table's columns would take far longer.
+    cells = pl.concat([as_text(columns[index]) for index in text_columns])
+    formulas = _formula_indices(cells)
+    if len(formulas):
+        cells = cells.scatter(formulas, "'" + cells.gather(formulas))
+    n_rows = len(columns[0])
+    escaped = list(columns)
+    for position, index in enumerate(text_columns):
+        if len(formulas) or columns[index].dtype != pl.String:
+            escaped[index] = cells.slice(position * n_rows, n_rows).alias(columns[index].name)
+    return pl.DataFrame(escaped)
+
+
+def _formula_indices(cells: pl.Series) -> pl.Series:
+    """Return the indices of the text cells that a spreadsheet would run."""
+    # Two quick tests leave few cells for the slow ones.
+    is_no_number = cells.cast(pl.Float64, strict=False).is_null()
+    suspects = (cells.str.contains(_FORMULA_START) & is_no_number).arg_true()
+    texts = cells.gather(suspects)
+    return suspects.filter(texts.str.contains(_FORMULA) & ~texts.str.contains(_SIGNED_NUMBER))
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
+    """Write the frames as Parquet, letting polars ask for one at a time."""
     from polars.io.plugins import register_io_source
 
     remaining = iter(frames)
     first = next(remaining)
+    # Polars would wrap an error in making a frame beyond recognition, so it is kept for later.
     failures: list[BaseException] = []
 
-    def source(*_: Any) -> Iterator[pl.DataFrame]:
+    def source(*_: object) -> Iterator[pl.DataFrame]:
         yield first
         try:
             yield from remaining
-        except BaseException as error:  # Polars would wrap it beyond recognition.
+        except BaseException as error:
             failures.append(error)
 
     try:
@@ -97,9 +151,18 @@ def _write_parquet(frames: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
         raise failures[0]
 
 
+def check_sheet_size(rows: int, columns: int) -> None:
+    """Refuse a table that does not fit in an Excel sheet. `rows` does not count the header."""
+    if rows >= SHEET_ROWS or columns > SHEET_COLUMNS:
+        raise DiscrimError("too_large_for_sheet", rows=rows, columns=columns)
+
+
 @contextmanager
-def workbook(stream: BinaryIO) -> Iterator[Any]:
-    """Rows must be written in order: each is flushed as the next begins."""
+def workbook(stream: BinaryIO) -> Iterator[Workbook]:
+    """Yield an empty XlsxWriter workbook, and write it to `stream` once the block has ended.
+
+    Rows must be written in order: to save memory, each is flushed as the next begins.
+    """
     import xlsxwriter
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -110,80 +173,96 @@ def workbook(stream: BinaryIO) -> Iterator[Any]:
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
-            raise error.args[0] from error
+            raise error.args[0] from error  # The OSError that it wraps.
 
 
-def write_cell(sheet: Any, row: int, column: int, value: object, style: Any = None) -> None:
+def write_cell(
+    sheet: Worksheet, row: int, column: int, value: object, style: Format | None = None
+) -> None:
+    """Write a value by its type, so that text is never taken for a formula, a link or markup.
+
+    None and NaN leave the cell blank. Infinities, and integers too long for Excel, become text.
+    """
     if isinstance(value, bool):
         sheet.write_boolean(row, column, value, style)
-    elif isinstance(value, int | float) and abs(value) < (
-        1e15 if isinstance(value, int) else math.inf
+    elif (isinstance(value, float) and math.isfinite(value)) or (
+        isinstance(value, int) and abs(value) < _LONG_INTEGER
     ):
         sheet.write_number(row, column, value, style)
-    elif value is None or value != value:
+    elif value is None or value != value:  # Only NaN differs from itself.
         sheet.write_blank(row, column, None, style)
-    elif len(text := str(value)) > _CELL_CHARACTERS:
+    else:
+        _write_text_cell(sheet, row, column, str(value), style)
+
+
+def _write_text_cell(
+    sheet: Worksheet, row: int, column: int, text: str, style: Format | None
+) -> None:
+    if len(text) > _CELL_CHARACTERS:
         raise DiscrimError("too_long_for_cell", text=text[:20], most=_CELL_CHARACTERS)
-    elif text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter takes such a string for rich-text markup.
-        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], *filter(None, [style]))
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter takes such a string for rich-text markup. In fragments, it is escaped.
+        styles = [style] if style else []
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], *styles)
     else:
         sheet.write_string(row, column, text, style)
 
 
 def fill_sheet(
-    book: Any, sheet: Any, frames: Iterable[pl.DataFrame], headings: Mapping[str, str] | None = None
+    book: Workbook,
+    sheet: Worksheet,
+    frames: Iterable[pl.DataFrame],
+    headings: Mapping[str, str] | None = None,
 ) -> None:
-    """`headings` are shown in place of those columns' names."""
-    row, labels = 0, set[int]()
+    """Write frames with the same columns into an empty sheet, under one header.
+
+    `headings` are shown in place of those columns' names. Text that is a plain number becomes a
+    number, except in a column of labels.
+    """
+    row = 0
+    label_columns: set[int] = set()
     for frame in frames:
         check_sheet_size(row + frame.height - 1, frame.width)
         if row == 0:
-            bold = book.add_format({"bold": True, "bottom": 1})
-            sheet.freeze_panes(1, 0)
-            for column, name in enumerate(frame.columns):
-                sheet.set_column(column, column, min(max(len(name.encode()) + 2, 10), 40))
-                write_cell(sheet, 0, column, (headings or {}).get(name, name), bold)
+            _write_sheet_header(book, sheet, frame.columns, headings or {})
             row = 1
-        labels |= {at for at, cells in enumerate(frame.get_columns()) if _holds_labels(cells)}
-        for cells in frame.iter_rows():
+        for column, cells in enumerate(frame.get_columns()):
+            if _holds_labels(cells):
+                label_columns.add(column)
+        for values in frame.iter_rows():
             checkpoint()
-            for column, value in enumerate(cells):
-                write_cell(
-                    sheet, row, column, value if column in labels else _number_if_plain(value)
-                )
+            for column, value in enumerate(values):
+                written = value if column in label_columns else _number_if_plain(value)
+                write_cell(sheet, row, column, written)
             row += 1
 
 
+def _write_sheet_header(
+    book: Workbook, sheet: Worksheet, names: Sequence[str], headings: Mapping[str, str]
+) -> None:
+    """Write a bold first row that stays in view, and fit each column's width to its name."""
+    bold = book.add_format({"bold": True, "bottom": 1})
+    sheet.freeze_panes(1, 0)
+    for column, name in enumerate(names):
+        width = len(name.encode()) + 2  # Counting bytes leaves room for wide characters.
+        sheet.set_column(column, column, min(max(width, 10), 40))
+        write_cell(sheet, 0, column, headings.get(name, name), bold)
+
+
 def _holds_labels(cells: pl.Series) -> bool:
-    """Whether it has classes, or texts such as 1.1 and 1.10 that would be one number."""
+    """Tell whether a column's text must stay text, even where it looks like numbers.
+
+    That is so for classes with fractions, and for texts such as 1.1 and 1.10 that would merge.
+    """
     if cells.dtype != pl.String:
         return False
-    texts = cells.filter(cells.str.contains(r"^-?\d+\.\d*[1-9]\d*$")).unique()
-    ours = len(texts) > 0 and cells.name.startswith(("predicted", "validated"))
-    return ours or texts.cast(pl.Float64, strict=False).n_unique() < len(texts)
+    fractions = cells.filter(cells.str.contains(_FRACTION)).unique()
+    if len(fractions) > 0 and cells.name.startswith(_CLASS_COLUMNS):
+        return True
+    return fractions.cast(pl.Float64, strict=False).n_unique() < len(fractions)
 
 
 def _number_if_plain(value: object) -> object:
     if isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value):
         return float(value)
     return value
-
-
-def aligned(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
-    """The frame with exactly the schema's columns, so that several sources make one file."""
-    if frame.schema == schema:
-        return frame
-    found = {column.name: column for column in frame.get_columns()}
-    return pl.DataFrame(
-        [
-            found[name].cast(dtype)
-            if name in found
-            else pl.Series(name, [], dtype).clear(frame.height)
-            for name, dtype in schema.items()
-        ]
-    )
-
-
-def common_schema(heads: Sequence[pl.DataFrame]) -> pl.Schema:
-    return pl.concat([head.clear() for head in heads], how="diagonal_relaxed").schema
