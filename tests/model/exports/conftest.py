@@ -102,17 +102,17 @@ def in_onnxruntime(path, rows):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options)
-    about = session.get_modelmeta().custom_metadata_map
-    inputs = {
-        "X": rows[json.loads(about["X"])].to_numpy(np.float64),
-        "categories": rows[json.loads(about["categories"])].fillna("").astype(str).to_numpy(object),
-    }
-    labels, measures = session.run(
-        None, {each.name: inputs[each.name] for each in session.get_inputs()}
-    )
+    metadata = session.get_modelmeta().custom_metadata_map
+    numbers = rows[json.loads(metadata["X"])].to_numpy(np.float64)
+    categories = rows[json.loads(metadata["categories"])].fillna("").astype(str).to_numpy(object)
+    arrays = {"X": numbers, "categories": categories}
+    inputs = {declared.name: arrays[declared.name] for declared in session.get_inputs()}
+    labels, measures = session.run(None, inputs)
     prefix = {"probabilities": "posterior", "distances": "distance"}[session.get_outputs()[1].name]
-    results = pd.DataFrame(measures, columns=json.loads(about["classes"])).add_prefix(f"{prefix}_")
-    results.insert(0, "predicted", pd.Series(labels).mask(labels.astype(str) == about["no_class"]))
+    classes = json.loads(metadata["classes"])
+    results = pd.DataFrame(measures, columns=classes).add_prefix(f"{prefix}_")
+    has_no_class = labels.astype(str) == metadata["no_class"]
+    results.insert(0, "predicted", pd.Series(labels).mask(has_no_class))
     return results
 
 

@@ -57,16 +57,16 @@ def predictions(model, rows):
     return pd.DataFrame(discrim.predict(model, rows).predictions.to_dict(as_series=False))
 
 
-def assert_same(found, expected):
-    assert found["predicted"].fillna("").tolist() == expected["predicted"].fillna("").tolist()
-    assert list(found) == [name for name in expected if name.startswith(("pred", "post", "dist"))]
-    close(found.iloc[:, 1:], expected[found.columns[1:]], 1e-9)
+def assert_same(actual, expected):
+    assert actual["predicted"].fillna("").tolist() == expected["predicted"].fillna("").tolist()
+    assert list(actual) == [name for name in expected if name.startswith(("pred", "post", "dist"))]
+    close(actual.iloc[:, 1:], expected[actual.columns[1:]], 1e-9)
 
 
 def assert_as_estimator(exported, model, X):
-    found = exported(model, X)
-    assert found["predicted"].tolist() == model.predict(X).tolist()
-    close(found.iloc[:, 1:], model.predict_proba(X), 1e-9)
+    actual = exported(model, X)
+    assert actual["predicted"].tolist() == model.predict(X).tolist()
+    close(actual.iloc[:, 1:], model.predict_proba(X), 1e-9)
 
 
 def frame(X):
@@ -87,9 +87,9 @@ def test_gaps_are_filled_or_get_no_class_and_bad_values_never_get_one(exported, 
     rows.loc[0, "x0"], rows.loc[1, "x3"], rows.loc[2, "kind"] = np.nan, np.nan, None
     rows.loc[5, "x0"], rows.loc[6, "x2"], rows.loc[7, "x3"] = -np.inf, np.inf, 1e300
     rows.loc[8, "kind"] = "unseen"
-    found, first = exported(fitted(name), rows), 0 if "missing" in MODELS[name] else 3
-    assert_same(found[first:5], predictions(fitted(name), rows[first:5]))
-    assert found.drop(range(first, 5)).isna().all(axis=None)
+    actual, first = exported(fitted(name), rows), 0 if "missing" in MODELS[name] else 3
+    assert_same(actual[first:5], predictions(fitted(name), rows[first:5]))
+    assert actual.drop(range(first, 5)).isna().all(axis=None)
 
 
 def test_columns_that_were_not_selected_do_no_harm(exported):

@@ -34,16 +34,16 @@ def test_names_stay_text(database, tmp_path):
     rows = rows.rename(columns={"x0": 'a "b" c', "x1": "select", "x2": "v1"})
     model = discrim.analyze(rows, target="y", categorical="地区'").model
     rows = rows.drop(columns="y").assign(t=np.arange(len(rows)))
-    found = database(sql_of(model, tmp_path, table=table, keep=["t", "地区'"]), rows, table)
-    assert list(found) == ["t", "地区'", "predicted", *(f"posterior_{c}" for c in model.classes_)]
-    assert found[["t", "地区'"]].values.tolist() == rows[["t", "地区'"]].values.tolist()
-    assert found["predicted"].tolist() == model.predict(rows.drop(columns="t")).tolist()
+    actual = database(sql_of(model, tmp_path, table=table, keep=["t", "地区'"]), rows, table)
+    assert list(actual) == ["t", "地区'", "predicted", *(f"posterior_{c}" for c in model.classes_)]
+    assert actual[["t", "地区'"]].values.tolist() == rows[["t", "地区'"]].values.tolist()
+    assert actual["predicted"].tolist() == model.predict(rows.drop(columns="t")).tolist()
 
 
 def test_the_query_can_be_part_of_another_and_takes_integers(database, model, tmp_path):
     rows = pd.DataFrame({"x0": np.arange(-5, 5), "x1": 1})
-    found = database(f"SELECT * FROM ({sql_of(model, tmp_path)}) AS scored", rows, "data")
-    close(found.iloc[:, 1:], model.predict_proba(rows), 1e-9)
+    actual = database(f"SELECT * FROM ({sql_of(model, tmp_path)}) AS scored", rows, "data")
+    close(actual.iloc[:, 1:], model.predict_proba(rows), 1e-9)
 
 
 def test_postgresql_does_not_compile_a_long_query(postgresql, tmp_path):
@@ -135,5 +135,5 @@ def test_sql_needs_neither_onnx_nor_scikit_learn(model, tmp_path):
 
 @pytest.mark.parametrize("step", STEPS)
 def test_a_step_that_changes_rows_has_its_own_formula(step):
-    for kind in step.fitted.__mro__:
+    for kind in step.fitted_type.__mro__:
         assert ("transform" in vars(kind)) == ("formula" in vars(kind))

@@ -1,1 +1,7 @@
-"""A model as SQL or ONNX: one description of its arithmetic, and a writer for each."""
+"""Exports a fitted model as SQL or ONNX, to classify rows where Python does not run.
+
+`computation` describes the model's arithmetic once, as `discrim.core.formula.Formula` objects, and
+each format has a writer that translates those. `onnx_graph` makes a few nodes of each operation.
+For SQL, `sql_terms` makes an expression of each column, and `sql` arranges them into one query.
+`file` chooses the writer by the file's ending.
+"""

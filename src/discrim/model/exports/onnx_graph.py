@@ -1,21 +1,37 @@
-"""An ONNX graph, in double precision throughout."""
+"""Translates a model's formulas into an ONNX graph, in double precision throughout.
+
+A formula of some width becomes a tensor of shape (n_samples, width). docs/export.md lists the
+graph's inputs, outputs and metadata.
+"""
 
 from __future__ import annotations
 
 import json
-from functools import reduce
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from discrim.core.formula import HUGE, Formula
+from discrim.core.arrays import Labels
+from discrim.core.formula import HUGE, Formula, Lines
 from discrim.model.exports.computation import Computation
 from discrim.version import __version__
 
-# Old enough for most runtimes in use.
-_OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
-_BY_CELL = {
+# These versions are old enough for most runtimes in use.
+_IR_VERSION = 8
+_OPSET = 17
+# The operators for machine learning, which are needed only to look up categories.
+_ML_DOMAIN = "ai.onnx.ml"
+_ML_OPSET = 2
+
+_NUMBERS_INPUT = "X"
+_CATEGORIES_INPUT = "categories"
+_LABEL_OUTPUT = "label"
+
+# The operations that work cell by cell, and are one ONNX operator each.
+_OPERATORS = {
     "add": "Add",
     "subtract": "Sub",
     "multiply": "Mul",
@@ -30,137 +46,206 @@ _BY_CELL = {
 }
 
 
-def serialized(computation: Computation) -> bytes:
-    graph, labels = _Graph(computation), _labels(computation)
-    measures = "probabilities" if computation.measure == "posterior" else "distances"
-    choice = graph.node("Cast", graph.of(computation.choice), to=TensorProto.INT64)
-    chosen = graph.node("Reshape", graph.node("Gather", labels, choice), np.array([-1]))
-    graph.nodes.append(helper.make_node("Identity", [chosen], ["label"]))
-    graph.nodes.append(helper.make_node("Identity", [graph.of(computation.measures)], [measures]))
-    numbers, categories = list(computation.numbers), list(computation.categories)
-    inputs = [_rows("X", np.float64, len(numbers))] * bool(numbers)
-    inputs += [_rows("categories", object, len(categories))] * bool(categories)
-    outputs = [_rows("label", labels.dtype), _rows(measures, np.float64, len(labels) - 1)]
+def onnx_bytes(computation: Computation) -> bytes:
+    """Return the content of an ONNX file that gives each row's class, and its measures.
+
+    The measures are the posteriors, or the distances of a rule that has none.
+    """
+    labels = _labels_and_no_class(computation)
+    measures_output = "probabilities" if computation.measure == "posterior" else "distances"
+
+    graph = _GraphBuilder(list(computation.categories))
+    class_index = graph.node("Cast", graph.tensor_of(computation.choice), to=TensorProto.INT64)
+    label_column = graph.node("Gather", labels, class_index)
+    graph.output(_LABEL_OUTPUT, graph.node("Reshape", label_column, np.array([-1])))
+    graph.output(measures_output, graph.tensor_of(computation.measures))
+
+    inputs = []
+    opsets = [helper.make_opsetid("", _OPSET)]
+    if computation.numbers:
+        inputs.append(_declaration(_NUMBERS_INPUT, np.float64, len(computation.numbers)))
+    if computation.categories:
+        inputs.append(_declaration(_CATEGORIES_INPUT, object, len(computation.categories)))
+        opsets.append(helper.make_opsetid(_ML_DOMAIN, _ML_OPSET))
+    outputs = [
+        _declaration(_LABEL_OUTPUT, labels.dtype),
+        _declaration(measures_output, np.float64, len(computation.labels)),
+    ]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "discrim", inputs, outputs, graph.constants),
-        opset_imports=[
-            helper.make_opsetid(*each) for each in _OPSETS.items() if categories or not each[0]
-        ],
+        opset_imports=opsets,
         ir_version=_IR_VERSION,
         producer_name="discrim",
         producer_version=__version__,
     )
-    *classes, no_class = labels.tolist()
-    about = {"X": numbers, "categories": categories, "classes": classes}
-    texts = {key: json.dumps(value, ensure_ascii=False) for key, value in about.items()}
-    helper.set_model_props(model, texts | {"no_class": str(no_class)})
+    helper.set_model_props(model, _metadata(computation, labels))
     return bytes(model.SerializeToString())
 
 
-def _labels(computation: Computation) -> np.ndarray[Any, Any]:
-    """With one more, which is no class's, for the rows that get none."""
-    labels: list[Any] = list(computation.labels)
+def _labels_and_no_class(computation: Computation) -> Labels:
+    """Return the classes' labels and, last, one for a row that gets none: (n_classes + 1,).
+
+    A tensor has no null, so that label is "", NaN, or an integer below zero and every class.
+    """
+    labels = computation.labels
     if isinstance(labels[0], str):
         return np.array([*labels, ""], object)
     if isinstance(labels[0], float):
         return np.array([*labels, np.nan])
-    return np.array([*labels, min(*labels, 0) - 1], np.int64)
+    no_class = min(*map(int, labels), 0) - 1
+    return np.array([*labels, no_class], np.int64)
 
 
-def _rows(name: str, dtype: Any, *width: int) -> ValueInfoProto:
-    kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-    return helper.make_tensor_value_info(name, kind, ["rows", *width])
+def _declaration(name: str, dtype: DTypeLike, width: int | None = None) -> ValueInfoProto:
+    """Return the declaration of an input or output of shape (n_samples, width) or (n_samples,)."""
+    element_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    shape: list[str | int] = ["rows"] if width is None else ["rows", width]
+    return helper.make_tensor_value_info(name, element_type, shape)
 
 
-class _Graph:
-    """A tensor is known by its name."""
+def _metadata(computation: Computation, labels: Labels) -> dict[str, str]:
+    """Return the names of the input columns and the classes as JSON, and the label for no class."""
+    *classes, no_class = labels.tolist()
+    lists = {
+        _NUMBERS_INPUT: list(computation.numbers),
+        _CATEGORIES_INPUT: list(computation.categories),
+        "classes": classes,
+    }
+    metadata = {key: json.dumps(names, ensure_ascii=False) for key, names in lists.items()}
+    metadata["no_class"] = str(no_class)
+    return metadata
 
-    def __init__(self, computation: Computation) -> None:
+
+class _GraphBuilder:
+    """Collects the nodes and constants of a graph.
+
+    ONNX knows a tensor by its name, so each method takes tensors as names, and returns the name of
+    the one that it makes. `category_columns` names the columns of the input of categories.
+    """
+
+    def __init__(self, category_columns: Sequence[str]) -> None:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
-        self._known: dict[Formula, str] = {}
-        self._text_columns = list(computation.categories)
+        self._category_columns = category_columns
+        self._tensors: dict[Formula, str] = {}
 
-    def of(self, formula: Formula) -> str:
-        if formula not in self._known:
-            operands = [self.of(each) for each in formula.operands]
-            self._known[formula] = (
-                self.node(_BY_CELL[formula.operation], *operands)
-                if formula.operation in _BY_CELL
-                else getattr(self, f"_{formula.operation}")(formula.data, *operands)
-            )
-        return self._known[formula]
+    def tensor_of(self, formula: Formula) -> str:
+        """Return the tensor with a formula's value, and add its nodes if they are not there yet."""
+        if formula not in self._tensors:
+            operands = [self.tensor_of(operand) for operand in formula.operands]
+            self._tensors[formula] = self._translate(formula, operands)
+        return self._tensors[formula]
 
-    def node(self, operator: str, *operands: Any, **attributes: Any) -> str:
-        inputs = [each if isinstance(each, str) else self._constant(each) for each in operands]
+    def node(self, operator: str, *operands: ArrayLike, **attributes: Any) -> str:
+        """Add a node and return its output. An operand that is no name becomes a constant."""
+        inputs = [
+            operand if isinstance(operand, str) else self._constant(operand) for operand in operands
+        ]
         name = f"v{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
         return name
 
-    def _constant(self, values: Any) -> str:
-        self.constants.append(numpy_helper.from_array(np.array(values), f"c{len(self.constants)}"))
-        return self.constants[-1].name
+    def output(self, name: str, tensor: str) -> None:
+        """Give a tensor the name of one of the graph's outputs."""
+        self.nodes.append(helper.make_node("Identity", [tensor], [name]))
 
-    def _numbers(self, columns: list[str]) -> str:
-        return "X"
+    def _translate(self, formula: Formula, operands: Sequence[str]) -> str:
+        """Add the nodes of a formula's last operation, given the tensors of its operands."""
+        if formula.operation in _OPERATORS:
+            return self.node(_OPERATORS[formula.operation], *operands)
+        match formula.operation:
+            case "numbers":
+                return _NUMBERS_INPUT
+            case "categories":
+                column, values = formula.data
+                return self._category_values(column, values)
+            case "constant":
+                return self._constant(formula.data)
+            case "take":
+                return self._take_columns(operands[0], formula.data)
+            case "join":
+                return self.node("Concat", *operands, axis=1) if len(operands) > 1 else operands[0]
+            case "product":
+                return self.node("MatMul", operands[0], formula.data)
+            case "square":
+                return self.node("Mul", operands[0], operands[0])
+            case "sum":
+                return self.node("ReduceSum", operands[0], [1])
+            case "max":  # In this opset, ReduceMax takes its axes as an attribute.
+                return self.node("ReduceMax", operands[0], axes=[1])
+            case "indicator":
+                return self._as_double(self.node("Equal", *operands))
+            case "among":
+                return self._is_among(operands[0], formula.data)
+            case "first":
+                return self._first_true(operands[0])
+            case "lines":
+                return self._piecewise_linear(operands[0], formula.data)
+        raise NotImplementedError(f"No ONNX for the operation {formula.operation!r}")
 
-    def _categories(self, data: tuple[str, dict[str, float]]) -> str:
-        column, places = data
-        found = self.node(
+    def _constant(self, values: ArrayLike) -> str:
+        name = f"c{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.array(values), name))
+        return name
+
+    def _as_double(self, tensor: str) -> str:
+        return self.node("Cast", tensor, to=TensorProto.DOUBLE)
+
+    def _take_columns(self, tensor: str, columns: ArrayLike) -> str:
+        return self.node("Gather", tensor, np.asarray(columns, np.int64), axis=1)
+
+    def _category_values(self, column: str, values: Mapping[str, float]) -> str:
+        """Return the value of each cell's spelling in a column, or `HUGE` for an unknown one."""
+        cells = self._take_columns(_CATEGORIES_INPUT, [self._category_columns.index(column)])
+        # LabelEncoder cannot give doubles in this opset, so it gives an index into them.
+        indices = self.node(
             "LabelEncoder",
-            self._take([self._text_columns.index(column)], "categories"),
-            domain="ai.onnx.ml",
-            keys_strings=list(places),
-            values_int64s=list(range(len(places))),
-            default_int64=len(places),
+            cells,
+            domain=_ML_DOMAIN,
+            keys_strings=list(values),
+            values_int64s=list(range(len(values))),
+            default_int64=len(values),
         )
-        return self.node("Gather", [*places.values(), HUGE], found)
+        return self.node("Gather", [*values.values(), HUGE], indices)
 
-    def _take(self, columns: Any, x: str) -> str:
-        return self.node("Gather", x, np.asarray(columns, np.int64), axis=1)
+    def _is_among(self, tensor: str, values: Sequence[float]) -> str:
+        """Return, for each cell, whether it equals one of the values."""
+        tests = [self.node("Equal", tensor, value) for value in values]
+        any_so_far = tests[0]
+        for test in tests[1:]:
+            any_so_far = self.node("Or", any_so_far, test)
+        return any_so_far
 
-    def _join(self, _: None, *parts: str) -> str:
-        return self.node("Concat", *parts, axis=1) if parts[1:] else parts[0]
+    def _first_true(self, tests: str) -> str:
+        """Return the index of each row's first true column, or the width if it has none."""
+        # ArgMax gives the first of equal maxima, and a last column of ones catches the other rows.
+        one_more_column = [0, 0, 0, 1]
+        padded = self.node("Pad", self._as_double(tests), one_more_column, 1.0)
+        return self._as_double(self.node("ArgMax", padded, axis=1))
 
-    def _product(self, matrix: Any, x: str) -> str:
-        return self.node("MatMul", x, matrix)
+    def _piecewise_linear(self, x: str, functions: Sequence[Lines]) -> str:
+        """Return each column of `x` put through its own piecewise linear function.
 
-    def _square(self, _: None, x: str) -> str:
-        return self.node("Mul", x, x)
-
-    def _sum(self, _: None, x: str) -> str:
-        return self.node("ReduceSum", x, [1])
-
-    def _max(self, _: None, x: str) -> str:
-        return self.node("ReduceMax", x, axes=[1])
-
-    def _double(self, x: str) -> str:
-        return self.node("Cast", x, to=TensorProto.DOUBLE)
-
-    def _indicator(self, _: None, x: str, values: str) -> str:
-        return self._double(self.node("Equal", x, values))
-
-    def _among(self, values: list[float], x: str) -> str:
-        tests = [self.node("Equal", x, value) for value in values]
-        return reduce(lambda either, other: self.node("Or", either, other), tests)
-
-    def _first(self, _: None, tests: str) -> str:
-        padded = self.node("Pad", self._double(tests), [0, 0, 0, 1], 1.0)
-        return self._double(self.node("ArgMax", padded, axis=1))
-
-    def _lines(self, lines: list[Any], x: str) -> str:
-        """A binary search for each cell's piece, in all columns at once."""
-        steps = max(len(each.starts) - 1 for each in lines).bit_length()
-        tables = np.full((3, len(lines), 1 << steps), np.nan)  # No value is at least NaN.
-        for at, each in enumerate(lines):
-            tables[:, at, : len(each.starts)] = each.starts, each.levels, each.slopes
+        A binary search finds each cell's segment, in all columns at once. For that, the segments of
+        every function are padded to the same power of two, and laid end to end in flat tables.
+        """
+        n_halvings = max(len(function.starts) - 1 for function in functions).bit_length()
+        # No value is at least NaN, so the search never ends in the padding.
+        tables = np.full((3, len(functions), 1 << n_halvings), np.nan)
+        for column, function in enumerate(functions):
+            n_segments = len(function.starts)
+            tables[:, column, :n_segments] = [function.starts, function.levels, function.slopes]
         starts, levels, slopes = (self._constant(table.ravel()) for table in tables)
-        piece = self._constant(np.arange(len(lines)) << steps)
-        for step in reversed(range(steps)):
-            later = self.node("Add", piece, 1 << step)
-            reached = self.node("LessOrEqual", self.node("Gather", starts, later), x)
-            piece = self.node("Where", reached, later, piece)
-        start, level, slope = (
-            self.node("Gather", each, piece) for each in (starts, levels, slopes)
-        )
-        return self.node("Add", level, self.node("Mul", slope, self.node("Sub", x, start)))
+
+        segment = self._constant(np.arange(len(functions)) << n_halvings)  # Each column's first.
+        for power in reversed(range(n_halvings)):
+            later_segment = self.node("Add", segment, 1 << power)
+            later_start = self.node("Gather", starts, later_segment)
+            is_reached = self.node("LessOrEqual", later_start, x)
+            segment = self.node("Where", is_reached, later_segment, segment)
+
+        start = self.node("Gather", starts, segment)
+        level = self.node("Gather", levels, segment)
+        slope = self.node("Gather", slopes, segment)
+        rise = self.node("Mul", slope, self.node("Sub", x, start))
+        return self.node("Add", level, rise)
