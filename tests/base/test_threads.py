@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -10,21 +12,23 @@ from discrim.base import threads
 
 
 def counts():
-    """As BLAS itself has them."""
+    """Return the thread counts of NumPy's BLAS libraries."""
     libraries = threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
-    return {each.get_num_threads() for each in libraries if "numpy" in each.filepath}
+    return {library.get_num_threads() for library in libraries if "numpy" in library.filepath}
+
+
+def set_to(count):
+    """Set BLAS's count from a thread that then ends, so that no thread keeps control of it."""
+    setter = threading.Thread(target=threadpoolctl.threadpool_limits, args=(count, "blas"))
+    setter.start()
+    setter.join()
 
 
 @pytest.fixture(autouse=True)
 def three_threads():
-    """Whatever the machine has, so that a limit of one shows. Set from a thread that then ends."""
-
-    def set_to(count):
-        setter = threading.Thread(target=threadpoolctl.threadpool_limits, args=(count, "blas"))
-        setter.start()
-        setter.join()
-
-    if not (before := counts()):
+    """Give BLAS three threads whatever the machine has, so that a limit of one shows."""
+    before = counts()
+    if not before:
         pytest.skip("threadpoolctl does not know this BLAS")
     set_to(3)
     assert counts() == {3}
@@ -72,11 +76,63 @@ class Block(threading.Thread):
         self.join()
 
 
+def users_block(limit):
+    return Block(lambda: threadpoolctl.threadpool_limits(limit))
+
+
 @pytest.mark.parametrize("limit", [1, 2])
-@pytest.mark.parametrize("entering", [1, -1])
-@pytest.mark.parametrize("leaving", [1, -1])
-def test_a_users_limit_that_overlaps_ours_leaves_no_trace(limit, entering, leaving):
-    contexts = [threads._limit.held, lambda: threadpoolctl.threadpool_limits(limit)]
-    for block in [Block(context) for context in contexts[::entering]][::leaving]:
-        block.leave()
+def test_a_users_limit_around_ours_binds_us_and_leaves_no_trace(limit):
+    users = users_block(limit)
+    with threads.blas_at_rest() as allowed:
+        assert allowed <= limit
+    assert counts() == {limit}
+    users.leave()
     assert counts() == {3}
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_a_users_limit_within_ours_leaves_no_trace(limit):
+    with threads.blas_at_rest():
+        users_block(limit).leave()
+    assert counts() == {3}
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_a_users_limit_that_ends_during_ours_leaves_no_trace(limit):
+    users = users_block(limit)
+    with threads.blas_at_rest():
+        users.leave()
+    assert counts() == {3}
+
+
+def test_a_users_limit_that_begins_during_ours_and_outlasts_it_restores_one_thread():
+    """This is the one unsafe order, which docs/large-data.md describes with its remedy."""
+    with threads.blas_at_rest():
+        users = users_block(2)
+    assert counts() == {2}
+    users.leave()
+    assert counts() == {1}
+    set_to(3)
+    assert threads.parallel_map(lambda _: counts(), [1, 2]) == [{1}, {1}]
+    assert counts() == {3}
+
+
+def test_a_threaded_fit_leaves_threadpoolctls_classes_untouched():
+    """A fresh process is needed, to see the classes before discrim is imported."""
+    script = """
+import threading, numpy as np, threadpoolctl
+
+def attributes():
+    base = threadpoolctl.LibController
+    classes = [base, *base.__subclasses__(), threadpoolctl.ThreadpoolController]
+    return [dict(vars(cls)) for cls in classes]
+
+threadpoolctl.threadpool_info()
+before = attributes()
+import discrim
+X = np.random.default_rng(0).normal(size=(100_000, 8))
+discrim.LinearDiscriminant().fit(X, X[:, 0] > 0)
+assert any(thread.name.startswith("discrim") for thread in threading.enumerate())
+assert attributes() == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
