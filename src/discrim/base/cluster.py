@@ -1,4 +1,7 @@
-"""Parts that live on a Dask scheduler."""
+"""The form of `Parts` that runs on a Dask scheduler, and the connection to that scheduler.
+
+Dask is optional, so it is imported only when it is used, and its objects are typed as `Any`.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from discrim.base.messages import DiscrimError
 from discrim.base.parts import Parts
@@ -16,13 +19,16 @@ from discrim.base.progress import tracked
 T = TypeVar("T")
 R = TypeVar("R")
 
-_Step = tuple[Callable[..., Any], Sequence[Sequence[Any]]]
-
-_FAN_IN = 8
+# How many results one task of a reduction merges. More make a shallower tree, but a worker must
+# hold them all at once. The number is a judgement.
+_MERGED_TOGETHER = 8
+# How many parts an iteration brings to the client at a time, which bounds the client's memory.
 _FETCHED_TOGETHER = 8
+_CONNECT_SECONDS = 10
 
 
 def _dask() -> Any:
+    """Return the `dask` module, or refuse with the way to install it."""
     try:
         import dask
     except ImportError as error:
@@ -30,24 +36,39 @@ def _dask() -> Any:
     return dask
 
 
+def _opaque(item: object) -> Any:
+    """Return a delayed value of the item, which Dask will not search for tasks inside."""
+    return _dask().delayed(item, traverse=False)
+
+
 class Connection:
-    """To the scheduler at `address`, opened when needed; or else the user's own, left alone."""
+    """A client of the scheduler at `address`, which is opened when it is first needed.
+
+    With no address, Dask uses the user's own current scheduler, which is never closed here.
+    """
 
     def __init__(self, address: str | None = None) -> None:
         self._address = address
         self._client: Any = None
-        self.kept: dict[object, Sequence[Any]] = {}  # What the workers hold for us.
+        # The results that the workers hold for us, by the parts that they came from.
+        self.persisted: dict[object, Sequence[Any]] = {}
 
-    def __reduce__(self) -> Any:
-        """A function for the workers may close over its rows, but a client cannot be sent."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the address alone.
+
+        A function for the workers may close over its rows, and so over their connection, but a
+        client cannot be sent.
+        """
         return Connection, (self._address,)
 
     @property
     def client(self) -> Any:
+        """The `distributed.Client`, or None if there is no address."""
         if self._address is not None and self._client is None:
             try:
-                opened = import_module("distributed").Client
-                self._client = opened(self._address, timeout=10, set_as_default=False)
+                self._client = import_module("distributed").Client(
+                    self._address, timeout=_CONNECT_SECONDS, set_as_default=False
+                )
             except ImportError as error:
                 raise DiscrimError("needs_dask") from error
             except (OSError, ValueError) as error:
@@ -55,7 +76,8 @@ class Connection:
         return self._client
 
     def close(self) -> None:
-        self.kept.clear()
+        """Release what the workers hold for us, and close the client. It reopens if needed."""
+        self.persisted.clear()
         if self._client is not None:
             self._client.close()
             self._client = None
@@ -63,13 +85,37 @@ class Connection:
 
 @contextmanager
 def connected(address: str | None) -> Iterator[Connection | None]:
-    """To the scheduler at `address`, if there is one, for the length of the block."""
+    """Yield a connection to `address` that is closed after the block, or None for no address."""
     with closing(Connection(address)) as connection:
         yield connection if address else None
 
 
+class _MapStep(NamedTuple):
+    """The arguments of one call of `map`."""
+
+    work: Callable[..., Any]
+    beside: Sequence[Sequence[Any]]
+
+    def arguments_for(self, index: int) -> list[Any]:
+        return [arguments[index] for arguments in self.beside]
+
+
 class ClusterParts(Parts[T]):
-    """Each part is a delayed task. Only what a caller iterates over or reduces to comes back."""
+    """Parts that are each a delayed Dask task.
+
+    Only what a caller iterates over, collects or reduces to comes back from the workers.
+
+    Parameters
+    ----------
+    sources : callable
+        Returns the `count` delayed tasks that make the parts, before any `map`.
+    count : int
+        The number of parts.
+    connection : Connection
+        The scheduler that runs the tasks.
+    steps : sequence
+        The maps that are still to be applied to each source, in order.
+    """
 
     ordered = False
 
@@ -78,92 +124,106 @@ class ClusterParts(Parts[T]):
         sources: Callable[[], Sequence[Any]],
         count: int,
         connection: Connection,
-        steps: Sequence[_Step] = (),
+        steps: Sequence[_MapStep] = (),
     ) -> None:
-        super().__init__(lambda at: self._compute([self.tasks()[at]])[0], count)
-        self._sources, self._steps, self._connection = sources, steps, connection
+        super().__init__(lambda index: self._compute([self.tasks()[index]])[0], count)
+        self._sources = sources
+        self._steps = steps
+        self._connection = connection
 
     @staticmethod
     def delayed(tasks: Sequence[Any], connection: Connection | None = None) -> ClusterParts[Any]:
+        """Return the parts that these delayed tasks make, such as a collection's partitions."""
         return ClusterParts(lambda: tasks, len(tasks), connection or Connection())
 
     @staticmethod
     def sending(items: Sequence[R], connection: Connection) -> ClusterParts[R]:
+        """Return the parts that are these items, which will be sent to the workers."""
         return ClusterParts.delayed([_opaque(item) for item in items], connection)
 
     def close(self) -> None:
         self._connection.close()
 
     def map(self, work: Callable[..., R], *beside: Sequence[Any]) -> ClusterParts[R]:
-        steps = [*self._steps, (work, beside)]
+        steps = [*self._steps, _MapStep(work, beside)]
         return ClusterParts(self._sources, self.count, self._connection, steps)
 
     def tasks(self) -> Sequence[Any]:
-        """All the maps in one task, so that no rows move between workers from one to the next."""
+        """Return a delayed task for each part.
+
+        A part's maps all run in one task, so that no rows move between workers on the way.
+        """
         if not self._steps:
             return self._sources()
         # One task holds the functions, with any rule they close over, so they are sent once.
-        shared = _opaque(_Chain([work for work, _ in self._steps]))
-        return [
-            _dask().delayed(_Chain.on)(
-                shared,
-                source,
-                _opaque([[each[at] for each in beside] for _, beside in self._steps]),
-            )
-            for at, source in enumerate(self._sources())
-        ]
+        chain = _opaque(_Chain([step.work for step in self._steps]))
+        tasks = []
+        for index, source in enumerate(self._sources()):
+            arguments = _opaque([step.arguments_for(index) for step in self._steps])
+            tasks.append(_dask().delayed(_Chain.on)(chain, source, arguments))
+        return tasks
 
     def __iter__(self) -> Iterator[T]:
-        tasks, firsts = self.tasks(), range(0, self.count, _FETCHED_TOGETHER)
-        for first in tracked(firsts, len(firsts)):
-            yield from self._compute(tasks[first : first + _FETCHED_TOGETHER])
+        tasks = self.tasks()
+        starts = range(0, self.count, _FETCHED_TOGETHER)
+        for start in tracked(starts, len(starts)):
+            yield from self._compute(tasks[start : start + _FETCHED_TOGETHER])
 
     def collect(self) -> list[T]:
         return list(self._compute(self.tasks()))
 
     def reduce(self, merge: Callable[[T, T], T]) -> T:
+        """Return the parts merged in a tree, on the workers."""
         level = list(self.tasks())
-        combine = _dask().delayed(functools.reduce)
+        delayed_reduce = _dask().delayed(functools.reduce)
         while len(level) > 1:
             level = [
-                combine(merge, level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)
+                delayed_reduce(merge, level[start : start + _MERGED_TOGETHER])
+                for start in range(0, len(level), _MERGED_TOGETHER)
             ]
-        result: T = self._compute(level)[0]
-        return result
+        return self._compute(level)[0]
 
     def keep(self, memory_bytes: float) -> ClusterParts[T]:
-        """The workers hold the parts, and spill them by their own limits, until we disconnect."""
-        connection = self._connection
-        connection.kept[self] = _dask().persist(*self.tasks(), scheduler=connection.client)
-        return ClusterParts(
-            lambda: connection.kept.get(self) or self.tasks(), self.count, connection
-        )
+        """Return parts that the workers hold until the connection closes, and then make again.
 
-    def _compute(self, tasks: Sequence[Any]) -> Any:
-        return _dask().compute(*tasks, scheduler=self._connection.client)
+        `memory_bytes` is not used, since the workers spill to disk by their own limits.
+        """
+        connection = self._connection
+        connection.persisted[self] = _dask().persist(*self.tasks(), scheduler=connection.client)
+
+        def sources() -> Sequence[Any]:
+            return connection.persisted.get(self) or self.tasks()
+
+        return ClusterParts(sources, self.count, connection)
+
+    def _compute(self, tasks: Sequence[Any]) -> Sequence[T]:
+        results: Sequence[T] = _dask().compute(*tasks, scheduler=self._connection.client)
+        return results
 
 
 class _Chain:
-    """It is pickled once. A worker passes on those bytes, because pickling a rule that another
-    thread is using meets its caches as they grow, and Dask then waits for ever.
+    """Functions to apply to a part one after another, which are pickled only once.
+
+    A worker that passes the chain on sends the bytes that it received. If it pickled a rule that
+    another thread was using, it would meet the rule's caches as they grew, and Dask would then
+    wait for ever.
     """
 
-    def __init__(self, works: Sequence[Callable[..., Any]], packed: bytes = b"") -> None:
-        self.works, self._packed = works, packed
+    def __init__(self, functions: Sequence[Callable[..., Any]], pickled: bytes = b"") -> None:
+        self._functions = functions
+        self._pickled = pickled
 
-    def __reduce__(self) -> Any:
-        self._packed = self._packed or import_module("cloudpickle").dumps(self.works)
-        return _unpacked, (self._packed,)
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not self._pickled:
+            self._pickled = import_module("cloudpickle").dumps(self._functions)
+        return _unpickle_chain, (self._pickled,)
 
     def on(self, part: Any, arguments: Sequence[Sequence[Any]]) -> Any:
-        for work, beside in zip(self.works, arguments, strict=True):
-            part = work(part, *beside)
+        """Return the part after every function. `arguments` holds each one's further arguments."""
+        for function, further_arguments in zip(self._functions, arguments, strict=True):
+            part = function(part, *further_arguments)
         return part
 
 
-def _unpacked(packed: bytes) -> _Chain:
-    return _Chain(pickle.loads(packed), packed)
-
-
-def _opaque(item: object) -> Any:
-    return _dask().delayed(item, traverse=False)
+def _unpickle_chain(pickled: bytes) -> _Chain:
+    return _Chain(pickle.loads(pickled), pickled)

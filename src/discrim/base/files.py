@@ -1,8 +1,13 @@
-"""Where the examples lie, and writing a file whole or not at all."""
+"""Safe handling of files: writing one whole or not at all, and noticing that one has changed.
+
+Failures of the file system become errors that name the file. `EXAMPLES` is the folder of the
+example tables.
+"""
 
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,20 +24,24 @@ EXAMPLES = (
     _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parents[1] / "examples"
 )
 
+_WRITE_PERMISSIONS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
 
 def unreadable(name: str, error: OSError) -> DiscrimError:
+    """Return the error to raise when reading the file called `name` has failed with `error`."""
     if isinstance(error, FileNotFoundError):
         return DiscrimError("no_file", path=name)
     return DiscrimError("cannot_read", path=name, reason=error.strerror or str(error))
 
 
 def shown_path(path: PathLike) -> str:
-    """A name that is not valid text could not be written into a report."""
+    """Return the path as text that a report can hold, with "?" for what is not valid Unicode."""
     return os.fspath(path).encode(errors="replace").decode()
 
 
 @contextmanager
-def _writing(path: PathLike) -> Iterator[None]:
+def _explaining_write_errors(path: PathLike) -> Iterator[None]:
+    """Turn an `OSError` in the block into an error that says `path` cannot be written."""
     try:
         yield
     except OSError as error:
@@ -40,41 +49,52 @@ def _writing(path: PathLike) -> Iterator[None]:
         raise DiscrimError("cannot_write", path=shown_path(path), reason=reason) from error
 
 
-def _target(path: PathLike) -> Path:
-    """The file that a write would replace. Renaming a draft would ignore its being read-only."""
+def _writable_target(path: PathLike) -> Path:
+    """Return the file that a write to `path` would replace, after following any links.
+
+    A read-only file is refused here, because renaming a draft over it would succeed.
+    """
     target = Path(os.path.realpath(path))
     try:
         mode = target.stat().st_mode
     except (FileNotFoundError, NotADirectoryError):
         return target
-    if not (mode & 0o222 and os.access(target, os.W_OK)):
+    if not (mode & _WRITE_PERMISSIONS and os.access(target, os.W_OK)):
         raise DiscrimError("read_only", path=shown_path(path))
     return target
 
 
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any work is done, outputs that would overwrite an input or each other."""
-    sources = list(filter(os.path.exists, inputs))
-    seen: set[Path] = set()
+    """Refuse outputs that cannot be written, or that would overwrite an input or each other.
+
+    Call it before any work is done, so that a long analysis does not fail at its end.
+    """
+    existing_inputs = list(filter(os.path.exists, inputs))
+    targets: set[Path] = set()
     for output in map(Path, outputs):
-        with _writing(output):
-            if output.exists() and any(map(output.samefile, sources)):
+        with _explaining_write_errors(output):
+            if output.exists() and any(output.samefile(path) for path in existing_inputs):
                 raise DiscrimError("output_is_input", path=str(output))
-            if (target := _target(output)) in seen:
+            target = _writable_target(output)
+            if target in targets:
                 raise DiscrimError("output_twice", path=str(output))
             if target.is_dir() or not target.parent.is_dir():
                 raise DiscrimError("output_folder", path=str(output))
-        seen.add(target)
+        targets.add(target)
 
 
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
-    """Yield a draft that takes the place of `path` once the block has ended without error."""
-    with _writing(path):
-        target = _target(path)
+    """Yield a draft file that takes the place of `path` once the block has ended without error.
+
+    After an error the draft is removed, and any file at `path` is as it was.
+    """
+    with _explaining_write_errors(path):
+        target = _writable_target(path)
+    # The draft lies beside the target, since a rename is atomic only within one file system.
     draft = target.with_name(f".discrim-{secrets.token_hex(6)}.part")
     try:
-        with _writing(path):
+        with _explaining_write_errors(path):
             with draft.open("xb") as stream:
                 if target.exists():
                     shutil.copymode(target, draft)
@@ -89,20 +109,30 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
 
 @dataclass(frozen=True)
 class Stamp:
-    """What shows that a file is still as it was."""
+    """A file's size and times, by which to tell on a later reading that it has not changed."""
 
     path: Path
-    name: str
-    marks: tuple[int, ...]
+    name: str  # What messages call the file.
+    size: int
+    modified_ns: int
+    status_changed_ns: int
 
     @staticmethod
     def of(path: Path, name: str) -> "Stamp":
+        """Return the stamp of the file as it is now."""
         try:
             status = path.stat()
         except OSError as error:
             raise unreadable(name, error) from error
-        return Stamp(path.resolve(), name, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        return Stamp(
+            path=path.resolve(),
+            name=name,
+            size=status.st_size,
+            modified_ns=status.st_mtime_ns,
+            status_changed_ns=status.st_ctime_ns,
+        )
 
     def check(self) -> None:
+        """Refuse the file if it has changed since the stamp was taken."""
         if Stamp.of(self.path, self.name) != self:
             raise DiscrimError("file_changed", path=self.name)

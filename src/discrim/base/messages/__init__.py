@@ -1,8 +1,14 @@
-"""Errors, notices and report text as data: a code and its fields, rendered in either language."""
+"""Errors, notices and report text as data: a code and its fields, rendered in either language.
+
+The catalogs are the TOML files beside this module. The code "error.one_class" names the entry
+`one_class` of error.toml, which holds a `str.format` template for each of `LANGUAGES`. Numerical
+code makes a `Message` or raises a `DiscrimError`, and an interface renders it with a `Translator`.
+"""
 
 from __future__ import annotations
 
 import math
+import os
 import re
 import tomllib
 import warnings
@@ -16,9 +22,9 @@ from typing import Any, Literal
 LANGUAGES = ("en", "zh")
 Interface = Literal["library", "command", "page"]
 
-_MOST_LISTED = 12
-# A catalog text names an option as [[name]] or [[name=value]]; each interface spells it its way.
-_OPTION = re.compile(r"\[\[([\w{}]+)(?:=([^\]]+))?\]\]")
+_MOST_LISTED = 12  # A longer list is cut short, and its length is given.
+# A template names an option as [[name]] or [[name=value]]; each interface spells it its own way.
+_OPTION = re.compile(r"\[\[(?P<name>[\w{}]+)(?:=(?P<value>[^\]]+))?\]\]")
 
 
 @cache
@@ -28,12 +34,25 @@ def catalog(name: str) -> dict[str, list[str]]:
     return tomllib.loads(path.read_text(encoding="utf-8"))
 
 
+def _template(code: str, lang: str) -> str:
+    """Return the text of a code such as "error.one_class", with its fields still to be filled."""
+    catalog_name, _, entry = code.partition(".")
+    return catalog(catalog_name)[entry][LANGUAGES.index(lang)]
+
+
 def flag_of(option: str) -> str:
-    return "--cost" if option == "costs" else "--" + option.replace("_", "-")
+    """Return the command line's flag for an option that is named as in the library."""
+    if option == "costs":
+        return "--cost"  # The flag is repeated, with one cost each time.
+    return "--" + option.replace("_", "-")
 
 
 class Rounded(float):
-    """Formats to fixed decimals as a spreadsheet does: on 15 digits, with halves away from zero."""
+    """A float that is formatted to fixed decimals as a spreadsheet would format it.
+
+    It is first cut to 15 significant digits, and halves then round away from zero. So 2.675 is
+    shown as 2.68, where Python gives 2.67. A result of zero has no minus sign.
+    """
 
     def __format__(self, spec: str) -> str:
         if not (spec.endswith(("f", "%")) and math.isfinite(self)):
@@ -44,68 +63,88 @@ class Rounded(float):
 
 @dataclass(frozen=True)
 class Translator:
-    """Renders catalog entries for one language and one interface."""
+    """Renders catalog entries in one language, naming options as one interface does."""
 
     lang: str = "en"
     interface: Interface = "library"
 
     def __call__(self, key: str, /, **fields: Any) -> str:
-        name, _, entry = key.partition(".")
-        template = catalog(name)[entry][LANGUAGES.index(self.lang)]
-        template = _OPTION.sub(
-            lambda found: self._option(found[1].format(**fields), found[2]), template
-        )
+        """Return the text of the code `key`, with its fields filled in."""
+
+        def spell_option(match: re.Match[str]) -> str:
+            # The option's name may itself be a field, as in [[{option}]].
+            return self._option(match["name"].format(**fields), match["value"])
+
+        template = _OPTION.sub(spell_option, _template(key, self.lang))
         return template.format(**{name: self._field(value) for name, value in fields.items()})
 
     def say(self, message: Message) -> str:
+        """Return the text of a message."""
         return self(message.code, **message.fields)
 
     def join(self, items: Iterable[object]) -> str:
-        shown = [str(self._field(item)) for item in items]
-        listed = self("report.comma").join(shown[:_MOST_LISTED])
-        if len(shown) > _MOST_LISTED:
-            return self("report.and_more", listed=listed, count=len(shown))
+        """Return the items as a list in running text, cut short if they are many."""
+        texts = [str(self._field(item)) for item in items]
+        listed = self("report.comma").join(texts[:_MOST_LISTED])
+        if len(texts) > _MOST_LISTED:
+            return self("report.and_more", listed=listed, count=len(texts))
         return listed
 
-    def _field(self, value: Any) -> Any:
+    def _field(self, value: object) -> object:
+        """Return a field's value in the form in which a template should format it."""
         if isinstance(value, Message):
             return self.say(value)
         if isinstance(value, float):
             return Rounded(value)
-        return self.join(value) if isinstance(value, list | tuple) else value
+        if isinstance(value, list | tuple):
+            return self.join(value)
+        return value
 
     def _option(self, name: str, value: str | None) -> str:
+        """Return an option, and perhaps a value for it, as a user of this interface gives them.
+
+        Subclasses override this to spell or to mark options in their own way.
+        """
         if self.interface == "command":
             return f"{flag_of(name)} {value}" if value else flag_of(name)
         if self.interface == "page" and name in catalog("option"):
-            label = self(f"option.{name}")
-            if value and f"{name}:{value}" in catalog("choice"):
-                value = self(f"choice.{name}:{value}")
-            return f"“{label}: {value}”" if value else f"“{label}”"
-        if value and value[0].isalpha():
-            value = f'"{value}"'
-        return f"{name}={value}" if value else f"`{name}`"
+            return self._spell_form_field(name, value)
+        if not value:
+            return f"`{name}`"
+        if value[0].isalpha():
+            return f'{name}="{value}"'
+        return f"{name}={value}"
+
+    def _spell_form_field(self, name: str, value: str | None) -> str:
+        """Return an option by the labels that the page's form shows for it and for its value."""
+        label = self(f"option.{name}")
+        if value and f"{name}:{value}" in catalog("choice"):
+            value = self(f"choice.{name}:{value}")
+        return f"“{label}: {value}”" if value else f"“{label}”"
 
 
 @dataclass(frozen=True)
 class Message:
-    """Something to tell the user, not yet in any language."""
+    """Something to tell the user, not yet in any language. `str` gives it in English."""
 
-    code: str
-    fields: Mapping[str, Any] = field(default_factory=dict)
+    code: str  # The catalog and the entry, as in "notice.constant_columns".
+    fields: Mapping[str, Any] = field(default_factory=dict)  # The values for its template.
 
     def __str__(self) -> str:
         return Translator().say(self)
 
     @property
     def option(self) -> str | None:
-        """The option this is about: the one at fault, or else the first one the remedy names."""
-        name, _, entry = self.code.partition(".")
-        found = _OPTION.search(catalog(name)[entry][0])
-        return self.fields.get("option") or (found[1] if found else None)
+        """The option at fault, or else the first one that the remedy names, or else None."""
+        at_fault: str | None = self.fields.get("option")
+        if at_fault:
+            return at_fault
+        first_named = _OPTION.search(_template(self.code, "en"))
+        return first_named["name"] if first_named else None
 
 
 def notice(code: str, /, **fields: Any) -> Message:
+    """Return the message for an entry of the catalog of notices."""
     return Message(f"notice.{code}", fields)
 
 
@@ -117,6 +156,7 @@ class DiscrimError(ValueError):
         self.message = Message(f"error.{code}", fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the fields too, so that an error raised in another process keeps its text."""
         return partial(DiscrimError, self.args[0], **self.message.fields), ()
 
     def __str__(self) -> str:
@@ -131,21 +171,29 @@ class DiscrimWarning(UserWarning):
 
 
 def warn(notices: Iterable[Message]) -> None:
+    """Issue each notice as a `DiscrimWarning`, at the line that called the caller."""
     for message in notices:
         warnings.warn(str(message), DiscrimWarning, stacklevel=3)
 
 
 def locale_language() -> str:
-    """Chinese under a Chinese locale, otherwise English."""
-    import locale
-    import os
-
-    names = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
-    name = next(filter(None, names), None) or locale.setlocale(locale.LC_CTYPE)
+    """Return "zh" under a Chinese locale, and otherwise "en"."""
     # Windows spells it "Chinese (Simplified)_China".
-    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
+    return "zh" if _locale_name().lower().startswith(("zh", "chinese")) else "en"
+
+
+def _locale_name() -> str:
+    import locale
+
+    for variable in ("LC_ALL", "LC_MESSAGES", "LANG"):  # In POSIX's order of precedence.
+        if os.environ.get(variable):
+            return os.environ[variable]
+    return locale.setlocale(locale.LC_CTYPE)
 
 
 def printable(text: str) -> str:
-    """Control characters would drive a terminal or break Word's XML."""
+    """Return the text with a space for each character that would drive a terminal or break XML.
+
+    Those are the control characters, lone surrogates, and U+FFFE and U+FFFF.
+    """
     return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", text)
