@@ -1,72 +1,118 @@
-"""Array types, and blocks that suit the cache and BLAS."""
+"""Array types, and helpers for working on arrays in blocks that suit the cache and BLAS."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-# The aliases say what an array holds; its width (float32, uint8, ...) is free.
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Mask = NDArray[np.bool_]
-Labels = NDArray[Any]
+# The aliases say what kind of value an array holds, but not its shape or its width in bits.
+Floats = NDArray[np.floating[Any]]  # Real numbers: data, weights and scores, in any precision.
+Ints = NDArray[np.integer[Any]]  # Class codes, indices and counts, from uint8 to int64.
+Mask = NDArray[np.bool_]  # Booleans, which mostly mark rows, columns or classes.
+Labels = NDArray[Any]  # Class labels as the user gave them: numbers, text or any objects.
 
-_BLOCK_CELLS = 1 << 16
+_CACHED_CELLS = 1 << 16  # 512 KB of doubles.
+# Wide rows get longer blocks than fit in the cache, up to this many rows and cells.
+_MOST_WIDE_BLOCK_ROWS = 1024
+_MOST_WIDE_BLOCK_CELLS = 1 << 22
+# The multiplications in a matrix product that OpenBLAS still treats as small.
 _SMALL_PRODUCT = 1_000_000
+# A stack of small products gains only if each has this many rows, and the result is this thin.
+_LEAST_STACKED_ROWS = 64
+_MOST_STACKED_OUTPUTS = 64
 
 
 def cached_rows(width: int) -> int:
-    """Rows to a block that stays in cache."""
-    return max(_BLOCK_CELLS // max(width, 1), 1)
+    """Return how many rows of `width` columns make a block that stays in the cache."""
+    return max(_CACHED_CELLS // max(width, 1), 1)
 
 
 def block_rows(width: int) -> int:
-    """At least as many, and enough to keep a wide matrix product busy."""
-    return max(cached_rows(width), min(2 * width, 1024, (1 << 22) // max(width, 1)))
+    """Return how many rows of `width` columns to give a matrix product at a time.
+
+    That is `cached_rows`, or more if the rows are so wide that so few would not keep BLAS busy.
+    """
+    busy_rows = min(2 * width, _MOST_WIDE_BLOCK_ROWS, _MOST_WIDE_BLOCK_CELLS // max(width, 1))
+    return max(cached_rows(width), busy_rows)
+
+
+def spans(start: int, stop: int, size: int) -> list[slice]:
+    """Return consecutive slices of `size` that cover `start` to `stop`. The last may be shorter."""
+    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
+def ceil_divide(numerator: int, denominator: int) -> int:
+    """Return the quotient rounded up, in exact integer arithmetic."""
+    return -(-numerator // denominator)
+
+
+def balanced_size(n_samples: int, largest: int) -> int:
+    """Return a block size of at most `largest` that cuts the rows into nearly equal blocks.
+
+    It aims at an even number of blocks, so that two threads finish together.
+    """
+    n_blocks = 2 * ceil_divide(n_samples, 2 * largest)
+    return ceil_divide(n_samples, n_blocks)
 
 
 def scores_by_row(rows: Floats, coefficients: Floats) -> Floats:
-    """`(rows @ coefficients).T`, contiguous.
+    """Return `(rows @ coefficients).T` as a contiguous array of shape (n_outputs, n_samples).
 
     OpenBLAS multiplies small matrices without first copying them, at twice the speed for a thin
     result. So a tall block is cut into a stack of small ones, which NumPy runs in one call.
     """
-    count, outputs = len(rows), coefficients.shape[1]
-    run = _SMALL_PRODUCT // max(coefficients.size, 1)
-    if run < 64 or outputs > 64 or not rows.flags.c_contiguous:
+    n_samples = len(rows)
+    n_outputs = coefficients.shape[1]
+    small_rows = _SMALL_PRODUCT // max(coefficients.size, 1)
+    if (
+        small_rows < _LEAST_STACKED_ROWS
+        or n_outputs > _MOST_STACKED_OUTPUTS
+        or not rows.flags.c_contiguous
+    ):
         return coefficients.T @ rows.T
-    if count <= run:
+    if n_samples <= small_rows:
         return np.ascontiguousarray((rows @ coefficients).T)
-    whole, result = count - count % run, np.empty((count, outputs))
-    stack = rows[:whole].reshape(-1, run, rows.shape[1])
-    np.matmul(stack, coefficients, out=result[:whole].reshape(-1, run, outputs))
-    np.matmul(rows[whole:], coefficients, out=result[whole:])
-    return np.ascontiguousarray(result.T)
+
+    n_stacked = n_samples - n_samples % small_rows
+    scores = np.empty((n_samples, n_outputs))
+    stack = rows[:n_stacked].reshape(-1, small_rows, rows.shape[1])
+    np.matmul(stack, coefficients, out=scores[:n_stacked].reshape(-1, small_rows, n_outputs))
+    np.matmul(rows[n_stacked:], coefficients, out=scores[n_stacked:])
+    return np.ascontiguousarray(scores.T)
 
 
 def pick_rows(X: Floats, block: Ints | slice) -> Floats:
+    """Return `X[block]`, in the quickest way for the layout of X."""
     # `take` is the quicker, but it first copies the whole of an array that is not C-contiguous.
-    if isinstance(block, slice) or not (isinstance(X, np.ndarray) and X.flags.forc):
+    if isinstance(block, slice) or not isinstance(X, np.ndarray):
         return X[block]
-    return X.take(block, axis=0) if X.flags.c_contiguous else X.T.take(block, axis=1).T
-
-
-def spans(start: int, stop: int, size: int) -> list[slice]:
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+    if X.flags.c_contiguous:
+        return X.take(block, axis=0)
+    if X.flags.f_contiguous:
+        return X.T.take(block, axis=1).T
+    return X[block]
 
 
 def distinct_rows(flags: Mask) -> tuple[Mask, Ints]:
-    """`np.unique(axis=0)` with its inverse, on packed bits, since that is slow on wide rows."""
+    """Return the distinct rows of a boolean matrix, and for each row its index among them.
+
+    This is `np.unique(flags, axis=0, return_inverse=True)`, but on packed bits, since that call is
+    slow on wide rows.
+    """
     packed = np.ascontiguousarray(np.packbits(flags, axis=1))
     keys = packed.view(f"V{packed.shape[1]}").ravel()
-    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-    return flags[firsts], places
+    _, first_rows, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return flags[first_rows], inverse
 
 
 def summed_by_key(keys: Ints, layers: Floats) -> tuple[Ints, Floats]:
-    """The keys that occur, in order, and each layer's sum for each."""
-    if keys.max(initial=0) < 4 * len(keys):  # Counting is quicker than sorting.
-        found = np.flatnonzero(np.bincount(keys))
-        return found, np.array([np.bincount(keys, layer)[found] for layer in layers])
-    found, places = np.unique(keys, return_inverse=True)
-    return found, np.array([np.bincount(places, layer, len(found)) for layer in layers])
+    """Return the distinct keys in ascending order, and the sums of the values that have each.
+
+    `keys` has shape (n_values,) and is not negative. `layers` has shape (n_layers, n_values), and
+    the sums have shape (n_layers, n_distinct_keys).
+    """
+    if keys.max(initial=0) < 4 * len(keys):  # With keys this dense, counting beats sorting.
+        distinct = np.flatnonzero(np.bincount(keys))
+        return distinct, np.array([np.bincount(keys, layer)[distinct] for layer in layers])
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    return distinct, np.array([np.bincount(inverse, layer, len(distinct)) for layer in layers])

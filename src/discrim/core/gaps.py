@@ -1,6 +1,10 @@
-"""Rows with missing values under a normal law: what the values they have say of the others."""
+"""The normal distribution of a row's missing values, given the values that it has.
 
-from typing import Protocol
+It serves both to classify incomplete rows and, as the E step of `kernels.incomplete`, to estimate
+moments from them. A residual here is a row less its class's mean.
+"""
+
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -8,128 +12,214 @@ from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import DenseMetric, LowRankMetric, Metric, shrunk_metric
 
-_MOST_SWEPT = 8
+# The next four are judgements. A full covariance is shrunk by this much, which is too little to
+# change a fill, but lets it be inverted when some columns are redundant.
+_FULL_SHRINKAGE = 1e-9
+# Each further factor costs time in every row, and is estimated less well than the one before.
 _MOST_FACTORS = 20
+_LEAST_ROWS_PER_FACTOR = 4
+# Factors leave at least this share of a column's variance, so that none is taken to be exact.
 _LEAST_UNIQUE_SHARE = 0.01
+
+_MOST_SWEPT = 8  # The size of the largest matrices that are inverted by sweeping.
+_BLOCK_CELLS = 1 << 23  # A block's rows may each need a matrix of (n_features, n_features).
 
 
 class Conditional(Protocol):
-    log_det_change: Floats  # For each row: ln det of its own columns' covariance, less the whole's.
+    """The distribution of the missing values in a block of rows, given each row's other values.
+
+    Attributes
+    ----------
+    log_det_change : array of shape (n_samples,)
+        For each row, ln det of the covariance of the columns that it has, less ln det of the whole.
+    """
+
+    log_det_change: Floats
 
     def complete(self, residuals: Floats) -> Floats:
-        """With each missing residual replaced by its conditional mean.
+        """Return the residuals, of shape (n_samples, n_features), with the missing ones filled.
 
-        A completed row's distance is that of the values it has, in their own covariance.
+        Each takes its conditional mean. A completed row's Mahalanobis distance then equals that of
+        the values it has, in their own covariance.
         """
 
     def uncertainty(self, weights: Floats) -> Floats:
-        """The weighted sum of the conditional covariances: a matrix, or its diagonal alone."""
+        """Return the sum of the rows' conditional covariances, with these weights for the rows.
+
+        It has shape (n_features, n_features), or (n_features,) if only the diagonal is known.
+        """
 
 
 def conditional(metric: Metric, missing: Mask) -> Conditional:
-    return _Dense(metric, missing) if isinstance(metric, DenseMetric) else _LowRank(metric, missing)
+    """Return the distribution of the `missing` cells, under the covariance that `metric` whitens.
+
+    `missing` has shape (n_samples, n_features).
+    """
+    if isinstance(metric, DenseMetric):
+        return _DenseConditional(metric, missing)
+    return _LowRankConditional(metric, missing)
 
 
 def gap_block_rows(width: int) -> int:
-    return int(np.clip((1 << 23) // max(width, 1) ** 2, 8, 8192))
+    """Return how many rows of `width` columns to give `conditional` at a time, to bound memory."""
+    return int(np.clip(_BLOCK_CELLS // max(width, 1) ** 2, 8, 8192))
 
 
-class _Dense:
-    """With the precision K, the missing part m has mean −K_mm⁻¹ K_mo x_o and covariance K_mm⁻¹.
+class _RowGroup(NamedTuple):
+    """The rows of a block that each lack the same number of values, n_missing."""
 
-    Rows that lack equally many values are solved together.
+    rows: Ints  # (n_rows,): their indices in the block.
+    cells: Ints  # (n_missing, n_rows): the flat indices of their missing cells in the block.
+    pairs: Ints  # (n_missing, n_missing, n_rows): the flat indices of each row's K_mm in K.
+    covariances: Floats  # (n_missing, n_missing, n_rows): each row's K_mm⁻¹.
+
+
+class _DenseConditional:
+    """The `Conditional` under a full covariance.
+
+    Let K be the precision matrix, m a row's missing columns and o its observed ones. The missing
+    part has mean −K_mm⁻¹ K_mo x_o and covariance K_mm⁻¹. Rows that lack equally many values are
+    solved together.
     """
 
     def __init__(self, metric: DenseMetric, missing: Mask) -> None:
-        self._missing, self._precision = missing, metric.precision
+        self._missing = missing
+        self._precision = metric.precision
+        # A column that the metric leaves out gets a 1 on the diagonal, so that K_mm has an inverse.
         self._unused = ~self._precision.any(axis=0)
-        padded = self._precision + np.diag(self._unused)
-        self._groups: list[tuple[Ints, Ints, Ints, Floats]] = []
-        self.log_det_change = np.zeros(len(missing))
-        counts, width = missing.sum(axis=1), missing.shape[1]
-        for count in np.flatnonzero(np.bincount(counts)[1:]) + 1:
-            rows = np.flatnonzero(counts == count)
-            columns = np.nonzero(missing[rows])[1].reshape(-1, count).T.copy()
-            pairs = columns[:, None] * width + columns
-            inverses, self.log_det_change[rows] = _inverted(padded.take(pairs))
-            self._groups.append((rows, columns + rows * width, pairs, inverses))
+        invertible = self._precision + np.diag(self._unused)
+
+        self._groups: list[_RowGroup] = []
+        self.log_det_change: Floats = np.zeros(len(missing))
+        n_features = missing.shape[1]
+        missing_counts = missing.sum(axis=1)
+        for n_missing in np.flatnonzero(np.bincount(missing_counts)[1:]) + 1:
+            rows = np.flatnonzero(missing_counts == n_missing)
+            columns = np.nonzero(missing[rows])[1].reshape(-1, n_missing).T.copy()
+            cells = columns + rows * n_features
+            pairs = columns[:, None] * n_features + columns
+            covariances, log_dets = _invert_stack(invertible.take(pairs))
+            self.log_det_change[rows] = log_dets  # Since det S_oo = det S × det K_mm.
+            self._groups.append(_RowGroup(rows, cells, pairs, covariances))
 
     def complete(self, residuals: Floats) -> Floats:
         completed = np.ascontiguousarray(np.where(self._missing, 0.0, residuals))
-        pulls = completed @ self._precision
-        for _, cells, _, inverses in self._groups:
-            completed.put(cells, -np.einsum("ijr,jr->ir", inverses, pulls.take(cells)))
+        products = completed @ self._precision  # In a row's missing cells, this is K_mo x_o.
+        for group in self._groups:
+            means = -np.einsum("ijr,jr->ir", group.covariances, products.take(group.cells))
+            completed.put(group.cells, means)
         return completed
 
     def uncertainty(self, weights: Floats) -> Floats:
         total = np.zeros(self._precision.size)
-        for rows, _, pairs, inverses in self._groups:
-            total += np.bincount(pairs.ravel(), (inverses * weights[rows]).ravel(), len(total))
+        for group in self._groups:
+            weighted = group.covariances * weights[group.rows]
+            total += np.bincount(group.pairs.ravel(), weighted.ravel(), len(total))
         return np.asarray(total.reshape(self._precision.shape) * ~self._unused)
 
 
-def _inverted(matrices: Floats) -> tuple[Floats, Floats]:
-    """Inverses and log-determinants of positive definite matrices, stacked on the last axis."""
-    size = len(matrices)
-    if size > _MOST_SWEPT or matrices.shape[2] < 4 * size:
+def _invert_stack(matrices: Floats) -> tuple[Floats, Floats]:
+    """Return the inverses and log-determinants of positive definite matrices.
+
+    The matrices, which may be overwritten, and their inverses have shape (size, size, n_matrices).
+    """
+    size, _, n_matrices = matrices.shape
+    if size > _MOST_SWEPT or n_matrices < 4 * size:
         stack = matrices.transpose(2, 0, 1)
         return np.linalg.inv(stack).transpose(1, 2, 0), np.linalg.slogdet(stack)[1]
-    # LAPACK's cost for each call exceeds the arithmetic on so small a matrix.
-    log_dets = np.zeros(matrices.shape[2])
-    for at in range(size):
-        pivot, row = matrices[at, at].copy(), matrices[at].copy()
+
+    # LAPACK's cost for each call exceeds the arithmetic on so small a matrix. So the sweep operator
+    # is applied to all of them at once. Sweeping on every pivot gives minus the inverse.
+    log_dets = np.zeros(n_matrices)
+    for k in range(size):
+        pivot = matrices[k, k].copy()
+        pivot_row = matrices[k].copy()
         log_dets += np.log(pivot)
-        scaled = row / pivot
-        matrices -= row[:, None] * scaled
-        matrices[at] = matrices[:, at] = scaled
-        matrices[at, at] = -1 / pivot
+        scaled_row = pivot_row / pivot
+        matrices -= pivot_row[:, None] * scaled_row
+        matrices[k] = scaled_row
+        matrices[:, k] = scaled_row
+        matrices[k, k] = -1 / pivot
     return -matrices, log_dets
 
 
-class _LowRank:
-    """Scaled rows are Af + e with standard normal f and e, so the gaps follow from f."""
+class _LowRankConditional:
+    """The `Conditional` under a covariance of a few factors.
+
+    A scaled row is Af + e, where A holds the loadings, and the factors f and the errors e are
+    standard normal. Given the observed columns o, f has precision I + A_o'A_o, and the missing
+    values follow from its mean.
+    """
 
     def __init__(self, metric: LowRankMetric, missing: Mask) -> None:
-        strengths = np.maximum((1 + metric.stretch) ** -2 - 1, 0.0)
-        self._missing, self._scale = missing, metric.scale
-        self._loadings = loadings = metric.vectors * np.sqrt(strengths)
-        self._spreads = np.divide(1, metric.scale, np.zeros(len(loadings)), where=metric.scale > 0)
-        self._precisions = np.tile(np.diag(1 + strengths), (len(missing), 1, 1))
-        for precision, lacking in zip(
-            self._precisions, missing if len(strengths) else (), strict=False
-        ):
-            lost = loadings[lacking]
-            precision -= lost.T @ lost
-        self.log_det_change = (
-            np.linalg.slogdet(self._precisions)[1]
-            - np.log1p(strengths).sum()
-            + 2 * missing @ np.log(np.where(metric.scale > 0, metric.scale, 1.0))
+        self._missing = missing
+        self._scale = metric.scale
+        used = metric.scale > 0
+        self._error_deviations = np.divide(1, metric.scale, np.zeros(len(used)), where=used)
+        factor_variances = np.maximum((1 + metric.stretch) ** -2 - 1, 0.0)  # The diagonal of A'A.
+        self._loadings = metric.vectors * np.sqrt(factor_variances)
+
+        # Each row starts from the precision I + A'A of a complete row, and loses A_m'A_m.
+        self._factor_precisions = np.tile(np.diag(1 + factor_variances), (len(missing), 1, 1))
+        if len(factor_variances):
+            for precision, row_missing in zip(self._factor_precisions, missing, strict=True):
+                lost_loadings = self._loadings[row_missing]
+                precision -= lost_loadings.T @ lost_loadings
+
+        self.log_det_change: Floats = (
+            np.linalg.slogdet(self._factor_precisions)[1]
+            - np.log1p(factor_variances).sum()
+            + 2 * missing @ np.log(np.where(used, metric.scale, 1.0))
         )
 
     def complete(self, residuals: Floats) -> Floats:
         scaled = np.where(self._missing, 0.0, residuals) * self._scale
-        factors = np.linalg.solve(self._precisions, (scaled @ self._loadings)[:, :, None])[:, :, 0]
-        return np.where(self._missing, factors @ self._loadings.T * self._spreads, residuals)
+        projections = scaled @ self._loadings
+        factors = np.linalg.solve(self._factor_precisions, projections[:, :, None])[:, :, 0]
+        expected = factors @ self._loadings.T * self._error_deviations
+        return np.where(self._missing, expected, residuals)
 
     def uncertainty(self, weights: Floats) -> Floats:
-        """Of e alone: wide rows pin their few factors down."""
-        return np.asarray(weights @ self._missing * self._spreads**2)
+        """Return the errors' variances alone, since a wide row pins its few factors down."""
+        return np.asarray(weights @ self._missing * self._error_deviations**2)
 
 
 def filling_metric(scatter: Scatter, n: float, varying: Ints, full: bool) -> Metric:
-    """The covariance scatter / n: in `full`, or as the few factors that stand out from noise."""
+    """Return the metric by which to fill missing values, for the covariance `scatter / n`.
+
+    Only the columns `varying` are used. The covariance is taken in `full` if that is asked and the
+    scatter is not wide. Otherwise it is approximated by the few factors that stand out from noise.
+    """
     if full and not scatter.wide and len(varying):
-        return shrunk_metric(scatter, n, 1e-9, varying)
+        return shrunk_metric(scatter, n, _FULL_SHRINKAGE, varying)
+
     chosen = scatter.select(varying)
-    values, vectors = chosen.spectrum()
+    loadings = _factor_loadings(chosen, n)
+    unique_shares = (1 - np.square(loadings).sum(axis=1)).clip(_LEAST_UNIQUE_SHARE)
+    unique_deviations = np.sqrt(unique_shares)
+    # With its errors scaled to unit variance, a row has variance 1 + length² along each vector.
+    basis, lengths, _ = np.linalg.svd(loadings / unique_deviations[:, None], full_matrices=False)
+
+    scale = np.zeros(scatter.width)
+    scale[varying] = np.sqrt(n) / (chosen.scale * unique_deviations)
+    vectors = np.zeros((scatter.width, loadings.shape[1]))
+    vectors[varying] = basis
+    return LowRankMetric(scale, vectors, stretch=1 / np.sqrt(1 + lengths**2) - 1)
+
+
+def _factor_loadings(scatter: Scatter, n: float) -> Floats:
+    """Return the loadings of the principal components that stand out from noise in n rows.
+
+    They have shape (n_features, n_factors), on the correlation scale. As in probabilistic PCA, each
+    eigenvalue is first reduced by the mean of those that are not kept.
+    """
+    n_features = scatter.width
+    eigenvalues, eigenvectors = scatter.spectrum()
     # The largest eigenvalue of pure noise (Marchenko and Pastur).
-    noise = (1 + np.sqrt(len(varying) / n)) ** 2
-    count = int(min((values > noise).sum(), n // 4, _MOST_FACTORS))
-    values, vectors = values[len(values) - count :], vectors[:, len(values) - count :]
-    rest = (len(varying) - values.sum()) / max(len(varying) - count, 1)
-    loadings = vectors * np.sqrt((values - rest).clip(0))
-    unique = np.sqrt((1 - np.square(loadings).sum(axis=1)).clip(_LEAST_UNIQUE_SHARE))
-    basis, lengths, _ = np.linalg.svd(loadings / unique[:, None], full_matrices=False)
-    scale, spread = np.zeros(scatter.width), np.zeros((scatter.width, count))
-    scale[varying], spread[varying] = np.sqrt(n) / (chosen.scale * unique), basis
-    return LowRankMetric(scale, spread, 1 / np.sqrt(1 + lengths**2) - 1)
+    noise_edge = (1 + np.sqrt(n_features / n)) ** 2
+    n_above_noise = (eigenvalues > noise_edge).sum()
+    n_factors = int(min(n_above_noise, n // _LEAST_ROWS_PER_FACTOR, _MOST_FACTORS))
+
+    kept = slice(len(eigenvalues) - n_factors, None)  # The eigenvalues ascend.
+    mean_of_rest = (n_features - eigenvalues[kept].sum()) / max(n_features - n_factors, 1)
+    return np.asarray(eigenvectors[:, kept] * np.sqrt((eigenvalues[kept] - mean_of_rest).clip(0)))

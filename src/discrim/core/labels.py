@@ -1,7 +1,12 @@
-"""Labels: how a value or a cell is written as one, and how what a person typed finds one."""
+"""Labels of classes and categories: how a value is written as one, and how a typed one is matched.
+
+Labels are always compared as text, so that the number 1, the number 1.0 and the text "1" all name
+the same class.
+"""
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -13,132 +18,183 @@ import numpy as np
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Ints, Mask
 
-# No class or category is called any of these. NA, None and a dash may well be.
+# No class or category is called any of these. NA, None and a dash may well be. The Chinese words
+# mean "to be classified".
 NO_LABEL = ("?", ".", "#n/a", "nan", "待判", "待判样品")
-# In a column of numbers, each of these is a missing one.
+# In a column of numbers, each of these is a missing value.
 MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "<na>", "#n/a", "#null!"),
     *("\\n", ".", "..", "...", "?", "-", "--", "---", "–", "—", "——", "/"),
     *("缺失", "缺失值", "缺", "空", "空值"),
 )
 
+_INVISIBLE = "\u200b\ufeff\0"  # A zero-width space, a byte-order mark and NUL.
+_WHOLE_WITH_DECIMALS = re.compile(r"([+-]?\d+)[.,]0+")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]000")
+
 
 def label_text(label: object) -> str:
-    """A value as people write it: 1.0 is 1."""
+    """Return a value as people write it: the number 1.0 is "1"."""
     if isinstance(label, float | np.floating) and float(label).is_integer():
         return str(int(label))
     return str(label)
 
 
 def clean_label(cell: object) -> str:
-    """A cell's label: without padding, and with the text 1.0 as 1. But 1,000 may be a thousand."""
-    text = unicodedata.normalize("NFC", label_text(cell)).strip().strip("\u200b\ufeff\0")
-    whole = re.fullmatch(r"([+-]?\d+)[.,]0+", text)
-    return whole[1] if whole and not re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]000", text) else text
+    """Return a cell's label, without padding, and with the text "1.0" as "1".
+
+    "1,000" and "1.000" stay as they are, since they may mean a thousand.
+    """
+    text = unicodedata.normalize("NFC", label_text(cell)).strip().strip(_INVISIBLE)
+    whole = _WHOLE_WITH_DECIMALS.fullmatch(text)
+    if whole and not _MAYBE_THOUSANDS.fullmatch(text):
+        return whole[1]
+    return text
 
 
 def split_list(text: str) -> list[str]:
+    """Return the items of a typed list, which ASCII or Chinese commas separate."""
     return [item.strip() for item in re.split("[,，、]", text) if item.strip()]
 
 
 def loose(name: str) -> str:
-    """Without differences of case, width or spacing."""
+    """Return a form of the name in which differences of case, width and spacing are gone."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def match_labels(found: Iterable[str], known: Sequence[str]) -> dict[str, int]:
-    """Each label's place among the known: spelt exactly, or else the only one spelt nearly so."""
-    exact = {label: at for at, label in enumerate(known)}
-    places = {label: exact.get(label, -1) for label in found}
-    if -1 in places.values():
-        near: dict[str, int] = {}
-        for at, label in enumerate(known):
-            near[loose(label)] = -1 if loose(label) in near else at
-        for label in [label for label, at in places.items() if at < 0]:
+    """Return the index among the `known` labels of each `found` label that matches one.
+
+    A label matches one that is spelt exactly so, or else the only one that is spelt nearly so.
+    Labels with no match are left out of the result.
+    """
+    exact = {label: index for index, label in enumerate(known)}
+    indices = {label: exact.get(label) for label in found}
+    unmatched = [label for label, index in indices.items() if index is None]
+    if unmatched:
+        near = _index_by_loose_form(known)
+        for label in unmatched:
             cleaned = clean_label(label)
-            cleaned = cleaned if cleaned in exact else cleaned.removesuffix(".000")
-            places[label] = exact.get(cleaned, near.get(loose(cleaned), -1))
-    return {label: at for label, at in places.items() if at >= 0}
+            if cleaned not in exact:
+                cleaned = cleaned.removesuffix(".000")  # No such thousand is known.
+            indices[label] = exact.get(cleaned, near.get(loose(cleaned)))
+    return {label: index for label, index in indices.items() if index is not None}
+
+
+def _index_by_loose_form(labels: Sequence[str]) -> dict[str, int | None]:
+    """Return each label's index under its `loose` form, or None where several share the form."""
+    indices: dict[str, int | None] = {}
+    for index, label in enumerate(labels):
+        form = loose(label)
+        indices[form] = None if form in indices else index
+    return indices
 
 
 def class_places(labels: Iterable[object], classes: Sequence[str], option: str) -> list[int]:
-    """The places of the classes that an option names."""
+    """Return the code of each class that an option names, and refuse a label that matches none."""
     texts = [label_text(label) for label in labels]
-    places = match_labels(texts, classes)
-    if unknown := [text for text in texts if text not in places]:
-        raise DiscrimError("unknown_label", option=option, label=unknown[0], classes=list(classes))
-    return [places[text] for text in texts]
+    codes = match_labels(texts, classes)
+    for text in texts:
+        if text not in codes:
+            raise DiscrimError("unknown_label", option=option, label=text, classes=list(classes))
+    return [codes[text] for text in texts]
 
 
 def find_label(label: object, labels: Sequence[str], option: str) -> str:
+    """Return the one of `labels` that an option names, as it is spelt there, or else refuse it."""
     return labels[class_places([label], labels, option)[0]]
 
 
 def as_number(label: str) -> float | None:
+    """Return the finite number that a label spells, or None if it spells none."""
     try:
-        return float(label) if np.isfinite(float(label)) else None
+        number = float(label)
     except ValueError:
         return None
+    return number if math.isfinite(number) else None
 
 
 def numbers_among(labels: Iterable[str]) -> list[float]:
+    """Return the values of those labels that are finite numbers."""
     return [number for number in map(as_number, labels) if number is not None]
 
 
 def marked(labels: Iterable[str], marks: Sequence[str]) -> list[str]:
-    """The labels that are one of `marks`, as text or by value."""
-    words, numbers = set(map(loose, marks)), numbers_among(marks)
+    """Return the labels that are one of `marks`, loosely as text or exactly as a number."""
+    words = set(map(loose, marks))
+    numbers = numbers_among(marks)
     return [label for label in labels if loose(label) in words or as_number(label) in numbers]
 
 
 def meaning_nothing(
     labels: Sequence[str], always: Sequence[str], maybe: Sequence[str]
 ) -> list[str]:
-    """The labels that mark a gap: those in `always`, and among numbers those in `maybe` too."""
-    certain, likely = marked(labels, always), marked(labels, [*always, *maybe])
-    others = set(labels).difference(likely)
-    return likely if 1 < len(others) == len(numbers_among(others)) else certain
+    """Return those of a column's distinct labels that stand for a missing value.
+
+    The marks in `always` do so in any column. Those in `maybe`, such as "NA", could be a real
+    category, so they count only if the other labels are two or more numbers.
+    """
+    suspects = marked(labels, [*always, *maybe])
+    others = set(labels).difference(suspects)
+    if len(others) > 1 and len(numbers_among(others)) == len(others):
+        return suspects
+    return marked(labels, always)
 
 
 def ordered(labels: Iterable[str]) -> list[str]:
-    """By value if they are all numbers, and else as text."""
-    numbers = {label: as_number(label) for label in sorted(labels)}
-    if None in numbers.values():
-        return list(numbers)
-    return sorted(numbers, key=lambda label: numbers[label] or 0.0)
+    """Return the distinct labels, sorted by value if they are all numbers, and else as text."""
+    as_text = sorted(set(labels))
+    if any(as_number(label) is None for label in as_text):
+        return as_text
+    return sorted(as_text, key=float)
 
 
 def settle_case(counts: Counter[str], label_case: str | None, column: str) -> dict[str, str]:
-    """Each label's spelling: its own or, when merging, the commonest of its variants."""
-    variants: dict[str, list[str]] = {}
-    for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        key = label if label_case == "keep" else loose(label).rstrip(".,;。")
-        variants.setdefault(key, []).append(label)
-    for labels in variants.values():
-        if len(labels) > 1 and label_case is None:
-            raise DiscrimError(
-                "label_case",
-                column=column,
-                labels=[f"{label} ({counts[label]})" for label in labels],
-            )
-    return {label: labels[0] for labels in variants.values() for label in labels}
+    """Return the spelling to use for each label of a column, from the labels' counts.
+
+    Labels are variants of each other if they differ only in case, width, spacing or a closing
+    punctuation mark. With `label_case="keep"` each keeps its own spelling, and with "merge" all
+    take the commonest. With None, variants are refused, since only the user knows which is meant.
+    """
+    commonest_first = sorted(counts, key=lambda label: (-counts[label], label))
+    variants_by_form: dict[str, list[str]] = {}
+    for label in commonest_first:
+        form = label if label_case == "keep" else loose(label).rstrip(".,;。")
+        variants_by_form.setdefault(form, []).append(label)
+
+    spellings: dict[str, str] = {}
+    for variants in variants_by_form.values():
+        if len(variants) > 1 and label_case is None:
+            listed = [f"{label} ({counts[label]})" for label in variants]
+            raise DiscrimError("label_case", column=column, labels=listed)
+        spellings.update(dict.fromkeys(variants, variants[0]))
+    return spellings
 
 
 @dataclass(frozen=True)
 class Coded:
-    """A column of labels. The code is −1 for an empty cell."""
+    """A column of labels, held as codes in the manner of a pandas `Categorical`."""
 
-    levels: list[str]
-    codes: Ints
+    levels: list[str]  # The distinct labels.
+    codes: Ints  # (n_samples,): each cell's index in `levels`, or −1 for an empty cell.
 
     def counts(self, rows: Mask) -> Counter[str]:
-        counts = np.bincount(self.codes[rows] + 1, minlength=len(self.levels) + 1)[1:].tolist()
-        return +Counter(dict(zip(self.levels, counts, strict=True)))
+        """Return the number of times that each label occurs in these rows, if it occurs."""
+        # The codes are raised by 1, so that the empty cells fall in a first bin, which is dropped.
+        counts = np.bincount(self.codes[rows] + 1, minlength=len(self.levels) + 1)[1:]
+        by_level = zip(self.levels, counts.tolist(), strict=True)
+        return +Counter(dict(by_level))  # The plus sign drops the counts of zero.
 
     def totals(self, rows: Mask, weights: Floats) -> dict[str, float]:
+        """Return every label's total weight in these rows. `weights` has one for each cell."""
         totals = np.bincount(self.codes[rows] + 1, weights[rows], len(self.levels) + 1)[1:]
         return dict(zip(self.levels, totals.tolist(), strict=True))
 
     def recoded(self, places: Mapping[str, int], unknown: int) -> Ints:
-        table = np.array([*(places.get(level, unknown) for level in self.levels), -1])
-        return table.take(self.codes)
+        """Return the cells' codes under the numbering `places`, of shape (n_samples,).
+
+        A label that is not in `places` gets the code `unknown`, and an empty cell keeps −1.
+        """
+        new_codes = [places.get(level, unknown) for level in self.levels]
+        lookup = np.array([*new_codes, -1])  # The code −1 takes the last entry.
+        return lookup.take(self.codes)

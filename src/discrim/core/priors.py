@@ -1,8 +1,12 @@
-"""Priors, costs and other values that a person gives class by class."""
+"""Priors, costs and other values that a person gives class by class.
+
+They are read in two stages. `PRIORS` and `COSTS` parse an option before the data has been seen.
+Once the classes are known, `resolve_priors` and `resolve_costs` check it and make an array of it.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,40 +15,57 @@ from discrim.core.arrays import Floats
 from discrim.core.labels import class_places
 from discrim.core.options import ValueKind, number
 
+# How far the priors' sum may be from 1. It is a judgement, which passes the rounding of computed
+# shares and refuses 0.33, 0.33, 0.33.
+_PRIORS_SUM_TOLERANCE = 1e-6
+# One LABEL=SHARE of a list, with ASCII or Chinese punctuation.
+_LABEL_AND_SHARE = re.compile(r"(.+?)[=＝]\s*([\d./%eE-]+)\s*(?:[,，、]|$)")
+
 
 def by_class(values: Any, classes: Sequence[str], option: str) -> list[Any]:
-    """A mapping by label, as a list in class order."""
-    given = dict(values.items())
-    found = dict(zip(class_places(given, classes, option), given.values(), strict=True))
-    missing = [label for at, label in enumerate(classes) if at not in found]
+    """Return the values of a mapping or Series by label, as a list in class order.
+
+    An unknown label, or a class with no value, is refused in the name of `option`.
+    """
+    by_label = dict(values.items())
+    by_code = dict(zip(class_places(by_label, classes, option), by_label.values(), strict=True))
+    missing = [label for code, label in enumerate(classes) if code not in by_code]
     if missing:
         raise DiscrimError("missing_label", option=option, classes=missing)
-    return [found[at] for at in range(len(classes))]
+    return [by_code[code] for code in range(len(classes))]
 
 
 def as_numbers(values: Any, shape: tuple[int, ...], option: str) -> Floats:
+    """Return the values as a new array of finite floats of this shape, or else refuse `option`."""
     try:
         numbers = np.array(values, dtype=np.float64)
     except (TypeError, ValueError):
-        numbers = np.array(np.nan)
-    if numbers.shape != shape or not np.isfinite(numbers).all():
+        numbers = None
+    if numbers is None or numbers.shape != shape or not np.isfinite(numbers).all():
         raise DiscrimError("bad_shape", option=option, shape=" × ".join(map(str, shape)))
     return numbers
 
 
-def _priors(value: Any) -> Any:
+def _parse_priors(value: Any) -> Any:
+    """Return text such as "A=0.3,B=0.7" as a mapping, and any other form of priors as it is."""
     if not isinstance(value, str) or value in ("equal", "proportional"):
         return value
-    pairs = re.findall(r"(.+?)[=＝]\s*([\d./%eE-]+)\s*(?:[,，、]|$)", value)
-    if not pairs or len(dict(pairs)) < len(pairs):
+    pairs = _LABEL_AND_SHARE.findall(value)
+    repeats_a_label = len(dict(pairs)) < len(pairs)
+    if not pairs or repeats_a_label:
         raise ValueError(value)
     return {label.strip(): number(share) for label, share in pairs}
 
 
-def _costs(value: Any) -> Any:
-    """A pandas frame becomes a nested mapping if its columns are named, and else a matrix."""
-    if isinstance(value, str | Mapping | Sequence | np.ndarray):
-        return (value,) if isinstance(value, str) else value
+def _parse_costs(value: Any) -> Any:
+    """Return the costs as a sequence of texts, a nested mapping or a matrix.
+
+    A pandas frame becomes a nested mapping if its columns are named, and else a matrix.
+    """
+    if isinstance(value, str):
+        return (value,)
+    if isinstance(value, Mapping | Sequence | np.ndarray):
+        return value
     from narwhals.dependencies import is_pandas_dataframe
 
     if is_pandas_dataframe(value) and type(value.columns).__name__ != "RangeIndex":
@@ -52,11 +73,15 @@ def _costs(value: Any) -> Any:
     return np.asarray(value)
 
 
-PRIORS = ValueKind("priors", "proportional|equal|A=0.3,B=0.7", _priors)
-COSTS = ValueKind("costs", "TRUE:PREDICTED=COST", _costs, repeatable=True)
+PRIORS = ValueKind("priors", "proportional|equal|A=0.3,B=0.7", _parse_priors)
+COSTS = ValueKind("costs", "TRUE:PREDICTED=COST", _parse_costs, repeatable=True)
 
 
 def resolve_priors(priors: Any, classes: Sequence[str]) -> Floats | None:
+    """Return the priors, of shape (n_classes,), or None if they are to follow the class sizes.
+
+    `priors` is "equal", "proportional", a mapping by label, or numbers in class order.
+    """
     if isinstance(priors, str):
         return np.full(len(classes), 1 / len(classes)) if priors == "equal" else None
     if hasattr(priors, "items"):
@@ -65,51 +90,73 @@ def resolve_priors(priors: Any, classes: Sequence[str]) -> Floats | None:
             priors = [number(share) if isinstance(share, str) else share for share in priors]
         except (ValueError, ArithmeticError) as error:
             raise DiscrimError("bad_priors", option="priors", value=priors) from error
-    values = as_numbers(priors, (len(classes),), "priors")
-    if (values < 0).any():
+    shares = as_numbers(priors, (len(classes),), "priors")
+    if (shares < 0).any():
         raise DiscrimError("negative", option="priors")
-    if abs(values.sum() - 1) > 1e-6:
-        raise DiscrimError("priors_sum", option="priors", total=f"{values.sum():.8g}")
-    return values
+    if abs(shares.sum() - 1) > _PRIORS_SUM_TOLERANCE:
+        raise DiscrimError("priors_sum", option="priors", total=f"{shares.sum():.8g}")
+    return shares
 
 
 def resolve_costs(costs: Any, classes: Sequence[str]) -> Floats:
-    """`costs[true][predicted]`; unless it is a matrix, a mistake that is not listed costs 1."""
-    if (listed := _listed_costs(costs, classes)) is not None:
-        costs = (1 - np.eye(len(classes))).tolist()
-        places = iter(
-            class_places([name for each in listed for name in each[:2]], classes, "costs")
-        )
-        for (*_, cost), true, predicted in zip(listed, places, places, strict=True):
-            costs[true][predicted] = cost
-    values = as_numbers(costs, (len(classes), len(classes)), "costs")
-    if (values < 0).any():
+    """Return the matrix `costs[true, predicted]`, of shape (n_classes, n_classes).
+
+    `costs` is such a matrix, a nested mapping by label, or texts of the form TRUE:PREDICTED=COST.
+    In the last two, a mistake that is not listed costs 1 and a right answer costs 0.
+    """
+    if isinstance(costs, Mapping):
+        costs = _cost_table(_mapped_costs(costs), classes)
+    elif isinstance(costs, tuple | list) and all(isinstance(text, str) for text in costs):
+        costs = _cost_table([_parse_cost(text, classes) for text in costs], classes)
+    matrix = as_numbers(costs, (len(classes), len(classes)), "costs")
+    if (matrix < 0).any():
         raise DiscrimError("negative", option="costs")
-    if not values.any():
+    if not matrix.any():
         raise DiscrimError("zero_costs", option="costs")
-    return values
+    return matrix
 
 
-def _listed_costs(costs: Any, classes: Sequence[str]) -> list[tuple[Any, Any, Any]] | None:
-    if isinstance(costs, tuple | list) and all(isinstance(each, str) for each in costs):
-        return [_cost(text.replace("＝", "="), classes) for text in costs]
-    if not isinstance(costs, Mapping):
-        return None
+class _ListedCost(NamedTuple):
+    """One entry of the cost matrix as the user gave it, not yet checked."""
+
+    true: object
+    predicted: object
+    cost: object
+
+
+def _cost_table(entries: Sequence[_ListedCost], classes: Sequence[str]) -> list[list[object]]:
+    """Return the default costs as nested lists, with the listed entries put in their places."""
+    table: list[list[object]] = [list(row) for row in (1 - np.eye(len(classes))).tolist()]
+    labels = [label for entry in entries for label in (entry.true, entry.predicted)]
+    codes = class_places(labels, classes, "costs")
+    for entry, true, predicted in zip(entries, codes[::2], codes[1::2], strict=True):
+        table[true][predicted] = entry.cost
+    return table
+
+
+def _mapped_costs(costs: Mapping[object, object]) -> list[_ListedCost]:
+    """Return the entries of a mapping `{true: {predicted: cost}}`."""
+    entries = []
     for true, row in costs.items():
         if not isinstance(row, Mapping):
             raise DiscrimError("bad_costs", option="costs", value=f"{true}: {row}")
-    return [(true, given, cost) for true, row in costs.items() for given, cost in row.items()]
+        entries += [_ListedCost(true, predicted, cost) for predicted, cost in row.items()]
+    return entries
 
 
-def _cost(text: str, classes: Sequence[str]) -> tuple[str, str, float]:
-    """TRUE:PREDICTED=COST, where a label may itself hold a colon or an equals sign."""
-    pair, _, cost = text.rpartition("=")
-    splits = [
-        (pair[:at].strip(), pair[at + 1 :].strip()) for at, mark in enumerate(pair) if mark in ":："
-    ]
+def _parse_cost(text: str, classes: Sequence[str]) -> _ListedCost:
+    """Return the entry TRUE:PREDICTED=COST, where a label may hold a colon or an equals sign.
+
+    The labels are split at the first colon that leaves a class on both sides. Failing that they
+    are split at the first colon, and matched more loosely or refused later.
+    """
+    text = text.replace("＝", "=")
+    labels, _, cost = text.rpartition("=")
+    colons = [index for index, character in enumerate(labels) if character in ":："]
+    splits = [(labels[:colon].strip(), labels[colon + 1 :].strip()) for colon in colons]
+    exact_splits = [split for split in splits if set(split) <= set(classes)]
     try:
-        true, predicted = next((each for each in splits if set(each) <= set(classes)), splits[0])
-        amount = float(cost)
+        true, predicted = (exact_splits or splits)[0]
+        return _ListedCost(true, predicted, float(cost))
     except (IndexError, ValueError) as error:
         raise DiscrimError("bad_costs", option="costs", value=text) from error
-    return true, predicted, amount

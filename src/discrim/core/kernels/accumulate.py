@@ -1,159 +1,264 @@
-"""One pass from rows to moments: the tasks for a kernel, and what is made of their sums."""
+"""Make one pass over a batch: cut it into tasks for a kernel, and turn their sums into moments.
 
-from collections.abc import Iterator
+Sums of squares lose their digits when the data lies far from the origin. So each class's rows are
+first shifted by an anchor, a point near the class. The mean is then the anchor plus a small offset,
+and the scatter needs only a small correction.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from discrim.base import threads
-from discrim.core.arrays import Floats, Ints, block_rows, cached_rows, spans
-from discrim.core.kernels.summing import TASK_CELLS, SumKernel, SumTask, class_sums, kernel_for
+from discrim.core.arrays import Floats, Ints, balanced_size, block_rows, cached_rows, spans
+from discrim.core.kernels.foreign import ForeignRows
+from discrim.core.kernels.summing import SumKernel, SumTask, class_sums, kernel_for
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Schema, count_codes, not_finite
 from discrim.core.scatter import Scatter, matrix_root
 
-# Subtracting the mean afterwards may cancel this much before the pass is made again.
+# If the correction for the mean is this many times the sum of squares that it leaves, three digits
+# have been lost, and the pass is made again. It is a judgement between accuracy and time.
 _MOST_CANCELLATION = 1e3
+# A first pass's correlations are good to a few machine epsilons, so a smaller eigenvalue is noise.
+_LEAST_EIGENVALUE = 1e-14
+
+_TASK_CELLS = 1 << 20  # About how many cells one task sums.
+_LEAST_THREADED_CELLS = _TASK_CELLS // 4  # Fewer do not repay the threads.
+_SORTED_ROWS_PER_CLASS = 2048  # A stretch that is sorted by class has at least so many, on average.
+_ANCHOR_SEARCH_ROWS = 1 << 13  # How many rows at a time are searched for a member of each class.
 
 
 @dataclass(frozen=True)
 class ScatterForm:
-    """Which scatters to accumulate, and how."""
+    """Which scatters to accumulate, and how.
+
+    Attributes
+    ----------
+    schema : Schema
+        The names of the columns and classes.
+    separate : bool
+        Whether to keep a scatter for each class, or only their sum.
+    keep_rows : bool
+        Whether to keep the centred rows themselves as the root, as suits wide data.
+    may_compile : bool
+        Whether the kernel compiled by Numba may be loaded.
+    guide : Moments or None
+        The result of a first pass. If it is given, this pass whitens the rows by it, and so gives
+        roots that are accurate even for ill-conditioned data.
+    """
 
     schema: Schema
     separate: bool
-    keep_rows: bool = False  # Wide data: the centred rows are themselves a root.
+    keep_rows: bool = False
     may_compile: bool = False
-    guide: Moments | None = None  # A first pass, by which to whiten the rows of a second.
+    guide: Moments | None = None
 
 
 def accumulate(batch: Batch, form: ScatterForm, rows: Ints | None = None) -> Moments:
-    """The moments of the batch, or of the given `rows` of it."""
-    classes = len(form.schema.classes)
+    """Return the moments of the batch, or of those of its rows that have the indices `rows`.
+
+    Missing or infinite values are refused. They are noticed in the sums, which spares a scan.
+    """
+    n_classes = len(form.schema.classes)
     codes = batch.codes if rows is None else batch.codes[rows]
-    weights = batch.weights if rows is None or batch.weights is None else batch.weights[rows]
-    whole = rows is None and weights is None
-    counts = (batch.sizes(classes) if whole else count_codes(codes, classes, weights)).astype(
-        np.float64
-    )
+    if batch.weights is not None:
+        weights = batch.weights if rows is None else batch.weights[rows]
+        counts = count_codes(codes, n_classes, weights)
+    elif rows is None:
+        counts = batch.sizes(n_classes).astype(np.float64)
+    else:
+        counts = count_codes(codes, n_classes).astype(np.float64)
+
     if form.guide is not None:
         anchors = form.guide.means
-    elif getattr(batch.X, "mostly_zeros", False):
-        anchors = np.zeros((classes, batch.X.shape[1]))
+    elif isinstance(batch.X, ForeignRows) and batch.X.mostly_zeros:
+        anchors = np.zeros((n_classes, batch.X.shape[1]))
     else:
         anchors = _member_of_each_class(batch.X, codes, rows, counts)
+
     with np.errstate(invalid="ignore", over="ignore"):
-        moments, cancelled = _pass(batch, rows, form, counts, anchors)
+        moments, lost_digits = _one_pass(batch, rows, form, counts, anchors)
         if not np.isfinite(sum(scatter.diagonal.sum() for scatter in moments.scatters)):
             raise not_finite(batch.X, form.schema.columns, batch.start)
-        if cancelled:
-            moments, _ = _pass(batch, rows, form, counts, moments.means)
+        if lost_digits:
+            moments, _ = _one_pass(batch, rows, form, counts, moments.means)
     return moments
 
 
 def _member_of_each_class(X: Floats, codes: Ints, rows: Ints | None, counts: Floats) -> Floats:
-    member = np.full(len(counts), -1)
-    for span in spans(0, len(codes), 1 << 13):
-        member[codes[span]] = np.arange(span.start, span.stop)
-        if np.count_nonzero(member >= 0) >= np.count_nonzero(counts):
-            break
+    """Return an early row of each class to be its anchor, of shape (n_classes, n_features).
+
+    `codes` are those of `X[rows]`. A class of which no row is found gets the last row.
+    """
     if not len(codes):
         return np.zeros((len(counts), X.shape[1]))
-    return np.asarray(X[member if rows is None else rows[member]], np.float64, order="C")
+    members = np.full(len(counts), -1)
+    for span in spans(0, len(codes), _ANCHOR_SEARCH_ROWS):
+        members[codes[span]] = np.arange(span.start, span.stop)
+        if np.count_nonzero(members >= 0) >= np.count_nonzero(counts):
+            break
+    return np.asarray(X[members if rows is None else rows[members]], np.float64, order="C")
 
 
-def _pass(
-    batch: Batch, rows: Ints | None, form: ScatterForm, counts: Floats, anchors: Floats
-) -> tuple[Moments, bool]:
-    """One pass, shifted by `anchors`; and whether they lay too far from the means."""
-    width = anchors.shape[1]
-    divisors = np.where(counts > 0, counts, 1.0)[:, None]
-    if form.keep_rows:
-        offsets, scatters = _centred_rows(
-            batch if rows is None else batch.take(rows), form, anchors, divisors
-        )
-        return Moments(form.schema, counts, anchors, offsets, scatters, form.separate), False
+class _Basis(NamedTuple):
+    """A change of basis in which rows are nearly white. Both are (n_features, n_features)."""
 
-    bases = None if form.guide is None else [_basis(scatter) for scatter in form.guide.scatters]
-    sums = np.zeros_like(anchors)
-    grams = np.zeros((len(counts) if form.separate else 1, width, width))
-    kernel = kernel_for(batch, len(counts), form.may_compile)
+    forward: Floats
+    inverse: Floats
 
-    def work(task: SumTask) -> tuple[int | None, Floats, Floats]:
-        basis = bases[task.label or 0][0] if bases else None
-        if bases and task.scatters > 1:
-            basis = np.array([each for each, _ in bases])
-        return task.label, *kernel.sum(batch, task, anchors, basis)
 
-    def take(result: tuple[int | None, Floats, Floats]) -> None:
-        own = slice(None) if result[0] is None else slice(result[0], result[0] + 1)
-        sums[own] += result[1]
-        grams[own] += result[2]
+def _whitening_basis(scatter: Scatter) -> _Basis:
+    """Return the basis that whitens rows with this scatter, as far as its accuracy allows.
 
-    many = (len(batch) if rows is None else len(rows)) * width > TASK_CELLS // 4
-    threads.each(
-        work, _tasks(batch, rows, len(grams), form.separate, kernel), take, many and kernel.threaded
+    Products formed in that basis are well conditioned, so their root is as accurate as a QR of the
+    rows would give. This is the idea of CholeskyQR2.
+    """
+    eigenvalues, eigenvectors = np.linalg.eigh(scatter.correlation())
+    lengths = np.sqrt(np.maximum(eigenvalues, _LEAST_EIGENVALUE))
+    return _Basis(
+        forward=eigenvectors / lengths / scatter.scale[:, None],
+        inverse=(eigenvectors * lengths).T * np.sqrt(scatter.diagonal),
     )
 
-    offsets, shifts = sums / divisors, sums / np.sqrt(divisors)
-    finished, cancelled = [], False
-    for at, gram in enumerate(grams):
-        shift = shifts[at : at + 1] if form.separate else shifts
-        if bases:
-            shift = shift @ bases[at][0]
-        correction = shift.T @ shift
-        gram -= correction
-        if bases:
-            finished.append(Scatter(matrix_root(gram) @ bases[at][1], True))
+
+def _one_pass(
+    batch: Batch, rows: Ints | None, form: ScatterForm, counts: Floats, anchors: Floats
+) -> tuple[Moments, bool]:
+    """Return the moments about `anchors`, and whether those lay far enough off to lose digits."""
+    divisors = np.where(counts > 0, counts, 1.0)[:, None]
+    if form.keep_rows:
+        chosen = batch if rows is None else batch.take(rows)
+        offsets, scatters = _centred_rows(chosen, form.separate, anchors, divisors)
+        lost_digits = False
+    else:
+        bases = []
+        if form.guide is not None:
+            bases = [_whitening_basis(scatter) for scatter in form.guide.scatters]
+        sums, grams = _sum_tasks(batch, rows, form, anchors, bases)
+        offsets = sums / divisors
+        scatters, lost_digits = _centred_grams(
+            grams, sums / np.sqrt(divisors), form.separate, bases
+        )
+    moments = Moments(form.schema, counts, anchors, offsets, scatters, separate=form.separate)
+    return moments, lost_digits
+
+
+def _sum_tasks(
+    batch: Batch, rows: Ints | None, form: ScatterForm, anchors: Floats, bases: Sequence[_Basis]
+) -> tuple[Floats, Floats]:
+    """Return the class sums and the Gram matrices of the rows less their anchors, on all cores.
+
+    The shapes are (n_classes, n_features) and (n_scatters, n_features, n_features). If there are
+    `bases`, one for each scatter, the Gram matrices are formed in them, but the sums are not.
+    """
+    n_classes, n_features = anchors.shape
+    n_scatters = n_classes if form.separate else 1
+    sums = np.zeros_like(anchors)
+    grams = np.zeros((n_scatters, n_features, n_features))
+    kernel = kernel_for(batch, n_classes, form.may_compile)
+
+    def sum_task(task: SumTask) -> tuple[SumTask, tuple[Floats, Floats]]:
+        if not bases:
+            basis = None
+        elif task.scatters > 1:
+            basis = np.array([class_basis.forward for class_basis in bases])
         else:
-            cancelled |= bool((correction.diagonal() > _MOST_CANCELLATION * gram.diagonal()).any())
-            finished.append(Scatter(gram))
-    return Moments(form.schema, counts, anchors, offsets, tuple(finished), form.separate), cancelled
+            basis = bases[0 if task.label is None else task.label].forward
+        return task, kernel.sum(batch, task, anchors, basis)
+
+    def add_up(result: tuple[SumTask, tuple[Floats, Floats]]) -> None:
+        task, (task_sums, task_grams) = result
+        classes = slice(None) if task.label is None else slice(task.label, task.label + 1)
+        sums[classes] += task_sums
+        grams[classes] += task_grams
+
+    n_samples = len(batch) if rows is None else len(rows)
+    parallel = kernel.threaded and n_samples * n_features > _LEAST_THREADED_CELLS
+    threads.each(sum_task, _tasks(batch, rows, n_scatters, form.separate, kernel), add_up, parallel)
+    return sums, grams
 
 
-def _basis(scatter: Scatter) -> tuple[Floats, Floats]:
-    """A transform that nearly whitens rows with this scatter, and its inverse (CholeskyQR2)."""
-    values, vectors = np.linalg.eigh(scatter.correlation())
-    lengths = np.sqrt(np.maximum(values, 1e-14))
-    inverse = (vectors * lengths).T * np.sqrt(scatter.diagonal)
-    return vectors / lengths / scatter.scale[:, None], inverse
+def _centred_grams(
+    grams: Floats, shifts: Floats, separate: bool, bases: Sequence[_Basis]
+) -> tuple[tuple[Scatter, ...], bool]:
+    """Return the scatters about the class means, and whether centring them lost too many digits.
+
+    `grams` are about the anchors, and are overwritten. `shifts`, of shape (n_classes, n_features),
+    holds each class's offset times the root of its weight. With `bases`, the scatters are roots.
+    """
+    scatters = []
+    lost_digits = False
+    for index, gram in enumerate(grams):
+        shift = shifts[index : index + 1] if separate else shifts
+        if bases:
+            shift = shift @ bases[index].forward
+            gram -= shift.T @ shift
+            scatters.append(Scatter(matrix_root(gram) @ bases[index].inverse, factored=True))
+        else:
+            correction = shift.T @ shift
+            gram -= correction
+            if (correction.diagonal() > _MOST_CANCELLATION * gram.diagonal()).any():
+                lost_digits = True
+            scatters.append(Scatter(gram))
+    return tuple(scatters), lost_digits
+
+
+def _task_rows(n_samples: int, n_features: int, kernel: SumKernel) -> int:
+    """Return how many rows go to a task.
+
+    It does not depend on the number of threads, so neither does the rounding of the sums.
+    """
+    if not kernel.threaded:
+        return max(n_samples, 1)
+    size = max(_TASK_CELLS // n_features, 4 * block_rows(n_features))
+    if n_samples * n_features > _LEAST_THREADED_CELLS:
+        return balanced_size(n_samples, size)
+    return size
 
 
 def _tasks(
-    batch: Batch, rows: Ints | None, scatters: int, separate: bool, kernel: SumKernel
+    batch: Batch, rows: Ints | None, n_scatters: int, separate: bool, kernel: SumKernel
 ) -> Iterator[SumTask]:
-    """Runs of rows, each of one class if `separate` and the kernel does not sort them."""
-    count, width = len(batch) if rows is None else len(rows), max(batch.X.shape[1], 1)
-    size = max(TASK_CELLS // width, 4 * block_rows(width))
-    size = -(-count // (2 * -(-count // (2 * size)))) if count * width > TASK_CELLS // 4 else size
-    size = size if kernel.threaded else max(count, 1)
+    """Yield runs of rows, each of one class if `separate` and the kernel does not sort them."""
+    n_samples = len(batch) if rows is None else len(rows)
+    size = _task_rows(n_samples, max(batch.X.shape[1], 1), kernel)
     if not separate or kernel.sorts:
-        for span in spans(0, count, size):
-            yield SumTask(span if rows is None else rows[span], None, scatters)
+        for span in spans(0, n_samples, size):
+            yield SumTask(span if rows is None else rows[span], None, n_scatters)
         return
+
     # Sorting a stretch at a time keeps the index small and the rows near each other.
-    for span in spans(0, count, max(size, 2048 * scatters)):
-        codes = batch.codes[span if rows is None else rows[span]]
+    for stretch in spans(0, n_samples, max(size, _SORTED_ROWS_PER_CLASS * n_scatters)):
+        codes = batch.codes[stretch if rows is None else rows[stretch]]
         order = np.argsort(codes, kind="stable")
-        order += span.start
-        members = order if rows is None else rows[order]
-        first = 0
-        for label, last in enumerate(np.bincount(codes, minlength=scatters).cumsum().tolist()):
-            for run in spans(first, last, size):
-                yield SumTask(members[run], label)
-            first = last
+        order += stretch.start
+        by_class = order if rows is None else rows[order]
+        class_stops = np.bincount(codes, minlength=n_scatters).cumsum().tolist()
+        class_start = 0
+        for label, class_stop in enumerate(class_stops):
+            for run in spans(class_start, class_stop, size):
+                yield SumTask(by_class[run], label)
+            class_start = class_stop
 
 
 def _centred_rows(
-    batch: Batch, form: ScatterForm, anchors: Floats, divisors: Floats
+    batch: Batch, separate: bool, anchors: Floats, divisors: Floats
 ) -> tuple[Floats, tuple[Scatter, ...]]:
-    shifted = anchors[batch.codes]
-    np.subtract(batch.X, shifted, out=shifted)
-    offsets = class_sums(shifted, batch.codes, batch.weights, len(anchors)) / divisors
-    for span in spans(0, len(batch), cached_rows(shifted.shape[1])):
-        shifted[span] -= offsets[batch.codes[span]]
+    """Return the means' offsets from the anchors, and scatters whose roots are the centred rows.
+
+    `divisors` holds each class's weight, or 1 if it has none, in shape (n_classes, 1).
+    """
+    centred = anchors[batch.codes]
+    np.subtract(batch.X, centred, out=centred)
+    offsets = class_sums(centred, batch.codes, batch.weights, len(anchors)) / divisors
+    for span in spans(0, len(batch), cached_rows(centred.shape[1])):
+        centred[span] -= offsets[batch.codes[span]]
     if batch.weights is not None:
-        shifted *= np.sqrt(batch.weights)[:, None]
-    if not form.separate:
-        return offsets, (Scatter(shifted, True),)
-    return offsets, tuple(Scatter(shifted[batch.codes == at], True) for at in range(len(anchors)))
+        centred *= np.sqrt(batch.weights)[:, None]
+    if not separate:
+        return offsets, (Scatter(centred, factored=True),)
+    class_roots = [centred[batch.codes == label] for label in range(len(anchors))]
+    return offsets, tuple(Scatter(root, factored=True) for root in class_roots)

@@ -1,51 +1,82 @@
-"""The accumulating kernel for large arrays. It needs no interpreter lock, so it scales."""
+"""The summing kernel for large arrays, compiled by Numba.
+
+It needs no interpreter lock, so it scales with the threads. Importing this module loads Numba,
+which is slow and may be absent, so `summing.kernel_for` imports it only when it is wanted.
+
+Rows are shifted into a block that is laid out by column, with shape (n_features, block_rows), so
+that each product of two columns runs along contiguous vectors. In the compiled functions, an empty
+array stands for None, so that there are few signatures to compile.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats, Ints, ceil_divide
 from discrim.core.rows import Batch
 
-_RUN = 128  # Rows to a block, which lies by column so that products run along vectors.
-_TILE, _AHEAD = 3, 64
+_BLOCK_ROWS = 128
+_BLOCK_STRIDE = _BLOCK_ROWS + 8  # A power of two would make the columns collide in the cache.
+_TILE = 3  # Columns are taken three at a time, so their number is padded to a multiple of this.
+_PREFETCHED_ROWS = 64
+_CACHE_LINE_CELLS = 8
 
 
 @njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator, unused-ignore]
-def _add_products(block: Floats, count: int, gram: Floats) -> None:
-    """The lower triangle, by tiles whose nine sums stay in registers."""
+def _add_products(block: Floats, n_rows: int, gram: Floats) -> None:
+    """Add the products of the block's columns, over its first `n_rows`, to `gram`'s lower triangle.
+
+    The work goes by tiles of 3 × 3, written out so that their nine sums stay in registers.
+    """
     for i in range(0, len(block), _TILE):
-        a0, a1, a2 = block[i], block[i + 1], block[i + 2]
+        a0 = block[i]
+        a1 = block[i + 1]
+        a2 = block[i + 2]
         for j in range(0, i + 1, _TILE):
-            b0, b1, b2 = block[j], block[j + 1], block[j + 2]
+            b0 = block[j]
+            b1 = block[j + 1]
+            b2 = block[j + 2]
             s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
-            for at in range(count):
-                s00, s01, s02 = s00 + a0[at] * b0[at], s01 + a0[at] * b1[at], s02 + a0[at] * b2[at]
-                s10, s11, s12 = s10 + a1[at] * b0[at], s11 + a1[at] * b1[at], s12 + a1[at] * b2[at]
-                s20, s21, s22 = s20 + a2[at] * b0[at], s21 + a2[at] * b1[at], s22 + a2[at] * b2[at]
-            for place, value in enumerate((s00, s01, s02, s10, s11, s12, s20, s21, s22)):
-                gram[i + place // _TILE, j + place % _TILE] += value
+            for row in range(n_rows):
+                s00 += a0[row] * b0[row]
+                s01 += a0[row] * b1[row]
+                s02 += a0[row] * b2[row]
+                s10 += a1[row] * b0[row]
+                s11 += a1[row] * b1[row]
+                s12 += a1[row] * b2[row]
+                s20 += a2[row] * b0[row]
+                s21 += a2[row] * b1[row]
+                s22 += a2[row] * b2[row]
+            for cell, value in enumerate((s00, s01, s02, s10, s11, s12, s20, s21, s22)):
+                gram[i + cell // _TILE, j + cell % _TILE] += value
 
 
 @njit(nogil=True, cache=True, fastmath={"contract"})  # type: ignore[untyped-decorator, unused-ignore]
-def _in_basis(block: Floats, bases: Floats, own: int) -> Floats:
+def _in_basis(block: Floats, bases: Floats, scatter: int) -> Floats:
+    """Return the block with its rows multiplied by `bases[scatter]`, or as it is with no bases."""
     if not len(bases):
         return block
-    turned = np.zeros_like(block)
+    transformed = np.zeros_like(block)
     for i in range(len(block)):
-        out = turned[i]
+        out = transformed[i]
         for j in range(0, len(block), _TILE):
-            a0, a1, a2 = block[j], block[j + 1], block[j + 2]
-            b0, b1, b2 = bases[own, j, i], bases[own, j + 1, i], bases[own, j + 2, i]
-            for at in range(_RUN):
-                out[at] += b0 * a0[at] + b1 * a1[at] + b2 * a2[at]
-    return turned
+            a0 = block[j]
+            a1 = block[j + 1]
+            a2 = block[j + 2]
+            b0 = bases[scatter, j, i]
+            b1 = bases[scatter, j + 1, i]
+            b2 = bases[scatter, j + 2, i]
+            for row in range(_BLOCK_ROWS):
+                out[row] += b0 * a0[row] + b1 * a1[row] + b2 * a2[row]
+    return transformed
 
 
 @njit(nogil=True, cache=True)  # type: ignore[untyped-decorator, unused-ignore]
 def _add_rows(
     X: Floats,
-    first: int,
-    last: int,
+    start: int,
+    stop: int,
     rows: Ints,
     codes: Ints,
     weights: Floats,
@@ -54,87 +85,123 @@ def _add_rows(
     bases: Floats,
     blocks: Floats,
     grams: Floats,
-    filled: Ints,
+    n_filled: Ints,
 ) -> float:
-    touched = 0.0  # Returned only so that the compiler keeps the reads.
-    for place in range(first, last):
-        if len(rows) and place % _AHEAD == 0:
+    """Add the rows less their anchors to `sums`, and their products to `grams`.
+
+    The first six arguments are a `_Selection`. Each scatter has one of `blocks`, in which
+    `n_filled` rows wait. When a block is full, its products are added and it starts again. The
+    value returned means nothing: it only keeps the compiler from dropping the prefetching reads.
+    """
+    prefetched = 0.0
+    for index in range(start, stop):
+        if len(rows) and index % _PREFETCHED_ROWS == 0:
             # Scattered rows come from memory far sooner when they are asked for together.
-            for ahead in rows[place : place + _AHEAD]:
-                for column in range(0, X.shape[1], 8):
-                    touched += X[ahead, column]
-        row = rows[place] if len(rows) else place
+            for coming_row in rows[index : index + _PREFETCHED_ROWS]:
+                for column in range(0, X.shape[1], _CACHE_LINE_CELLS):
+                    prefetched += X[coming_row, column]
+        row = rows[index] if len(rows) else index
         code = codes[row]
-        own = code if len(grams) > 1 else 0
-        at = filled[own]
+        scatter = code if len(grams) > 1 else 0
+        slot = n_filled[scatter]
         weight = weights[row] if len(weights) else 1.0
-        root = np.sqrt(weight) if len(weights) else 1.0
+        root_weight = np.sqrt(weight) if len(weights) else 1.0
         for column in range(X.shape[1]):
             value = X[row, column] - anchors[code, column]
             sums[code, column] += weight * value
-            blocks[own, column, at] = root * value
-        filled[own] = (at + 1) % _RUN
-        if at + 1 == _RUN:
-            _add_products(_in_basis(blocks[own], bases, own), _RUN, grams[own])
-    for own in range(len(grams)):
-        _add_products(_in_basis(blocks[own], bases, own), filled[own], grams[own])
-    return touched
+            blocks[scatter, column, slot] = root_weight * value
+        n_filled[scatter] = (slot + 1) % _BLOCK_ROWS
+        if slot + 1 == _BLOCK_ROWS:
+            _add_products(_in_basis(blocks[scatter], bases, scatter), _BLOCK_ROWS, grams[scatter])
+    for scatter in range(len(grams)):
+        _add_products(_in_basis(blocks[scatter], bases, scatter), n_filled[scatter], grams[scatter])
+    return prefetched
 
 
 @njit(nogil=True, cache=True)  # type: ignore[untyped-decorator, unused-ignore]
-def _shift(
+def _shift_rows(
     X: Floats,
-    first: int,
-    last: int,
+    start: int,
+    stop: int,
     rows: Ints,
     codes: Ints,
     weights: Floats,
     anchors: Floats,
     sums: Floats,
 ) -> Floats:
-    block = np.empty((last - first, X.shape[1]))
-    for place in range(first, last):
-        row = rows[place] if len(rows) else place
+    """Do the work of `shifted`. The first six arguments are a `_Selection`."""
+    block = np.empty((stop - start, X.shape[1]))
+    for index in range(start, stop):
+        row = rows[index] if len(rows) else index
         weight = weights[row] if len(weights) else 1.0
-        values, anchor, total, out = (
-            X[row],
-            anchors[codes[row]],
-            sums[codes[row]],
-            block[place - first],
-        )
-        root = np.sqrt(weight)
+        values = X[row]
+        anchor = anchors[codes[row]]
+        class_sum = sums[codes[row]]
+        out = block[index - start]
+        root_weight = np.sqrt(weight)
         for column in range(len(out)):
             value = values[column] - anchor[column]
-            total[column] += weight * value
-            out[column] = root * value
+            class_sum[column] += weight * value
+            out[column] = root_weight * value
     return block
 
 
-def _arguments(batch: Batch, chosen: Ints | slice) -> tuple[Floats, int, int, Ints, Ints, Floats]:
-    """Empty arrays stand for none, so that there are few forms to compile."""
+class _Selection(NamedTuple):
+    """Some rows of a batch, as plain arrays: `X[rows[start:stop]]`, or else `X[start:stop]`."""
+
+    X: Floats
+    start: int
+    stop: int
+    rows: Ints  # Empty if the rows are consecutive.
+    codes: Ints  # Of all the rows of X.
+    weights: Floats  # Of all the rows of X, or empty if there are none.
+
+
+def _selection(batch: Batch, chosen: Ints | slice) -> _Selection:
     weights = np.empty(0) if batch.weights is None else batch.weights
     if isinstance(chosen, slice):
-        return batch.X, chosen.start, chosen.stop, np.empty(0, np.intp), batch.codes, weights
-    return batch.X, 0, len(chosen), chosen, batch.codes, weights
+        start = chosen.start
+        stop = chosen.stop
+        rows: Ints = np.empty(0, np.intp)
+    else:
+        start = 0
+        stop = len(chosen)
+        rows = chosen
+    return _Selection(batch.X, start, stop, rows=rows, codes=batch.codes, weights=weights)
 
 
 def shifted(batch: Batch, block: Ints | slice, anchors: Floats, sums: Floats) -> Floats:
-    """For wider rows, whose products BLAS does better."""
-    return np.asarray(_shift(*_arguments(batch, block), anchors, sums))
+    """Return the block's rows less their anchors, times the roots of their weights.
+
+    Their weighted class sums are added to `sums`. This is the only compiled step for wide rows,
+    whose products BLAS does better.
+    """
+    return np.asarray(_shift_rows(*_selection(batch, block), anchors, sums))
 
 
 def sum_rows(
     batch: Batch, chosen: Ints | slice, anchors: Floats, bases: Floats | None, scatters: int
 ) -> tuple[Floats, Floats]:
-    """Class sums and cross-products, one or one a class, of the rows less their anchors."""
-    width = batch.X.shape[1]
-    padded = -(-width // _TILE) * _TILE
-    sums, grams = np.zeros(anchors.shape), np.zeros((scatters, padded, padded))
-    turns = np.zeros((0 if bases is None else scatters, padded, padded))
-    turns[:, :width, :width] = 0 if bases is None else bases
-    blocks = np.zeros((scatters, padded, _RUN + 8))  # A power of two would make columns collide.
-    _add_rows(
-        *_arguments(batch, chosen), anchors, sums, turns, blocks, grams, np.zeros(scatters, np.intp)
-    )
-    grams = grams[:, :width, :width]
-    return sums, np.where(np.tri(width, dtype=bool), grams, grams.transpose(0, 2, 1))
+    """Return the class sums and the Gram matrices of the chosen rows less their anchors.
+
+    `scatters` is 1 for a pooled Gram matrix, or n_classes for one of each class. The shapes are
+    (n_classes, n_features) and (scatters, n_features, n_features). If `bases` is given, the Gram
+    matrices are formed in them.
+    """
+    n_features = batch.X.shape[1]
+    n_padded = ceil_divide(n_features, _TILE) * _TILE
+    if bases is None:
+        padded_bases = np.zeros((0, n_padded, n_padded))
+    else:
+        padded_bases = np.zeros((scatters, n_padded, n_padded))
+        padded_bases[:, :n_features, :n_features] = bases
+
+    sums = np.zeros(anchors.shape)
+    grams = np.zeros((scatters, n_padded, n_padded))
+    blocks = np.zeros((scatters, n_padded, _BLOCK_STRIDE))
+    n_filled = np.zeros(scatters, np.intp)
+    _add_rows(*_selection(batch, chosen), anchors, sums, padded_bases, blocks, grams, n_filled)
+
+    lower = grams[:, :n_features, :n_features]
+    mirrored = np.where(np.tri(n_features, dtype=bool), lower, lower.transpose(0, 2, 1))
+    return sums, mirrored

@@ -1,4 +1,4 @@
-"""The kernel that runs a rule's block function over rows, on all cores."""
+"""Run a rule's function over rows, a block at a time and on all cores."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,18 +7,22 @@ from typing import Literal
 import numpy as np
 
 from discrim.base import threads
-from discrim.core.arrays import Floats, spans
+from discrim.core.arrays import Floats, balanced_size, ceil_divide, spans
 from discrim.core.rows import not_finite
 
-_TASKS = 64  # Enough to keep many cores busy.
+_WANTED_TASKS = 64  # Enough to keep many cores busy.
+_MOST_BLOCKS_PER_TASK = 32
 
 
 class NotFinite(ArithmeticError):
-    """A block's arithmetic met NaN or infinity."""
+    """A block's arithmetic met NaN or infinity. `over_blocks` then finds the cell to blame."""
 
 
 def finite(values: Floats) -> Floats:
-    """Checking a block's results costs less than checking its cells, and finds the same."""
+    """Return a block's results as they are, or raise `NotFinite` if their sum is not finite.
+
+    Checking the results costs less than checking the block's cells, and finds the same faults.
+    """
     if not math.isfinite(values.sum()):
         raise NotFinite
     return values
@@ -31,25 +35,48 @@ def over_blocks(
     columns: Sequence[str],
     order: Literal["C", "F"],
 ) -> Floats:
-    """Apply `work` to float64 blocks of about `size` rows. Its result has the rows last."""
+    """Return `work`'s results for all rows, of shape (n_samples,) or (n_samples, n_outputs).
 
-    def run(span: slice) -> Floats:
-        return work(X[span].astype(np.float64, copy=False)).T
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+        The rows, of any numeric dtype.
+    work : callable
+        Takes a block of rows in float64. It returns an array with the rows along its last axis,
+        of shape (n_rows,) or (n_outputs, n_rows), and may raise `NotFinite`.
+    size : int
+        The most rows in a block.
+    columns : sequence of str
+        The columns' names, for the error about a cell that is missing or infinite.
+    order : {"C", "F"}
+        The layout of the result in memory.
+    """
 
-    def fill(blocks: list[slice]) -> None:
-        for span in blocks:
-            result[span] = run(span)
+    def run(block: slice) -> Floats:
+        return work(X[block].astype(np.float64, copy=False)).T
 
     try:
         with np.errstate(invalid="ignore", over="ignore"):
             if len(X) <= size:
                 return np.asarray(run(slice(None)), order=order)
-            first = run(slice(0, 1))
-            size = -(-len(X) // (2 * -(-len(X) // (2 * size))))
-            result = np.empty((len(X), *first.shape[1:]), first.dtype, order)
-            blocks = spans(0, len(X), size)
-            share = min(-(-len(blocks) // _TASKS), 32)
-            threads.parallel_map(fill, [blocks[part] for part in spans(0, len(blocks), share)])
-            return result
+            return _run_on_threads(run, len(X), size, order)
     except NotFinite:
         raise not_finite(X, columns) from None
+
+
+def _run_on_threads(
+    run: Callable[[slice], Floats], n_samples: int, size: int, order: Literal["C", "F"]
+) -> Floats:
+    """Return one array of `run`'s results for blocks of at most `size` rows, rows first."""
+    first_row = run(slice(0, 1))  # It shows the shape and dtype of the results.
+    results = np.empty((n_samples, *first_row.shape[1:]), first_row.dtype, order)
+
+    def fill(task: list[slice]) -> None:
+        for block in task:
+            results[block] = run(block)
+
+    blocks = spans(0, n_samples, balanced_size(n_samples, size))
+    blocks_per_task = min(ceil_divide(len(blocks), _WANTED_TASKS), _MOST_BLOCKS_PER_TASK)
+    tasks = [blocks[span] for span in spans(0, len(blocks), blocks_per_task)]
+    threads.parallel_map(fill, tasks)
+    return results
