@@ -98,7 +98,7 @@ def _member_of_each_class(X: Floats, codes: Ints, rows: Ints | None, counts: Flo
     members = np.full(len(counts), -1)
     for span in spans(0, len(codes), _ANCHOR_SEARCH_ROWS):
         members[codes[span]] = np.arange(span.start, span.stop)
-        if np.count_nonzero(members >= 0) >= np.count_nonzero(counts):
+        if span.stop == len(codes) or np.count_nonzero(members >= 0) >= np.count_nonzero(counts):
             break
     return np.asarray(X[members if rows is None else rows[members]], np.float64, order="C")
 
