@@ -1,4 +1,12 @@
-"""Ways to divide rows into folds. Each depends on the seed and the rows' order, not on batching."""
+"""Ways to divide rows into folds.
+
+A `Plan` is what a person asked for, and a `Scheme` is that plan applied to particular rows. A
+scheme gives each row a fold from 0, or `TRAIN` or `UNUSED` (see `core.folds`). The folds depend on
+the seed and on the order of the rows, and never on how the rows are batched.
+
+Schemes are pickled with results and sent to a cluster's workers, so their `assign` is always a
+module-level function or a `partial` of one.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,32 +20,88 @@ from discrim.core.folds import TRAIN, UNUSED
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import shuffled_ranks
 
-_MOST_WEIGHED_GROUPS = 5000
-_KINDS = ("loo", "kfold", "holdout")
+# One repeat of a scheme: it gives the fold of each of a batch's rows, shape (n_samples,).
+Division = Callable[[Batch], Ints]
+
+DEFAULT_FOLDS = 10  # The customary number.
+_NAMED_KINDS = ("loo", "kfold", "holdout")
+# Up to so many groups are placed one by one, in a Python loop. More even out by themselves, so the
+# loop is judged not worth its time.
+_MOST_BALANCED_GROUPS = 5000
+# A group with over so many times the median group's rows is placed before the rest. A judgement.
+_LARGE_GROUP = 2
+# The weight of a fold's overall size when a group is placed: small enough to break only ties.
+_TIE_BREAK = 1e-9
+# The fractional parts of this number's multiples spread evenly over [0, 1), in any run of them.
+_GOLDEN_RATIO_FRACTION = 0.6180339887
 
 
 @dataclass(frozen=True)
 class Scheme:
-    kind: str  # "loo", "kfold", "holdout", "given" or "splitter"
+    """A division of particular rows into folds, made one or more times.
+
+    Attributes
+    ----------
+    kind : {"loo", "kfold", "holdout", "given", "splitter"}
+        "given" has the test rows that the user marked, and "splitter" those of a scikit-learn
+        splitter.
+    folds : int
+        The number of held-out parts in each repeat. A holdout has one.
+    repeats : int
+        The number of divisions.
+    assign : callable
+        `assign(batch, repeat)` returns the fold of each of the batch's rows, shape (n_samples,).
+    grouped : bool
+        Whether the rows come in groups, which are then the independent observations.
+    disjoint : bool
+        Whether no row is held out in two repeats. The repeats then add up, and are not averaged.
+    """
+
+    kind: str
     folds: int
     repeats: int
-    assign: Callable[[Batch, int], Ints]  # (batch, repeat) → each row's fold
+    assign: Callable[[Batch, int], Ints]
     grouped: bool = False
-    disjoint: bool = False  # No row is in two repeats, so they add up and are not averaged.
+    disjoint: bool = False
 
     @property
     def as_holdout(self) -> "Scheme | None":
-        """Itself, if it has one training part, to which the model is then fitted for good."""
-        return self if self.kind in ("holdout", "given") and self.repeats == 1 else None
+        """This scheme if it has one training part, to which the final model is fitted; or None."""
+        if self.kind in ("holdout", "given") and self.repeats == 1:
+            return self
+        return None
 
     @property
     def single_rows(self) -> bool:
+        """Whether it is leave-one-out of single rows, and not of groups."""
         return self.kind == "loo" and not self.grouped
+
+    def division(self, repeat: int) -> Division:
+        """Return one repeat's division of the rows, in the form that `over_folds` takes."""
+        return partial(_folds_in_repeat, self, repeat)
+
+
+def _folds_in_repeat(scheme: Scheme, repeat: int, batch: Batch) -> Ints:
+    return scheme.assign(batch, repeat)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A person's choice of validation. None stands for a default."""
+    """A person's choice of validation, before it meets any rows.
+
+    Attributes
+    ----------
+    kind : {"loo", "kfold", "holdout", "given"} or None
+        None takes leave-one-out where it has a closed form, and otherwise k-fold.
+    folds : int or None
+        The k of k-fold. None takes ten, or the number of rows or groups if those are fewer.
+    repeats : int
+        The number of random divisions, for k-fold or a holdout.
+    train_share : float
+        The share of the rows that a holdout trains on.
+    seed : int
+        The seed of the random divisions.
+    """
 
     kind: str | None = None
     folds: int | None = None
@@ -46,184 +110,261 @@ class Plan:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.kind not in (None, "given", *_KINDS):
+        if self.kind not in (None, "given", *_NAMED_KINDS):
             raise DiscrimError(
-                "bad_choice", option="validate", value=self.kind, choices=list(_KINDS)
+                "bad_choice", option="validate", value=self.kind, choices=list(_NAMED_KINDS)
             )
-        if not 0 < self.train_share < 1 or (self.folds is not None and self.folds < 2):
+        too_few_folds = self.folds is not None and self.folds < 2
+        if not 0 < self.train_share < 1 or too_few_folds:
             raise DiscrimError("bad_division")
         if self.kind == "loo" and self.repeats > 1:
             raise DiscrimError("option_needs", option="repeats", other="validate", value="kfold")
 
     def scheme(self, rows: Rows, closed_form: bool, grouped: bool) -> Scheme:
-        """By default, leave-one-out where it has a closed form, and otherwise ten folds."""
+        """Return the scheme that this plan means for these rows.
+
+        `closed_form` says that leave-one-out takes a single fit, which makes it the default.
+        `grouped` says that the rows have groups, which stay whole.
+        """
         if self.kind == "given":
-            return _given(rows, grouped)
-        sizes = _GroupSizes.of(rows) if grouped else None
-        if sizes is not None and len(sizes) < 2:
-            raise DiscrimError("one_group")
-        simple = closed_form and not grouped and self.repeats == 1 and self.folds is None
-        if self.kind == "loo" or (self.kind is None and simple):
-            return _leave_one_out(rows, sizes)
-        if sizes is None and rows.weighted and rows.batches.resident and rows.batches.count == 1:
+            return _given_test_rows(rows, grouped)
+        if grouped:
+            return self._by_groups(rows)
+        asks_for_nothing = self.kind is None and self.repeats == 1 and self.folds is None
+        if self.kind == "loo" or (asks_for_nothing and closed_form):
+            return Scheme(kind="loo", folds=rows.count, repeats=1, assign=_assign_each_alone)
+        if rows.weighted and rows.batches.resident and rows.batches.count == 1:
             batch = rows.concatenate()
             if not batch.frequencies.all():
-                return self._with_weightless(rows, batch)
-        if self.kind == "holdout":
-            return _holdout(rows, self.train_share, self.repeats, self.seed, sizes)
-        folds = self.folds or min(10, rows.count if sizes is None else len(sizes))
-        return _k_fold(rows, folds, self.repeats, self.seed, sizes)
+                return self._with_zero_weights_apart(rows, batch)
+        return self._stratified(rows)
 
-    def _with_weightless(self, rows: Rows, batch: Batch) -> Scheme:
-        """Rows of weight 0 are dealt as a class apart, so that they move no other row."""
-        codes = np.where(batch.frequencies > 0, batch.codes.astype(np.intp), len(rows.sizes))
+    def _count_folds(self, n_units: int) -> int:
+        """Return the k of k-fold for so many rows or groups, or refuse one that is too great."""
+        folds = self.folds or min(DEFAULT_FOLDS, n_units)
+        if folds > n_units:
+            raise DiscrimError("too_many_folds", option="folds", folds=folds, most=n_units)
+        return folds
+
+    def _stratified(self, rows: Rows) -> Scheme:
+        """Return a holdout or k-fold scheme that divides each class in the same proportions."""
+        if self.kind == "holdout":
+            assign = partial(_assign_holdout, rows.sizes, self.train_share, self.seed)
+            return Scheme(kind="holdout", folds=1, repeats=self.repeats, assign=assign)
+        folds = self._count_folds(rows.count)
+        assign = partial(_assign_k_fold, rows.sizes, folds, self.seed)
+        return Scheme(kind="kfold", folds=folds, repeats=self.repeats, assign=assign)
+
+    def _with_zero_weights_apart(self, rows: Rows, batch: Batch) -> Scheme:
+        """Return a stratified scheme in which rows of weight 0 move no other row.
+
+        They are dealt as a class of their own, after the real ones. `batch` has all the rows.
+        """
+        extra_class = len(rows.sizes)
+        codes = np.where(batch.frequencies > 0, batch.codes.astype(np.intp), extra_class)
         strata = Batch(batch.X, codes)
         schema = replace(rows.schema, classes=[*rows.schema.classes, ""])
-        scheme = self.scheme(Rows.of(strata, schema), False, False)
-        plans = [scheme.assign(strata, repeat) for repeat in range(scheme.repeats)]
-        return replace(scheme, assign=partial(_by_position, plans))
+        scheme = self._stratified(Rows.of(strata, schema))
+        row_folds = [scheme.assign(strata, repeat) for repeat in range(scheme.repeats)]
+        return replace(scheme, assign=partial(_assign_by_position, row_folds))
+
+    def _by_groups(self, rows: Rows) -> Scheme:
+        """Return a scheme that keeps each group whole. Leave-one-out then leaves out a group."""
+        sizes = _GroupSizes.of(rows)
+        if sizes.n_groups < 2:
+            raise DiscrimError("one_group")
+        if self.kind == "loo":
+            return _group_scheme("loo", sizes.n_groups, [np.arange(sizes.n_groups)])
+        seeds = [(self.seed, repeat) for repeat in range(self.repeats)]
+        if self.kind == "holdout":
+            shares = np.array([self.train_share, 1 - self.train_share])
+            parts = [_deal_groups(sizes, shares, seed) for seed in seeds]
+            return _group_scheme("holdout", 1, [np.where(part == 0, TRAIN, 0) for part in parts])
+        folds = self._count_folds(sizes.n_groups)
+        shares = np.full(folds, 1 / folds)
+        return _group_scheme("kfold", folds, [_deal_groups(sizes, shares, seed) for seed in seeds])
 
 
-def _given(rows: Rows, grouped: bool) -> Scheme:
+# Each `_assign_...` function is a `Scheme.assign`, once the arguments before `batch` are bound.
+
+
+def _assign_each_alone(batch: Batch, repeat: int) -> Ints:
+    return batch.positions
+
+
+def _assign_k_fold(class_sizes: Ints, folds: int, seed: int, batch: Batch, repeat: int) -> Ints:
+    """Deal each class's rows round the folds, in a random order."""
+    ranks = shuffled_ranks(batch, class_sizes, (seed, repeat))
+    # Each class is dealt on from where the last stopped, so the folds' sizes are even too.
+    dealt_before = class_sizes.cumsum() - class_sizes
+    return np.asarray((ranks + dealt_before[batch.codes]) % folds)
+
+
+def _assign_holdout(
+    class_sizes: Ints, train_share: float, seed: int, batch: Batch, repeat: int
+) -> Ints:
+    """Train on a share of each class: at least one row, and not all unless it has only one."""
+    rounded = np.floor(train_share * class_sizes + 0.5)
+    training_sizes = np.minimum(rounded, class_sizes - 1).clip(1)
+    ranks = shuffled_ranks(batch, class_sizes, (seed, repeat))
+    return np.where(ranks < training_sizes[batch.codes], TRAIN, 0)
+
+
+def _assign_as_marked(batch: Batch, repeat: int) -> Ints:
+    return np.where(np.asarray(batch.test), 0, TRAIN)
+
+
+def _assign_by_position(row_folds: Sequence[Ints] | Ints, batch: Batch, repeat: int) -> Ints:
+    """Look the folds up in `row_folds`, of shape (n_repeats, n_samples)."""
+    return np.asarray(row_folds[repeat][batch.positions])
+
+
+def _assign_by_group(group_folds: Sequence[Ints], batch: Batch, repeat: int) -> Ints:
+    """Look the folds up in `group_folds`, of shape (n_repeats, n_groups)."""
+    return np.asarray(group_folds[repeat][batch.groups])
+
+
+def _given_test_rows(rows: Rows, grouped: bool) -> Scheme:
+    """Return the scheme that holds out the marked rows. Refuse groups that lie on both sides."""
     if grouped:
-        sides = rows.batches.map(lambda batch: np.unique(2 * np.asarray(batch.groups) + batch.test))
-        if shared := int((np.diff(sides.reduce(np.union1d) // 2) == 0).sum()):
-            raise DiscrimError("group_on_both_sides", count=shared)
-    return Scheme("given", 1, 1, _as_marked, grouped)
+        # A key for each pair of group and side that occurs. Sorted, a group's two are neighbours.
+        keys = rows.batches.map(lambda batch: np.unique(2 * np.asarray(batch.groups) + batch.test))
+        groups = keys.reduce(np.union1d) // 2
+        on_both_sides = int((np.diff(groups) == 0).sum())
+        if on_both_sides:
+            raise DiscrimError("group_on_both_sides", count=on_both_sides)
+    return Scheme(kind="given", folds=1, repeats=1, assign=_assign_as_marked, grouped=grouped)
+
+
+def from_splits(splits: Iterable[tuple[Ints, Ints]], n_samples: int, grouped: bool) -> Scheme:
+    """Return the scheme of a scikit-learn splitter's (train, test) pairs of row indices.
+
+    If each run of pairs partitions the rows, as in repeated k-fold, each run is a repeat. Otherwise
+    every pair is a repeat of its own, with one fold.
+    """
+    pairs = [(np.asarray(train), np.asarray(test)) for train, test in splits]
+    return _as_partitions(pairs, n_samples, grouped) or _as_holdouts(pairs, n_samples, grouped)
+
+
+def _as_partitions(
+    pairs: Sequence[tuple[Ints, Ints]], n_samples: int, grouped: bool
+) -> Scheme | None:
+    """Return the pairs as repeats of k-fold, or None if that is not what they are."""
+    tested_so_far = np.cumsum([len(test) for _, test in pairs])
+    folds = int(np.searchsorted(tested_so_far, n_samples)) + 1
+    uses_every_row = all(len(train) + len(test) == n_samples for train, test in pairs)
+    if len(pairs) % folds or not uses_every_row:
+        return None
+    repeats = len(pairs) // folds
+    row_folds = np.full((repeats, n_samples), UNUSED)
+    for number, (_, test) in enumerate(pairs):
+        repeat, fold = divmod(number, folds)
+        row_folds[repeat, test] = fold
+    each_tested_once = (row_folds >= 0).all() and tested_so_far[-1] == row_folds.size
+    if not each_tested_once:
+        return None
+    assign = partial(_assign_by_position, row_folds)
+    return Scheme(kind="splitter", folds=folds, repeats=repeats, assign=assign, grouped=grouped)
+
+
+def _as_holdouts(pairs: Sequence[tuple[Ints, Ints]], n_samples: int, grouped: bool) -> Scheme:
+    """Return a scheme with a repeat for each pair. Rows in neither part are unused in it."""
+    row_folds = np.full((len(pairs), n_samples), UNUSED, np.int8)
+    for repeat, (train, test) in enumerate(pairs):
+        row_folds[repeat, train] = TRAIN
+        row_folds[repeat, test] = 0
+    times_tested = (row_folds == 0).sum(axis=0)
+    return Scheme(
+        kind="splitter",
+        folds=1,
+        repeats=len(pairs),
+        assign=partial(_assign_by_position, row_folds),
+        grouped=grouped,
+        disjoint=bool(times_tested.max() <= 1),
+    )
 
 
 @dataclass(frozen=True)
 class _GroupSizes:
-    """The rows of each class in each group, for those pairs that have any."""
+    """A sparse table of rows by group and class. Each array has shape (n_cells,).
 
-    groups: Ints  # In order.
+    Only cells that have rows are listed, sorted by group and then by class.
+    """
+
+    groups: Ints
     classes: Ints
     counts: Floats
 
     @staticmethod
     def of(rows: Rows) -> "_GroupSizes":
-        classes = len(rows.sizes)
-        cells = rows.batches.map(
-            lambda batch: summed_by_key(
-                np.asarray(batch.groups, np.int64) * classes + batch.codes, np.ones((1, len(batch)))
-            )
-        ).reduce(lambda a, b: summed_by_key(np.concatenate([a[0], b[0]]), np.hstack([a[1], b[1]])))
-        return _GroupSizes(*np.divmod(cells[0], classes), cells[1][0])
+        """Return the table of these rows, counted in one pass."""
+        n_classes = len(rows.sizes)
 
-    def __len__(self) -> int:
+        def count(batch: Batch) -> tuple[Ints, Floats]:
+            keys = np.asarray(batch.groups, np.int64) * n_classes + batch.codes
+            return summed_by_key(keys, np.ones((1, len(batch))))
+
+        def add(first: tuple[Ints, Floats], second: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
+            keys, counts = zip(first, second, strict=True)
+            return summed_by_key(np.concatenate(keys), np.hstack(counts))
+
+        keys, counts = rows.batches.map(count).reduce(add)
+        groups, classes = np.divmod(keys, n_classes)
+        return _GroupSizes(groups, classes, counts[0])
+
+    @property
+    def n_groups(self) -> int:
         return int(self.groups[-1]) + 1
 
 
-def _leave_one_out(rows: Rows, group_sizes: _GroupSizes | None = None) -> Scheme:
-    """With groups, one group is left out at a time."""
-    if group_sizes is None:
-        return Scheme("loo", rows.count, 1, _each_alone)
-    return _by_group("loo", len(group_sizes), [np.arange(len(group_sizes))])
+def _group_scheme(kind: str, folds: int, group_folds: Sequence[Ints]) -> Scheme:
+    """Return the scheme that has each group's fold in `group_folds`, (n_repeats, n_groups)."""
+    assign = partial(_assign_by_group, group_folds)
+    return Scheme(kind=kind, folds=folds, repeats=len(group_folds), assign=assign, grouped=True)
 
 
-def _k_fold(
-    rows: Rows, folds: int, repeats: int, seed: int, group_sizes: _GroupSizes | None = None
-) -> Scheme:
-    if folds > (units := rows.count if group_sizes is None else len(group_sizes)):
-        raise DiscrimError("too_many_folds", option="folds", folds=folds, most=units)
-    if group_sizes is not None:
-        shares = np.full(folds, 1 / folds)
-        return _by_group(
-            "kfold", folds, [_deal(group_sizes, shares, (seed, at)) for at in range(repeats)]
-        )
-    return Scheme("kfold", folds, repeats, partial(_dealt, rows.sizes, folds, seed))
+def _deal_groups(sizes: _GroupSizes, shares: Floats, seed: tuple[int, int]) -> Ints:
+    """Return the part that each group goes to, shape (n_groups,).
+
+    The parts get about these `shares` of every class, shape (n_parts,).
+    """
+    order = np.random.default_rng(seed).permutation(sizes.n_groups)
+    if sizes.n_groups > _MOST_BALANCED_GROUPS:
+        return _deal_in_turn(sizes, shares, order)
+    return _deal_to_emptiest(sizes, shares, order)
 
 
-def _dealt(sizes: Ints, folds: int, seed: int, batch: Batch, repeat: int) -> Ints:
-    # Each class is dealt on from where the last stopped, so the folds' sizes are even too.
-    firsts = sizes.cumsum() - sizes
-    return np.asarray((shuffled_ranks(batch, sizes, (seed, repeat)) + firsts[batch.codes]) % folds)
+def _deal_in_turn(sizes: _GroupSizes, shares: Floats, order: Ints) -> Ints:
+    """Deal the groups round the parts class by class, without regard to their sizes."""
+    group_classes = np.zeros(sizes.n_groups, np.intp)
+    group_classes[sizes.groups] = sizes.classes  # A group of several classes goes by its last.
+    order = order[np.argsort(group_classes[order], kind="stable")]
+    evenly_spread = np.arange(len(order)) * _GOLDEN_RATIO_FRACTION % 1
+    parts = np.empty(sizes.n_groups, np.intp)
+    parts[order] = np.searchsorted(shares.cumsum()[:-1], evenly_spread)
+    return parts
 
 
-def _holdout(
-    rows: Rows, share: float, repeats: int, seed: int, group_sizes: _GroupSizes | None = None
-) -> Scheme:
-    """Trains on `share` of each class, and on at least one of its rows."""
-    if group_sizes is not None:
-        shares = np.array([share, 1 - share])
-        return _by_group(
-            "holdout", 1, [_deal(group_sizes, shares, (seed, at)) + TRAIN for at in range(repeats)]
-        )
-    return Scheme("holdout", 1, repeats, partial(_held_back, rows.sizes, share, seed))
-
-
-def _held_back(sizes: Ints, share: float, seed: int, batch: Batch, repeat: int) -> Ints:
-    training = np.minimum(np.floor(share * sizes + 0.5), sizes - 1).clip(1)
-    return np.where(shuffled_ranks(batch, sizes, (seed, repeat)) < training[batch.codes], TRAIN, 0)
-
-
-def _by_position(plans: Sequence[Ints] | Ints, batch: Batch, repeat: int) -> Ints:
-    return np.asarray(plans[repeat][batch.positions])
-
-
-def _by_group_code(plans: Sequence[Ints], batch: Batch, repeat: int) -> Ints:
-    return np.asarray(plans[repeat][batch.groups])
-
-
-def _as_marked(batch: Batch, repeat: int) -> Ints:
-    return np.where(np.asarray(batch.test), 0, TRAIN)
-
-
-def _each_alone(batch: Batch, repeat: int) -> Ints:
-    return batch.positions
-
-
-def from_splits(splits: Iterable[tuple[Ints, Ints]], count: int, grouped: bool) -> Scheme:
-    """A splitter's (train, test) pairs. Runs of them that partition the rows share a repeat."""
-    pairs = [(np.asarray(train), np.asarray(test)) for train, test in splits]
-    tested = np.cumsum([len(test) for _, test in pairs])
-    folds = int(np.searchsorted(tested, count)) + 1
-    if len(pairs) % folds == 0 and all(len(train) + len(test) == count for train, test in pairs):
-        plans = np.full((len(pairs) // folds, count), UNUSED)
-        for at, (_, test) in enumerate(pairs):
-            plans[at // folds, test] = at % folds
-        if (plans >= 0).all() and tested[-1] == plans.size:
-            return Scheme("splitter", folds, len(plans), partial(_by_position, plans), grouped)
-    singles = np.full((len(pairs), count), UNUSED, np.int8)
-    for plan, (train, test) in zip(singles, pairs, strict=True):
-        plan[train], plan[test] = TRAIN, 0
-    disjoint = bool((singles == 0).sum(axis=0).max() <= 1)
-    return Scheme(
-        "splitter",
-        1,
-        len(singles),
-        partial(_by_position, singles),
-        grouped,
-        disjoint,
-    )
-
-
-def _by_group(kind: str, folds: int, plans: list[Ints]) -> Scheme:
-    return Scheme(kind, folds, len(plans), partial(_by_group_code, plans), True)
-
-
-def _deal(sizes: _GroupSizes, shares: Floats, seed: tuple[int, int]) -> Ints:
-    """Give each group, in random order, to the fold that most lacks the group's classes."""
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    totals, plan = np.bincount(sizes.groups, sizes.counts), np.empty(len(sizes), np.intp)
-    if len(sizes) > _MOST_WEIGHED_GROUPS:
-        # So many even out by themselves: class by class, they are dealt round by the golden ratio.
-        main = np.zeros(len(sizes), np.intp)
-        main[sizes.groups] = sizes.classes
-        order = order[np.argsort(main[order], kind="stable")]
-        plan[order] = np.searchsorted(
-            shares.cumsum()[:-1], np.arange(len(order)) * 0.6180339887 % 1
-        )
-        return plan
+def _deal_to_emptiest(sizes: _GroupSizes, shares: Floats, order: Ints) -> Ints:
+    """Give each group in turn to the part that most lacks the group's classes."""
+    group_totals = np.bincount(sizes.groups, sizes.counts)
     # Groups far larger than the usual go first, while there is room to make up for them.
-    order = order[np.argsort(totals[order] <= 2 * np.median(totals), kind="stable")]
-    parts = sizes.counts / np.bincount(sizes.classes, sizes.counts)[sizes.classes]
-    firsts = np.searchsorted(sizes.groups, np.arange(len(sizes) + 1))
-    filled, overall = np.zeros((len(shares), sizes.classes.max() + 1)), np.zeros(len(shares))
+    is_usual = group_totals <= _LARGE_GROUP * np.median(group_totals)
+    order = order[np.argsort(is_usual[order], kind="stable")]
+
+    # Everything is measured as a fraction of its class, so that a rare class counts as much.
+    fractions = sizes.counts / np.bincount(sizes.classes, sizes.counts)[sizes.classes]
+    first_cells = np.searchsorted(sizes.groups, np.arange(sizes.n_groups + 1))
+    held_by_class = np.zeros((len(shares), sizes.classes.max() + 1))  # (n_parts, n_classes)
+    held_in_all = np.zeros(len(shares))
+    parts = np.empty(sizes.n_groups, np.intp)
     for group in order:
-        own = slice(firsts[group], firsts[group + 1])
-        fullness = (filled[:, sizes.classes[own]] @ parts[own] + 1e-9 * overall) / shares
-        plan[group] = fold = fullness.argmin()
-        filled[fold, sizes.classes[own]] += parts[own]
-        overall[fold] += parts[own].sum()
-    return plan
+        cells = slice(first_cells[group], first_cells[group + 1])
+        classes = sizes.classes[cells]
+        held_of_its_classes = held_by_class[:, classes] @ fractions[cells]
+        fullness = (held_of_its_classes + _TIE_BREAK * held_in_all) / shares
+        part = fullness.argmin()
+        parts[group] = part
+        held_by_class[part, classes] += fractions[cells]
+        held_in_all[part] += fractions[cells].sum()
+    return parts
