@@ -1,5 +1,6 @@
-"""Classifying a new table with a saved model."""
+"""Classifying a new table with a saved model, and measuring the model on its labelled rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -7,14 +8,15 @@ from discrim.analysis import notices, setup
 from discrim.analysis.classifier import Classifier
 from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Prediction
-from discrim.analysis.scoring_pass import score_all, with_observations_tallied
+from discrim.analysis.scoring_pass import score_all
 from discrim.analysis.summary import Summary, with_figures
 from discrim.analysis.tables.clinical import clinical_tables, cutoff_table
 from discrim.analysis.tables.functions import reported_axes
+from discrim.analysis.tables.grid import Tables
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
 from discrim.base import progress
 from discrim.base.cluster import connected
-from discrim.base.messages import DiscrimError, notice
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.kernels.moments import moments_of
 from discrim.core.moments import KNOWN
 from discrim.core.rows import Rows
@@ -22,14 +24,17 @@ from discrim.data.dataset import Dataset, for_predicting
 from discrim.inference.resemblance import too_alike
 from discrim.model.model import Model
 from discrim.request.options import Request
-from discrim.validation.assessment import Assessment
+from discrim.validation.assessment import Assessment, Evaluator
 from discrim.validation.observations import Observations
-from discrim.validation.tally import Tallier
 from discrim.validation.validatable import judged_costs, judged_priors
 
 
 def predict(model: Model, data: Any, request: Request, name: str | None = None) -> Prediction:
-    """If the table has the class column, its labelled rows also measure the model."""
+    """Read a table, and return the classes that the model gives its rows.
+
+    If the table has the class column, its labelled rows also measure the model. `name` may give the
+    file another name to go by in the results.
+    """
     if request.min_posterior:
         if not model.rule.probabilistic:
             method = model.recipe.method.name
@@ -37,63 +42,94 @@ def predict(model: Model, data: Any, request: Request, name: str | None = None) 
         model = replace(model, min_posterior=request.min_posterior)
     with connected(request.scheduler) as cluster:
         progress.begin("read")
-        return prediction_of(model, for_predicting(data, request, model, name, cluster), request)
+        dataset = for_predicting(data, request, model, name, cluster)
+        return prediction_of(model, dataset, request)
 
 
 def prediction_of(model: Model, dataset: Dataset, request: Request) -> Prediction:
-    rule, method = model.rule, model.recipe.method
-    classes, sizes = model.schema.classes, dataset.rows.sizes
-    if model.cutoff and request.positive is None:
+    """Return the model's prediction for a table that has been read."""
+    classes = model.schema.classes
+    if model.cutoff is not None and request.positive is None:
         request = replace(request, positive=classes[model.cutoff.positive])
-    positive, about_positive = notices.positive_class(request, dataset)
+    positive, positive_notices = notices.positive_class(request, dataset)
 
     progress.begin("classify")
-    observations = Observations.of(dataset.rows, False, not sizes.any())
-    classifier = Classifier(
-        model, reported_axes(model, rule.moments, None), holdout=True, marking=observations.marking
+    has_labels = bool(dataset.rows.sizes.any())
+    observations = Observations.of(dataset.rows, grouped=False, independent=not has_labels)
+    axes = reported_axes(model, model.rule.moments, None)
+    classifier = Classifier(model, axes, holdout=True, marking=observations.marking)
+    evaluator = _evaluator(model, observations)
+    scoring = score_all(dataset, classifier, evaluator, observations)
+
+    # The model was fitted to other rows, so its own scores are held-out ones.
+    assessment = evaluator.assessment(scoring.model_tallies)
+    metrics = {"held_out": assessment.metrics} if has_labels else {}
+    curves = {"held_out": assessment.roc} if has_labels else {}
+    tables = case_table(dataset) | cutoff_table(model)
+    seen_rows: list[Message] = []
+    if has_labels:
+        tables |= _performance_tables(model, {"held_out": assessment}, positive)
+        if _resemble_training_rows(model, dataset.rows):
+            seen_rows.append(notice("seen_rows"))
+
+    summary = Summary(
+        method=model.recipe.method.name,
+        rows=scoring.counts["placed"],
+        classes=len(classes),
+        variables=model.rule.moments.width,
+        validation="new",
+        positive=positive,
     )
-    tallier = Tallier.sampling(observations.rows.sizes, 1, 0, model.min_posterior)
-    tallier = tallier.of(observations.rows, observations.grouped)
-    scoring = score_all(dataset, classifier, tallier)
-    if observations.pairs is not None:
-        scoring = with_observations_tallied(scoring, observations, model, [], True, tallier)
-    results, metrics, curves = case_table(dataset) | cutoff_table(model), {}, {}
-    if sizes.any():
-        priors = judged_priors(model.recipe, len(classes))
-        assessment = Assessment(
-            scoring.tallies,
-            tallier,
-            rule.probabilistic,
-            priors,
-            judged_costs(model.recipe),
-        )
-        metrics, curves = {"held_out": assessment.metrics}, {"held_out": assessment.roc}
-        results |= metric_tables(metrics, classes, method.priors is not None)
-        results |= roc_table(curves, metrics, classes, False)
-        results |= clinical_tables(model, positive, {"held_out": assessment}, False)
-    placed, width = scoring.counts["placed"], rule.moments.width
-    summary = Summary(method.name, placed, len(classes), width, "new", positive=positive)
     return Prediction(
         **setup.about(request, dataset),
-        method=method.title,
+        method=model.recipe.method.title,
         summary=with_figures(summary, metrics, scoring.counts, classes, model.recipe),
-        results=results | dict(scoring.listed),
+        results=tables | dict(scoring.listed),
         notices=[
-            *[notice("seen_rows")] * bool(sizes.any() and _seen_in_training(model, dataset.rows)),
+            *seen_rows,
             *dataset.notices,
             *notices.about_rows(scoring, metrics, model),
-            *about_positive,
+            *positive_notices,
         ],
         metrics=metrics,
         predictions=Predictions.of(dataset, classifier),
         curves=curves,
-        roc_rows=scoring.tallies[0].sampled_rows if tallier.sampled else None,
+        roc_rows=assessment.roc_rows,
     )
 
 
-def _seen_in_training(model: Model, rows: Rows) -> bool:
-    trained = model.unresampled or model.rule.moments
-    if trained.counts[0] == KNOWN or not trained.width:
+def _evaluator(model: Model, observations: Observations) -> Evaluator:
+    """Return an evaluator that judges the model by the priors and costs that it was fitted for."""
+    return Evaluator(
+        observations.rows,
+        probabilistic=model.rule.probabilistic,
+        priors=judged_priors(model.recipe, len(model.schema.classes)),
+        costs=judged_costs(model.recipe),
+        grouped=observations.grouped,
+        min_posterior=model.min_posterior,
+    )
+
+
+def _performance_tables(
+    model: Model, assessments: Mapping[str, Assessment], positive: str | None
+) -> Tables:
+    """Return the tables of metrics and ROC, and the clinical tables, for the labelled rows."""
+    classes = model.schema.classes
+    metrics = {sample: assessment.metrics for sample, assessment in assessments.items()}
+    curves = {sample: assessment.roc for sample, assessment in assessments.items()}
+    has_given_priors = model.recipe.method.priors is not None
+    return (
+        metric_tables(metrics, classes, has_given_priors)
+        | roc_table(curves, metrics, classes, within_folds=False)
+        | clinical_tables(model, positive, assessments, crossed=False)
+    )
+
+
+def _resemble_training_rows(model: Model, rows: Rows) -> bool:
+    """Return whether the rows' moments are too like the training rows' for a fresh sample."""
+    training = model.unresampled or model.rule.moments
+    from_parameters = training.counts[0] == KNOWN  # Given, with no class sizes.
+    if from_parameters or not training.width:
         return False
-    prepared = rows.transformed(lambda X: model.filled(model.prepare(X)), trained.schema)
-    return too_alike(trained, moments_of(prepared, False))
+    prepared = rows.transformed(lambda X: model.filled(model.prepare(X)), training.schema)
+    return too_alike(training, moments_of(prepared, False))

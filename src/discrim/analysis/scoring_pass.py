@@ -1,4 +1,8 @@
-"""The one pass that scores every row, and what is kept from it."""
+"""The one pass that scores every row of a table, and what is kept from it.
+
+Only tallies, counts and short lists are kept, so the table may be of any size. The predictions
+themselves are computed again when they are asked for.
+"""
 
 from __future__ import annotations
 
@@ -13,129 +17,233 @@ import polars as pl
 from discrim.analysis.casewise import MOST_CASEWISE_ROWS, Casewise
 from discrim.analysis.classifier import Classified, Classifier
 from discrim.base import threads
-from discrim.core.arrays import Ints
+from discrim.core.arrays import Ints, Mask
 from discrim.data.cases import Cases
 from discrim.data.dataset import Dataset
 from discrim.data.row_counts import LISTED_ROWS
-from discrim.model.model import Model
+from discrim.validation.assessment import Evaluator
 from discrim.validation.observations import Observations
-from discrim.validation.scored import Scored
-from discrim.validation.tally import Tallier, Tally, merge_all
+from discrim.validation.scored import Scored, Validator
+from discrim.validation.tally import Tally, merge_all
 
-_LISTED_CELLS = 50_000
-_LISTS = ("misclassified_test", "misclassified", "unlabelled", "atypical")
+# A listed row has a column for each class, so many classes shorten the lists, to rows × classes of
+# at most this. It is a judgement of how large a table in a report may be.
+_MOST_LISTED_CELLS = 50_000
+_NOTABLE_KINDS = ("misclassified_test", "misclassified", "unlabelled", "atypical")
 
 
 @dataclass(frozen=True)
 class ScoringPass:
-    tallies: Sequence[Tally]  # For the model's own scores, then for each repeat of the validation.
+    """What is kept from scoring some rows. Those of consecutive parts of a table merge.
+
+    Attributes
+    ----------
+    tallies : sequence of Tally
+        That of the model's own scores, and then one for each repeat of the validation.
+    counts : Counter of str
+        The number of rows that are "misclassified", "unlabelled", "atypical" or "undecided"; that
+        were "placed" in a class; and, of the unlabelled ones, that were left "unclassified" or were
+        placed on "partial" values.
+    listed : mapping of str to DataFrame
+        The first rows that are "misclassified", "unlabelled" or "atypical", and the "casewise"
+        table. A list with no rows is absent.
+    most_listed : mapping of str to int
+        The greatest length of each list.
+    """
+
+    tallies: Sequence[Tally]
     counts: Counter[str]
-    listed: Mapping[str, pl.DataFrame]  # The first misclassified, unlabelled and atypical rows.
+    listed: Mapping[str, pl.DataFrame]
     most_listed: Mapping[str, int]
 
-    def merge(self, other: ScoringPass) -> ScoringPass:
+    @property
+    def model_tallies(self) -> Sequence[Tally]:
+        """The one tally of the model's own scores."""
+        return self.tallies[:1]
+
+    @property
+    def held_out_tallies(self) -> Sequence[Tally]:
+        """The tally of the held-out scores in each repeat."""
+        return self.tallies[1:]
+
+    def merge(self, later: ScoringPass) -> ScoringPass:
+        """Return the result for these rows followed by the `later` ones."""
         listed = dict(self.listed)
-        for key, rows in other.listed.items():
-            listed[key] = (
-                pl.concat([listed[key], rows]).head(self.most_listed[key])
-                if key in listed
-                else rows
-            )
+        for kind, rows in later.listed.items():
+            if kind in listed:
+                listed[kind] = pl.concat([listed[kind], rows]).head(self.most_listed[kind])
+            else:
+                listed[kind] = rows
         return ScoringPass(
-            merge_all(self.tallies, other.tallies),
-            self.counts + other.counts,
-            listed,
-            self.most_listed,
+            tallies=merge_all(self.tallies, later.tallies),
+            counts=self.counts + later.counts,
+            listed=listed,
+            most_listed=self.most_listed,
         )
 
 
 def score_all(
-    dataset: Dataset, classifier: Classifier, tallier: Tallier, casewise: Casewise | None = None
+    dataset: Dataset,
+    classifier: Classifier,
+    evaluator: Evaluator,
+    observations: Observations,
+    validator: Validator | None = None,
+    casewise: Casewise | None = None,
 ) -> ScoringPass:
-    classes = classifier.model.rule.n_classes
-    most = dict.fromkeys(_LISTS, min(LISTED_ROWS, _LISTED_CELLS // classes))
-    most["casewise"] = MOST_CASEWISE_ROWS
-    # Once a list is full, later rows need not be described. A cluster's workers keep no order.
-    shared: Counter[str] | None = Counter() if dataset.cases.ordered else None
+    """Classify every row of the table, and return the tallies, the counts and the lists.
 
-    def of_slice(filled: Counter[str], cases: Cases) -> ScoringPass:
-        classified = classifier.classify(cases)
-        batch, used = classified.batch, np.flatnonzero(cases.used)
-        scores = classified.scores if len(used) == len(cases) else classified.scores[:, used]
-        own = Scored.of(batch, scores, classified.predicted[used], np.zeros(len(used), bool))
-        if classifier.holdout and classified.held_out:
-            own = own.take(~classified.tested[used])
-        wrong = classified.misclassified
-        flagged = {
-            "misclassified_test": wrong & classified.tested,
-            "misclassified": wrong & ~classified.tested,
-            "unlabelled": cases.unlabelled,
-            "atypical": classified.atypical,
-        }
-        listed = {
-            key: _described(classifier, classified, np.flatnonzero(rows)[: most[key]])
-            for key, rows in flagged.items()
-            if rows.any() and filled[key] < most[key]
-        }
-        if casewise and filled["casewise"] < MOST_CASEWISE_ROWS:
-            flagged["casewise"] = casewise.wanted(classified)
-            if len(rows := np.flatnonzero(flagged["casewise"])[:MOST_CASEWISE_ROWS]):
-                listed["casewise"] = casewise.frame(classified, rows)
-        placed = classified.predicted >= 0
-        flagged |= {
-            "undecided": classified.doubtful,
-            "unclassified": cases.unlabelled & ~placed,
-            "placed": placed,
-            "partial": placed & cases.gaps & cases.unlabelled,
-        }
-        counts = Counter({key: int(rows.sum()) for key, rows in flagged.items()})
-        return ScoringPass(
-            [tallier(each) for each in (own, *classified.held_out)], counts, listed, most
-        )
-
-    def of_piece(cases: Cases) -> ScoringPass:
-        running: list[ScoringPass] = []
-        filled = Counter[str]() if shared is None else shared
-
-        def take(found: ScoringPass) -> None:
-            filled.update({key: found.counts[key] for key in found.listed})
-            running[:] = [running[0].merge(found) if running else found]
-
-        threads.each(partial(of_slice, filled), list(cases.slices(classes)), take)
-        return running[0]
-
-    return _test_rows_first(dataset.cases.map(of_piece).reduce(ScoringPass.merge))
+    Parameters
+    ----------
+    dataset : Dataset
+        The table.
+    classifier : Classifier
+        Gives the table's rows their classes, and their held-out classes if there is a validation.
+    evaluator : Evaluator
+        Makes the tallies.
+    observations : Observations
+        What the tallies count. Where observations are not the rows one for one, they lie in memory,
+        and are tallied there in place of the rows.
+    validator : Validator, optional
+        Gives the observations their held-out scores.
+    casewise : Casewise, optional
+        Makes the casewise table, if one is wanted.
+    """
+    n_classes = classifier.model.rule.n_classes
+    most_listed = dict.fromkeys(_NOTABLE_KINDS, min(LISTED_ROWS, _MOST_LISTED_CELLS // n_classes))
+    most_listed["casewise"] = MOST_CASEWISE_ROWS
+    row_for_row = observations.pairs is None
+    scorer = _Scorer(
+        classifier=classifier,
+        evaluator=evaluator if row_for_row else None,
+        casewise=casewise,
+        most_listed=most_listed,
+        seen_in_table=Counter() if dataset.cases.ordered else None,
+    )
+    scoring = dataset.cases.map(scorer.score_piece).reduce(ScoringPass.merge)
+    if not row_for_row:
+        scored = _scored_observations(observations, classifier, validator)
+        scoring = replace(scoring, tallies=[evaluator.tally(rows) for rows in scored])
+    return _with_test_errors_first(scoring)
 
 
-def _test_rows_first(scoring: ScoringPass) -> ScoringPass:
-    """They come last in the data, where the training rows' errors would crowd them out."""
-    listed, counts = dict(scoring.listed), scoring.counts.copy()
-    if parts := [listed.pop(key) for key in _LISTS[:2] if key in listed]:
-        listed = {"misclassified": pl.concat(parts)} | listed
+@dataclass(frozen=True, kw_only=True)
+class _Scorer:
+    """Scores the pieces of a table. It is sent to a cluster's workers, so it holds no piece."""
+
+    classifier: Classifier
+    evaluator: Evaluator | None  # None if the rows are not what is tallied.
+    casewise: Casewise | None
+    most_listed: Mapping[str, int]
+    # The rows met so far for each list. Once a list is full, later rows need not be described.
+    # None on a cluster, whose workers keep no order, so that each piece counts for itself.
+    seen_in_table: Counter[str] | None
+
+    def score_piece(self, cases: Cases) -> ScoringPass:
+        """Return the result for one piece, whose slices are scored on all cores."""
+        seen = Counter[str]() if self.seen_in_table is None else self.seen_in_table
+        total: ScoringPass | None = None
+
+        def add(scoring: ScoringPass) -> None:
+            nonlocal total
+            seen.update({kind: scoring.counts[kind] for kind in scoring.listed})
+            total = scoring if total is None else total.merge(scoring)
+
+        slices = list(cases.slices(self.classifier.model.rule.n_classes))
+        threads.each(partial(self._score_slice, seen), slices, add)
+        assert total is not None  # Even an empty piece has one slice.
+        return total
+
+    def _score_slice(self, seen: Counter[str], cases: Cases) -> ScoringPass:
+        """Return the result for a few rows, given those `seen` before them for each list."""
+        classified = self.classifier.classify(cases)
+        to_list = _notable_rows(classified)
+        if self.casewise is not None and seen["casewise"] < self.most_listed["casewise"]:
+            to_list["casewise"] = self.casewise.wanted(classified)
+
+        listed = {}
+        for kind, flags in to_list.items():
+            if flags.any() and seen[kind] < self.most_listed[kind]:
+                rows = np.flatnonzero(flags)[: self.most_listed[kind]]
+                listed[kind] = self._describe(kind, classified, rows)
+
+        to_count = to_list | _outcomes(classified)
+        counts = Counter({kind: int(flags.sum()) for kind, flags in to_count.items()})
+        return ScoringPass(self._tallies(classified), counts, listed, self.most_listed)
+
+    def _describe(self, kind: str, classified: Classified, rows: Ints) -> pl.DataFrame:
+        """Return these rows' entries in the list of this kind."""
+        if kind == "casewise" and self.casewise is not None:
+            return self.casewise.frame(classified, rows)
+        cases = classified.cases
+        actual = self.classifier.labels("actual", cases.codes[rows])
+        predictions = self.classifier.frame(classified, rows, None)
+        return cases.whereabouts(rows).with_columns(actual).hstack(predictions)
+
+    def _tallies(self, classified: Classified) -> list[Tally]:
+        """Return the tally of the model's own scores for the used rows, and then each repeat's."""
+        if self.evaluator is None:
+            return []
+        used = np.flatnonzero(classified.cases.used)
+        scores = classified.scores
+        if len(used) < len(classified.cases):
+            scores = scores[:, used]
+        unfitted = np.zeros(len(used), bool)
+        by_model = Scored.of(classified.batch, scores, classified.predicted[used], unfitted)
+        if self.classifier.holdout and classified.held_out:  # Test rows are not training rows.
+            by_model = by_model.take(~classified.tested[used])
+        return [self.evaluator.tally(scored) for scored in (by_model, *classified.held_out)]
+
+
+def _notable_rows(classified: Classified) -> dict[str, Mask]:
+    """Return the rows of each of `_NOTABLE_KINDS`, as masks of shape (n_samples,)."""
+    misclassified = classified.misclassified
+    return {
+        "misclassified_test": misclassified & classified.tested,
+        "misclassified": misclassified & ~classified.tested,
+        "unlabelled": classified.cases.unlabelled,
+        "atypical": classified.atypical,
+    }
+
+
+def _outcomes(classified: Classified) -> dict[str, Mask]:
+    """Return the rows of each kind that is counted but not listed, as masks."""
+    cases = classified.cases
+    placed = classified.predicted >= 0
+    return {
+        "undecided": classified.doubtful,
+        "unclassified": cases.unlabelled & ~placed,
+        "placed": placed,
+        "partial": placed & cases.gaps & cases.unlabelled,
+    }
+
+
+def _scored_observations(
+    observations: Observations, classifier: Classifier, validator: Validator | None
+) -> list[Scored]:
+    """Return the observations as the model scores them, and then as each repeat does."""
+    batch = observations.rows.concatenate()
+    by_model = Scored.by_model(classifier.model, batch)
+    if validator is None:
+        return [by_model]
+    held_out = [validator.scored(batch, repeat) for repeat in range(classifier.repeats)]
+    if classifier.holdout:  # Test rows are not training rows.
+        by_model = by_model.take(~np.isin(by_model.positions, held_out[0].positions))
+    return [by_model, *held_out]
+
+
+def _with_test_errors_first(scoring: ScoringPass) -> ScoringPass:
+    """Return the result with one list of misclassified rows, in which the test rows come first.
+
+    They were listed apart because they come last in the data, where the training rows' errors would
+    have crowded them out.
+    """
+    listed = dict(scoring.listed)
+    errors = []
+    for kind in ("misclassified_test", "misclassified"):
+        if kind in listed:
+            errors.append(listed.pop(kind))
+    if errors:
+        listed = {"misclassified": pl.concat(errors)} | listed
+    counts = scoring.counts.copy()
     counts["misclassified"] += counts.pop("misclassified_test", 0)
     return replace(scoring, listed=listed, counts=counts)
-
-
-def _described(classifier: Classifier, classified: Classified, rows: Ints) -> pl.DataFrame:
-    cases = classified.cases
-    actual = classifier.labels("actual", cases.codes[rows])
-    return (
-        cases.whereabouts(rows)
-        .with_columns(actual)
-        .hstack(classifier.frame(classified, rows, None))
-    )
-
-
-def with_observations_tallied(
-    scoring: ScoringPass,
-    observations: Observations,
-    model: Model,
-    held_out: Sequence[Scored],
-    holdout: bool,
-    tallier: Tallier,
-) -> ScoringPass:
-    """Where the observations are not the rows one for one, it is they that count."""
-    own = Scored.by(model, observations.rows.concatenate())
-    if holdout and held_out:
-        own = own.take(~np.isin(own.positions, held_out[0].positions))
-    return replace(scoring, tallies=[tallier(each) for each in (own, *held_out)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -30,9 +30,10 @@ from discrim.estimators.inputs.arrays import (
 )
 from discrim.estimators.inputs.labels import encode
 from discrim.estimators.selector import StepwiseSelector
+from discrim.model.recipe import Recipe
 from discrim.steps.balance import Balance
 from discrim.validation.observations import Observations
-from discrim.validation.schemes import Plan, from_splits
+from discrim.validation.schemes import Plan, Scheme, from_splits
 from discrim.validation.validatable import Validatable, ValidatableModel
 
 
@@ -49,19 +50,69 @@ def cross_validate(
     train_share: float | None = None,
     seed: int = 0,
 ) -> HeldOut:
-    """Predict each row from a rule that was fitted without it. `model` itself is not changed.
+    """Predict each row by a rule that was fitted without it, and measure the predictions.
+
+    Whatever the model learns from the data, such as a selection of variables or an amount of
+    shrinkage, is learned again in each fold. `model` itself is not changed.
 
     Parameters
     ----------
-    model : a discrim estimator, or any scikit-learn classifier, which is then refitted
-    cv : "loo", "kfold", a number of stratified folds, "holdout", or a scikit-learn splitter
-        None takes leave-one-out where it has a closed form, and otherwise ten folds.
-    sample_weight : counts if they are whole, and else sampling weights
-    groups : labels, such as subjects, whose rows are held out together
-    independent_rows : if true, copies and near copies of a row are not held out together
-    repeats : for folds or a holdout, the number of random divisions
-    train_share : for a holdout, 0.7 unless given
-    seed : for the random divisions
+    model : classifier
+        A discrim estimator, alone or in a pipeline after `StepwiseSelector`, which is validated
+        from class moments or in closed form where it can be. Any other scikit-learn classifier or
+        pipeline is cloned and refitted in each fold.
+    X : array-like of shape (n_samples, n_features)
+        The predictors, in any form that the model takes.
+    y : array-like of shape (n_samples,)
+        The class labels.
+    cv : {"loo", "kfold", "holdout"}, int, splitter or iterable, default=None
+        How the rows are divided:
+
+        - None: leave-one-out where it has a closed form and there are no groups or repeats, and
+          otherwise ten stratified folds.
+        - "loo": leave out each row in turn, or each group. The priors stay those of the whole fit.
+        - "kfold", or an int: ten stratified folds, or so many.
+        - "holdout": one stratified division into training and test rows.
+        - A scikit-learn splitter, or an iterable of (train, test) arrays of row indices.
+
+        Dask input takes no splitter or iterable.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Whole numbers are counts of cases, and other numbers are sampling weights.
+    groups : array-like of shape (n_samples,), default=None
+        Labels, such as subjects, whose rows are held out together. Intervals then allow for the
+        dependence within a group. A splitter is passed them. Dask input takes none.
+    independent_rows : bool, default=False
+        Whether to take every row as it comes. By default, copies and near copies of a row are held
+        out together, unless `cv` is a splitter or an iterable.
+    repeats : int, default=1
+        The number of random divisions, for k-fold or a holdout.
+    train_share : float, default=None
+        The share of the rows that a holdout trains on, between 0 and 1. None means 0.7. Giving it
+        makes a holdout the default `cv`.
+    seed : int, default=0
+        The seed of the random divisions.
+
+    Returns
+    -------
+    held_out : HeldOut
+        The predictions, as `predicted` of shape (n_predictions,) and `posterior` of shape
+        (n_predictions, n_classes); the `rows` that they are for; and `metrics`, `roc` and `auc`.
+
+    Raises
+    ------
+    DiscrimError
+        If the data or an option cannot be used, or a discrim estimator cannot be fitted in a fold.
+
+    Warns
+    -----
+    DiscrimWarning
+        If rows were held out together as copies, or a class cannot be fitted without one of its
+        rows.
+
+    See Also
+    --------
+    HeldOut : Everything that the result holds.
+    compare : Validate every method on the same folds.
 
     Examples
     --------
@@ -71,98 +122,157 @@ def cross_validate(
     >>> held_out = discrim.cross_validate(discrim.LinearDiscriminant(), X, y, cv="loo")
     >>> held_out.metrics.accuracy, held_out.posterior.shape
     (0.98, (150, 3))
+
+    Each repeat predicts every row once:
+
+    >>> held_out = discrim.cross_validate(discrim.QuadraticDiscriminant(), X, y, cv=5, repeats=3)
+    >>> held_out.scheme, held_out.predicted.shape
+    ('kfold', (450,))
     """
+    inputs = _read_inputs(model, X, y, sample_weight)
+    _check_options(inputs.rows, cv, groups, train_share)
+    observations = _observations(inputs.rows, X, cv, groups, independent_rows)
+    validatable = _validatable(model, X, inputs, observations)
+    if isinstance(validatable, ValidatableModel):
+        warn(validatable.model.rule.notices)
+    if _is_splitter(cv):
+        scheme = _splitter_scheme(cv, X, y, groups, observations)
+    else:
+        plan = _plan(cv, repeats, train_share, seed)
+        scheme = plan.scheme(observations.rows, validatable.has_closed_form, observations.grouped)
+    held_out = HeldOut(
+        classes=inputs.classes,
+        validatable=validatable,
+        scheme=scheme,
+        seed=seed,
+        observations=observations,
+        device=device_of(X),
+    )
+    warn(held_out.notices)
+    return held_out
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """The caller's model and arrays, checked and in the package's own forms."""
+
+    recipe: Recipe | None  # None for a classifier that is refitted through its own `fit`.
+    rows: Rows
+    classes: Labels  # (n_classes,)
+
+
+def _read_inputs(model: Any, X: Any, y: Any, sample_weight: Any) -> _Inputs:
+    """Return the labelled rows and, if the model is one of ours, its recipe."""
     if sample_weight is not None and not is_lazy(sample_weight):
         check_alignment(X, sample_weight=sample_weight)
-        sample_weight = np.array(unmasked(sample_weight), np.float64)  # The result keeps them.
-    further_steps, estimator = _our_parts(model, X)
-    if estimator is None:
-        rows, classes = _rows_of_any(X, y, sample_weight)
-    else:
-        recipe, rows, classes, _ = estimator._prepared(X, y, sample_weight, **further_steps)
-    named, grouped = isinstance(cv, str | Integral | None), groups is not None
-    if not rows.batches.resident and (grouped or not named):
+        # A copy, since the result keeps the weights and the caller may change theirs.
+        sample_weight = np.array(unmasked(sample_weight), np.float64)
+
+    steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
+    *earlier_steps, estimator = steps
+    if not _has_recipe(earlier_steps, estimator):
+        return _inputs_for_any_classifier(X, y, sample_weight)
+    selection = {}
+    if earlier_steps:
+        selection = {"stepwise": True, **earlier_steps[0]._options(X)}
+    recipe, rows, classes, _ = estimator._prepared(X, y, sample_weight, **selection)
+    return _Inputs(recipe, rows, classes)
+
+
+def _has_recipe(earlier_steps: list[Any], estimator: Any) -> bool:
+    """Return whether one recipe does what this pipeline does, so that moments can validate it."""
+    # A user's subclass may override `fit`, so it is refitted like any other classifier.
+    is_ours = type(estimator).__module__.startswith("discrim.")
+    if not (is_ours and isinstance(estimator, Discriminant)):
+        return False
+    if not earlier_steps:
+        return True
+    if [type(step) for step in earlier_steps] != [StepwiseSelector]:
+        return False
+    # A recipe puts its steps in a fixed order, which need not be the pipeline's. Only resampling
+    # comes after selection in either case.
+    return estimator._preprocessing().keys() <= options_of(Balance).keys()
+
+
+def _inputs_for_any_classifier(X: Any, y: Any, sample_weight: Any) -> _Inputs:
+    """Return the rows for a classifier that reads X itself, whatever X holds."""
+    classes, codes = encode(y)
+    n_samples = X.shape[0] if hasattr(X, "shape") else len(X)
+    if len(codes) != n_samples:
+        raise DiscrimError("length_mismatch", name="y", length=len(codes), rows=n_samples)
+    check_alignment(X, y=y, sample_weight=sample_weight)
+    try:  # The values serve only to find copies by. A pipeline may take text, or a sparse matrix.
+        values = as_matrix(X).astype(np.float64, copy=False)
+    except (ValueError, TypeError):
+        values = np.empty((n_samples, 0))
+    schema = Schema([""] * values.shape[1], [label_text(label) for label in classes])
+    batch = Batch(values, codes, as_weights(sample_weight, n_samples))
+    rows = with_settled_weights(Rows.of(batch, schema))
+    check_classes(classes, rows.totals())
+    return _Inputs(None, rows, classes)
+
+
+def _is_splitter(cv: Any) -> bool:
+    """Return whether `cv` gives the splits itself, and does not just name a scheme."""
+    return not isinstance(cv, str | Integral | None)
+
+
+def _check_options(rows: Rows, cv: Any, groups: Any, train_share: float | None) -> None:
+    """Refuse options that do not go with each other, or with Dask input."""
+    if not rows.batches.resident and (groups is not None or _is_splitter(cv)):
         raise DiscrimError("lazy_validation")
     if train_share is not None and cv not in (None, "holdout"):
         raise DiscrimError("option_needs", option="train_share", other="cv", value="holdout")
+
+
+def _observations(rows: Rows, X: Any, cv: Any, groups: Any, independent_rows: bool) -> Observations:
+    """Return the independent units of the rows, which are what is held out."""
+    grouped = groups is not None
     if grouped:
         check_alignment(X, groups=groups)
-        codes = encode(groups)[1].astype(np.intp)
+        _, codes = encode(groups)
         if len(codes) != rows.count:
             raise DiscrimError("length_mismatch", name="groups", length=len(codes), rows=rows.count)
-        rows = rows.with_batch(replace(rows.concatenate(), groups=codes))
+        rows = rows.with_batch(replace(rows.concatenate(), groups=codes.astype(np.intp)))
+    if _is_splitter(cv):  # It has settled what is held out: whole rows.
+        return Observations(replace(rows, whole_rows=True), grouped)
+    return Observations.of(rows, grouped, independent_rows)
 
-    if named:
-        observations = Observations.of(rows, grouped, independent_rows)
-    else:  # A splitter has settled what is held out: whole rows.
-        observations = Observations(replace(rows, whole_rows=True), grouped)
-    rows, grouped = observations.rows, observations.grouped
 
-    subject: Validatable
-    if estimator is None:
-        subject = ValidatableEstimator(
-            rows=rows,
+def _validatable(model: Any, X: Any, inputs: _Inputs, observations: Observations) -> Validatable:
+    """Return the model ready for validation. One of ours is first fitted to all the rows."""
+    if inputs.recipe is None:
+        return ValidatableEstimator(
+            rows=observations.rows,
             probabilistic=hasattr(model, "predict_proba"),
             estimator=model,
             X=X,
-            classes=classes,
-            places=observations.first_rows,
+            classes=inputs.classes,
+            rows_in_X=observations.first_rows,
         )
-    else:
-        subject = fitted = ValidatableModel.fit(recipe, rows)
-        warn(fitted.model.rule.notices)
-    if named:
-        kind, folds = ("kfold", int(cv)) if isinstance(cv, Integral) else (cv, None)
-        plan = Plan(
-            kind,
-            folds,
-            Option(COUNT).parse("repeats", repeats),
-            seed=Option(SEED).parse("seed", seed),
-        )
-        if train_share is not None:
-            plan = replace(plan, kind="holdout", train_share=train_share)
-        scheme = plan.scheme(rows, subject.closed_form, grouped)
-    else:
-        splits = (
-            cv.split(np.empty((rows.count, 0)) if device_of(X) else X, to_host(y), to_host(groups))
-            if hasattr(cv, "split")
-            else cv
-        )
-        scheme = from_splits(splits, rows.count, grouped)
-    result = HeldOut(classes, subject, scheme, seed, observations, device_of(X))
-    warn(result.notices)
-    return result
+    return ValidatableModel.fit(inputs.recipe, observations.rows)
 
 
-def _our_parts(model: Any, X: Any) -> tuple[dict[str, Any], Discriminant | None]:
-    """Our estimators, alone or after our selector, are validated on moments."""
-    *before, last = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
-    # A user's subclass may override `fit`, so it is refitted like any other classifier.
-    if isinstance(last, Discriminant) and type(last).__module__.startswith("discrim."):
-        if not before:
-            return {}, last
-        if [type(step) for step in before] == [StepwiseSelector] and not _has_own_steps(last):
-            return {"stepwise": True, **before[0]._options(X)}, last
-    return {}, None
-
-
-def _has_own_steps(estimator: Discriminant) -> bool:
-    """Any but resampling, which comes after selection in either case."""
-    return bool(estimator._preprocessing().keys() - options_of(Balance).keys())
-
-
-def _rows_of_any(X: Any, y: Any, sample_weight: Any) -> tuple[Rows, Labels]:
-    classes, codes = encode(y)
-    if len(codes) != (count := X.shape[0] if hasattr(X, "shape") else len(X)):
-        raise DiscrimError("length_mismatch", name="y", length=len(codes), rows=count)
-    check_alignment(X, y=y, sample_weight=sample_weight)
-    try:  # Only to find copies by. A pipeline may take text, or a sparse matrix.
-        values = as_matrix(X).astype(np.float64, copy=False)
-    except (ValueError, TypeError):
-        values = np.empty((len(codes), 0))
-    schema = Schema([""] * values.shape[1], [label_text(label) for label in classes])
-    rows = with_settled_weights(
-        Rows.of(Batch(values, codes, as_weights(sample_weight, len(codes))), schema)
+def _plan(cv: Any, repeats: int, train_share: float | None, seed: int) -> Plan:
+    """Return the plan for a `cv` that is a name, a number of folds or None."""
+    is_number = isinstance(cv, Integral)
+    plan = Plan(
+        kind="kfold" if is_number else cv,
+        folds=int(cv) if is_number else None,
+        repeats=Option(COUNT).parse("repeats", repeats),
+        seed=Option(SEED).parse("seed", seed),
     )
-    check_classes(classes, rows.totals())
-    return rows, classes
+    if train_share is None:
+        return plan
+    return replace(plan, kind="holdout", train_share=train_share)
+
+
+def _splitter_scheme(cv: Any, X: Any, y: Any, groups: Any, observations: Observations) -> Scheme:
+    """Return the scheme of a scikit-learn splitter, or of an iterable of its splits."""
+    n_samples = observations.rows.count
+    splits = cv
+    if hasattr(cv, "split"):
+        # Rows on a device stay there: the splitter is shown only how many they are.
+        X_on_host = np.empty((n_samples, 0)) if device_of(X) else X
+        splits = cv.split(X_on_host, to_host(y), to_host(groups))
+    return from_splits(splits, n_samples, observations.grouped)

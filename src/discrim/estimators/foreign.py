@@ -1,9 +1,10 @@
-"""Validation of any other scikit-learn classifier, by refitting it."""
+"""Validation of any other scikit-learn classifier, by refitting a clone of it in each fold."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import sklearn
@@ -11,87 +12,133 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
-from discrim.base.progress import tracked
-from discrim.core.arrays import Floats, Ints, Labels
+from discrim.core.arrays import Floats, Ints, Labels, Mask
 from discrim.core.decisions import log
-from discrim.core.folds import UNUSED
+from discrim.core.folds import Fold, over_folds
 from discrim.core.rows import Batch
 from discrim.estimators.inputs.labels import encode, places_in
-from discrim.validation.schemes import Scheme
+from discrim.validation.schemes import Division, Scheme
 from discrim.validation.scored import Scored, Validator
-from discrim.validation.validatable import T, Validatable, store
+from discrim.validation.validatable import Validatable, score_each_repeat
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ValidatableEstimator(Validatable):
-    """X is passed on as it came, since a pipeline may need a frame. `rows` has all the rest."""
+    """A scikit-learn classifier or pipeline, with the rows on which to validate it.
+
+    Attributes
+    ----------
+    estimator : classifier
+        It is cloned for each fold, and never fitted itself.
+    X : array-like of shape (n_samples, n_features)
+        The caller's X as it came, since a pipeline may need a data frame. The classes, weights and
+        groups are taken from `rows`.
+    classes : ndarray of shape (n_classes,)
+        The label of each class code.
+    rows_in_X : ndarray of shape (n_observations,) or None
+        The row of X that each of `rows` stands for, if they do not match one for one.
+    """
 
     estimator: Any
     X: Any
     classes: Labels
-    places: Ints | None = None  # Each of the rows' place in X, if it is not its own.
+    rows_in_X: Ints | None = None
 
     def validate(self, scheme: Scheme, use: Callable[[Validator], T]) -> T:
         batch = self.rows.concatenate()
 
-        def score_folds(plan: Ints) -> Iterator[Scored]:
-            for fold in tracked(range(scheme.folds), scheme.folds):
-                train = np.flatnonzero((plan != fold) & (plan != UNUSED))
-                yield self._scored(batch, train, np.flatnonzero(plan == fold), fold)
+        def score_folds(division: Division) -> list[Scored]:
+            return over_folds(partial(self._score_fold, batch), division, range(scheme.folds))
 
-        return use(store(batch, scheme, score_folds))
+        return use(score_each_repeat(batch, scheme, score_folds))
 
     def detached(self) -> Self:
         return replace(self, estimator=clone(self.estimator), X=copy.deepcopy(self.X))
 
-    def _of(self, rows: Ints) -> Any:
-        return _safe_indexing(self.X, rows if self.places is None else self.places[rows])
+    def _X_of(self, rows: Ints) -> Any:
+        """Return the part of X for these of `self.rows`, in X's own type."""
+        if self.rows_in_X is not None:
+            rows = self.rows_in_X[rows]
+        return _safe_indexing(self.X, rows)
 
-    def _scored(self, batch: Batch, train: Ints, test: Ints, fold: int) -> Scored:
-        model, classes = self.estimator, self.classes
-        weights = {} if batch.weights is None else _weight_arguments(model, batch.weights[train])
-        fitted = _with_a_score_a_class(model).fit(
-            self._of(train), classes[batch.codes[train]], **weights
-        )
-        held, seen = self._of(test), places_in(fitted.classes_, classes)
-        found, codes = encode(fitted.predict(held))
-        predicted = places_in(found, classes)[codes]
-        scores = np.full((len(classes), len(test)), -np.inf)
-        scores[seen] = _scores(fitted, held, seen[:, None] == predicted)
-        return Scored.of(
-            batch.take(test), scores, predicted, ~np.isin(batch.codes[test], seen), fold
+    def _fit_clone(self, batch: Batch, train: Ints) -> Any:
+        """Return a clone of the estimator, fitted to the rows with these indices."""
+        weight_arguments = {}
+        if batch.weights is not None:
+            weight_arguments = _weight_arguments(self.estimator, batch.weights[train])
+        labels = self.classes[batch.codes[train]]
+        return _clone_scoring_classes(self.estimator).fit(
+            self._X_of(train), labels, **weight_arguments
         )
 
+    def _score_fold(self, batch: Batch, fold: Fold) -> Scored:
+        """Return the fold's held-out rows, scored by a clone that was fitted without them."""
+        fitted = self._fit_clone(batch, np.flatnonzero(fold.trains_on(batch)))
+        test = np.flatnonzero(fold.holds_out(batch))
+        X_test = self._X_of(test)
 
-def _weight_arguments(model: Any, weights: Floats) -> dict[str, Floats]:
+        # The training part may lack a class, so the clone's classes are mapped back to all of them.
+        fitted_classes = places_in(fitted.classes_, self.classes)
+        predicted_labels, label_codes = encode(fitted.predict(X_test))
+        predicted = places_in(predicted_labels, self.classes)[label_codes]
+        scores = np.full((len(self.classes), len(test)), -np.inf)
+        scores[fitted_classes] = _class_scores(fitted, X_test, fitted_classes[:, None] == predicted)
+        unfitted = ~np.isin(batch.codes[test], fitted_classes)
+        return Scored.of(batch.take(test), scores, predicted, unfitted, fold.number)
+
+
+def _weight_arguments(estimator: Any, weights: Floats) -> dict[str, Floats]:
+    """Return the keyword arguments that pass sample weights to the estimator's `fit`."""
     if sklearn.get_config()["enable_metadata_routing"]:  # Each step then asks for them itself.
         return {"sample_weight": weights}
-    return dict.fromkeys(_weight_names(model, last=True), weights)
+    return dict.fromkeys(_weight_parameters(estimator, is_classifier=True), weights)
 
 
-def _weight_names(model: Any, last: bool) -> list[str]:
-    """The classifier must take weights. Steps before it get them if they can."""
-    if not hasattr(model, "steps"):
-        takes = last or (hasattr(model, "fit") and has_fit_parameter(model, "sample_weight"))
-        return ["sample_weight"] * takes
-    return [
-        f"{name}__{inner}"
-        for name, step in model.steps
-        for inner in _weight_names(step, last and step is model.steps[-1][1])
-    ]
+def _weight_parameters(estimator: Any, is_classifier: bool) -> list[str]:
+    """Return the names under which `fit` takes weights, such as "scaler__sample_weight".
+
+    The final classifier is always given them, so that one which takes none raises an error. The
+    steps of a pipeline before it get them if they can.
+    """
+    if hasattr(estimator, "steps"):
+        _, last_step = estimator.steps[-1]
+        names = []
+        for step_name, step in estimator.steps:
+            for parameter in _weight_parameters(step, is_classifier and step is last_step):
+                names.append(f"{step_name}__{parameter}")
+        return names
+    if is_classifier:
+        return ["sample_weight"]
+    # A step may also be "passthrough" or None.
+    if hasattr(estimator, "fit") and has_fit_parameter(estimator, "sample_weight"):
+        return ["sample_weight"]
+    return []
 
 
-def _with_a_score_a_class(model: Any) -> Any:
-    """A support vector machine can score pairs of classes instead. It predicts the same."""
-    model = clone(model)
-    shapes = [name for name in model.get_params() if name.endswith("decision_function_shape")]
-    return model.set_params(**dict.fromkeys(shapes, "ovr"))
+def _clone_scoring_classes(estimator: Any) -> Any:
+    """Return a clone whose `decision_function` has a column for each class.
+
+    A support vector machine can be set to score pairs of classes instead. It predicts the same
+    either way.
+    """
+    cloned = clone(estimator)
+    names = [name for name in cloned.get_params() if name.endswith("decision_function_shape")]
+    return cloned.set_params(**dict.fromkeys(names, "ovr"))
 
 
-def _scores(fitted: Any, X: Any, chosen: Floats) -> Floats:
+def _class_scores(fitted: Any, X: Any, is_predicted: Mask) -> Floats:
+    """Return the best scores that the classifier offers, shape (n_fitted_classes, n_samples).
+
+    Those are its log posteriors, or else its decision function, or else 1 for the predicted class
+    and 0 for the rest, which `is_predicted` marks.
+    """
     if hasattr(fitted, "predict_proba"):
         return log(fitted.predict_proba(X).T)
     if not hasattr(fitted, "decision_function"):
-        return chosen.astype(np.float64)
+        return is_predicted.astype(np.float64)
     scores: Floats = fitted.decision_function(X).T
-    return np.array([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
+    if scores.ndim == 1:  # For two classes, it is the second's lead over the first.
+        return np.array([np.zeros_like(scores), scores])
+    return scores

@@ -14,61 +14,103 @@ from discrim.validation.metrics import Metrics
 from discrim.validation.schemes import Scheme
 from discrim.validation.validatable import MOST_REFITS, ValidatableModel
 
+# Gains that differ by no more than this are a tie, broken only by rounding.
+_TIED_GAINS = 1e-12
 
-def check_permutations(subject: ValidatableModel, scheme: Scheme, permutations: int) -> None:
-    if (fits := subject.fits(scheme) * (permutations + 1)) > MOST_REFITS:
+
+def check_permutations(validatable: ValidatableModel, scheme: Scheme, permutations: int) -> None:
+    """Refuse a test that would take too many fits, counting those of the real validation."""
+    fits = validatable.count_fits(scheme) * (permutations + 1)
+    if fits > MOST_REFITS:
         raise DiscrimError(
             "too_many_permutations", option="permutations", fits=fits, most=MOST_REFITS
         )
 
 
 def permutation_p_value(
-    subject: ValidatableModel,
+    validatable: ValidatableModel,
     scheme_for: Callable[[Rows], Scheme],
     observed: Metrics,
     permutations: int,
     seed: int,
 ) -> float:
-    rows, recipe = subject.rows, subject.model.recipe
-    batch, rng, as_good = rows.concatenate(), np.random.default_rng(seed), 0
+    """Return (1 + shuffles that do as well as the real classes) / (1 + permutations).
+
+    Each shuffle of the classes is fitted and validated from the start.
+
+    Parameters
+    ----------
+    validatable : ValidatableModel
+        The model and its rows, which must lie in memory.
+    scheme_for : callable
+        Gives the scheme for shuffled rows. Stratified folds must be dealt anew for each shuffle.
+    observed : Metrics
+        The held-out metrics with the real classes.
+    permutations : int
+        The number of shuffles.
+    seed : int
+        The seed of the shuffles.
+    """
+    rows = validatable.rows
+    batch = rows.concatenate()
+    rng = np.random.default_rng(seed)
+    as_good = 0
     for _ in tracked(range(permutations), permutations):
-        shuffled = rows.with_batch(_shuffled(batch, rng))
+        shuffled = rows.with_batch(_with_shuffled_classes(batch, rng))
         try:
             scheme = scheme_for(shuffled)
-            found = assess(ValidatableModel.fit(recipe, shuffled, scheme.as_holdout), scheme, seed)
+            refitted = ValidatableModel.fit(validatable.model.recipe, shuffled, scheme.as_holdout)
+            assessment = assess(refitted, scheme, seed)
         except DiscrimError:  # Counting a shuffle that cannot be fitted errs on the safe side.
             as_good += 1
             continue
-        as_good += not _gain(found.metrics) < _gain(observed) - 1e-12
+        is_worse = _gain(assessment.metrics) < _gain(observed) - _TIED_GAINS
+        if not is_worse:  # A gain of NaN counts too, for the same reason.
+            as_good += 1
     return (as_good + 1) / (permutations + 1)
 
 
 def _gain(metrics: Metrics) -> float:
-    """Over the best constant answer, which changes if groups of unequal size swap classes."""
+    """Return the expected cost that the rule saves over the best constant answer.
+
+    The cost alone would not do: that of the constant answer changes when groups of unequal size
+    swap classes.
+    """
     return float(metrics.constant_costs.min() - metrics.expected_cost)
 
 
-def _shuffled(batch: Batch, rng: np.random.Generator) -> Batch:
-    """Whole groups swap classes if each has one class; otherwise rows swap within their group.
+def _with_shuffled_classes(batch: Batch, rng: np.random.Generator) -> Batch:
+    """Return the batch with its classes shuffled.
 
+    Whole groups swap classes if each has one class; otherwise rows swap within their group.
     Nothing crosses between training and test rows, and a weight goes with its class: either would
     change how common the classes are, which is not what is being tested.
     """
-    blocks = np.zeros(len(batch), np.intp) if batch.test is None else batch.test.astype(np.intp)
-    if batch.groups is not None:
-        _, firsts, groups = np.unique(batch.groups, return_index=True, return_inverse=True)
-        if (batch.codes[firsts][groups] == batch.codes).all():
-            donors = firsts[_within(blocks[firsts], rng)][groups]
-            means = np.bincount(groups, batch.frequencies) / np.bincount(groups)
-            weights = batch.frequencies * means[groups[donors]] / means[groups].clip(1e-300)
-            return replace(batch, codes=batch.codes[donors], weights=weights)
-        blocks = groups
-    donors = _within(blocks, rng)
+    is_test = np.zeros(len(batch), np.intp) if batch.test is None else batch.test.astype(np.intp)
+    if batch.groups is None:
+        return _swap_between_rows(batch, is_test, rng)
+    _, first_rows, groups = np.unique(batch.groups, return_index=True, return_inverse=True)
+    one_class_per_group = (batch.codes[first_rows][groups] == batch.codes).all()
+    if not one_class_per_group:
+        return _swap_between_rows(batch, groups, rng)
+
+    donor_groups = _permutation_within(is_test[first_rows], rng)[groups]
+    # A row keeps its weight relative to its group's mean, and takes on the donor group's mean.
+    mean_weights = np.bincount(groups, batch.frequencies) / np.bincount(groups)
+    weights = batch.frequencies * mean_weights[donor_groups] / mean_weights[groups].clip(1e-300)
+    return replace(batch, codes=batch.codes[first_rows[donor_groups]], weights=weights)
+
+
+def _swap_between_rows(batch: Batch, blocks: Ints, rng: np.random.Generator) -> Batch:
+    """Return the batch with each row given the class and weight of a random row of its block."""
+    donors = _permutation_within(blocks, rng)
     return replace(batch, codes=batch.codes[donors], weights=batch.frequencies[donors])
 
 
-def _within(blocks: Ints, rng: np.random.Generator) -> Ints:
-    """A random order that keeps each place in its block."""
+def _permutation_within(blocks: Ints, rng: np.random.Generator) -> Ints:
+    """Return a random permutation `order` for which `blocks[order]` equals `blocks`."""
+    by_block = np.argsort(blocks, kind="stable")
+    shuffled_by_block = np.lexsort((rng.random(len(blocks)), blocks))
     order = np.empty(len(blocks), np.intp)
-    order[np.argsort(blocks, kind="stable")] = np.lexsort((rng.random(len(blocks)), blocks))
+    order[by_block] = shuffled_by_block
     return order
