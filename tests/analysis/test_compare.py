@@ -1,3 +1,5 @@
+"""`compare`: every method on the same folds, and the one that it recommends."""
+
 import shlex
 
 import numpy as np
@@ -44,9 +46,12 @@ def test_references_get_the_steps_and_are_never_recommended():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(150, 2)), columns=["a", "b"])
     table["y"] = table["a"] + table["b"] > 0
-    whole, cut = (discrim.compare(table, "y", folds=3, select=count) for count in (2, 1))
-    scores = [each.tables["comparison"].filter(method="logistic") for each in (whole, cut)]
-    assert scores[0]["accuracy"][0] > scores[1]["accuracy"][0] + 0.1
+
+    def logistic_accuracy(select):
+        comparison = discrim.compare(table, "y", folds=3, select=select).tables["comparison"]
+        return comparison.filter(method="logistic")["accuracy"][0]
+
+    assert logistic_accuracy(select=2) > logistic_accuracy(select=1) + 0.1
     table["y"] = table["a"].abs() > 1
     assert discrim.compare(table, "y", folds=3).summary.method in METHODS
 
@@ -58,9 +63,10 @@ def test_a_perfect_score_has_a_standard_error():
 
 
 def test_noise_seldom_beats_the_baseline():
-    rng, found = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    summaries = []
     for _ in range(20):
         table = pd.DataFrame(rng.normal(size=(40, 3)), columns=list("abc")).assign(y=[0, 1] * 20)
-        found.append(discrim.compare(table, "y", folds=3).summary)
-    assert sum(each.beats_baseline for each in found) <= 1
-    assert abs(np.mean([each.accuracy for each in found]) - 0.5) < 0.05
+        summaries.append(discrim.compare(table, "y", folds=3).summary)
+    assert sum(summary.beats_baseline for summary in summaries) <= 1
+    assert abs(np.mean([summary.accuracy for summary in summaries]) - 0.5) < 0.05

@@ -26,11 +26,11 @@ def test_leave_one_out_matches_mass(name, priors):
 
 
 def refitted(model, X, y, weights, splits):
+    """Return each row's held-out scores by plain refits, less its score for the first class."""
     scores = np.empty((len(y), len(set(y))))
     for train, test in splits:
-        scores[test] = (
-            clone(model).fit(X[train], y[train], weights[train]).decision_function(X[test])
-        )
+        fitted = clone(model).fit(X[train], y[train], weights[train])
+        scores[test] = fitted.decision_function(X[test])
     return scores - scores[:, :1]
 
 
@@ -70,7 +70,8 @@ def test_shortcuts_equal_refitting_on_hard_rows(trouble, cv):
         "near collinear": X[:, 0] + 1e-6 * X[::-1, 1],
         "redundant": X.sum(axis=1),
     }
-    X, model = np.column_stack([X, extra[trouble]]), LinearDiscriminant("equal")
+    X = np.column_stack([X, extra[trouble]])
+    model = LinearDiscriminant("equal")
     scores = cross_validate(model, X, y, cv).scores
     splits = (model_selection.LeaveOneOut() if cv == "loo" else cv).split(X)
     close(scores - scores[:, :1], refitted(model, X, y, np.ones(40), splits), 1e-6)
@@ -112,53 +113,51 @@ def test_folds_are_stratified_seeded_and_independent_of_batches():
     codes = blobs(1003, classes=4)[1]
     batch = Batch(np.empty((1003, 0)), codes)
     rows = Rows.of(batch, Schema([], list("abcd")))
-    scheme = Plan("kfold", 10, 2).scheme(rows, False, False)
+    scheme = Plan("kfold", folds=10, repeats=2).scheme(rows, closed_form=False, grouped=False)
     folds = scheme.assign(batch, 0)
     assert all(np.ptp(np.bincount(folds[codes == label])) <= 1 for label in range(4))
     assert np.ptp(np.bincount(folds)) <= 1
     assert 0.05 < (folds == scheme.assign(batch, 1)).mean() < 0.15
     later = Batch(batch.X[400:], codes[400:], start=400, before=np.bincount(codes[:400]))
     assert (scheme.assign(later, 0) == folds[400:]).all()
-    tested = Plan("holdout").scheme(rows, False, False).assign(batch, 0) == 0
+    holdout = Plan("holdout").scheme(rows, closed_form=False, grouped=False)
+    tested = holdout.assign(batch, 0) == 0
     assert np.bincount(codes[~tested]).tolist() == np.floor(0.7 * rows.sizes + 0.5).tolist()
 
 
 def noise(seed, rows, columns):
+    """Return X and y for two alternating classes that do not differ."""
     return np.random.default_rng(seed).normal(size=(rows, columns)), np.arange(rows) % 2
 
 
 def test_copies_given_as_a_count_are_held_out_together():
-    scores = [
-        cross_validate(
-            LinearDiscriminant(), *noise(seed, 40, 15), sample_weight=np.full(40, 20)
-        ).metrics
+    counts = np.full(40, 20)
+    results = [
+        cross_validate(LinearDiscriminant(), *noise(seed, 40, 15), sample_weight=counts)
         for seed in range(15)
     ]
-    assert 0.4 < np.mean([each.accuracy for each in scores]) < 0.56
-    assert scores[0].n == 800
+    assert 0.4 < np.mean([held_out.metrics.accuracy for held_out in results]) < 0.56
+    assert results[0].metrics.n == 800
 
 
 def test_groups_stay_together_and_widen_the_intervals():
     subjects, labels = noise(0, 30, 20)
     groups = np.arange(30).repeat(10)
-    X, y = subjects[groups] + 0.01 * noise(1, 300, 20)[0], labels[groups]
+    X = subjects[groups] + 0.01 * noise(1, 300, 20)[0]
+    y = labels[groups]
     grouped = cross_validate(LinearDiscriminant(), X, y, groups=groups)
     assert grouped.scheme == "kfold"
-    assert (
-        grouped.metrics.accuracy
-        < 0.7
-        < 0.85
-        < cross_validate(LinearDiscriminant(), X, y, independent_rows=True).metrics.accuracy
-    )
+    assert grouped.metrics.accuracy < 0.7
+    leaking = cross_validate(LinearDiscriminant(), X, y, independent_rows=True)
+    assert leaking.metrics.accuracy > 0.85
     assert 0.33 < np.ptp(grouped.metrics.accuracy_interval) < 0.43, "as for 17 to 30 rows"
     assert grouped.auc[0].high - grouped.auc[0].low > 0.3
 
 
 def test_repeats_do_not_narrow_the_intervals():
     X, y = blobs(gap=0.5)
-    once, often = (
-        cross_validate(LinearDiscriminant(), X, y, 5, repeats=repeats) for repeats in (1, 10)
-    )
+    once = cross_validate(LinearDiscriminant(), X, y, 5, repeats=1)
+    often = cross_validate(LinearDiscriminant(), X, y, 5, repeats=10)
     assert often.metrics.n == pytest.approx(120) and len(often.predicted) == 1200
     close(np.ptp(often.metrics.accuracy_interval), np.ptp(once.metrics.accuracy_interval), 0.01)
     assert 0.8 < often.roc[0].area.variance / once.roc[0].area.variance < 1.25
@@ -168,9 +167,8 @@ def test_leave_one_out_auc_is_not_biased_on_noise():
     results = [
         cross_validate(LinearDiscriminant(), *noise(seed, 30, 2), seed=seed) for seed in range(120)
     ]
-    pooled, averaged = np.mean(
-        [(each.roc[0].area.auc, each.auc[0].auc) for each in results], axis=0
-    )
+    pooled = np.mean([held_out.roc[0].area.auc for held_out in results])
+    averaged = np.mean([held_out.auc[0].auc for held_out in results])
     assert pooled < 0.475 and abs(averaged - 0.5) < 0.025
 
 
@@ -180,9 +178,8 @@ def test_folds_inherit_the_decision_not_to_shrink():
 
 
 def test_permutation_test():
-    real, null = (
-        discrim.analyze(blob_table(60, gap=gap), "y", permutations=99).summary for gap in (2, 0)
-    )
+    real = discrim.analyze(blob_table(60, gap=2), "y", permutations=99).summary
+    null = discrim.analyze(blob_table(60, gap=0), "y", permutations=99).summary
     assert real.permutation_p_value == 0.01 and null.permutation_p_value > 0.05
 
 
@@ -200,10 +197,14 @@ def test_given_test_rows_must_be_new(tmp_path):
 
 
 def test_disjoint_test_sets_add_up():
-    assert (
-        cross_validate(LinearDiscriminant(), *blobs(), model_selection.TimeSeriesSplit(3)).metrics.n
-        == 90
-    )
+    held_out = cross_validate(LinearDiscriminant(), *blobs(), model_selection.TimeSeriesSplit(3))
+    assert held_out.metrics.n == 90
+
+
+def test_warnings_point_at_the_caller():
+    with pytest.warns(discrim.DiscrimWarning, match="shr[iu]nk") as caught:
+        cross_validate(LinearDiscriminant(), *noise(0, 20, 40), 5)
+    assert {warning.filename for warning in caught} == {__file__}
 
 
 def test_single_row_folds_of_any_model_get_the_averaged_auc():
@@ -217,12 +218,12 @@ def test_rows_of_weight_zero_change_nothing(cv):
     X, y = blobs(classes=4)
     weights = np.arange(120) % 3 * (y < 3)
     kept = weights > 0
-    found = cross_validate(LinearDiscriminant(), X, y, cv, sample_weight=weights)
+    held_out = cross_validate(LinearDiscriminant(), X, y, cv, sample_weight=weights)
     expected = cross_validate(
         LinearDiscriminant(), X[kept], y[kept], cv, sample_weight=weights[kept]
     )
-    close(found.posterior[kept[found.rows], :3], expected.posterior)
-    assert np.isfinite(found.posterior).all() and not found.unfitted.any()
+    close(held_out.posterior[kept[held_out.rows], :3], expected.posterior)
+    assert np.isfinite(held_out.posterior).all() and not held_out.unfitted.any()
 
 
 def test_a_lost_class_among_zero_priors_gives_no_nan():
