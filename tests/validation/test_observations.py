@@ -186,7 +186,7 @@ def test_independent_rows_are_not_taken_for_copies(seed):
 
 @pytest.mark.parametrize("noise", [0.0, 0.01])
 def test_copies_count_once_in_a_table_too_large_to_regroup(noise, monkeypatch):
-    monkeypatch.setattr(observations, "_MOST_REGROUPED_ROWS", 1000)
+    monkeypatch.setattr(observations, "_MAX_REGROUPED_ROWS", 1000)
     once = blob_table(4000, 6, gap=0.3)
     table = once.loc[once.index.repeat(3)] if noise else pd.concat([once] * 3)
     table.iloc[:, :6] += noise * np.random.default_rng(0).normal(size=(12_000, 6))

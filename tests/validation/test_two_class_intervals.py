@@ -11,7 +11,7 @@ from discrim.model.recipe import Recipe
 from discrim.rules.linear import nearest_mean
 from discrim.validation.assessment import assess
 from discrim.validation.calibration import Forecasts
-from discrim.validation.intervals import ratio_interval, wilson
+from discrim.validation.intervals import Estimate, ratio_interval, wilson
 from discrim.validation.schemes import Plan
 from discrim.validation.validatable import ValidatableModel
 
@@ -64,12 +64,12 @@ def test_copies_in_a_group_do_not_narrow_the_slope_s_interval():
 
 
 def rate(count, size):
-    return count / size, *wilson(np.array(count / size), size)
+    return Estimate(count / size, *wilson(np.array(count / size), size))
 
 
 @pytest.mark.parametrize(("sizes", "rates"), [((20, 30), (0.8, 0.2)), ((50, 200), (0.9, 0.03))])
 def test_likelihood_ratios(sizes, rates):
     counts = np.random.default_rng(0).binomial(sizes, rates, (1500, 2))
-    found = np.array([ratio_interval(*map(rate, each, sizes)) for each in counts])
+    ratios = [ratio_interval(*map(rate, pair, sizes)) for pair in counts]
     truth = rates[0] / rates[1]
-    assert abs(((found[:, 1] <= truth) & (truth <= found[:, 2])).mean() - 0.95) < 0.02
+    assert abs(np.mean([ratio.low <= truth <= ratio.high for ratio in ratios]) - 0.95) < 0.02

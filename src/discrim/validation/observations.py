@@ -1,253 +1,382 @@
-"""The independent observations that rows stand for, which are what validation holds out.
+"""The independent observations that a table's rows stand for, which are what validation holds out.
 
-A count of a coarse table is so many observations. Copies of a row are one, and so are near copies.
+Usually a row is one observation. The exceptions are these:
+
+- A row of a coarse table that has a count is so many observations, and is written out.
+- Exact copies of a row are one observation, and are merged into one weighted row.
+- Near copies, as from repeated measurement, are one observation, and are made a group.
+- A test row that repeats a training row is no new observation, and is not scored.
+
+`copies` detects the copies. A table that is too large to rearrange in memory keeps its rows, and
+its copies are put into groups by their hash.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.base.parts import Parts
 from discrim.base.threads import blas_at_rest
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Ints
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import mix
 from discrim.core.weights import WeightSums, reweighted, with_settled_weights
+from discrim.validation.arithmetic import sum_by
 from discrim.validation.copies import (
     BEYOND_CHANCE,
+    MAX_CLUMP_ROWS,
     CopySearch,
     Nearness,
-    collapsed,
     first_copies,
+    merge_copies,
     row_keys,
 )
 from discrim.validation.schemes import Scheme
 from discrim.validation.scored import Scored, Validator
 from discrim.validation.validatable import StoredScores
 
-_MOST_REGROUPED_ROWS, _MOST_REGROUPED_CELLS = 300_000, 20_000_000
-_MOST_SEARCHED_ROWS = 30_000
-# Past those, copies share one of so many groups, which each batch can work out alone.
-_BUCKETS = 20_000
+# All the thresholds below are judgements. The first three trade exactness for memory and time.
+
+# The largest table that is rearranged in memory. So many cells take 160 MB.
+_MAX_REGROUPED_ROWS = 300_000
+_MAX_REGROUPED_CELLS = 20_000_000
+# Up to this many rows, near copies are found wherever they lie. Above, they must be consecutive.
+_MAX_CLUMPED_ROWS = 30_000
+# In a larger table, copies share one of this many groups, which each batch can work out alone.
+# Unrelated rows share them too, which does little harm while the groups are so many.
+_N_BUCKETS = 20_000
+
+# Near copies are taken not to be consecutive if, among so many first rows, more than this share
+# begin a new run.
+_ROWS_TO_CHECK_RUNS = 5000
+_MAX_SHARE_STARTING_RUNS = 0.95
+
+# A chain of near neighbours can run through a whole class, and is then no set of copies. That is
+# taken to have happened if there are fewer clumps than this for each class, or if one has more
+# than a fifth of the rows and is larger than a clump can be.
+_MIN_CLUMPS_PER_CLASS = 2
+_ROWS_PER_ROW_OF_LARGEST_CLUMP = 5
+
+# If more than this share of the test rows are training rows too, what is left is no fair test.
+_MAX_OVERLAP_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class GroupAssigner:
-    """What makes a batch of the user's rows one of the observations', row for row."""
+    """Gives a batch of the user's rows the weights and groups that the observations have.
 
-    scale: float = 1.0  # Of the weights.
-    unscored: Ints | None = None  # The positions of test rows that training has too.
-    bucketed: bool = False
-    nearness: Nearness | None = None
+    It changes no row's place, so any later pass over the table can apply it batch by batch.
+    """
+
+    scale: float = 1.0  # The factor that brings sampling weights to a mean of 1.
+    unscored: Ints | None = None  # The positions of the test rows that repeat training rows.
+    bucketed: bool = False  # Whether rows are grouped by their hash.
+    nearness: Nearness | None = None  # If so, a run of near copies takes its first row's hash.
 
     def __call__(self, batch: Batch) -> Batch:
         batch = reweighted(self.scale, batch)
         if self.unscored is not None:
-            batch = replace(
-                batch, weights=batch.frequencies * ~np.isin(batch.positions, self.unscored)
-            )
+            scored = ~np.isin(batch.positions, self.unscored)
+            batch = replace(batch, weights=batch.frequencies * scored)
         if not self.bucketed:
             return batch
         keys = row_keys(batch)
-        keys = keys if self.nearness is None else keys[self.nearness.run_starts(batch)]
-        buckets = (mix(keys, 0) % _BUCKETS).astype(np.intp)
-        return replace(batch, groups=buckets if batch.test is None else 2 * buckets + batch.test)
+        if self.nearness is not None:
+            keys = keys[self.nearness.run_starts(batch)]
+        buckets = (mix(keys, 0) % _N_BUCKETS).astype(np.intp)
+        return replace(batch, groups=_split_by_test_mark(buckets, batch))
 
 
 @dataclass(frozen=True)
 class Observations:
+    """The rows that a model is fitted to and validated on, and how they match the user's rows.
+
+    Attributes
+    ----------
+    rows : Rows
+        The observations.
+    grouped : bool
+        Whether they come in groups that must be held out whole, as given or as found.
+    notices : sequence of Message
+        What the user should be told of any copies.
+    marking : GroupAssigner
+        Gives the user's rows the observations' weights and groups.
+    pairs : tuple of two arrays of shape (n_pairs,), or None
+        The positions of a user's row and of an observation that belong together, in the order of
+        the user's rows. A count has several pairs, and so has a set of copies. None means that
+        the observations are the user's rows, one for one.
+    """
+
     rows: Rows
     grouped: bool = False
     notices: Sequence[Message] = ()
     marking: GroupAssigner = field(default_factory=GroupAssigner)
-    # If they are not row for row: each of the user's rows, in order, with an observation of it.
     pairs: tuple[Ints, Ints] | None = None
 
     @staticmethod
     def of(rows: Rows, grouped: bool, independent: bool, tested: bool = False) -> Observations:
-        """`grouped` and `tested` say that the rows come with groups, and with test marks."""
-        marking = GroupAssigner(1.0 if rows.sampling else WeightSums.of(rows).scale)
-        rows = rows if rows.sampling else with_settled_weights(rows)
-        found = Observations(rows, grouped, marking=marking)
-        if independent or not rows.schema.columns:
-            return found if grouped or tested else found._written_out()
-        with blas_at_rest():
-            search = CopySearch(rows)
-            exact, nearness = search.exact(), None if grouped else search.near()
-        if tested:
-            found = found._without_overlap(search.chance_ties(), nearness)
-        if grouped:
-            return found
+        """Return the observations that the rows stand for.
+
+        Parameters
+        ----------
+        rows : Rows
+        grouped : bool
+            Whether the rows come with groups. Those are then kept as they are.
+        independent : bool
+            Whether to take the rows as independent, and not look for copies.
+        tested : bool
+            Whether the user has marked some rows as test rows.
+        """
+        scale = 1.0
+        if not rows.sampling:
+            scale = WeightSums.of(rows).scale
+            rows = with_settled_weights(rows)
+        observations = Observations(rows, grouped, marking=GroupAssigner(scale))
+
+        has_exact_copies = False
+        nearness = None
+        if rows.schema.columns and not independent:
+            with blas_at_rest():
+                search = CopySearch(rows)
+                if not grouped:
+                    has_exact_copies = search.has_exact_copies()
+                    nearness = search.find_near_copies()
+            if tested:
+                observations = observations._without_overlap(search, nearness)
+
         if nearness is not None:
-            return found._near_copies_grouped(nearness)
-        if exact:
-            return found._copies_merged()
-        return found if tested else found._written_out()
+            return observations._near_copies_grouped(nearness)
+        if has_exact_copies:
+            return observations._copies_merged()
+        if grouped or tested:
+            return observations
+        return observations._written_out()
 
     @property
     def first_rows(self) -> Ints | None:
-        """For each observation, the first of the user's rows that it stands for."""
-        return (
-            None
-            if self.pairs is None
-            else self.pairs[0][np.unique(self.pairs[1], return_index=True)[1]]
-        )
+        """The position of the first user's row of each observation, or None if it is its own."""
+        if self.pairs is None:
+            return None
+        user_rows, observations = self.pairs
+        _, first_pairs = np.unique(observations, return_index=True)
+        return user_rows[first_pairs]
 
     @property
     def independent(self) -> bool:
         """Whether no row was found to go with another, in a group or as its copy."""
-        copies = self.rows.whole_rows and (self.pairs is not None or not self.rows.sampling)
-        return not (self.grouped or copies)
-
-    @property
-    def _small(self) -> bool:
-        count = self.rows.count
-        return (
-            count <= _MOST_REGROUPED_ROWS
-            and count * len(self.rows.schema.columns) <= _MOST_REGROUPED_CELLS
-        )
-
-    def _regrouped(
-        self, batch: Batch, pairs: tuple[Ints, Ints], whole_rows: bool = False
-    ) -> Observations:
-        rows = self.rows.with_batch(replace(batch, start=0, before=None, index=None))
-        return replace(
-            self, rows=replace(rows, whole_rows=whole_rows or rows.whole_rows), pairs=pairs
-        )
-
-    def _marked(self, marking: GroupAssigner) -> Observations:
-        batches = self.rows.batches.map(replace(marking, scale=1.0)).remembered()
-        weighted = self.rows.weighted or marking.unscored is not None
-        return replace(
-            self, rows=replace(self.rows, batches=batches, weighted=weighted), marking=marking
-        )
-
-    def _saying(self, message: Message) -> Observations:
-        return replace(self, notices=[*self.notices, message])
-
-    def _written_out(self) -> Observations:
-        """Counts as rows of their own or, if those would be too many, as equal shares of them."""
-        rows = self.rows
-        if not rows.weighted or rows.sampling or not self._small:
-            return self
-        batch = rows.concatenate()
-        most = min(_MOST_REGROUPED_ROWS, _MOST_REGROUPED_CELLS // max(batch.X.shape[1], 1))
-        counts, size = batch.frequencies, np.ceil(batch.frequencies.sum() / most)
-        times = np.ceil(counts / size).astype(np.intp)
-        origins = np.repeat(np.arange(len(batch)), times)
-        weights = np.minimum(
-            counts[origins] - size * (np.arange(len(origins)) - np.searchsorted(origins, origins)),
-            size,
-        )
-        written = replace(batch.take(origins), weights=None if size == 1 else weights)
-        return self._regrouped(written, (origins, np.arange(len(origins))))
-
-    def _copies_merged(self) -> Observations:
-        if not self._small:
-            if (
-                self.rows.weighted
-                and not self.rows.sampling
-                and not CopySearch(_unweighted(self.rows)).exact()
-            ):
-                return replace(self, rows=replace(self.rows, whole_rows=True))._saying(
-                    notice("counted_copies")
-                )
-            return self._bucketed(None)._saying(notice("many_copies"))
-        batch, places = collapsed(self.rows.concatenate())
-        merged = self._regrouped(batch, (np.arange(len(places)), places), whole_rows=True)
-        if len(batch) == len(places) and not (batch.frequencies > 1).any():
-            return self  # The only copies were test rows, which are not scored.
-        if len(batch) == len(places):
-            return replace(merged, pairs=None)._saying(notice("counted_copies"))
-        return merged._saying(notice("copies", rows=len(places), distinct=len(batch)))
-
-    def _near_copies_grouped(self, nearness: Nearness) -> Observations:
-        if not (self._small and self.rows.count <= _MOST_SEARCHED_ROWS):
-            first = next(iter(self.rows.batches))
-            starts = nearness.run_starts(first.take(np.arange(min(len(first), 5000))))
-            if len(np.unique(starts)) > 0.95 * len(starts):
-                return self._saying(notice("scattered_near_copies"))
-            return self._bucketed(nearness)._saying(notice("many_copies"))
-        batch = self.rows.concatenate()
-        groups = _clumps(batch, nearness)
-        if batch.test is not None:
-            groups = first_copies(2 * groups + batch.test)[1]
-        sizes = np.bincount(groups)
-        if len(sizes) < 2 * len(self.rows.sizes) or sizes.max() > max(len(batch) / 5, 12):
-            return self  # The links run on through whole classes, so these are no copies.
-        each = np.arange(len(batch))
-        found = self._regrouped(replace(batch, groups=groups), (each, each))
-        return replace(found, grouped=True)._saying(
-            notice("near_copies", rows=len(batch), groups=len(sizes))
-        )
-
-    def _bucketed(self, nearness: Nearness | None) -> Observations:
-        marking = replace(self.marking, bucketed=True, nearness=nearness)
-        return replace(self._marked(marking), grouped=True)
-
-    def _without_overlap(self, chance_ties: Floats, nearness: Nearness | None) -> Observations:
-        """Test rows that training has too are not scored; if most are such, there is no test."""
-        rows = self.rows
-        if nearness is not None and self._small and rows.count <= _MOST_SEARCHED_ROWS:
-            batch = rows.concatenate()
-            parts = Parts.of([(_clumps(batch, nearness), batch)])
-        else:
-            parts = rows.batches.map(lambda batch: (row_keys(batch), batch)).remembered()
-        tests = parts.map(lambda part: _side(part, True)).collect()
-        keys, positions, codes = (np.concatenate(each) for each in zip(*tests, strict=True))
-
-        def in_training(part: tuple[Ints, Batch]) -> tuple[Ints, Ints]:
-            own = _side(part, False)[0]
-            return np.unique(own[np.isin(own, keys)]), mix(own, 0).sum(keepdims=True)
-
-        shared, checksums = (
-            np.concatenate(each) for each in zip(*parts.map(in_training), strict=True)
-        )
-        repeated = np.isin(keys, shared)
-        by_chance = chance_ties[codes].sum()
-        same_rows = len(keys) and checksums.sum() == mix(keys, 0).sum()
-        if not same_rows and repeated.sum() <= BEYOND_CHANCE * by_chance + (len(keys) > 1):
-            return self
-        if same_rows or repeated.mean() > 0.5:
-            raise DiscrimError("test_in_training", count=int(repeated.sum()), total=len(keys))
-        marked = self._marked(replace(self.marking, unscored=positions[repeated]))
-        return marked._saying(notice("test_overlap", count=int(repeated.sum()), total=len(keys)))
+        # Sampling weights also make a row one observation, but without implying any copies.
+        only_sampling_weights = self.rows.sampling and self.pairs is None
+        has_copies = self.rows.whole_rows and not only_sampling_weights
+        return not (self.grouped or has_copies)
 
     def by_row(self, validator: Validator, scheme: Scheme) -> Validator:
-        """The validator for the user's rows. A count has an entry for each fold that took some."""
+        """Return a validator for the user's rows, given one for the observations.
+
+        Copies all get their observation's scores. A row with a count has an entry for each fold
+        that held out some of its cases, weighted by their number, or one entry for leave-one-out.
+        """
         if self.pairs is None:
             return validator
-        batch, (rows, observations) = self.rows.concatenate(), self.pairs
+        batch = self.rows.concatenate()
+        user_rows, observations = self.pairs
 
-        def spread(scored: Scored) -> Scored:
-            entries = np.full(len(batch), -1)
-            entries[scored.positions] = np.arange(len(scored))
-            held = entries[observations] >= 0
-            found = replace(scored.take(entries[observations][held]), positions=rows[held])
-            folds = found.folds * (not scheme.single_rows)
-            firsts, places = first_copies(found.positions * scheme.folds + folds)
-            return replace(found.take(firsts), weights=np.bincount(places, found.weights))
+        def for_user_rows(scored: Scored) -> Scored:
+            entry_of_observation = np.full(len(batch), -1)
+            entry_of_observation[scored.positions] = np.arange(len(scored))
+            entries = entry_of_observation[observations]
+            held_out = entries >= 0
+            by_pair = replace(scored.take(entries[held_out]), positions=user_rows[held_out])
 
-        return StoredScores([spread(validator.scored(batch, at)) for at in range(scheme.repeats)])
+            # The cases of one row have the same scores in one fold, and under leave-one-out.
+            keys = by_pair.positions
+            if not scheme.single_rows:
+                keys = keys * scheme.folds + by_pair.folds
+            first_pairs, inverse = first_copies(keys)
+            return replace(by_pair.take(first_pairs), weights=sum_by(inverse, by_pair.weights))
+
+        repeats = range(scheme.repeats)
+        return StoredScores([for_user_rows(validator.scored(batch, repeat)) for repeat in repeats])
+
+    def _written_out(self) -> Observations:
+        """Return the observations with each case of a count as a row of its own.
+
+        If those would be too many, each row stands for the same number of cases, except that the
+        last row of a count takes the remainder.
+        """
+        if not self.rows.weighted or self.rows.sampling or not self._can_regroup:
+            return self
+        batch = self.rows.concatenate()
+        counts = batch.frequencies
+        max_rows = min(_MAX_REGROUPED_ROWS, _MAX_REGROUPED_CELLS // max(batch.X.shape[1], 1))
+        cases_per_row = np.ceil(counts.sum() / max_rows)
+        copies = np.ceil(counts / cases_per_row).astype(np.intp)
+
+        written = batch.expanded(copies)
+        user_rows = np.repeat(np.arange(len(batch)), copies)
+        observations = np.arange(len(written))
+        if cases_per_row > 1:
+            earlier_copies = observations - np.searchsorted(user_rows, user_rows)
+            cases_left = counts[user_rows] - cases_per_row * earlier_copies
+            written = replace(written, weights=np.minimum(cases_left, cases_per_row))
+        return self._regrouped(written, (user_rows, observations))
+
+    def _copies_merged(self) -> Observations:
+        """Return the observations with each set of exact copies as one."""
+        if not self._can_regroup:
+            has_counts = self.rows.weighted and not self.rows.sampling
+            if has_counts and not CopySearch(_unweighted(self.rows)).has_exact_copies():
+                return self._with_whole_rows()._with_notice(notice("counted_copies"))
+            return self._bucketed(None)
+
+        distinct, inverse = merge_copies(self.rows.concatenate())
+        n_rows = len(inverse)
+        if len(distinct) < n_rows:
+            merged = self._regrouped(distinct, (np.arange(n_rows), inverse))._with_whole_rows()
+            return merged._with_notice(notice("copies", rows=n_rows, distinct=len(distinct)))
+        if (distinct.frequencies > 1).any():  # No row repeats, so the copies are the counts.
+            counted = self._regrouped(distinct, None)._with_whole_rows()
+            return counted._with_notice(notice("counted_copies"))
+        return self  # The only copies were test rows, which are not scored.
+
+    def _near_copies_grouped(self, nearness: Nearness) -> Observations:
+        """Return the observations with each clump of near copies as a group."""
+        if not self._can_find_clumps:
+            first_batch = next(iter(self.rows.batches))
+            head = first_batch.take(np.arange(min(len(first_batch), _ROWS_TO_CHECK_RUNS)))
+            n_runs = len(np.unique(nearness.run_starts(head)))
+            if n_runs > _MAX_SHARE_STARTING_RUNS * len(head):
+                return self._with_notice(notice("scattered_near_copies"))
+            return self._bucketed(nearness)
+
+        batch = self.rows.concatenate()
+        _, groups = first_copies(_split_by_test_mark(nearness.clumps(batch), batch))
+        sizes = np.bincount(groups)
+        too_few = len(sizes) < _MIN_CLUMPS_PER_CLASS * len(self.rows.sizes)
+        too_large = sizes.max() > max(len(batch) / _ROWS_PER_ROW_OF_LARGEST_CLUMP, MAX_CLUMP_ROWS)
+        if too_few or too_large:
+            return self
+        positions = np.arange(len(batch))
+        clumped = self._regrouped(replace(batch, groups=groups), (positions, positions))
+        message = notice("near_copies", rows=len(batch), groups=len(sizes))
+        return replace(clumped, grouped=True)._with_notice(message)
+
+    def _bucketed(self, nearness: Nearness | None) -> Observations:
+        """Return the observations grouped by their hash, which keeps copies together."""
+        marked = self._marked(replace(self.marking, bucketed=True, nearness=nearness))
+        return replace(marked, grouped=True)._with_notice(notice("many_copies"))
+
+    def _without_overlap(self, search: CopySearch, nearness: Nearness | None) -> Observations:
+        """Return the observations with no weight on the test rows that repeat training rows.
+
+        Repeats that chance explains are left alone. If most test rows are repeats, or the test
+        rows are the training rows, there is no test and `DiscrimError` is raised.
+        """
+        if nearness is not None and self._can_find_clumps:
+            batch = self.rows.concatenate()
+            keyed_batches = Parts.of([_KeyedBatch(nearness.clumps(batch), batch)])
+        else:
+            keyed_batches = self.rows.batches.map(_KeyedBatch.by_hash).remembered()
+        overlap = _find_overlap(keyed_batches)
+        n_test = len(overlap.test_codes)
+        n_repeated = len(overlap.repeated_positions)
+
+        n_tolerated = BEYOND_CHANCE * search.chance_ties()[overlap.test_codes].sum()
+        if n_test > 1:  # One repeat may be a coincidence, unless it is the whole test.
+            n_tolerated += 1
+        if n_repeated <= n_tolerated and not overlap.same_rows:
+            return self
+        if overlap.same_rows or n_repeated > _MAX_OVERLAP_SHARE * n_test:
+            raise DiscrimError("test_in_training", count=n_repeated, total=n_test)
+        marked = self._marked(replace(self.marking, unscored=overlap.repeated_positions))
+        return marked._with_notice(notice("test_overlap", count=n_repeated, total=n_test))
+
+    @property
+    def _can_regroup(self) -> bool:
+        """Whether the rows are few enough to gather and rearrange in memory."""
+        n_cells = self.rows.count * len(self.rows.schema.columns)
+        return self.rows.count <= _MAX_REGROUPED_ROWS and n_cells <= _MAX_REGROUPED_CELLS
+
+    @property
+    def _can_find_clumps(self) -> bool:
+        """Whether the rows are few enough to find near copies that are not consecutive."""
+        return self._can_regroup and self.rows.count <= _MAX_CLUMPED_ROWS
+
+    def _regrouped(self, batch: Batch, pairs: tuple[Ints, Ints] | None) -> Observations:
+        """Return observations that are the batch's rows, with new positions from 0."""
+        renumbered = replace(batch, start=0, before=None, index=None)
+        return replace(self, rows=self.rows.with_batch(renumbered), pairs=pairs)
+
+    def _marked(self, marking: GroupAssigner) -> Observations:
+        """Return the observations with the weights and groups that `marking` gives them."""
+        # These rows' weights have been scaled already, unlike those of a fresh pass over the table.
+        batches = self.rows.batches.map(replace(marking, scale=1.0)).remembered()
+        weighted = self.rows.weighted or marking.unscored is not None
+        rows = replace(self.rows, batches=batches, weighted=weighted)
+        return replace(self, rows=rows, marking=marking)
+
+    def _with_whole_rows(self) -> Observations:
+        """Return the same rows, with each as one observation whatever its weight."""
+        return replace(self, rows=replace(self.rows, whole_rows=True))
+
+    def _with_notice(self, message: Message) -> Observations:
+        return replace(self, notices=[*self.notices, message])
 
 
 def _unweighted(rows: Rows) -> Rows:
-    return replace(
-        rows, batches=rows.batches.map(lambda batch: replace(batch, weights=None)), weighted=False
-    )
+    batches = rows.batches.map(lambda batch: replace(batch, weights=None))
+    return replace(rows, batches=batches, weighted=False)
 
 
-def _clumps(batch: Batch, nearness: Nearness) -> Ints:
-    firsts, places = first_copies(row_keys(batch))
-    return np.asarray(nearness.groups(batch.take(firsts))[places])
+def _split_by_test_mark(groups: Ints, batch: Batch) -> Ints:
+    """Return the rows' groups, renumbered so that none has both training and test rows."""
+    if batch.test is None:
+        return groups
+    return np.asarray(2 * groups + batch.test, np.intp)
 
 
-def _side(part: tuple[Ints, Batch], test: bool) -> tuple[Ints, Ints, Ints]:
-    """The keys, positions and classes of the test rows, or of the training rows."""
-    keys, batch = part
-    chosen = np.asarray(batch.test) == test
-    return keys[chosen], batch.positions[chosen], batch.codes[chosen]
+class _KeyedBatch(NamedTuple):
+    """A batch that has test marks, with a key for each row that its copies share."""
+
+    keys: Ints  # (n_samples,)
+    batch: Batch
+
+    @staticmethod
+    def by_hash(batch: Batch) -> _KeyedBatch:
+        return _KeyedBatch(row_keys(batch), batch)
+
+    def test_rows(self) -> tuple[Ints, Ints, Ints]:
+        """Return the keys, positions and class codes of the test rows."""
+        test = np.asarray(self.batch.test, bool)
+        return self.keys[test], self.batch.positions[test], self.batch.codes[test]
+
+    def training_keys(self) -> Ints:
+        return self.keys[~np.asarray(self.batch.test, bool)]
+
+
+class _Overlap(NamedTuple):
+    """What the test rows have in common with the training rows."""
+
+    test_codes: Ints  # The class of every test row.
+    repeated_positions: Ints  # Those of the test rows that have a copy among the training rows.
+    same_rows: bool  # Whether the test rows are exactly the training rows, in any order.
+
+
+def _find_overlap(keyed_batches: Parts[_KeyedBatch]) -> _Overlap:
+    """Compare the test rows with the training rows, in two passes that hold only the former."""
+    test_parts = keyed_batches.map(_KeyedBatch.test_rows).collect()
+    test_keys, positions, codes = map(np.concatenate, zip(*test_parts, strict=True))
+
+    def shared_keys_and_checksum(keyed: _KeyedBatch) -> tuple[Ints, Ints]:
+        keys = keyed.training_keys()
+        return np.unique(keys[np.isin(keys, test_keys)]), mix(keys, 0).sum(keepdims=True)
+
+    training_parts = keyed_batches.map(shared_keys_and_checksum)
+    shared_keys, checksums = map(np.concatenate, zip(*training_parts, strict=True))
+    # A sum of hashes does not depend on the order of the rows.
+    same_rows = len(test_keys) > 0 and bool(checksums.sum() == mix(test_keys, 0).sum())
+    return _Overlap(codes, positions[np.isin(test_keys, shared_keys)], same_rows)
