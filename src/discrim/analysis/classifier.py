@@ -1,4 +1,9 @@
-"""Applies a model to every row of a table: classes, scores, typicality and notes."""
+"""Applies a model to every row of a user's table: classes, scores, typicality and notes.
+
+A `Model` scores arrays. A `Classifier` adds what a table needs: which rows to leave alone, what to
+do with missing values, each row's held-out class, and the columns of the predictions file.
+`scoring_pass` and `predictions` call it for one piece of the table at a time.
+"""
 
 from __future__ import annotations
 
@@ -16,55 +21,88 @@ from discrim.core.rows import Batch
 from discrim.data.cases import Cases
 from discrim.data.classes import OTHER_CLASS
 from discrim.model.model import Model
+from discrim.rules.rule import Rule
 from discrim.rules.typicality import Typicality
 from discrim.validation.observations import GroupAssigner
 from discrim.validation.scored import Scored, Validator
 from discrim.validation.tally import is_doubtful
 
-# With fewer rows than this for each candidate, chance has a large part in what is selected.
-_ROWS_TO_SELECT_FROM = 10
+# With fewer rows than this for each candidate column, chance has a large part in which columns are
+# selected, and typicality must allow for that. The number is a judgement.
+_ROWS_PER_CANDIDATE_COLUMN = 10
 
 
 def typicality_of(model: Model) -> Typicality | None:
-    reduced = any(step.reduces for step in model.recipe.steps)
-    selected = reduced and model.rule.moments.dof < _ROWS_TO_SELECT_FROM * len(model.schema.columns)
-    return Typicality.of(model.rule, model.unresampled, model.tail_calibration, selected)
+    """Return the measure of how typical a row is of the model's classes, if there can be one."""
+    reduces_columns = any(step.reduces for step in model.recipe.steps)
+    few_rows = model.rule.moments.dof < _ROWS_PER_CANDIDATE_COLUMN * len(model.schema.columns)
+    selected_by_luck = reduces_columns and few_rows
+    return Typicality.of(model.rule, model.unresampled, model.tail_calibration, selected_by_luck)
 
 
-def _parts(X: Floats, wanted: Mask, suspects: Mask) -> Iterator[tuple[Ints | slice, bool]]:
-    """The wanted rows that are complete, and those with gaps, which only `suspects` can have."""
-    lacking = wanted & suspects
-    lacking[lacking] = np.isnan(X[lacking]).any(axis=1)
-    whole = wanted & ~lacking
-    yield slice(None) if whole.all() else np.flatnonzero(whole), False
-    if lacking.any():
-        yield np.flatnonzero(lacking), True
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Classified:
-    """Arrays over all the rows of `cases`; −1 or NaN where a row has no result."""
+    """The results for a piece of a table. The arrays cover all its rows, whether used or not.
+
+    Attributes
+    ----------
+    cases : Cases
+        The piece.
+    batch : Batch
+        Its used rows alone, with the observations' weights and groups.
+    X : array of shape (n_samples, n_features)
+        Its rows after the model's steps, as the rule takes them.
+    scores : array of shape (n_classes, n_samples)
+        NaN for a row that was not classified.
+    predicted : array of shape (n_samples,)
+        Class codes, with −1 for a row that was not classified.
+    atypical : boolean array of shape (n_samples,)
+        True for a row that lies improbably far from every class.
+    doubtful : boolean array of shape (n_samples,)
+        True for a row whose greatest posterior is below the model's minimum.
+    held_out : sequence of Scored
+        For each repeat of the validation, the rows that it held out.
+    tested : boolean array of shape (n_samples,)
+        True for a used row that took no part in fitting the model.
+    """
 
     cases: Cases
-    batch: Batch  # Those that are used.
-    X: Floats  # The rule's own columns.
-    scores: Floats  # (classes, rows)
+    batch: Batch
+    X: Floats
+    scores: Floats
     predicted: Ints
     atypical: Mask
     doubtful: Mask
-    held_out: Sequence[Scored]  # By repeat.
-    tested: Mask  # Kept out of the fit for good.
+    held_out: Sequence[Scored]
+    tested: Mask
+
+    def rows_of(self, scored: Scored) -> Ints:
+        """Return the indices in this piece of one repeat's held-out rows."""
+        return self._used_rows[scored.positions - self.cases.start]
+
+    @cached_property
+    def _used_rows(self) -> Ints:
+        return np.flatnonzero(self.cases.used)
 
     @cached_property
     def validated(self) -> Ints:
-        """The class given in the first repeat that held the row out."""
-        validated, rows = np.full(len(self.cases), -1), np.flatnonzero(self.cases.used)
+        """Each row's class in the first repeat that held it out, or −1 if none did."""
+        validated = np.full(len(self.cases), -1)
         for scored in reversed(self.held_out):
-            validated[rows[scored.positions - self.cases.start]] = scored.predicted
+            validated[self.rows_of(scored)] = scored.predicted
         return validated
 
     @property
+    def unfitted(self) -> Mask:
+        """True for a row whose class could not be fitted without it, in some repeat."""
+        unfitted = np.zeros(len(self.cases), bool)
+        for scored in self.held_out:
+            unfitted[self.rows_of(scored)[scored.unfitted]] = True
+        return unfitted
+
+    @property
     def misclassified(self) -> Mask:
+        """True for a used row that gets the wrong class from the model, or when it is held out."""
         codes = self.cases.codes
         wrong_held_out = (self.validated >= 0) & (self.validated != codes)
         return np.asarray(self.cases.used & (wrong_held_out | (self.predicted != codes)))
@@ -72,11 +110,28 @@ class Classified:
 
 @dataclass(frozen=True)
 class Classifier:
+    """A model, with what an analysis knows about the table that it is applied to.
+
+    Attributes
+    ----------
+    model : Model
+    axes : Axes or None
+        The axes on which rows get canonical scores.
+    validator : Validator or None
+        Gives the user's rows their held-out scores, in each of `repeats` repeats.
+    repeats : int
+    holdout : bool
+        Whether the held-out rows took no part in the model. With no `validator`, that is every
+        row, and the model is a saved one.
+    marking : GroupAssigner
+        Gives the rows the observations' weights and groups.
+    """
+
     model: Model
     axes: Axes | None = None
     validator: Validator | None = None
     repeats: int = 0
-    holdout: bool = False  # The held-out rows took no part in the model.
+    holdout: bool = False
     marking: GroupAssigner = field(default_factory=GroupAssigner)
 
     @cached_property
@@ -84,127 +139,215 @@ class Classifier:
         return typicality_of(self.model)
 
     def classify(self, cases: Cases) -> Classified:
+        """Return the results for a piece of the table."""
         X = self.model.prepare(cases.X)
-        # A saved model classifies every row it can; a fit leaves alone those it set aside.
-        wanted = (
-            ~cases.blank if self.holdout and not self.validator else cases.used | cases.unlabelled
-        )
-        scores = np.full((self.model.rule.n_classes, len(cases)), np.nan)
-        predicted, atypical = np.full(len(cases), -1), np.zeros(len(cases), bool)
-        rule, typicality = self.model.rule, self.typicality
-        # A row with nothing to go on gets no class, unless it counts towards the accuracy.
-        wanted[cases.gaps] &= (cases.used | ~self._empty(cases))[cases.gaps]
-        for rows, incomplete in _parts(X, wanted, cases.gaps):
-            values, found = X[rows], None
-            if typicality is not None:
-                atypical[rows], distances = typicality.flagged(values, incomplete)
-                if typicality.rule is rule and distances is not None:
-                    found = rule.scores_at(distances.T)
-            if found is None:
-                found = (self.model.rule_for_gaps if incomplete else rule).scores(values)
-            scores[:, rows], predicted[rows] = found, rule.decide(found)
-        least = self.model.min_posterior
-        doubtful = is_doubtful(scores, least) if least else np.zeros(len(cases), bool)
-        batch = self.marking(cases.batch)
-        held_out = (
-            [self.validator.scored(batch, at) for at in range(self.repeats)]
-            if self.validator
-            else []
-        )
-        tested = np.zeros(len(cases), bool)
-        if self.holdout:
-            rows = np.flatnonzero(cases.used)
-            tested[rows[held_out[0].positions - cases.start] if held_out else rows] = True
-        return Classified(cases, batch, X, scores, predicted, atypical, doubtful, held_out, tested)
+        rule = self.model.rule
+        scores = np.full((rule.n_classes, len(cases)), np.nan)
+        predicted = np.full(len(cases), -1)
+        atypical = np.zeros(len(cases), bool)
+        for rows, incomplete in _by_completeness(X, self._rows_to_classify(cases), cases.gaps):
+            part_scores, atypical[rows] = self._scores_and_atypical(X[rows], incomplete)
+            scores[:, rows] = part_scores
+            predicted[rows] = rule.decide(part_scores)
 
-    def _empty(self, cases: Cases) -> Mask:
-        empty = cases.gaps.copy()
-        empty[empty] = np.isnan(cases.X[empty][:, self.model.needed]).all(axis=1)
-        return empty
+        doubtful: Mask = np.zeros(len(cases), bool)
+        if self.model.min_posterior:
+            doubtful = is_doubtful(scores, self.model.min_posterior)
+
+        batch = self.marking(cases.batch)
+        held_out = []
+        if self.validator is not None:
+            held_out = [self.validator.scored(batch, repeat) for repeat in range(self.repeats)]
+        return Classified(
+            cases=cases,
+            batch=batch,
+            X=X,
+            scores=scores,
+            predicted=predicted,
+            atypical=atypical,
+            doubtful=doubtful,
+            held_out=held_out,
+            tested=self._test_rows(cases, held_out),
+        )
 
     def frame(
         self, classified: Classified, rows: Ints, translator: Translator | None
     ) -> pl.DataFrame:
-        """A predictions file's columns, for these rows. Without a translator, notes are codes."""
-        cases, rule, X = classified.cases, self.model.rule, classified.X[rows]
+        """Return the result columns of a predictions file, for the rows with these indices.
+
+        They are `predicted`; a posterior or a distance for each class; the canonical scores;
+        `typicality`, `validated`, `role` and `note`. Without a translator, the notes are codes.
+        """
+        X = classified.X[rows]
         predicted = classified.predicted[rows]
-        measures, typical = np.full((len(rows), rule.n_classes), np.nan), np.full(len(rows), np.nan)
-        for at, incomplete in _parts(X, predicted >= 0, cases.gaps[rows]):
-            used, values = self.model.rule_for_gaps if incomplete else rule, X[at]
-            measures[at] = used.posterior(values) if rule.probabilistic else used.distances(values)
-            if self.typicality is not None:
-                typical[at] = self.typicality.probabilities(values, incomplete)
-        prefix = "posterior" if rule.probabilistic else "distance"
-        numbers = {
-            f"{prefix}_{label}": measures[:, at]
-            for at, label in enumerate(rule.moments.schema.classes)
-        }
-        if (axes := self.axes) is not None:
-            scores, placed = np.full((len(rows), axes.count), np.nan), predicted >= 0
-            scores[placed] = rule.project(self.model.filled(X[placed]), axes)
-            numbers |= {f"score_{at + 1}": scores[:, at] for at in range(axes.count)}
-        roles = np.select([classified.tested, cases.used, cases.unlabelled], [1, 0, 2], 3)[rows]
+        has_class = predicted >= 0
+        measures, typicality = self._measures(X, has_class, classified.cases.gaps[rows])
+        numbers = measures | self._canonical_scores(X, has_class) | {"typicality": typicality}
         return pl.DataFrame(
             [
                 self.labels("predicted", np.where(classified.doubtful[rows], -1, predicted)),
-                *(
-                    pl.Series(name, values, nan_to_null=True)
-                    for name, values in (numbers | {"typicality": typical}).items()
-                ),
+                *(pl.Series(name, values, nan_to_null=True) for name, values in numbers.items()),
                 self.labels("validated", classified.validated[rows]),
-                pl.Series("role", ["train", "test", "unlabelled", "excluded"]).gather(roles),
+                _roles(classified, rows),
                 self._notes(classified, rows, translator),
             ]
         )
 
     def labels(self, name: str, codes: Ints) -> pl.Series:
+        """Return a column of the labels that these class codes stand for, with null for −1.
+
+        Labels that were numbers or booleans keep their type. Any others are text.
+        """
         classes = self.model.classes
-        values = (
-            classes.tolist()
-            if classes.dtype.kind in "iufb"
-            else self.model.rule.moments.schema.classes
-        )
-        return pl.Series(name, [*values, None]).gather(np.where(codes < 0, len(classes), codes))
+        if classes.dtype.kind in "iufb":
+            labels = classes.tolist()
+        else:
+            labels = self.model.rule.moments.schema.classes
+        return pl.Series(name, [*labels, None]).gather(np.where(codes < 0, len(classes), codes))
+
+    def _rows_to_classify(self, cases: Cases) -> Mask:
+        """Return which rows get a class, shape (n_samples,)."""
+        # A saved model classifies every row that it can. A fit leaves alone those it set aside.
+        saved_model = self.holdout and self.validator is None
+        wanted = ~cases.blank if saved_model else cases.used | cases.unlabelled
+        # A row with nothing to go on gets no class, unless it counts towards the accuracy.
+        all_missing = cases.gaps.copy()
+        all_missing[cases.gaps] = self._missing_inputs(cases).all(axis=1)
+        return wanted & (cases.used | ~all_missing)
+
+    def _missing_inputs(self, cases: Cases) -> Mask:
+        """Return which of the model's inputs are missing, in just the rows that lack any value."""
+        return np.isnan(cases.X[cases.gaps][:, self.model.needed])
+
+    def _rule_for(self, incomplete: bool) -> Rule:
+        return self.model.rule_for_gaps if incomplete else self.model.rule
+
+    def _scores_and_atypical(self, X: Floats, incomplete: bool) -> tuple[Floats, Mask]:
+        """Return the rows' scores, shape (n_classes, n_samples), and which rows are atypical."""
+        if self.typicality is None:
+            return self._rule_for(incomplete).scores(X), np.zeros(len(X), bool)
+        atypical, distances = self.typicality.flagged(X, incomplete)
+        scores = None
+        if self.typicality.rule is self.model.rule and distances is not None:
+            # The rule's own distances have just been worked out, and may give its scores.
+            scores = self.model.rule.scores_at(distances.T)
+        if scores is None:
+            scores = self._rule_for(incomplete).scores(X)
+        return scores, atypical
+
+    def _test_rows(self, cases: Cases, held_out: Sequence[Scored]) -> Mask:
+        """Return which used rows took no part in fitting the model, shape (n_samples,)."""
+        tested = np.zeros(len(cases), bool)
+        if self.holdout:
+            rows = np.flatnonzero(cases.used)
+            if held_out:
+                rows = rows[held_out[0].positions - cases.start]
+            tested[rows] = True
+        return tested
+
+    def _measures(
+        self, X: Floats, has_class: Mask, may_be_incomplete: Mask
+    ) -> tuple[dict[str, Floats], Floats]:
+        """Return a named column of posteriors or distances for each class, and the typicalities.
+
+        Each has shape (n_samples,), with NaN for a row that has no class.
+        """
+        rule = self.model.rule
+        measures = np.full((len(X), rule.n_classes), np.nan)
+        typicality = np.full(len(X), np.nan)
+        for rows, incomplete in _by_completeness(X, has_class, may_be_incomplete):
+            part = X[rows]
+            part_rule = self._rule_for(incomplete)
+            if rule.probabilistic:
+                measures[rows] = part_rule.posterior(part)
+            else:
+                measures[rows] = part_rule.distances(part)
+            if self.typicality is not None:
+                typicality[rows] = self.typicality.probabilities(part, incomplete)
+        prefix = "posterior" if rule.probabilistic else "distance"
+        names = [f"{prefix}_{label}" for label in rule.moments.schema.classes]
+        return dict(zip(names, measures.T, strict=True)), typicality
+
+    def _canonical_scores(self, X: Floats, has_class: Mask) -> dict[str, Floats]:
+        """Return a named column for each axis. A missing value is taken at its expected value."""
+        if self.axes is None:
+            return {}
+        scores = np.full((len(X), self.axes.count), np.nan)
+        scores[has_class] = self.model.rule.project(self.model.filled(X[has_class]), self.axes)
+        return {f"score_{number}": column for number, column in enumerate(scores.T, 1)}
 
     def _notes(
         self, classified: Classified, rows: Ints, translator: Translator | None
     ) -> pl.Series:
-        cases, placed = classified.cases, classified.predicted >= 0
-        unfitted = np.zeros(len(cases), bool)
-        for scored in classified.held_out:
-            unfitted[
-                np.flatnonzero(cases.used)[scored.positions[scored.unfitted] - cases.start]
-            ] = True
-        needed, lacking = self.model.needed, cases.gaps.copy()
-        lacking[lacking] = np.isnan(cases.X[lacking][:, needed]).any(axis=1)
-        flags = {
-            "other_class": cases.codes == OTHER_CLASS,
-            "incomplete": (cases.codes >= 0) & cases.incomplete,
-            "zero_weight": (cases.codes >= 0) & ~cases.incomplete & ~cases.used,
-            "partial": placed & lacking,
-            "unclassified": cases.unlabelled & ~placed,
-            "atypical": classified.atypical,
-            "undecided": classified.doubtful,
-            "unfitted": unfitted,
-        }
-        table = np.array([flag[rows] for flag in flags.values()]).T
-        noted = np.flatnonzero(table.any(axis=1))
-        gaps = np.isnan(cases.X[rows[noted]]) & needed
-        patterns, places = distinct_rows(np.hstack([table[noted], gaps]))
+        """Return the column `note`, which is null for a row with nothing to remark on."""
+        flags = self._note_flags(classified)
+        row_flags = np.array([flag[rows] for flag in flags.values()]).T
+        noted = np.flatnonzero(row_flags.any(axis=1))
+        missing = np.isnan(classified.cases.X[rows[noted]]) & self.model.needed
+
+        # A text is written once for each combination of notes and missing columns that occurs.
+        patterns, pattern_of_row = distinct_rows(np.hstack([row_flags[noted], missing]))
         texts: list[str | None] = [None]
         for pattern in patterns:
-            codes = [code for code, raised in zip(flags, pattern, strict=False) if raised]
-            columns = self.model.schema.of(np.flatnonzero(pattern[len(flags) :]))
-            sentences = (
-                codes
-                if translator is None
-                else [translator(f"notice.row_{code}") for code in codes]
-            )
-            if translator is not None and columns:
-                sentences.append(translator("notice.row_lacks", columns=columns))
-            texts.append(
-                ("; " if translator is None else translator("report.semicolon")).join(sentences)
-            )
-        chosen = np.zeros(len(rows), np.intp)
-        chosen[noted] = places + 1
-        return pl.Series("note", texts, pl.String).gather(chosen)
+            raised = pattern[: len(flags)]
+            codes = [code for code, is_raised in zip(flags, raised, strict=True) if is_raised]
+            missing_columns = self.model.schema.of(np.flatnonzero(pattern[len(flags) :]))
+            texts.append(_note_text(codes, missing_columns, translator))
+        text_of_row = np.zeros(len(rows), np.intp)
+        text_of_row[noted] = pattern_of_row + 1
+        return pl.Series("note", texts, pl.String).gather(text_of_row)
+
+    def _note_flags(self, classified: Classified) -> dict[str, Mask]:
+        """Return, for the code of each note, which of the piece's rows it applies to."""
+        cases = classified.cases
+        in_a_class = cases.codes >= 0
+        has_class = classified.predicted >= 0
+        lacks_input = cases.gaps.copy()
+        lacks_input[cases.gaps] = self._missing_inputs(cases).any(axis=1)
+        return {
+            "other_class": cases.codes == OTHER_CLASS,
+            "incomplete": in_a_class & cases.incomplete,
+            "zero_weight": in_a_class & ~cases.incomplete & ~cases.used,
+            "partial": has_class & lacks_input,
+            "unclassified": cases.unlabelled & ~has_class,
+            "atypical": classified.atypical,
+            "undecided": classified.doubtful,
+            "unfitted": classified.unfitted,
+        }
+
+
+def _by_completeness(
+    X: Floats, wanted: Mask, may_be_incomplete: Mask
+) -> Iterator[tuple[Ints | slice, bool]]:
+    """Yield the wanted rows that are complete, with False, and then any that are not, with True.
+
+    Only the rows that `may_be_incomplete` are searched for missing values. If all rows are wanted
+    and complete, they come as a slice, so that X need not be copied.
+    """
+    searched = wanted & may_be_incomplete
+    incomplete = searched.copy()
+    incomplete[searched] = np.isnan(X[searched]).any(axis=1)
+    complete = wanted & ~incomplete
+    complete_rows = slice(None) if complete.all() else np.flatnonzero(complete)
+    yield complete_rows, False
+    if incomplete.any():
+        yield np.flatnonzero(incomplete), True
+
+
+def _roles(classified: Classified, rows: Ints) -> pl.Series:
+    """Return the column `role`, which says what part each row had in the analysis."""
+    cases = classified.cases
+    roles = pl.Series("role", ["test", "train", "unlabelled", "excluded"])
+    # A row takes the first role whose condition it meets.
+    conditions = [classified.tested, cases.used, cases.unlabelled]
+    return roles.gather(np.select(conditions, [0, 1, 2], default=3)[rows])
+
+
+def _note_text(codes: list[str], missing_columns: list[str], translator: Translator | None) -> str:
+    """Return a row's notes as a list of codes or, given a translator, in words."""
+    if translator is None:
+        return "; ".join(codes)
+    sentences = [translator(f"notice.row_{code}") for code in codes]
+    if missing_columns:
+        sentences.append(translator("notice.row_lacks", columns=missing_columns))
+    return translator("report.semicolon").join(sentences)

@@ -1,4 +1,9 @@
-"""The notices that the results call for."""
+"""Notices on an analysis: what the user should know of its rows, its columns and its results.
+
+Unless a comment says otherwise, the thresholds here are judgements, with no recorded derivation.
+Each decides only whether a notice is shown, and so trades a missed warning against a needless one.
+None changes the rule or a figure.
+"""
 
 from collections.abc import Mapping
 
@@ -6,6 +11,7 @@ import numpy as np
 
 from discrim.analysis.scoring_pass import ScoringPass
 from discrim.base.messages import Message, notice
+from discrim.core.arrays import Floats, Ints
 from discrim.core.kernels.summing import class_residuals
 from discrim.core.labels import find_label, loose
 from discrim.core.rows import Batch
@@ -19,118 +25,181 @@ from discrim.validation.metrics import Metrics
 from discrim.validation.observations import Observations
 from discrim.validation.validatable import judged_priors
 
-_STRONG_SKEW = 2.0
-_DRIFTING, _DRIFT_ROWS, _DRIFT_COLUMNS = 0.7, 5000, 200
+# Of two equally common classes, the first is the positive one if it has one of these labels.
 _POSITIVE_WORDS = ("阳性", "是", "有", "患病", "异常", "+", "case", "abnormal", "disease")
+
+# Below this recall, most of a class's rows are missed, which is what the notice says.
+_MIN_RECALL = 0.5
+# Equal priors are suggested only for a class with less than this share of the largest one's rows.
+# For a larger class, they would hardly move the rule.
+_OUTNUMBERED_SHARE = 0.8
+
+_MAX_NAMED_ATYPICAL_ROWS = 10
+
+# A column is strongly skewed above this, which is the skewness of an exponential distribution.
+_STRONG_SKEWNESS = 2.0
+# A transform is suggested if this share of the measured columns are strongly skewed.
+_MIN_SKEWED_SHARE = 1 / 3
+# With fewer rows, a sample's skewness is too unsteady to advise from.
+_MIN_ROWS_FOR_SKEWNESS = 30
+
+# Rows drift if the median column's correlation between one row and the next is above this.
+_DRIFT_CORRELATION = 0.7
+# With fewer rows, or fewer consecutive pairs of one class, that correlation is too unsteady.
+_MIN_ROWS_FOR_DRIFT = 30
+_MIN_PAIRS_FOR_DRIFT = 20
+# Only so many of the first rows and columns are examined, which bounds the time taken.
+_MAX_ROWS_FOR_DRIFT = 5000
+_MAX_COLUMNS_FOR_DRIFT = 200
+# A column counts only if it changes between more than this share of the pairs, unlike a category.
+_MIN_CHANGING_SHARE = 0.5
+# A column is taken to be sorted if more than this share of the pairs are in one order.
+_SORTED_SHARE = 0.97
 
 
 def positive_class(request: Request, dataset: Dataset) -> tuple[str | None, list[Message]]:
+    """Return the label of the positive class, and a notice if it was chosen for the user.
+
+    Unless the user names one, it is the rarer of two classes. With more classes, or with no
+    labelled rows, it is None.
+    """
     classes = dataset.rows.schema.classes
-    if (given := request.positive or request.versus_rest) is not None:
-        return find_label(given, classes, "positive"), []
+    named = request.positive or request.versus_rest
+    if named is not None:
+        return find_label(named, classes, "positive"), []
     if len(classes) > 2 or not dataset.row_counts.totals.any():
         return None, []
-    first, second = dataset.row_counts.totals
-    label = classes[int(second <= first)]
-    if first == second and loose(classes[0]) in _POSITIVE_WORDS:
-        label = classes[0]
-    return label, [notice("positive_tied" if first == second else "positive_rarer", label=label)]
+    first_total, second_total = dataset.row_counts.totals
+    if first_total == second_total:
+        label = classes[0] if loose(classes[0]) in _POSITIVE_WORDS else classes[1]
+        return label, [notice("positive_tied", label=label)]
+    label = classes[0] if first_total < second_total else classes[1]
+    return label, [notice("positive_rarer", label=label)]
 
 
 def missed_classes(metrics: Mapping[str, Metrics], model: Model) -> list[Message]:
-    """A class that is mostly missed, which a good overall accuracy can hide."""
-    found, rule, recipe = list(metrics.values())[-1], model.rule, model.recipe
-    recall, classes = found.rates["recall"].values, model.schema.classes
-    if not len(missed := np.flatnonzero(recall < 0.5)):
+    """Return a notice of any classes that are mostly missed, which a good accuracy can hide."""
+    judged = metrics["held_out"] if "held_out" in metrics else metrics["training"]
+    recall = judged.rates["recall"].values
+    missed = np.flatnonzero(recall < _MIN_RECALL)
+    if not len(missed):
         return []
-    listed = [notice("share_found", label=classes[at], share=recall[at]) for at in missed.tolist()]
-    # Only what is not in force already, and would move the rule towards these classes.
-    sizes = found.confusion.sum(axis=1)
-    outnumbered = (sizes[missed] < 0.8 * sizes.max()).any()
+    shares_found = [
+        notice("share_found", label=model.schema.classes[label], share=recall[label])
+        for label in missed.tolist()
+    ]
+    remedy = _remedy_for_missed(model, judged.confusion.sum(axis=1), missed)
+    return [notice("missed_classes", classes=shares_found, remedy=remedy)]
+
+
+def _remedy_for_missed(model: Model, class_totals: Floats, missed: Ints) -> Message:
+    """Return advice that would move the rule towards the classes, and is not in force already."""
     if model.cutoff:
-        remedy = "cutoff"
-    elif not rule.probabilistic:
-        remedy = "no_priors"
-    elif outnumbered and judged_priors(recipe, len(classes)) is None:
-        remedy = "priors"
-    else:
-        remedy = "costs" if rule.costs is None else "nothing"
-    return [notice("missed_classes", classes=listed, remedy=Message(f"notice.missed_{remedy}"))]
+        return notice("missed_cutoff")
+    if not model.rule.probabilistic:
+        return notice("missed_no_priors")
+    outnumbered = (class_totals[missed] < _OUTNUMBERED_SHARE * class_totals.max()).any()
+    if outnumbered and judged_priors(model.recipe, len(class_totals)) is None:
+        return notice("missed_priors")
+    return notice("missed_costs" if model.rule.costs is None else "missed_nothing")
 
 
 def about_rows(scoring: ScoringPass, metrics: Mapping[str, Metrics], model: Model) -> list[Message]:
-    counts, min_posterior, notices = scoring.counts, model.min_posterior, []
+    """Return notices of the rows that are atypical, incomplete, undecided or unfitted."""
+    counts = scoring.counts
+    notices = []
     if counts["atypical"]:
-        rows = scoring.listed["atypical"].sort("typicality")["row"].head(10).to_list()
-        rows += ["…"] * (counts["atypical"] > len(rows))
-        notices.append(
-            notice(
-                "atypical_rows" if counts["placed"] * ATYPICAL < 1 else "atypical_among_many",
-                count=counts["atypical"],
-                rows=rows,
-                chance=counts["placed"] * ATYPICAL,
-            )
-        )
-    notices += [
-        notice(f"{key}_rows", count=counts[key])
-        for key in ("partial", "unclassified")
-        if counts[key]
-    ]
-    if min_posterior:
-        notices.append(notice("undecided_rows", count=counts["undecided"], least=min_posterior))
-    if (held_out := metrics.get("held_out")) is not None:
-        if 0 < held_out.undecided < held_out.n:
-            notices.append(
-                notice(
-                    "decided_accuracy",
-                    share=1 - held_out.undecided / held_out.n,
-                    accuracy=held_out.decided_accuracy,
-                )
-            )
-        if held_out.unfitted:
-            code = "unfitted_rows_own" if model.rule.state.pooling == 0 else "unfitted_rows"
-            notices.append(notice(code, rows=f"{held_out.unfitted:g}"))
+        notices.append(_atypical_rows(scoring))
+    if counts["partial"]:
+        notices.append(notice("partial_rows", count=counts["partial"]))
+    if counts["unclassified"]:
+        notices.append(notice("unclassified_rows", count=counts["unclassified"]))
+    if model.min_posterior:
+        least = model.min_posterior
+        notices.append(notice("undecided_rows", count=counts["undecided"], least=least))
+
+    held_out = metrics.get("held_out")
+    if held_out is None:
+        return notices
+    if 0 < held_out.undecided < held_out.n:
+        share = 1 - held_out.undecided / held_out.n
+        notices.append(notice("decided_accuracy", share=share, accuracy=held_out.decided_accuracy))
+    if held_out.unfitted:
+        # A rule that gives each class its own covariance has a further remedy, which is pooling.
+        code = "unfitted_rows_own" if model.rule.state.pooling == 0 else "unfitted_rows"
+        notices.append(notice(code, rows=f"{held_out.unfitted:g}"))
     return notices
 
 
+def _atypical_rows(scoring: ScoringPass) -> Message:
+    """Return a notice that names the least typical rows, and says if chance would give some."""
+    count = scoring.counts["atypical"]
+    farthest_first = scoring.listed["atypical"].sort("typicality")
+    rows = farthest_first["row"].head(_MAX_NAMED_ATYPICAL_ROWS).to_list()
+    if count > len(rows):
+        rows.append("…")
+    expected_by_chance = scoring.counts["placed"] * ATYPICAL
+    code = "atypical_rows" if expected_by_chance < 1 else "atypical_among_many"
+    return notice(code, count=count, rows=rows, chance=expected_by_chance)
+
+
 def about_skew(sample: Batch, request: Request) -> list[Message]:
-    """Suggests a transform if a third of the measurements are strongly skewed within classes."""
+    """Return a notice that suggests a transform, if many columns are skewed within classes."""
     X = sample.X
-    settled = request.preprocessing.get("transform") or METHODS[request.method]().entrants
-    if len(X) < 30 or settled or request.convention:
+    tries_transforms = METHODS[request.method]().entrants
+    already_decided = (
+        request.preprocessing.get("transform") or tries_transforms or request.convention
+    )
+    if already_decided or len(X) < _MIN_ROWS_FOR_SKEWNESS:
         return []
-    least = X.min(axis=0)
-    measured = ((least < X) & (X.max(axis=0) > X)).any(axis=0)
+    minima = X.min(axis=0)
+    # A measured column has a value between its extremes, which an indicator has not.
+    measured = ((minima < X) & (X.max(axis=0) > X)).any(axis=0)
     residuals = class_residuals(X[:, measured], sample.codes)
     skews = skewness(residuals.T, np.full(len(X), 1 / len(X)))
-    strong = np.abs(skews) > _STRONG_SKEW
-    if 3 * strong.sum() < max(len(skews), 1):
+    skewed = np.abs(skews) > _STRONG_SKEWNESS
+    if not skewed.any() or skewed.mean() < _MIN_SKEWED_SHARE:
         return []
-    logs = (skews[strong] > 0).all() and (least[measured][strong] >= 0).all()
-    return [
-        notice("skewed_log" if logs else "skewed_ranks", count=int(strong.sum()), total=len(skews))
-    ]
+    logs_would_help = (skews[skewed] > 0).all() and (minima[measured][skewed] >= 0).all()
+    code = "skewed_log" if logs_would_help else "skewed_ranks"
+    return [notice(code, count=int(skewed.sum()), total=len(skews))]
 
 
 def about_drift(request: Request, observations: Observations) -> list[Message]:
-    """Whether each row resembles the one before it, as in a time series."""
-    settled = request.independent_rows or request.validation in ("given", "none")
-    if settled or observations.grouped or observations.pairs or observations.rows.count < 30:
+    """Return a notice if each row resembles the one before it, as in a time series.
+
+    A held-out row's neighbours are then among the training rows, and flatter the rule.
+    """
+    already_decided = request.independent_rows or request.validation in ("given", "none")
+    regrouped = observations.grouped or observations.pairs is not None
+    if already_decided or regrouped or observations.rows.count < _MIN_ROWS_FOR_DRIFT:
         return []
     batch = next(iter(observations.rows.batches))
-    X, codes = batch.X[:_DRIFT_ROWS, :_DRIFT_COLUMNS], batch.codes[:_DRIFT_ROWS]
-    whole = ~np.isnan(X).any(axis=1)
+    X = batch.X[:_MAX_ROWS_FOR_DRIFT, :_MAX_COLUMNS_FOR_DRIFT]
+    codes = batch.codes[:_MAX_ROWS_FOR_DRIFT]
+    examined = ~np.isnan(X).any(axis=1)
     if request.versus_rest is not None:  # The rest may be sorted by the classes that it merges.
-        whole &= codes == 0
-    X, codes = X[whole], codes[whole]
-    steps, same = np.diff(X, axis=0), codes[1:] == codes[:-1]
-    if same.sum() < 20:
-        return []
-    moving = (steps[same] != 0).mean(axis=0) > 0.5
-    # Sorting the file by a measurement makes neighbours alike too, and does no harm.
-    in_order = np.maximum(*((side * steps[same] >= 0).mean(axis=0) for side in (1, -1))) > 0.97
-    if not moving.any() or (in_order & moving).any():
-        return []
-    variances = np.square(class_residuals(X[:, moving], codes)).mean(axis=0)
-    correlation = np.median(1 - np.square(steps[same][:, moving]).mean(axis=0) / (2 * variances))
-    return [notice("drift", correlation=correlation)] if correlation > _DRIFTING else []
+        examined &= codes == 0
+    correlation = _serial_correlation(X[examined], codes[examined])
+    if correlation is not None and correlation > _DRIFT_CORRELATION:
+        return [notice("drift", correlation=correlation)]
+    return []
+
+
+def _serial_correlation(X: Floats, codes: Ints) -> float | None:
+    """Return the median column's correlation between consecutive rows of one class.
+
+    It is None if such rows are too few, or if they are sorted by a measurement. Sorting makes
+    neighbours alike too, and does no harm.
+    """
+    steps = np.diff(X, axis=0)[codes[1:] == codes[:-1]]
+    if len(steps) < _MIN_PAIRS_FOR_DRIFT:
+        return None
+    changing = (steps != 0).mean(axis=0) > _MIN_CHANGING_SHARE
+    share_in_order = np.maximum((steps >= 0).mean(axis=0), (steps <= 0).mean(axis=0))
+    if not changing.any() or (share_in_order[changing] > _SORTED_SHARE).any():
+        return None
+    # Two values with variance σ² and correlation ρ have a mean squared difference of 2σ²(1 − ρ).
+    variances = np.square(class_residuals(X[:, changing], codes)).mean(axis=0)
+    mean_squared_steps = np.square(steps[:, changing]).mean(axis=0)
+    return float(np.median(1 - mean_squared_steps / (2 * variances)))

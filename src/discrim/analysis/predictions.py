@@ -1,4 +1,7 @@
-"""Every input row with its results, worked out when it is asked for."""
+"""The predictions file: every row of the user's table, with its own cells and then its results.
+
+Nothing is worked out until it is asked for, and then one piece of the table at a time.
+"""
 
 from __future__ import annotations
 
@@ -22,82 +25,126 @@ from discrim.data.tables.table import Piece, unused_name
 from discrim.data.tables.writing import aligned, common_schema
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Predictions:
-    """It holds a small table's cells. A large file is read again, and must not have changed."""
+    """All that is needed to give every row its results.
+
+    A small table's cells are held in memory. A large file is read again, and must not have changed.
+
+    Attributes
+    ----------
+    classifier : Classifier
+    cases : Parts of Cases
+        The rows as the model sees them, with one part for each of the `pieces`.
+    pieces : sequence of Piece
+        The rows as the user wrote them: those of the first table, and then of any test table.
+    renames : sequence of mappings
+        For each piece, from its own spelling of a column's name to the first table's.
+    heads : sequence of frames
+        Frames with no rows, which together have every column and type that the pieces have.
+    empty_columns : set of str
+        The columns with neither a name nor a value, which are not written.
+    stamps : sequence of Stamp
+        What the files were like when they were first read.
+    value_labels : mapping
+        For each column whose codes were not used as numbers, the labels to write in their place.
+    """
 
     classifier: Classifier
     cases: Parts[Cases]
     pieces: Sequence[Piece]
-    renames: Sequence[Mapping[str, str]]  # For each piece, to the first table's spelling.
-    heads: Sequence[pl.DataFrame]  # Without rows.
-    unused: set[str]  # Columns with neither a name nor a value.
+    renames: Sequence[Mapping[str, str]]
+    heads: Sequence[pl.DataFrame]
+    empty_columns: set[str]
     stamps: Sequence[Stamp]
-    labels: Mapping[str, Mapping[str, str]]  # Shown in place of codes, unless those are numbers.
+    value_labels: Mapping[str, Mapping[str, str]]
 
     @staticmethod
     def of(dataset: Dataset, classifier: Classifier) -> Predictions:
+        """Return the predictions for the dataset's tables, without working any out yet."""
         scan = dataset.scan
-        renames, heads, encoding = [], [], dataset.coding.encoding
-        numbers = set(encoding.columns).difference(encoding.levels)
-        labels = {
-            scan.sources[0].names.get(name, name): each
-            for name, each in scan.wanted.value_labels.items()
-            if name not in numbers
-        }
-        for at, source in enumerate(scan.sources):
-            table, names = source.table, {own: name for name, own in source.names.items() if at}
-            renames += [names] * len(table.pieces)
-            heads += [
-                labelled(head.clear().rename(names), labels)
-                for head in (table.head, *table.schemas)
-            ]
-        unused = {
-            name
-            for name in dataset.table.unnamed.intersection(scan.wanted.numbers)
-            if scan.kind(name) == "empty"
-        }
-        stamps = [stamp for source in scan.sources for stamp in source.table.stamps]
+        value_labels = _value_labels(dataset)
+        renames = []
+        heads = []
+        for index, source in enumerate(scan.sources):
+            table = source.table
+            rename = {}
+            if index > 0:
+                rename = {spelling: name for name, spelling in source.names.items()}
+            renames += [rename] * len(table.pieces)
+            for head in (table.head, *table.schemas):
+                heads.append(labelled(head.clear().rename(rename), value_labels))
+        unnamed = dataset.table.unnamed.intersection(scan.wanted.numbers)
         return Predictions(
-            classifier, dataset.cases, scan.pieces, renames, heads, unused, stamps, labels
+            classifier=classifier,
+            cases=dataset.cases,
+            pieces=scan.pieces,
+            renames=renames,
+            heads=heads,
+            empty_columns={name for name in unnamed if scan.kind(name) == "empty"},
+            stamps=[stamp for source in scan.sources for stamp in source.table.stamps],
+            value_labels=value_labels,
         )
 
     def frames(self, translator: Translator) -> Iterator[pl.DataFrame]:
-        """Every row but the empty ones, in order, with its own cells and then its results."""
-        classifier, classes = self.classifier, self.classifier.model.rule.n_classes
-        labels = self.labels  # A cluster is sent the functions below, and cannot be sent `self`.
-        columns = common_schema(self.heads).items()
-        schema = pl.Schema({name: dtype for name, dtype in columns if name not in self.unused})
+        """Yield a frame for each piece, in order, with all its rows but the blank ones.
 
-        def of_slice(cases: Cases) -> pl.DataFrame:
+        The frames have the same columns: the user's, and then the results. A result whose name
+        the user's table has taken is given another.
+        """
+        # A cluster is sent the functions below, and cannot be sent `self`.
+        classifier = self.classifier
+        value_labels = self.value_labels
+        columns = common_schema(self.heads).items()
+        schema = pl.Schema(
+            {name: dtype for name, dtype in columns if name not in self.empty_columns}
+        )
+
+        def results_of(cases: Cases) -> pl.DataFrame:
             rows = np.flatnonzero(~cases.blank)
             return classifier.frame(classifier.classify(cases), rows, translator)
 
-        def of_piece(cases: Cases, piece: Piece, names: dict[str, str]) -> pl.DataFrame:
-            own = labelled(piece.load(()).rename(names), labels)
-            own = aligned(own, schema).filter(~cases.blank)
-            results = pl.concat(threads.parallel_map(of_slice, list(cases.slices(classes))))
+        def frame_of(cases: Cases, piece: Piece, rename: dict[str, str]) -> pl.DataFrame:
+            cells = labelled(piece.load(()).rename(rename), value_labels)
+            cells = aligned(cells, schema).filter(~cases.blank)
+            slices = list(cases.slices(classifier.model.rule.n_classes))
+            results = pl.concat(threads.parallel_map(results_of, slices))
             results.columns = [unused_name(name, schema) for name in results.columns]
-            return own.hstack(results)
+            return cells.hstack(results)
 
-        self._check()
+        self._check_can_read_again()
         with closing(self.cases):
             try:
-                yield from self.cases.map(of_piece, self.pieces, self.renames)
+                yield from self.cases.map(frame_of, self.pieces, self.renames)
             except Exception:
-                self._check()
+                # If a file has changed, say that, and not whatever it led to.
+                self._check_can_read_again()
                 raise
-        self._check()
+        self._check_can_read_again()
 
     def first(self, count: int, translator: Translator) -> pl.DataFrame:
-        """The results of the first rows, after their row numbers."""
+        """Return the row numbers and results of up to `count` first rows, without their cells."""
         with closing(self.cases):
-            cases = next(next(iter(self.cases)).slices(self.classifier.model.rule.n_classes))
+            first_piece = next(iter(self.cases))
+            cases = next(first_piece.slices(self.classifier.model.rule.n_classes))
         rows = np.flatnonzero(~cases.blank)[:count]
         results = self.classifier.frame(self.classifier.classify(cases), rows, translator)
         return cases.whereabouts(rows).hstack(results)
 
-    def _check(self) -> None:
+    def _check_can_read_again(self) -> None:
+        """Raise `DiscrimError` if a file has changed, or if this process is a fork."""
         refuse_after_fork()
         for stamp in self.stamps:
             stamp.check()
+
+
+def _value_labels(dataset: Dataset) -> dict[str, Mapping[str, str]]:
+    """Return the value labels of each column that has some, unless it was used as a number."""
+    encoding = dataset.coding.encoding
+    numeric_columns = set(encoding.columns).difference(encoding.levels)
+    spellings = dataset.scan.sources[0].names
+    return {
+        spellings.get(name, name): labels
+        for name, labels in dataset.scan.wanted.value_labels.items()
+        if name not in numeric_columns
+    }

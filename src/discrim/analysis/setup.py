@@ -1,4 +1,7 @@
-"""From a request to the recipe and the plan of validation that it asks for."""
+"""Translates a request into what the lower layers take: a recipe, and a plan of validation.
+
+It also translates back, into the options that a report quotes so that the run can be repeated.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,47 +20,49 @@ from discrim.validation.schemes import Plan
 
 
 def gathering(request: Request) -> Message | None:
-    """The option, if any, for which all rows must lie in memory."""
-    names = ["method"] * METHODS[request.method].needs_all_rows
-    names += [step.name for step in steps_in(request.preprocessing) if step.needs_all_rows]
-    names += ["permutations"] * bool(request.permutations)
-    if not names:
+    """Return the first option that needs all the rows in memory, with its value, or None."""
+    options = []
+    if METHODS[request.method].needs_all_rows:
+        options.append("method")
+    options += [step.name for step in steps_in(request.preprocessing) if step.needs_all_rows]
+    if request.permutations:
+        options.append("permutations")
+    if not options:
         return None
-    return Message(
-        "error.option_with_value", {"option": names[0], "value": request.given()[names[0]]}
+    first = options[0]
+    return Message("error.option_with_value", {"option": first, "value": request.given()[first]})
+
+
+def plan_of(request: Request) -> Plan:
+    """Return the plan of validation. For a request of no validation, it is the default plan."""
+    return Plan(
+        kind=None if request.validation == "none" else request.validation,
+        folds=request.folds,
+        repeats=request.repeats or 1,
+        train_share=request.train_share or Plan.train_share,
+        seed=request.seed,
     )
 
 
-def priors_and_costs(request: Request, classes: Sequence[str]) -> dict[str, Any]:
-    """By label, as the data spells it, since an estimator may order the classes otherwise."""
-    priors, costs = map(request.method_options.get, ("priors", "costs"))
-    found: dict[str, Any] = {} if priors is None else {"priors": priors}
-    if not isinstance(priors, str | None):
-        shares = np.asarray(resolve_priors(priors, classes)).tolist()
-        found["priors"] = dict(zip(classes, shares, strict=True))
-    if costs is not None:
-        matrix, found["costs"] = resolve_costs(costs, classes), {}
-        for true, given in np.argwhere(matrix != 1 - np.eye(len(classes))).tolist():
-            found["costs"].setdefault(classes[true], {})[classes[given]] = float(
-                matrix[true, given]
-            )
-    return found
-
-
 def recipe_of(request: Request, dataset: Dataset, positive: str | None = None) -> Recipe:
+    """Return the recipe that the request asks for on this dataset. See `recipe_for`."""
     classes = dataset.rows.schema.classes
-    return recipe_for(request, classes, _preprocessing(request, dataset), positive)
+    return recipe_for(request, classes, _step_options(request, dataset), positive)
 
 
 def recipe_for(
     request: Request, classes: Sequence[str], steps: Mapping[str, Any], positive: str | None
 ) -> Recipe:
-    """`positive` is the class whose posterior a cut-off applies to."""
+    """Return the recipe for the request's method, after the steps that have the options `steps`.
+
+    `positive` is the class whose posterior any cut-off applies to. A convention (SPSS's or SAS's)
+    supplies only the options that the user did not give.
+    """
     method = METHODS[request.method]
-    options = {**request.method_options, **priors_and_costs(request, classes)}
-    if request.convention and method.takes("priors", options):
-        options.setdefault("priors", "equal")
+    options = {**request.method_options, **_priors_and_costs(request, classes)}
     if request.convention:
+        if method.takes("priors", options):
+            options.setdefault("priors", "equal")
         options = method.by_convention(request.convention, options) | options
     if method.takes("seed", options):
         options["seed"] = request.seed
@@ -66,56 +71,77 @@ def recipe_for(
     return Recipe.of(request.method, options, steps, classes)
 
 
-def _preprocessing(request: Request, dataset: Dataset) -> dict[str, Any]:
-    options, encoding = dict(request.preprocessing), dataset.coding.encoding
+def _step_options(request: Request, dataset: Dataset) -> dict[str, Any]:
+    """Return the steps' options, completed by the convention, the seed and the data."""
+    encoding = dataset.coding.encoding
+    options = dict(request.preprocessing)
     options["missing"] = dataset.missing if dataset.coding.keeps_gaps else None
     for step in steps_in(options):
         if request.convention:
             options = (step.by_convention(request.convention, options) or {}) | options
-        for name, each in options_of(step).items():
+        for name, option in options_of(step).items():
             if name == "seed":
                 options[name] = request.seed
-            elif each.kind.name == "columns" and name in options:
+            elif option.kind.name == "columns" and name in options:
+                # A step sees encoded columns, in which a category is several indicators.
                 columns = dataset.table.find_all(options[name], name)
                 options[name] = [
-                    own for column in columns for own in encoding.indicators_of(column)
+                    encoded for column in columns for encoded in encoding.indicators_of(column)
                 ]
     if encoding.levels:
-        options |= {"categorical": list(encoding.levels), "label_case": request.label_case}
+        options["categorical"] = list(encoding.levels)
+        options["label_case"] = request.label_case
     return options
 
 
-def plan_of(request: Request) -> Plan:
-    kind = None if request.validation == "none" else request.validation
-    return Plan(
-        kind,
-        request.folds,
-        request.repeats or 1,
-        request.train_share or Plan.train_share,
-        request.seed,
-    )
+def _priors_and_costs(request: Request, classes: Sequence[str]) -> dict[str, Any]:
+    """Return the options `priors` and `costs`, if given, keyed by label as the data spell it.
 
+    They go by label because an estimator may order the classes otherwise. Priors that are a word,
+    such as "equal", stay that word. Of the costs, only those that differ from the default are kept.
+    """
+    options: dict[str, Any] = {}
+    priors = request.method_options.get("priors")
+    if isinstance(priors, str):
+        options["priors"] = priors
+    elif priors is not None:
+        shares = np.asarray(resolve_priors(priors, classes)).tolist()
+        options["priors"] = dict(zip(classes, shares, strict=True))
 
-def typed_options(request: Request, dataset: Dataset) -> dict[str, Any]:
-    """The request's options as they would be typed."""
-    given = request.given() | priors_and_costs(request, dataset.rows.schema.classes)
-    if "test" in given:
-        given["test"] = dataset.origin.test_name
-    if isinstance(given.get("priors"), Mapping):
-        given["priors"] = ",".join(f"{label}={share}" for label, share in given["priors"].items())
-    if "costs" in given:
-        rows = given["costs"].items()
-        given["costs"] = [
-            f"{true}:{label}={cost:.15g}" for true, row in rows for label, cost in row.items()
-        ]
-    return given
+    costs = request.method_options.get("costs")
+    if costs is not None:
+        matrix = resolve_costs(costs, classes)
+        default_matrix = 1 - np.eye(len(classes))
+        options["costs"] = {}
+        for actual, predicted in np.argwhere(matrix != default_matrix).tolist():
+            class_costs = options["costs"].setdefault(classes[actual], {})
+            class_costs[classes[predicted]] = float(matrix[actual, predicted])
+    return options
 
 
 def about(request: Request, dataset: Dataset) -> dict[str, Any]:
-    """The fields that every outcome takes from the request and the data."""
+    """Return the fields that every `Outcome` takes from the request and the data."""
     return {
+        # A test table is replaced by its name, so that the outcome does not hold on to it.
         "request": replace(request, test=dataset.origin.test_name),
-        "options": typed_options(request, dataset),
+        "options": _options_as_typed(request, dataset),
         "origin": dataset.origin,
         "classes": dataset.rows.schema.classes,
     }
+
+
+def _options_as_typed(request: Request, dataset: Dataset) -> dict[str, Any]:
+    """Return the options that were given, in the form that the command line takes."""
+    options = request.given() | _priors_and_costs(request, dataset.rows.schema.classes)
+    if "test" in options:
+        options["test"] = dataset.origin.test_name
+    priors = options.get("priors")
+    if isinstance(priors, Mapping):
+        options["priors"] = ",".join(f"{label}={share}" for label, share in priors.items())
+    if "costs" in options:
+        options["costs"] = [
+            f"{actual}:{predicted}={cost:.15g}"
+            for actual, class_costs in options["costs"].items()
+            for predicted, cost in class_costs.items()
+        ]
+    return options

@@ -1,8 +1,9 @@
-"""The tables of canonical functions and of classification functions."""
+"""The tables of the canonical discriminant functions, and of the classification functions."""
 
 from __future__ import annotations
 
 import numpy as np
+import polars as pl
 
 from discrim.analysis.tables.grid import Grid, Tables, frame
 from discrim.base.messages import DiscrimError
@@ -12,22 +13,32 @@ from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.model.model import Model
 from discrim.rules.covariance import pooled_metric
-from discrim.rules.rule import Rule
-from discrim.validation.intervals import ratio
+from discrim.rules.rule import Polynomial, Rule
+from discrim.validation.arithmetic import ratio
 
-MOST_QUADRATIC_COLUMNS = 30
+# A quadratic function of more columns is not listed. With so many, it has nearly 500 terms.
+_MAX_QUADRATIC_COLUMNS = 30
+# The shrinkage for the axes of a wide table, when the rule has none and there are no rows to choose
+# it from. Halfway is a judgement. It affects the reported scores, and never the classes.
+_SHRINKAGE_WITHOUT_ROWS = 0.5
 
 
 def reported_axes(model: Model, moments: Moments, rows: Rows | None) -> Axes | None:
-    """The rule's own axes if it classifies on some; otherwise the size-weighted canonical axes."""
-    if own := model.rule.axes or model.axes:
-        return own
+    """Return the axes on which a report gives and plots scores, or None if there can be none.
+
+    They are the rule's own if it classifies on axes, or those that the model was saved with.
+    Otherwise they are the canonical axes of `moments`, with the classes weighted by size. The
+    training `rows`, if given, serve to refine the moments and to choose any shrinkage.
+    """
+    existing_axes = model.rule.axes or model.axes
+    if existing_axes is not None:
+        return existing_axes
     if not moments.width:
         return None
     if model.rule.outliers:  # Outliers would turn the axes away from the rule's.
-        moments, rows = model.rule.moments, None
-    wide = moments.dof <= moments.width or moments.within.wide
-    shrinkage = (model.rule.state.shrinkage or ("auto" if rows else 0.5)) if wide else 0.0
+        moments = model.rule.moments
+        rows = None
+    shrinkage = _shrinkage_for_axes(model.rule, moments, rows)
     try:
         moments, metric, _, _ = pooled_metric(moments.pooled(), rows, shrinkage)
     except DiscrimError:
@@ -35,83 +46,140 @@ def reported_axes(model: Model, moments: Moments, rows: Rows | None) -> Axes | N
     return canonical_axes(moments, metric, moments.counts).keep(model.recipe.method.components)
 
 
+def _shrinkage_for_axes(rule: Rule, moments: Moments, rows: Rows | None) -> float | str:
+    """Return no shrinkage, unless the columns are too many for the pooled covariance to invert."""
+    if moments.dof > moments.width and not moments.within.wide:
+        return 0.0
+    if rule.state.shrinkage:
+        return rule.state.shrinkage
+    return _SHRINKAGE_WITHOUT_ROWS if rows is None else "auto"
+
+
+def function_numbers(axes: Axes) -> list[int]:
+    """Return the labels of the canonical functions that are kept: 1, 2, and so on."""
+    return list(range(1, axes.count + 1))
+
+
 def canonical_tables(
     rule: Rule, axes: Axes, moments: Moments, candidates: tuple[Moments, Ints] | None = None
 ) -> Tables:
-    """`candidates` are all the columns that stepwise had, and the places of those it chose."""
-    moments = rule.moments if rule.outliers else moments
-    schema = moments.schema
-    values, functions = axes.eigenvalues, list(range(1, axes.count + 1))
-    eigenvalues = {
-        "function": np.arange(len(values)) + 1,
-        "eigenvalue": values,
-        "share": axes.shares,
-        "cumulative": axes.shares.cumsum(),
-        "canonical_correlation": np.sqrt(values / (1 + values)),
-    }
+    """Return the tables that describe the canonical functions.
+
+    They are `eigenvalues` and `centroids`; `canonical_coefficients` and `structure`, if the axes
+    are linear in the columns; and `threshold`, if the rule is a cut on a single axis.
+
+    After stepwise selection, `candidates` has the moments of all the columns that it chose from,
+    and the indices of the chosen ones. `structure` then includes the columns that were left out.
+    """
+    if rule.outliers:
+        moments = rule.moments
+    classes = moments.schema.classes
+    centroids = {"centroid": axes.centroids}
     tables: Tables = {
-        "eigenvalues": frame(eigenvalues),
-        "centroids": Grid(
-            "class", schema.classes, "function", functions, {"centroid": axes.centroids}
-        ),
+        "eigenvalues": _eigenvalues(axes),
+        "centroids": Grid("class", classes, "function", function_numbers(axes), centroids),
     }
     if rule.has_feature_space:
         return tables
-    coefficients = axes.coefficients
-    layers = {
-        "raw": np.vstack([coefficients, axes.constants]),
-        "standardized": np.vstack(
-            [coefficients * moments.deviations[:, None], np.full(axes.count, np.nan)]
-        ),
-    }
-    tables["canonical_coefficients"] = Grid(
-        "variable", [*schema.columns, None], "function", functions, layers
-    )
-    tables["structure"] = _structure(axes, *candidates or (moments, np.arange(moments.width)))
-    if (cut := _threshold(rule, axes, moments)) is not None:
-        above, below = (schema.classes[at] for at in np.argsort(-axes.centroids[:, 0]))
-        tables["threshold"] = frame([{"threshold": cut, "above": above, "below": below}])
+
+    tables["canonical_coefficients"] = _coefficients(axes, moments)
+    candidate_moments, chosen = candidates or (moments, np.arange(moments.width))
+    tables["structure"] = _structure(axes, candidate_moments, chosen)
+    threshold = _threshold(rule, axes, moments)
+    if threshold is not None:
+        above, below = (classes[label] for label in np.argsort(-axes.centroids[:, 0]))
+        tables["threshold"] = frame([{"threshold": threshold, "above": above, "below": below}])
     return tables
 
 
+def _eigenvalues(axes: Axes) -> pl.DataFrame:
+    """Return a row for every canonical function, whether or not it is kept."""
+    eigenvalues = axes.eigenvalues
+    return frame(
+        {
+            "function": np.arange(len(eigenvalues)) + 1,
+            "eigenvalue": eigenvalues,
+            "share": axes.shares,
+            "cumulative": axes.shares.cumsum(),
+            "canonical_correlation": np.sqrt(eigenvalues / (1 + eigenvalues)),
+        }
+    )
+
+
+def _coefficients(axes: Axes, moments: Moments) -> Grid:
+    """Return the raw and standardized coefficients, with the constants in a last row."""
+    standardized = axes.coefficients * moments.deviations[:, None]
+    layers = {
+        "raw": np.vstack([axes.coefficients, axes.constants]),
+        "standardized": np.vstack([standardized, np.full(axes.count, np.nan)]),
+    }
+    terms = [*moments.schema.columns, None]
+    return Grid("variable", terms, "function", function_numbers(axes), layers)
+
+
 def _structure(axes: Axes, moments: Moments, used: Ints) -> Grid:
-    """`largest` is SPSS's asterisk: the function that a variable correlates with most."""
-    coefficients, within = np.zeros((moments.width, axes.count)), moments.within
+    """Return the pooled within-class correlation of each variable with each function.
+
+    The axes are on the `used` columns of `moments`. The layer `largest` is SPSS's asterisk, which
+    marks the function that a variable correlates with most.
+    """
+    coefficients = np.zeros((moments.width, axes.count))
     coefficients[used] = axes.coefficients
-    products = within.apply(coefficients)
-    lengths = np.sqrt(within.diagonal[:, None] * (products * coefficients).sum(axis=0).clip(0))
-    correlations = ratio(products, lengths)
-    sizes = np.nan_to_num(np.abs(correlations))
+    cross_products = moments.within.apply(coefficients)
+    function_squares = (cross_products * coefficients).sum(axis=0).clip(0)
+    norms = np.sqrt(moments.within.diagonal[:, None] * function_squares)
+    correlations = ratio(cross_products, norms)
+
+    strengths = np.nan_to_num(np.abs(correlations))
+    is_strongest = np.arange(axes.count) == strengths.argmax(axis=1)[:, None]
+    is_used = np.isin(np.arange(moments.width), used)
     layers = {
         "correlation": correlations,
-        "largest": (np.arange(axes.count) == sizes.argmax(axis=1)[:, None]) & (sizes > 0),
-        "used": np.broadcast_to(np.isin(np.arange(moments.width), used)[:, None], sizes.shape),
+        "largest": is_strongest & (strengths > 0),
+        "used": np.broadcast_to(is_used[:, None], strengths.shape),
     }
-    functions = list(range(1, axes.count + 1))
-    return Grid("variable", moments.schema.columns, "function", functions, layers)
+    return Grid("variable", moments.schema.columns, "function", function_numbers(axes), layers)
 
 
 def _threshold(rule: Rule, axes: Axes, moments: Moments) -> float | None:
-    """A threshold on the axis is the rule only if the rule's direction is that axis."""
+    """Return the score at which a two-class rule changes its answer, if it runs along the axis.
+
+    It does if the axes are its own, or if it is unshrunk and was fitted to these very rows.
+    """
     classical = rule.state.shrinkage == 0 and (rule.moments.counts == moments.counts).all()
     return rule.threshold_on(axes) if rule.axes or classical else None
 
 
 def classification_tables(rule: Rule) -> Tables:
-    schema = rule.moments.schema
-    if rule.degree == 2 and rule.moments.width > MOST_QUADRATIC_COLUMNS:
-        raise DiscrimError("too_many_terms", most=MOST_QUADRATIC_COLUMNS)
-    if (functions := rule.polynomial()) is None:
+    """Return `classification_functions`, if the rule's scores are polynomials in the columns.
+
+    `theoretical_errors` comes with it for an unregularized rule that has them. `DiscrimError` is
+    raised if the terms are too many to list.
+    """
+    if rule.degree == 2 and rule.moments.width > _MAX_QUADRATIC_COLUMNS:
+        raise DiscrimError("too_many_terms", most=_MAX_QUADRATIC_COLUMNS)
+    polynomial = rule.polynomial()
+    if polynomial is None:
         return {}
     tables: Tables = {}
-    if not rule.state.regularized and (errors := rule.theoretical_errors()):
+    errors = None if rule.state.regularized else rule.theoretical_errors()
+    if errors is not None:
         tables["theoretical_errors"] = frame([vars(errors)])
-    terms, values = list(schema.columns), [functions.slopes.T]
-    if functions.squares is not None:
-        first, second = np.triu_indices(rule.moments.width)
+    tables["classification_functions"] = _polynomial_terms(polynomial, rule.moments)
+    return tables
+
+
+def _polynomial_terms(polynomial: Polynomial, moments: Moments) -> Grid:
+    """Return each class's coefficients of the columns and of any products, then its constant."""
+    schema = moments.schema
+    terms = list(schema.columns)
+    blocks = [polynomial.slopes.T]
+    if polynomial.squares is not None:
+        first, second = np.triu_indices(moments.width)
         pairs = zip(schema.of(first), schema.of(second), strict=True)
         terms += [f"{a}²" if a == b else f"{a}×{b}" for a, b in pairs]
-        values.append((functions.squares[:, first, second] * np.where(first == second, 1, 2)).T)
-    layers = {"coefficient": np.vstack([*values, functions.constants])}
-    grid = Grid("variable", [*terms, None], "class", schema.classes, layers)
-    return tables | {"classification_functions": grid}
+        # In x'Ax, the product of two different columns occurs twice.
+        occurrences = np.where(first == second, 1, 2)
+        blocks.append((polynomial.squares[:, first, second] * occurrences).T)
+    layers = {"coefficient": np.vstack([*blocks, polynomial.constants])}
+    return Grid("variable", [*terms, None], "class", schema.classes, layers)

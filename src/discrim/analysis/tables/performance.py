@@ -1,78 +1,94 @@
-"""The tables of how well a rule classifies."""
+"""The tables of which rows were used, and of how well the rule classifies them.
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+A sample, in these tables, is "training" or "held_out".
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from discrim.analysis.tables.grid import Grid, Tables, frame
 from discrim.data.dataset import Dataset
-from discrim.validation.intervals import ratio
+from discrim.validation.arithmetic import ratio
 from discrim.validation.metrics import Metrics
-from discrim.validation.roc import Roc
+from discrim.validation.roc import OperatingPoint, Roc
 
 
 def case_table(dataset: Dataset) -> Tables:
-    row_counts = dataset.row_counts
-    records: list[dict[str, Any]] = [
-        {"status": status, "count": count} for status, count in row_counts.counts.items()
-    ]
-    records += [
-        {
-            "status": each.reason,
-            "file": each.file,
-            "row": each.row,
-            "column": ", ".join(each.columns) or None,
-        }
-        for each in row_counts.listed
-    ]
-    records += [
-        {"status": f"{kind}_column", "column": name} for name, kind in dataset.left_out.items()
-    ]
-    return {
-        "cases": frame(
-            [
-                dict.fromkeys(("status", "count", "file", "row", "column")) | record
-                for record in records
-            ]
+    """Return `cases`, which accounts for the table's rows and columns.
+
+    It has the count of rows with each status, then the first rows that were set aside and why, and
+    then the columns that were left out.
+    """
+    records: list[dict[str, Any]] = []
+    for status, count in dataset.row_counts.counts.items():
+        records.append({"status": status, "count": count})
+    for listed in dataset.row_counts.listed:
+        columns = ", ".join(listed.columns) or None
+        records.append(
+            {"status": listed.reason, "file": listed.file, "row": listed.row, "column": columns}
         )
-    }
+    for column, kind in dataset.left_out.items():
+        records.append({"status": f"{kind}_column", "column": column})
+    empty_record = dict.fromkeys(("status", "count", "file", "row", "column"))
+    return {"cases": frame([empty_record | record for record in records])}
+
+
+class _Measure(NamedTuple):
+    """One row of the table `metrics`, without its sample."""
+
+    metric: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    scope: str = "overall"  # Or "class", or a mean over the classes: "macro" or "weighted".
+    label: str | None = None  # The class, if the scope is one.
 
 
 def metric_tables(metrics: Mapping[str, Metrics], classes: Sequence[str], priors: bool) -> Tables:
-    """`metrics` has "training" or "held_out" or both. `priors` says that some were given."""
-    layers, records = {}, []
-    for sample, found in metrics.items():
-        layers[sample] = found.confusion
-        layers[f"{sample}_share"] = ratio(
-            found.confusion, found.confusion.sum(axis=1, keepdims=True)
-        )
-        rows: list[tuple[Any, ...]] = [
-            ("accuracy", "overall", None, found.accuracy, *found.accuracy_interval)
-        ]
-        rows += [
-            (name, "overall", None, found[name], None, None)
-            for name in ("balanced_accuracy", "kappa", "expected_cost")
-        ]
-        for name, rate in found.rates.items():
-            by_class = zip(
-                classes, rate.values.tolist(), rate.low.tolist(), rate.high.tolist(), strict=True
+    """Return `confusion` and `metrics`, for each sample in `metrics`.
+
+    If `priors` were given, the accuracy and the precisions are also shown as they would be at them.
+    """
+    confusions = {}
+    records = []
+    for sample, sample_metrics in metrics.items():
+        confusion = sample_metrics.confusion
+        confusions[sample] = confusion
+        confusions[f"{sample}_share"] = ratio(confusion, confusion.sum(axis=1, keepdims=True))
+        for measure in _measures(sample_metrics, classes, at_priors=priors):
+            records.append(
+                {
+                    "sample": sample,
+                    "metric": measure.metric,
+                    "scope": measure.scope,
+                    "class": measure.label,
+                    "value": measure.value,
+                    "low": measure.low,
+                    "high": measure.high,
+                }
             )
-            rows += [(name, "class", *values) for values in by_class]
-            rows += [
-                (name, scope, None, getattr(rate, scope), None, None)
-                for scope in ("macro", "weighted")
-            ]
-        if priors:
-            rows.append(
-                ("accuracy_at_priors", "overall", None, found.accuracy_at_priors, None, None)
-            )
-            by_label = zip(classes, found.precision_at_priors.tolist(), strict=True)
-            rows += [("precision_at_priors", "class", *each, None, None) for each in by_label]
-        keys = ("sample", "metric", "scope", "class", "value", "low", "high")
-        records += [dict(zip(keys, (sample, *row), strict=True)) for row in rows]
     return {
-        "confusion": Grid("actual", classes, "predicted", classes, layers),
+        "confusion": Grid("actual", classes, "predicted", classes, confusions),
         "metrics": frame(records),
     }
+
+
+def _measures(metrics: Metrics, classes: Sequence[str], at_priors: bool) -> Iterator[_Measure]:
+    """Yield one sample's measures, in the order of the table."""
+    yield _Measure("accuracy", metrics.accuracy, *metrics.accuracy_interval)
+    yield _Measure("balanced_accuracy", metrics.balanced_accuracy)
+    yield _Measure("kappa", metrics.kappa)
+    yield _Measure("expected_cost", metrics.expected_cost)
+    for name, rate in metrics.rates.items():
+        estimates = zip(rate.values.tolist(), rate.low.tolist(), rate.high.tolist(), strict=True)
+        for label, (value, low, high) in zip(classes, estimates, strict=True):
+            yield _Measure(name, value, low, high, scope="class", label=label)
+        yield _Measure(name, rate.macro, scope="macro")
+        yield _Measure(name, rate.weighted, scope="weighted")
+    if at_priors:
+        yield _Measure("accuracy_at_priors", metrics.accuracy_at_priors)
+        for label, value in zip(classes, metrics.precision_at_priors.tolist(), strict=True):
+            yield _Measure("precision_at_priors", value, scope="class", label=label)
 
 
 def roc_table(
@@ -82,25 +98,39 @@ def roc_table(
     within_folds: bool,
     holdout: bool = False,
 ) -> Tables:
-    """With a `holdout`, the test rows' cut-offs are those of the training rows."""
+    """Return `roc`, with a row for each sample and class.
+
+    A row has the area to quote, the pooled area, the rule's own rates, and two other cut-offs.
+
+    Parameters
+    ----------
+    curves, metrics : mappings by sample
+    classes : sequence of str
+    within_folds : bool
+        Whether the held-out areas to quote are means within folds.
+    holdout : bool
+        Whether the held-out rows' cut-offs are those that were chosen on the training rows.
+    """
     records = []
-    for sample, found in curves.items():
+    for sample, class_curves in curves.items():
         rates = metrics[sample].rates
-        for at, curve in enumerate(found):
-            averaged = sample == "held_out" and within_folds
-            record = {
-                "sample": sample,
-                "class": classes[at],
-                **vars(curve.quoted),
-                "within_folds": averaged,
-            }
-            record |= {f"pooled_{name}": value for name, value in vars(curve.area).items()}
-            record |= {"tpr": rates["recall"].values[at], "fpr": rates["fpr"].values[at]}
-            for name, cutoff in (("youden", curve.youden), ("least_cost", curve.least_cost)):
-                record |= {
-                    f"{name}_cutoff": cutoff.value,
-                    f"{name}_tpr": cutoff.tpr,
-                    f"{name}_fpr": cutoff.fpr,
+        for label, curve in enumerate(class_curves):
+            records.append(
+                {
+                    "sample": sample,
+                    "class": classes[label],
+                    **vars(curve.quoted),
+                    "within_folds": within_folds and sample == "held_out",
+                    **{f"pooled_{name}": value for name, value in vars(curve.area).items()},
+                    "tpr": rates["recall"].values[label],
+                    "fpr": rates["fpr"].values[label],
+                    **_cutoff_columns("youden", curve.youden),
+                    **_cutoff_columns("least_cost", curve.least_cost),
+                    "cutoffs_from": "training" if holdout else sample,
                 }
-            records.append(record | {"cutoffs_from": "training" if holdout else sample})
+            )
     return {"roc": frame(records)}
+
+
+def _cutoff_columns(name: str, point: OperatingPoint) -> dict[str, float]:
+    return {f"{name}_cutoff": point.value, f"{name}_tpr": point.tpr, f"{name}_fpr": point.fpr}

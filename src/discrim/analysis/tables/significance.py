@@ -1,4 +1,8 @@
-"""The tables of multivariate tests. Each raises the reason if the data cannot support it."""
+"""The tables of multivariate tests: of the class means, and of the normal model's assumptions.
+
+The tests themselves are in `inference`. This module chooses the rows and moments that each is run
+on, and says why when the data cannot support one.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,6 @@ from discrim.analysis.tables.grid import Tables, frame
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats
 from discrim.core.canonical import canonical_axes
-from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.core.sampling import class_sample
 from discrim.inference import means
@@ -20,111 +23,136 @@ from discrim.inference.assumptions import box_m, mardia
 from discrim.rules.linear import LinearRule, nearest_mean
 from discrim.steps.step import TrainingData
 
-MOST_PAIRED_CLASSES = 200
+# More classes are not tested in pairs. So many already have 19,900 pairs.
+_MAX_PAIRED_CLASSES = 200
+# About the most rows in the sample that Mardia's tests and the plots use. It is a judgement: the
+# time that Mardia's skewness takes grows as the square of the rows.
 SAMPLED_ROWS = 2000
 
 
 @dataclass
 class SignificanceTests:
+    """The tests of one set of training rows.
+
+    Each public method returns its tables, or raises `DiscrimError` with the reason that the data
+    cannot support them. The tests are the classical ones, whatever rule was fitted.
+    """
+
     data: TrainingData  # On the rule's columns.
-    seed: int
-
-    @cached_property
-    def _complete(self) -> TrainingData:
-        """Estimated values would make the classes look alike in spread, and not normal."""
-        if (incomplete := self.data.incomplete) is None:
-            return self.data
-        rows = incomplete.where(lambda batch: np.asarray(~np.isnan(batch.X).any(axis=1)))
-        if (sizes := rows.totals()).min() <= self.data.moments.width:
-            raise DiscrimError("too_few_complete", rows=f"{sizes.sum():g}")
-        return TrainingData(rows, self.data.per_class_covariance, for_report=True)
-
-    @staticmethod
-    def _rows(data: TrainingData) -> Rows | None:
-        """For a second pass, unless that would undo the effective sizes."""
-        return data.rows if data.moments_for_tests is data.moments else None
+    seed: int  # For the sample that Mardia's tests use.
 
     @cached_property
     def classical(self) -> LinearRule:
+        """The unshrunk linear rule, whose pooled covariance all the tests need."""
         moments = self.data.moments_for_tests
-        if moments.dof <= moments.width and (moments.within.wide or moments.within.diagonal.all()):
+        too_wide = moments.dof <= moments.width
+        # Without its constant columns the table may be narrow enough, which `nearest_mean` decides.
+        if too_wide and (moments.within.wide or moments.within.diagonal.all()):
             raise DiscrimError("too_few_to_test", rows=f"{moments.n:g}", columns=moments.width)
-        return nearest_mean(moments, 0.0, self._rows(self.data))
-
-    @cached_property
-    def _spectrum(self) -> tuple[Floats, int, Moments]:
-        rule = self.classical
-        return (
-            canonical_axes(rule.moments, rule.metric, rule.moments.counts).eigenvalues,
-            rule.metric.rank,
-            rule.moments,
-        )
+        return nearest_mean(moments, 0.0, _rows_for_second_pass(self.data))
 
     def manova(self) -> Tables:
-        return {
-            "manova": frame({"test": means.MANOVA_TESTS, **vars(means.manova(*self._spectrum))})
-        }
+        """Return `manova`: the Wilks, Pillai, Hotelling-Lawley and Roy tests of equal means."""
+        rule = self.classical
+        tests = means.manova(self._eigenvalues, rule.metric.rank, rule.moments)
+        return {"manova": frame({"test": means.MANOVA_TESTS, **vars(tests)})}
 
     def wilks(self) -> Tables:
-        tests = means.wilks_by_function(*self._spectrum)
+        """Return `wilks`: for each function, the test that it and the later ones add nothing."""
+        rule = self.classical
+        tests = means.wilks_by_function(self._eigenvalues, rule.metric.rank, rule.moments)
         return {"wilks": frame({"from_function": np.arange(len(tests.df)) + 1, **vars(tests)})}
 
+    def pairwise(self) -> Tables:
+        """Return `pairwise`: the squared distance between each two classes, with its F test."""
+        if self.data.moments.n_present > _MAX_PAIRED_CLASSES:
+            raise DiscrimError("too_large_to_test")
+        first, second, tests = means.pairwise(self.classical)
+        classes = pl.Series(self.data.moments.schema.classes)
+        pairs = {"first": classes.gather(first), "second": classes.gather(second)}
+        return {"pairwise": frame({**pairs, **tests.named("d2")})}
+
     def box_m(self) -> Tables:
-        rank, moments = self.classical.metric.rank, self._complete.moments_for_tests
+        """Return `box_m`, the test of equal covariances, and the `log_determinants` behind it."""
+        rank = self.classical.metric.rank
+        moments = self._complete_data.moments_for_tests
         if not moments.separate:
             raise DiscrimError("too_large_to_test")
         if moments.counts.min() <= rank:
-            label = moments.schema.classes[int(moments.counts.argmin())]
-            raise DiscrimError("class_too_small_to_test", label=label, columns=rank)
+            smallest_class = moments.schema.classes[int(moments.counts.argmin())]
+            raise DiscrimError("class_too_small_to_test", label=smallest_class, columns=rank)
         try:
-            test = dict(vars(box_m(moments, self._rows(self._complete))))
+            test = box_m(moments, _rows_for_second_pass(self._complete_data))
         except DiscrimError as error:
             raise DiscrimError("class_singular_to_test", **error.message.fields) from error
-        log_dets = {
-            "class": [*moments.schema.classes, None],
-            "log_det": [*test.pop("log_dets"), test.pop("log_det_pooled")],
+        log_determinants = {
+            "class": [*moments.schema.classes, None],  # None stands for the pooled covariance.
+            "log_det": [*test.log_dets, test.log_det_pooled],
         }
-        return {"box_m": frame([test]), "log_determinants": frame(log_dets)}
+        statistics = dict(vars(test))
+        del statistics["log_dets"], statistics["log_det_pooled"]
+        return {"box_m": frame([statistics]), "log_determinants": frame(log_determinants)}
 
     def normality(self) -> Tables:
-        _, rows = self.classical, self._complete.rows
+        """Return `normality`: Mardia's tests of skewness and kurtosis, on a sample of the rows."""
+        _ = self.classical  # This raises the reason if there is no pooled covariance.
+        rows = self._complete_data.rows
         sample = rows.with_batch(class_sample(rows, SAMPLED_ROWS, self.seed))
         try:
             tests = mardia(sample)
         except DiscrimError as error:
-            raise DiscrimError(
-                "too_few_to_test", rows=sample.count, columns=self.data.moments.width
-            ) from error
+            n_features = self.data.moments.width
+            raise DiscrimError("too_few_to_test", rows=sample.count, columns=n_features) from error
         return {"normality": frame([vars(test) | {"rows": sample.count} for test in tests])}
 
-    def pairwise(self) -> Tables:
-        if self.data.moments.n_present > MOST_PAIRED_CLASSES:
-            raise DiscrimError("too_large_to_test")
-        first, second, tests = means.pairwise(self.classical)
-        classes = pl.Series(self.data.moments.schema.classes)
-        return {
-            "pairwise": frame(
-                {
-                    "first": classes.gather(first),
-                    "second": classes.gather(second),
-                    **tests.named("d2"),
-                }
-            )
-        }
+    @cached_property
+    def _eigenvalues(self) -> Floats:
+        """The eigenvalues of W⁻¹B."""
+        rule = self.classical
+        return canonical_axes(rule.moments, rule.metric, rule.moments.counts).eigenvalues
+
+    @cached_property
+    def _complete_data(self) -> TrainingData:
+        """The rows that had no missing value, on which the assumptions are tested.
+
+        Estimated values would make the classes look alike in spread, and not normal.
+        """
+        if self.data.incomplete is None:
+            return self.data
+        rows = self.data.incomplete.where(lambda batch: np.asarray(~np.isnan(batch.X).any(axis=1)))
+        class_totals = rows.totals()
+        if class_totals.min() <= self.data.moments.width:
+            raise DiscrimError("too_few_complete", rows=f"{class_totals.sum():g}")
+        return TrainingData(rows, self.data.per_class_covariance, for_report=True)
+
+
+def _rows_for_second_pass(data: TrainingData) -> Rows | None:
+    """Return the rows from which the moments may be summed again, to full accuracy.
+
+    It is None if the moments were rescaled to effective sizes, which a second pass would undo.
+    """
+    return data.rows if data.moments_for_tests is data.moments else None
 
 
 def normality_p_value(tables: Tables) -> float | None:
-    """The two corrected tests together: the smaller p is doubled (Bonferroni)."""
-    if not isinstance(table := tables.get("normality"), pl.DataFrame):
+    """Return one p-value for Mardia's two corrected tests, or None if they were not run.
+
+    It is twice the smaller of the two (Bonferroni).
+    """
+    table = tables.get("normality")
+    if not isinstance(table, pl.DataFrame):
         return None
-    return float(min(2 * min(table["p_value"][2:]), 1.0))
+    corrected = table["p_value"][2:]  # The first two rows are the large-sample forms.
+    return float(min(2 * min(corrected), 1.0))
 
 
 def marked_descriptive(tables: Tables) -> Tables:
-    """P-values of columns that were chosen for their significance are too small."""
-    return {
-        key: table.with_columns(descriptive=True)
-        if isinstance(table, pl.DataFrame) and "p_value" in table.columns
-        else table
-        for key, table in tables.items()
-    }
+    """Return the tables, with a true column `descriptive` in each that has p-values.
+
+    The p-values of columns that were selected for their significance are too small.
+    """
+    marked = dict(tables)
+    for key, table in tables.items():
+        if isinstance(table, pl.DataFrame) and "p_value" in table.columns:
+            marked[key] = table.with_columns(descriptive=True)
+    return marked
