@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from discrim.base import threads
 from discrim.core.arrays import Floats, Ints, Mask, cached_rows, spans
@@ -186,7 +187,7 @@ class RocSample:
 
     def _on_cutoff_scale(self, margins: Floats) -> Floats:
         """Return margins as posteriors or, since a score is −d²/2, as leads in squared distance."""
-        return np.exp(-np.logaddexp(0, -margins)) if self.probabilistic else 2 * margins
+        return np.asarray(expit(margins)) if self.probabilistic else 2 * margins
 
     def _curve(self, label: int, miss_cost: float, false_alarm_cost: float) -> Roc:
         """Return one class's curve. The costs are per unit of the two error rates."""
