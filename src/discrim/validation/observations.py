@@ -22,7 +22,7 @@ import numpy as np
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.base.parts import Parts
 from discrim.base.threads import blas_at_rest
-from discrim.core.arrays import Ints
+from discrim.core.arrays import Ints, Mask
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import mix
 from discrim.core.weights import WeightSums, reweighted, with_settled_weights
@@ -336,7 +336,7 @@ def _split_by_test_mark(groups: Ints, batch: Batch) -> Ints:
     """Return the rows' groups, renumbered so that none has both training and test rows."""
     if batch.test is None:
         return groups
-    return np.asarray(2 * groups + batch.test, np.intp)
+    return 2 * groups + batch.test
 
 
 class _KeyedBatch(NamedTuple):
@@ -355,7 +355,9 @@ class _KeyedBatch(NamedTuple):
         return self.keys[test], self.batch.positions[test], self.batch.codes[test]
 
     def training_keys(self) -> Ints:
-        return self.keys[~np.asarray(self.batch.test, bool)]
+        """Return the keys of the training rows."""
+        training: Mask = ~np.asarray(self.batch.test, bool)
+        return self.keys[training]
 
 
 class _Overlap(NamedTuple):
