@@ -147,10 +147,9 @@ def about_skew(sample: Batch, request: Request) -> list[Message]:
     """Return a notice that suggests a transform, if many columns are skewed within classes."""
     X = sample.X
     tries_transforms = METHODS[request.method]().entrants
-    already_decided = (
-        request.preprocessing.get("transform") or tries_transforms or request.convention
-    )
-    if already_decided or len(X) < _MIN_ROWS_FOR_SKEWNESS:
+    if request.preprocessing.get("transform") or tries_transforms or request.convention:
+        return []
+    if len(X) < _MIN_ROWS_FOR_SKEWNESS:
         return []
     minima = X.min(axis=0)
     # A measured column has a value between its extremes, which an indicator has not.

@@ -93,14 +93,13 @@ class Forecasts:
 
         _, first_rows, units = np.unique(rows.groups, return_index=True, return_inverse=True)
         weights_are_counts = not (tallier.grouped or tallier.whole_rows)
+        unit_counts = rows.weights[first_rows] if weights_are_counts else np.ones(len(first_rows))
         return Forecasts(
             log_odds=sample.margins[label].clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS),
             positive=positive,
             weights=weights,
             units=units,
-            unit_counts=rows.weights[first_rows]
-            if weights_are_counts
-            else np.ones(len(first_rows)),
+            unit_counts=unit_counts,
             simple_sample=weights_are_counts and prevalence is None and not tallier.sampled,
         )
 
