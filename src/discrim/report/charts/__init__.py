@@ -1,1 +1,6 @@
-"""A module for each chart, with its `draw`; their common style; and their captions."""
+"""The report's charts.
+
+`captions` makes the document's `Chart` blocks, and needs no Matplotlib. When a format asks for a
+block's picture, the module named by the block's key is imported, and its function
+`draw(figure, writer, ...)` is called. `style` holds the look that all the charts share.
+"""

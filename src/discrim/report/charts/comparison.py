@@ -1,8 +1,7 @@
-"""The methods' accuracies, with their intervals."""
+"""The chart of the compared methods' accuracies."""
 
 from collections.abc import Mapping
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from discrim.analysis.results import Outcome
@@ -11,27 +10,28 @@ from discrim.report.writer import Writer
 
 
 def draw(figure: Figure, writer: Writer[Outcome], names: Mapping[str, str]) -> None:
-    axes: Axes = figure.add_subplot()
+    """Draw each method's held-out accuracy on its interval, with a star for the recommended one.
+
+    A dashed line marks the accuracy of always guessing the largest class. `names` has each
+    method's title.
+    """
+    axes = figure.add_subplot()
     records = writer.frame("comparison").drop_nulls("accuracy").to_dicts()
     figure.set_figheight(1.2 + 0.3 * len(records))
-    for at, each in enumerate(records):
-        tint = colour(1) if each["recommended"] else colour(0)
+    for row, record in enumerate(records):
+        recommended = record["recommended"]
+        tint = colour(1) if recommended else colour(0)
+        interval = [100 * record["accuracy_low"], 100 * record["accuracy_high"]]
+        axes.plot(interval, [row, row], color=tint, linewidth=1.5)
         axes.plot(
-            [100 * each["accuracy_low"], 100 * each["accuracy_high"]],
-            [at, at],
+            100 * record["accuracy"],
+            row,
+            marker="*" if recommended else "o",
             color=tint,
-            linewidth=1.5,
+            markersize=13 if recommended else 6,
         )
-        axes.plot(
-            100 * each["accuracy"],
-            at,
-            marker="*" if each["recommended"] else "o",
-            color=tint,
-            markersize=13 if each["recommended"] else 6,
-        )
-    axes.axvline(
-        100 * (writer.outcome.summary.baseline or 0), color=GREY, linestyle="--", linewidth=0.9
-    )
-    axes.set_yticks(range(len(records)), [names[each["method"]] for each in records])
+    baseline = writer.outcome.summary.baseline or 0
+    axes.axvline(100 * baseline, color=GREY, linestyle="--", linewidth=0.9)
+    axes.set_yticks(range(len(records)), [names[record["method"]] for record in records])
     axes.set(ylim=(len(records) - 0.5, -0.5), xlabel=writer.say("axis_accuracy"))
     axes.grid(axis="x", color="#e4e7eb", linewidth=0.6)

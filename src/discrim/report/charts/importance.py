@@ -1,4 +1,4 @@
-"""The strongest of many variables, ranked."""
+"""The bar chart of the most important of many variables."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from discrim.analysis.results import Outcome
 from discrim.core.arrays import Floats, Mask
 from discrim.report.charts.captions import MOST_DRAWN_VARIABLES
-from discrim.report.charts.style import GREY, colour, shortened
+from discrim.report.charts.style import GREY, LIGHT_GREY, colour, shortened
 from discrim.report.writer import Writer
 
 
@@ -16,16 +16,31 @@ def draw(
     figure: Figure,
     writer: Writer[Outcome],
     names: Sequence[str],
-    values: Floats,
+    importances: Floats,
     kept: Mask,
     measure: str,
 ) -> None:
-    shown = np.argsort(-values, kind="stable")[:MOST_DRAWN_VARIABLES]
+    """Draw a bar for each of the most important variables, from the longest down.
+
+    Parameters
+    ----------
+    names : sequence of str, of length n_features
+    importances : ndarray of shape (n_features,)
+    kept : ndarray of shape (n_features,)
+        Which variables the rule uses. If it uses only some, their bars stand out in colour.
+    measure : str
+        What the importances are, such as "vip". The catalog's `col_<measure>` names it.
+    """
+    shown = np.argsort(-importances, kind="stable")[:MOST_DRAWN_VARIABLES]
     figure.set_figheight(0.7 + 0.16 * len(shown))
-    axes, marked = figure.add_subplot(), kept.any() and not kept.all()
-    tints = [(colour(1) if kept[at] else "#cbd2d9") if marked else colour(0) for at in shown]
-    axes.barh(range(len(shown)), values[shown], 0.7, color=tints)
+    axes = figure.add_subplot()
+    if kept.any() and not kept.all():
+        tints = [colour(1) if is_kept else LIGHT_GREY for is_kept in kept[shown]]
+    else:
+        tints = [colour(0)] * len(shown)
+    axes.barh(range(len(shown)), importances[shown], height=0.7, color=tints)
     if measure == "vip":
-        axes.axvline(1, color=GREY, linewidth=0.8, linestyle="--")
-    axes.set_yticks(range(len(shown)), shortened([names[at] for at in shown], 30), fontsize=8)
+        axes.axvline(1, color=GREY, linewidth=0.8, linestyle="--")  # The usual limit for VIP.
+    labels = shortened([names[variable] for variable in shown], 30)
+    axes.set_yticks(range(len(shown)), labels, fontsize=8)
     axes.set(ylim=(len(shown) - 0.4, -0.6), xlabel=writer.say(f"col_{measure}"))

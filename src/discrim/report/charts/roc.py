@@ -1,55 +1,52 @@
-"""The ROC curves."""
+"""The chart of ROC curves, each of one class against the rest."""
 
 from collections.abc import Sequence
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from discrim.analysis.results import Prediction
-from discrim.report.charts.style import GREY, colour, dashes, marker, shortened
+from discrim.report.charts.style import (
+    GREY,
+    LIGHT_GREY,
+    Dashes,
+    colour,
+    dashes,
+    marker,
+    shortened,
+)
 from discrim.report.writer import Writer, number_text
 
 
 def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> None:
-    outcome, axes = writer.outcome, figure.add_subplot()
-    sample = list(outcome.curves)[-1]
-    rates, areas = outcome.metrics[sample].rates, writer.frame("roc").filter(sample=sample)["auc"]
-    axes.plot([0, 1], [0, 1], color="#cbd2d9", linewidth=0.8)
-    handles, names = [], shortened(outcome.classes) if len(labels) > 1 else []
-    for at in sorted(map(outcome.classes.index, labels)):
-        curve, look = (
-            outcome.curves[sample][at],
-            {"color": colour(at), "linestyle": dashes(at if len(labels) > 1 else 0)},
-        )
-        axes.plot(curve.fpr, curve.tpr, linewidth=1.5, **look)
-        axes.plot(
-            rates["fpr"].values[at],
-            rates["recall"].values[at],
-            marker=marker(at),
-            color=colour(at),
-            markeredgecolor="white",
-            markersize=8,
-            zorder=3,
-        )
-        name = names[at] if names else writer.sample_name(sample)
-        handles.append(
-            Line2D(
-                [],
-                [],
-                marker=marker(at),
-                label=f"{name}  {number_text(areas[at], 'unit')}",
-                **look,
-            )
-        )
-        if len(labels) == 1 and len(outcome.curves) > 1:
-            trained = outcome.curves["training"][at]
-            handles += axes.plot(
-                trained.fpr,
-                trained.tpr,
-                color=GREY,
-                linestyle=":",
-                label=f"{writer.say('training')}  {number_text(trained.area.auc, 'unit')}",
-            )
+    """Draw the ROC curves of the classes in `labels`, with their areas in the legend.
+
+    The curves are of the held-out rows, if there are any. A single class's curve has its training
+    curve beside it.
+    """
+    outcome = writer.outcome
+    sample = list(outcome.curves)[-1]  # "held_out" comes after "training".
+    codes = sorted(outcome.classes.index(label) for label in labels)
+    axes = figure.add_subplot()
+    axes.plot([0, 1], [0, 1], color=LIGHT_GREY, linewidth=0.8)
+
+    if len(codes) > 1:
+        # The legend's title names the sample, and its entries name the classes.
+        subject = writer.sample_name(sample)
+        class_names = shortened(outcome.classes)
+        legend_entries = [
+            _draw_curve(axes, writer, sample, code, name=class_names[code], style=dashes(code))
+            for code in codes
+        ]
+    else:
+        # The legend's title names the class, and its entries name the samples.
+        subject = shortened(labels)[0]
+        name = writer.sample_name(sample)
+        legend_entries = [_draw_curve(axes, writer, sample, codes[0], name=name, style=dashes(0))]
+        if len(outcome.curves) > 1:
+            legend_entries += _draw_training_curve(axes, writer, codes[0])
+
     figure.set_size_inches(5.6, 3.8)
     axes.set(
         xlim=(-0.02, 1),
@@ -57,7 +54,38 @@ def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> N
         xlabel=writer.say("axis_fpr"),
         ylabel=writer.say("axis_tpr"),
     )
-    title = f"AUC · {writer.sample_name(sample) if names else shortened(labels)[0]}"
     figure.legend(
-        handles=handles, loc="outside right upper", title=title, fontsize=8, handlelength=3
+        handles=legend_entries,
+        loc="outside right upper",
+        title=f"AUC · {subject}",
+        fontsize=8,
+        handlelength=3,
     )
+
+
+def _draw_curve(
+    axes: Axes, writer: Writer[Prediction], sample: str, code: int, *, name: str, style: Dashes
+) -> Line2D:
+    """Draw one class's curve and the rule's own operating point, and return a legend entry."""
+    curve = writer.outcome.curves[sample][code]
+    rates = writer.outcome.metrics[sample].rates
+    area = writer.frame("roc").filter(sample=sample)["auc"][code]
+    axes.plot(curve.fpr, curve.tpr, linewidth=1.5, color=colour(code), linestyle=style)
+    axes.plot(
+        rates["fpr"].values[code],
+        rates["recall"].values[code],
+        marker=marker(code),
+        color=colour(code),
+        markeredgecolor="white",
+        markersize=8,
+        zorder=3,
+    )
+    label = f"{name}  {number_text(area, 'unit')}"
+    return Line2D([], [], marker=marker(code), label=label, color=colour(code), linestyle=style)
+
+
+def _draw_training_curve(axes: Axes, writer: Writer[Prediction], code: int) -> list[Line2D]:
+    """Draw one class's curve on the training rows in grey dots, and return its legend entry."""
+    curve = writer.outcome.curves["training"][code]
+    label = f"{writer.say('training')}  {number_text(curve.area.auc, 'unit')}"
+    return axes.plot(curve.fpr, curve.tpr, color=GREY, linestyle=":", label=label)

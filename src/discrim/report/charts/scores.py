@@ -1,7 +1,12 @@
-"""The chart of canonical scores: a plane with regions, or one axis with histograms."""
+"""The chart of canonical scores.
 
-from functools import partial
-from typing import Any
+With two discriminant functions or more, it is the plane of the first two, with each class's
+ellipse and region. With one, it is a histogram of each class, above a lane of its points.
+
+`ScorePlot` has the numbers. In this module `n_functions` is the number of functions drawn, 1 or 2.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -12,7 +17,7 @@ from matplotlib.lines import Line2D
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
 from discrim.core.arrays import Floats, Ints
-from discrim.report.charts.captions import MOST_ELLIPSES
+from discrim.report.charts.captions import MOST_DRAWN_CLASSES, MOST_ELLIPSES
 from discrim.report.charts.style import (
     GREY,
     INK,
@@ -25,104 +30,297 @@ from discrim.report.charts.style import (
 )
 from discrim.report.writer import Writer, percent
 
-_CHI2_95 = 5.991464547107979  # On two degrees of freedom.
-_GRID = 240
-_CLEAR = (1.0, 1.0, 1.0, 0.6)  # So that a centroid does not hide the points under it.
-_MOST_NAMED = 12
+# The 95% point of χ² on two degrees of freedom: the squared Mahalanobis radius of an ellipse.
+_CHI2_95 = 5.991464547107979
+_GRID_SIZE = 240  # The regions are traced on a grid with this many points along each side.
+_TRANSLUCENT_WHITE = (1.0, 1.0, 1.0, 0.6)  # So that a centroid does not hide the points under it.
+_MOST_NAMED_ROWS = 12  # If there are more rows to classify, none has its name printed.
+_MOST_UNJITTERED_POINTS = 30
 
 
-def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int) -> None:
-    outcome, scores, codes = writer.outcome, plot.scores, plot.sample.codes
-    names = shortened(outcome.classes[:most])
-    centroids = plot.centroids[:most]
-    titles = [
-        f"{writer.label('function', at + 1)} ({percent(plot.axes.shares[at])})"
-        for at in range(scores.shape[1])
-    ]
-    waiting, waiting_names = _unlabelled(writer, len(titles))
-    handles = [
-        Line2D([], [], linestyle="", marker=marker(at), color=colour(at), label=name)
-        for at, name in enumerate(names)
-    ]
-    if len(titles) == 1:
-        axes = _line(figure, writer, scores[:, 0], codes, centroids[:, 0], bool(len(waiting)))
-        lanes = [*names, *[writer.say("status_unlabelled")] * bool(len(waiting))]
-        axes.set_yticks(range(len(lanes)), lanes, fontsize=8)
-        axes.set_xlabel(titles[0] if len(plot.axes.shares) > 1 else writer.label("function", 1))
-        waiting = np.column_stack([waiting, np.full(len(waiting), len(names))])
+def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot) -> None:
+    """Draw the classes' scores and centroids, the rows to classify, and the rule's regions."""
+    classes = writer.outcome.classes
+    class_names = shortened(classes[:MOST_DRAWN_CLASSES])
+    unlabelled, unlabelled_scores = _unlabelled_rows(writer, plot.scores.shape[1])
+
+    if plot.scores.shape[1] == 1:
+        lane_names = list(class_names)
+        if unlabelled.height:
+            lane_names.append(writer.say("status_unlabelled"))
+        heights = _lane_heights(plot.scores[:, 0], plot.sample.codes)
+        axes = _draw_one_function(figure, writer, plot, heights, lane_names)
+        points = np.column_stack([plot.scores, heights])
+        last_lane = np.full(unlabelled.height, len(class_names))
+        unlabelled_points = np.column_stack([unlabelled_scores, last_lane])
     else:
-        axes = figure.add_subplot(xlabel=titles[0], ylabel=titles[1])
-        _plane(axes, scores, codes, centroids, plot.spreads)
-        _name_centroids(axes, names, centroids, np.ptp(scores, axis=0).clip(1e-12))
-    if locate := plot.locate:
-        points = scores if len(titles) > 1 else np.column_stack([scores, _lanes(scores, codes)])
-        drawn = codes < len(names)
-        positions, labels = (
-            plot.sample.positions[drawn],
-            [outcome.classes[at] for at in codes[drawn]],
-        )
-        axes.add_artist(
-            NamedPoints(points[drawn], lambda: _described(writer, locate(positions), labels))
-        )
-    if len(waiting):
-        rows, status = (
-            writer.frame("unlabelled").drop_nulls("score_1"),
-            writer.say("status_unlabelled"),
-        )
-        axes.add_artist(
-            NamedPoints(waiting, partial(_described, writer, rows, [status] * len(rows)))
-        )
-        look: dict[str, Any] = {
-            "color": INK,
-            "markersize": 6 if len(waiting) < 100 else 3,
-            "zorder": 7,
-        }
-        handles += axes.plot(*waiting.T, "x", label=writer.say("status_unlabelled"), **look)
-        for name, point in zip(waiting_names, waiting, strict=False):
-            _name(axes, name, point, -13, 7)
-    if len(names) == len(outcome.classes) and plot.has_regions:
-        _regions(axes, plot)
-    figure.legend(handles=handles, loc="outside right upper", fontsize=8, handletextpad=0.2)
+        axes = _draw_plane(figure, writer, plot, class_names)
+        points = plot.scores
+        unlabelled_points = unlabelled_scores
 
-
-def _described(writer: Writer[Analysis], rows: pl.DataFrame, classes: list[str]) -> list[str]:
-    parts = (
-        (each.get("file"), writer.say("row_number", number=each["row"]), each.get("id"), label)
-        for each, label in zip(rows.to_dicts(), classes, strict=True)
-    )
-    return [" · ".join(filter(None, each)) for each in parts]
-
-
-def _lanes(scores: Floats, codes: Ints) -> Floats:
-    """The points' heights: a lane for each class, with jitter if they would overlap."""
-    crowded = len(scores) > 30 or len(np.unique(scores)) < len(scores)
-    return codes + np.random.default_rng(0).uniform(-0.3, 0.3, len(scores)) * crowded
-
-
-def _unlabelled(writer: Writer[Analysis], functions: int) -> tuple[Floats, list[str]]:
-    """The scores of the rows without a class, and their names if they are few."""
-    if not writer.has("unlabelled"):
-        return np.empty((0, functions)), []
-    table = writer.frame("unlabelled").drop_nulls("score_1")
-    scores = table.select(f"score_{at + 1}" for at in range(functions)).to_numpy()
-    if table.height > _MOST_NAMED:
-        return scores, []
-    names = [
-        each.get("id") or writer.say("row_number", number=each["row"]) for each in table.to_dicts()
+    legend_entries = [
+        Line2D([], [], linestyle="", marker=marker(code), color=colour(code), label=name)
+        for code, name in enumerate(class_names)
     ]
-    return scores, shortened(names, 12)
+    _add_hover_names(axes, writer, plot, points)
+    if unlabelled.height:
+        legend_entries += _draw_unlabelled(axes, writer, unlabelled, unlabelled_points)
+    # The regions come last, since they fill the limits that all the points have set.
+    if len(classes) <= MOST_DRAWN_CLASSES and plot.has_regions:
+        _draw_regions(axes, plot)
+    figure.legend(handles=legend_entries, loc="outside right upper", fontsize=8, handletextpad=0.2)
 
 
-def _name_centroids(axes: Axes, names: list[str], centroids: Floats, extent: Floats) -> None:
-    """Above each, unless its nearest neighbour is there."""
+def _axis_title(writer: Writer[Analysis], plot: ScorePlot, function: int) -> str:
+    """Return the name of the function with this index, and its share of the separation."""
+    return f"{writer.label('function', function + 1)} ({percent(plot.axes.shares[function])})"
+
+
+# Two functions
+
+
+def _draw_plane(
+    figure: Figure, writer: Writer[Analysis], plot: ScorePlot, class_names: Sequence[str]
+) -> Axes:
+    """Draw each class's points, ellipse and named centroid, and return the new axes."""
+    axes = figure.add_subplot(
+        xlabel=_axis_title(writer, plot, 0), ylabel=_axis_title(writer, plot, 1)
+    )
+    centroids = plot.centroids[:MOST_DRAWN_CLASSES]
+    for code, centroid in enumerate(centroids):
+        members = plot.scores[plot.sample.codes == code]
+        _draw_points(axes, members[:, 0], members[:, 1], code, len(plot.scores))
+        covariance = plot.spreads[code]
+        if len(plot.spreads) <= MOST_ELLIPSES and covariance is not None:
+            x, y = _ellipse(centroid, covariance)
+            axes.plot(x, y, color=colour(code), linewidth=1, linestyle=dashes(code))
+        _draw_centroid(axes, centroid[0], centroid[1], code, size=10, zorder=4)
+    extent = np.ptp(plot.scores, axis=0).clip(1e-12)
+    _name_centroids(axes, class_names, centroids, extent)
+    return axes
+
+
+def _ellipse(centre: Floats, covariance: Floats) -> Floats:
+    """Return the outline, of shape (2, n_points), that holds 95% of a bivariate normal."""
+    angles = np.linspace(0, 2 * np.pi, 90)
+    circle = np.sqrt(_CHI2_95) * np.array([np.cos(angles), np.sin(angles)])
+    outline: Floats = centre[:, None] + np.linalg.cholesky(covariance) @ circle
+    return outline
+
+
+def _name_centroids(axes: Axes, names: Sequence[str], centroids: Floats, extent: Floats) -> None:
+    """Print each name above its centroid, or below if the nearest other centroid is close above.
+
+    `extent` is the range of the scores on each axis, in units of which distances are judged.
+    """
     for name, centroid in zip(names, centroids, strict=True):
         offsets = (centroids - centroid) / extent
-        nearest = offsets[np.argsort(np.hypot(*offsets.T), kind="stable")[:2][-1]]
-        crowded = nearest[1] > 0 and np.hypot(*nearest) < 0.2
-        _name(axes, name, centroid, -16 if crowded else 9, 8.5)
+        distances = np.hypot(offsets[:, 0], offsets[:, 1])
+        # The very nearest is the centroid itself.
+        neighbour = np.argsort(distances, kind="stable")[:2][-1]
+        is_covered = offsets[neighbour, 1] > 0 and distances[neighbour] < 0.2
+        _print_name(axes, name, centroid, rise=-16 if is_covered else 9, size=8.5)
 
 
-def _name(axes: Axes, name: str, point: Floats, rise: float, size: float) -> None:
+def _draw_regions(axes: Axes, plot: ScorePlot) -> None:
+    """Shade and outline the part of the visible plane that is assigned to each class."""
+    x_limits = axes.get_xlim()
+    y_limits = axes.get_ylim()
+    x = np.linspace(*x_limits, _GRID_SIZE)
+    y = np.linspace(*y_limits, _GRID_SIZE)
+    grid_points = np.array(np.meshgrid(x, y)).reshape(2, -1).T
+    # A class's lead over the rest is positive in its region, and zero on the boundary.
+    leads = plot.leads(grid_points).reshape(-1, _GRID_SIZE, _GRID_SIZE)
+    for code, lead in enumerate(leads):
+        if lead.max() > 0 > lead.min():
+            levels = [0, lead.max() + 1]
+            axes.contourf(x, y, lead, levels, colors=[colour(code)], alpha=0.09, zorder=0)
+            axes.contour(x, y, lead, [0], colors=[GREY], linewidths=0.6, zorder=1)
+    axes.set(xlim=x_limits, ylim=y_limits)
+
+
+# One function
+
+
+def _lane_heights(scores: Floats, codes: Ints) -> Floats:
+    """Return each point's height: its class's code, with jitter if points would overlap."""
+    has_ties = len(np.unique(scores)) < len(scores)
+    if len(scores) > _MOST_UNJITTERED_POINTS or has_ties:
+        return codes + np.random.default_rng(0).uniform(-0.3, 0.3, len(scores))
+    return codes.astype(np.float64)
+
+
+def _draw_one_function(
+    figure: Figure,
+    writer: Writer[Analysis],
+    plot: ScorePlot,
+    heights: Floats,
+    lane_names: Sequence[str],
+) -> Axes:
+    """Draw the classes' histograms above their lanes of points, and return the lanes' axes.
+
+    `heights`, of shape (n_samples,), is from `_lane_heights`. There is a lane for each class,
+    and one more if there are rows to classify.
+    """
+    scores = plot.scores[:, 0]
+    centroids = plot.centroids[:MOST_DRAWN_CLASSES, 0]
+    n_lanes = len(lane_names)
+    figure.set_figheight(3.6)
+    panels = figure.subplots(2, sharex=True, height_ratios=(3, min(0.7 * n_lanes, 4)))
+    histograms: Axes = panels[0]
+    lanes: Axes = panels[1]
+
+    n_bins = int(np.clip(2 * np.sqrt(len(scores)), 8, 40))
+    edges = np.histogram_bin_edges(scores, n_bins)
+    for code, centroid in enumerate(centroids):
+        in_class = plot.sample.codes == code
+        _draw_histogram(histograms, scores[in_class], edges, code)
+        _draw_points(lanes, scores[in_class], heights[in_class], code, len(scores))
+        _draw_centroid(lanes, centroid, code, code, size=9)
+    if writer.has("threshold"):
+        _draw_threshold(histograms, lanes, writer)
+
+    histograms.set_ylabel(writer.say("col_count"))
+    histograms.locator_params(axis="y", integer=True)
+    bottom = n_lanes - 0.4
+    if n_lanes > len(centroids):
+        bottom += 0.5  # Room for the names under the rows to classify.
+    lanes.set_ylim(bottom, -0.6)
+    lanes.tick_params(axis="y", length=0)
+    lanes.spines["left"].set_visible(False)
+    lanes.set_yticks(range(n_lanes), lane_names, fontsize=8)
+    if len(plot.axes.shares) > 1:
+        lanes.set_xlabel(_axis_title(writer, plot, 0))
+    else:
+        lanes.set_xlabel(writer.label("function", 1))  # Its share could only be 100%.
+    return lanes
+
+
+def _draw_histogram(axes: Axes, scores: Floats, edges: Floats, code: int) -> None:
+    """Draw one class's histogram, translucent and hatched so that the others show through."""
+    counts, _ = np.histogram(scores, edges)
+    axes.stairs(
+        counts,
+        edges,
+        fill=True,
+        facecolor=(colour(code), 0.3),
+        edgecolor=colour(code),
+        hatch=hatch(code),
+        linewidth=1,
+    )
+
+
+def _draw_threshold(histograms: Axes, lanes: Axes, writer: Writer[Analysis]) -> None:
+    """Draw the score that divides two classes as a line through both panels, labelled above."""
+    threshold = writer.frame("threshold")["threshold"][0]
+    for axes in (histograms, lanes):
+        axes.axvline(threshold, color=INK, linestyle="--", linewidth=1)
+    histograms.annotate(
+        writer.say("axis_threshold", value=threshold),
+        (threshold, 1),
+        xycoords=("data", "axes fraction"),
+        ha="center",
+        va="bottom",
+    )
+
+
+# Points and their names, in either form of the chart
+
+
+def _draw_points(axes: Axes, x: Floats, y: Floats, code: int, n_all_points: int) -> None:
+    """Draw one class's points, smaller the more points the whole chart has."""
+    if n_all_points < 50:
+        size = 6.0
+    elif n_all_points < 600:
+        size = 4.0
+    else:
+        size = 2.5
+    axes.plot(
+        x,
+        y,
+        linestyle="",
+        marker=marker(code),
+        markersize=size,
+        color=colour(code),
+        markeredgewidth=0,
+        alpha=0.75,
+    )
+
+
+def _draw_centroid(
+    axes: Axes, x: float, y: float, code: int, *, size: float, zorder: float = Line2D.zorder
+) -> None:
+    """Draw a class's centroid as a large open form of its marker."""
+    axes.plot(
+        x,
+        y,
+        marker=marker(code),
+        markersize=size,
+        color=_TRANSLUCENT_WHITE,
+        markeredgecolor=INK,
+        markeredgewidth=1.5,
+        zorder=zorder,
+    )
+
+
+def _unlabelled_rows(writer: Writer[Analysis], n_functions: int) -> tuple[pl.DataFrame, Floats]:
+    """Return the rows to classify that have scores, and the scores as (n_rows, n_functions)."""
+    if not writer.has("unlabelled"):
+        return pl.DataFrame(), np.empty((0, n_functions))
+    rows = writer.frame("unlabelled").drop_nulls("score_1")
+    score_columns = [f"score_{function + 1}" for function in range(n_functions)]
+    return rows, rows.select(score_columns).to_numpy()
+
+
+def _draw_unlabelled(
+    axes: Axes, writer: Writer[Analysis], rows: pl.DataFrame, points: Floats
+) -> list[Line2D]:
+    """Draw the rows to classify as crosses, named if they are few, and return their legend entry.
+
+    `points` has shape (n_rows, 2).
+    """
+    status = writer.say("status_unlabelled")
+    axes.add_artist(NamedPoints(points, lambda: _hover_names(writer, rows, [status] * rows.height)))
+    size = 6 if rows.height < 100 else 3
+    crosses = axes.plot(
+        points[:, 0], points[:, 1], "x", label=status, color=INK, markersize=size, zorder=7
+    )
+    if rows.height <= _MOST_NAMED_ROWS:
+        names = [
+            row.get("id") or writer.say("row_number", number=row["row"]) for row in rows.to_dicts()
+        ]
+        for name, point in zip(shortened(names, 12), points, strict=True):
+            _print_name(axes, name, point, rise=-13, size=7)
+    return crosses
+
+
+def _add_hover_names(axes: Axes, writer: Writer[Analysis], plot: ScorePlot, points: Floats) -> None:
+    """Let the HTML report name the row behind each drawn point, if the rows can be located.
+
+    `points` has shape (n_samples, 2).
+    """
+    locate = plot.locate
+    if locate is None:
+        return
+    is_drawn = plot.sample.codes < MOST_DRAWN_CLASSES
+    positions = plot.sample.positions[is_drawn]
+    labels = [writer.outcome.classes[code] for code in plot.sample.codes[is_drawn]]
+    axes.add_artist(
+        NamedPoints(points[is_drawn], lambda: _hover_names(writer, locate(positions), labels))
+    )
+
+
+def _hover_names(writer: Writer[Analysis], rows: pl.DataFrame, labels: Sequence[str]) -> list[str]:
+    """Return "file · row number · id · label" for each row, without the parts that it lacks."""
+    names = []
+    for row, label in zip(rows.to_dicts(), labels, strict=True):
+        parts = [row.get("file"), writer.say("row_number", number=row["row"]), row.get("id"), label]
+        names.append(" · ".join(part for part in parts if part))
+    return names
+
+
+def _print_name(axes: Axes, name: str, point: Floats, *, rise: float, size: float) -> None:
+    """Print a name on a pale ground, `rise` typographic points above a point of the chart."""
     axes.annotate(
         name,
         (point[0], point[1]),
@@ -134,108 +332,3 @@ def _name(axes: Axes, name: str, point: Floats, rise: float, size: float) -> Non
         zorder=6,
         in_layout=False,
     )
-
-
-def _dots(axes: Axes, x: Floats, y: Floats, at: int, crowd: int) -> None:
-    axes.plot(
-        x,
-        y,
-        linestyle="",
-        marker=marker(at),
-        markersize=6 if crowd < 50 else 4 if crowd < 600 else 2.5,
-        color=colour(at),
-        markeredgewidth=0,
-        alpha=0.75,
-    )
-
-
-def _plane(
-    axes: Axes, scores: Floats, codes: Ints, centroids: Floats, spreads: list[Floats | None]
-) -> None:
-    angles = np.linspace(0, 2 * np.pi, 90)
-    circle = np.sqrt(_CHI2_95) * np.array([np.cos(angles), np.sin(angles)])
-    for at, centroid in enumerate(centroids):
-        _dots(axes, scores[codes == at, 0], scores[codes == at, 1], at, len(scores))
-        if len(spreads) <= MOST_ELLIPSES and (spread := spreads[at]) is not None:
-            axes.plot(
-                *(centroid[:, None] + np.linalg.cholesky(spread) @ circle),
-                color=colour(at),
-                linewidth=1,
-                linestyle=dashes(at),
-            )
-        axes.plot(
-            *centroid,
-            marker=marker(at),
-            markersize=10,
-            color=_CLEAR,
-            markeredgecolor=INK,
-            markeredgewidth=1.5,
-            zorder=4,
-        )
-
-
-def _regions(axes: Axes, plot: ScorePlot) -> None:
-    limits = axes.get_xlim(), axes.get_ylim()
-    x, y = (np.linspace(*each, _GRID) for each in limits)
-    leads = plot.leads(np.array(np.meshgrid(x, y)).reshape(2, -1).T)
-    for at, lead in enumerate(leads.reshape(-1, _GRID, _GRID)):
-        if lead.max() > 0 > lead.min():
-            axes.contourf(
-                x, y, lead, [0, lead.max() + 1], colors=[colour(at)], alpha=0.09, zorder=0
-            )
-            axes.contour(x, y, lead, [0], colors=[GREY], linewidths=0.6, zorder=1)
-    axes.set(xlim=limits[0], ylim=limits[1])
-
-
-def _line(
-    figure: Figure,
-    writer: Writer[Analysis],
-    scores: Floats,
-    codes: Ints,
-    centroids: Floats,
-    waiting: bool,
-) -> Axes:
-    lanes = len(centroids) + waiting
-    figure.set_figheight(3.6)
-    above, below = figure.subplots(2, sharex=True, height_ratios=(3, min(0.7 * lanes, 4)))
-    edges = np.histogram_bin_edges(scores, int(np.clip(2 * np.sqrt(len(scores)), 8, 40)))
-    heights = _lanes(scores, codes)
-    for at, centroid in enumerate(centroids):
-        counts = np.histogram(scores[codes == at], edges)[0]
-        above.stairs(
-            counts,
-            edges,
-            fill=True,
-            facecolor=(colour(at), 0.3),
-            edgecolor=colour(at),
-            hatch=hatch(at),
-            linewidth=1,
-        )
-        _dots(below, scores[codes == at], heights[codes == at], at, len(scores))
-        below.plot(
-            centroid,
-            at,
-            marker=marker(at),
-            markersize=9,
-            color=_CLEAR,
-            markeredgecolor=INK,
-            markeredgewidth=1.5,
-        )
-    if writer.has("threshold"):
-        cut = writer.frame("threshold")["threshold"][0]
-        for axes in (above, below):
-            axes.axvline(cut, color=INK, linestyle="--", linewidth=1)
-        above.annotate(
-            writer.say("axis_threshold", value=cut),
-            (cut, 1),
-            xycoords=("data", "axes fraction"),
-            ha="center",
-            va="bottom",
-        )
-    above.set_ylabel(writer.say("col_count"))
-    above.yaxis.get_major_locator().set_params(integer=True)
-    below.set_ylim(lanes - 0.4 + 0.5 * waiting, -0.6)
-    below.tick_params(axis="y", length=0)
-    below.spines["left"].set_visible(False)
-    result: Axes = below
-    return result

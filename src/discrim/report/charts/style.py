@@ -1,4 +1,4 @@
-"""The charts' common look, and their conversion to images."""
+"""What all the charts share: colours and markers, short labels, and conversion to images."""
 
 import io
 import threading
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import matplotlib.style
 from matplotlib import font_manager
@@ -20,63 +20,92 @@ from discrim.base.messages import printable
 from discrim.core.arrays import Floats
 from discrim.report.document import display_width
 
-INK, GREY = "#1f2933", "#7b8794"
-# Okabe and Ito's colours. Markers and dashes repeat the distinction for grey print.
+# A line style in Matplotlib's notation: a name, or an offset and the lengths of dashes and spaces.
+Dashes = Literal["-", "--", "-."] | tuple[float, Sequence[float]]
+
+INK = "#1f2933"
+GREY = "#7b8794"
+LIGHT_GREY = "#cbd2d9"
+# Okabe and Ito's colours. Markers, dashes and hatches repeat the distinction for grey print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
 _MARKERS = "os^Dv<>phP"
-_DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
+_DASHES: tuple[Dashes, ...] = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _HATCHES = ("", "////", "....", "xxxx", "\\\\\\\\")
+
 _CONTEXT = 4  # Characters kept on each side of where labels differ.
-_lock = threading.RLock()
+_drawing_lock = threading.RLock()
 
 
-def colour(at: int) -> str:
-    return _COLOURS[at % len(_COLOURS)]
+def colour(series: int) -> str:
+    """Return the colour of the class or other series with this index. The colours repeat."""
+    return _COLOURS[series % len(_COLOURS)]
 
 
-def marker(at: int) -> str:
-    return _MARKERS[at % len(_MARKERS)]
+def marker(series: int) -> str:
+    """Return the marker of the series with this index."""
+    return _MARKERS[series % len(_MARKERS)]
 
 
-def dashes(at: int) -> Any:
-    return _DASHES[at % len(_DASHES)]
+def dashes(series: int) -> Dashes:
+    """Return the line style of the series with this index."""
+    return _DASHES[series % len(_DASHES)]
 
 
-def hatch(at: int) -> str:
-    return _HATCHES[at % len(_HATCHES)]
-
-
-def _without_middle(text: str, width: int) -> str:
-    short, keep = text, width
-    while display_width(short) > width:
-        keep -= 1
-        short = text[: (keep + 1) // 2] + "…" + text[-(keep // 2) :]
-    return short
-
-
-def _shared(texts: Sequence[str]) -> int:
-    """How many leading characters they all have in common."""
-    places = enumerate(zip(*texts, strict=False))
-    return next((at for at, each in places if len(set(each)) > 1), min(map(len, texts)))
+def hatch(series: int) -> str:
+    """Return the hatching of the series with this index."""
+    return _HATCHES[series % len(_HATCHES)]
 
 
 def shortened(labels: Sequence[object], width: int = 22) -> list[str]:
-    """A long label loses its middle or, if it differs from others there, what they share."""
+    """Return the labels cut to `width` characters, in such a way that they can be told apart.
+
+    A long label loses its middle. Labels that differ only there lose what they share instead. Any
+    that are still alike have their place in the list added, beyond `width`.
+    """
     texts = [printable(str(label)) for label in labels]
     shorts = [_without_middle(text, width) for text in texts]
-    for short in [each for each, count in Counter(shorts).items() if count > 1]:
-        alike = [at for at, each in enumerate(shorts) if each == short]
-        start = _shared([texts[at] for at in alike])
-        end = _shared([texts[at][start:][::-1] for at in alike])
-        for at in alike:
-            own = texts[at][max(start - _CONTEXT, 0) : len(texts[at]) - max(end - _CONTEXT, 0)]
-            shorts[at] = _without_middle(f"{short[:_CONTEXT]}…{own}…", width)
+    repeated = [short for short, count in Counter(shorts).items() if count > 1]
+    for short in repeated:
+        alike = [index for index, other in enumerate(shorts) if other == short]
+        differences = _differing_parts([texts[index] for index in alike])
+        for index, difference in zip(alike, differences, strict=True):
+            shorts[index] = _without_middle(f"{short[:_CONTEXT]}…{difference}…", width)
     counts = Counter(shorts)
-    return [each if counts[each] == 1 else f"{each} ({at})" for at, each in enumerate(shorts, 1)]
+    return [
+        short if counts[short] == 1 else f"{short} ({number})"
+        for number, short in enumerate(shorts, 1)
+    ]
+
+
+def _without_middle(text: str, width: int) -> str:
+    """Return the text with as much of its middle replaced by "…" as makes it fit."""
+    short = text
+    n_kept = width
+    while display_width(short) > width:
+        n_kept -= 1
+        short = text[: (n_kept + 1) // 2] + "…" + text[-(n_kept // 2) :]
+    return short
+
+
+def _differing_parts(texts: Sequence[str]) -> list[str]:
+    """Return each text without the start and the end that all share, but for some context."""
+    shared_start = _common_prefix_length(texts)
+    shared_end = _common_prefix_length([text[shared_start:][::-1] for text in texts])
+    cut_from_start = max(shared_start - _CONTEXT, 0)
+    cut_from_end = max(shared_end - _CONTEXT, 0)
+    return [text[cut_from_start : len(text) - cut_from_end] for text in texts]
+
+
+def _common_prefix_length(texts: Sequence[str]) -> int:
+    for position, characters in enumerate(zip(*texts, strict=False)):
+        if len(set(characters)) > 1:
+            return position
+    return min(len(text) for text in texts)
 
 
 @cache
 def _chinese_font() -> str:
+    """Register the Chinese font that is installed with discrim, and return its name."""
     package = find_spec("pylopdf_fonts_zh_cn")
     assert package is not None and package.origin is not None
     path = Path(package.origin).with_name("NotoSansSC-Regular.otf")
@@ -85,12 +114,12 @@ def _chinese_font() -> str:
 
 
 @contextmanager
-def styled() -> Iterator[None]:
-    """Matplotlib's settings are global, so one thread draws at a time."""
+def _styled() -> Iterator[None]:
+    """Apply the charts' settings. Matplotlib's are global, so one thread draws at a time."""
     settings: dict[Any, Any] = {
         "font.family": [_chinese_font(), "DejaVu Sans"],
         "font.size": 9,
-        "text.parse_math": False,
+        "text.parse_math": False,  # A "$" in a column's name is only text.
         "text.usetex": False,
         "text.color": INK,
         "axes.edgecolor": GREY,
@@ -99,46 +128,59 @@ def styled() -> Iterator[None]:
         "axes.spines.right": False,
         "legend.frameon": False,
         "hatch.linewidth": 0.5,
-        "svg.fonttype": "path",
-        "svg.hashsalt": "discrim",
+        "svg.fonttype": "path",  # The reader need not have the font.
+        "svg.hashsalt": "discrim",  # The same chart gives the same bytes.
     }
     # From matplotlib's own defaults, whatever style the user has chosen for their figures.
-    with _lock, matplotlib.style.context(["default", settings]):
+    with _drawing_lock, matplotlib.style.context(["default", settings]):
         yield
 
 
 @contextmanager
 def new_figure() -> Iterator[Figure]:
-    with styled():
+    """Yield an empty figure. What is drawn on it within the block has the charts' style."""
+    with _styled():
         yield Figure(figsize=(6.4, 4.2), layout="constrained")
 
 
+def render(figure: Figure, image_format: Literal["svg", "png"]) -> bytes:
+    """Lay out the figure, and return the bytes of its image file."""
+    stream = io.BytesIO()
+    metadata = {"Date": None} if image_format == "svg" else None
+    with _styled(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        if engine := figure.get_layout_engine():
+            # Left to `savefig`, the layout would cost a whole drawing more.
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(stream, format=image_format, dpi=300, metadata=metadata)
+    return stream.getvalue()
+
+
 class NamedPoints(Line2D):
-    """Points that HTML names when they are pointed at. Only then are the names worked out."""
+    """Invisible points that the HTML report names when the reader points at them.
+
+    `points` has shape (n_points, 2). `names` returns a name for each, and is a function so that
+    the other formats need not work the names out.
+    """
 
     def __init__(self, points: Floats, names: Callable[[], Sequence[str]]) -> None:
         super().__init__(points[:, 0], points[:, 1], visible=False, in_layout=False)
         self.names = names
 
 
-def hot_spots(figure: Figure) -> Iterator[tuple[str, float, float]]:
-    """Once it is drawn: each named point, with its shares of the way across and down."""
+class HotSpot(NamedTuple):
+    """A named point, and where it lies on the image."""
+
+    name: str
+    left: float  # As a share of the image's width.
+    top: float  # As a share of its height, from the top.
+
+
+def hot_spots(figure: Figure) -> Iterator[HotSpot]:
+    """Yield every one of the figure's `NamedPoints`. Call `render` first, to fix the layout."""
     for points in figure.findobj(NamedPoints):
-        places = (points.get_transform() - figure.transFigure).transform(points.get_xydata())
-        for name, (x, y) in zip(points.names(), places.tolist(), strict=True):
-            yield name, x, 1 - y
-
-
-def image(figure: Figure, kind: str) -> bytes:
-    """`kind` is "svg" or "png"."""
-    stream = io.BytesIO()
-    with styled(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        if engine := figure.get_layout_engine():
-            # Left to `savefig`, the layout would cost a whole drawing more.
-            engine.execute(figure)
-            figure.set_layout_engine(None)
-        figure.savefig(
-            stream, format=kind, dpi=300, metadata={"Date": None} if kind == "svg" else None
-        )
-    return stream.getvalue()
+        data_to_figure = points.get_transform() - figure.transFigure
+        positions = data_to_figure.transform(points.get_xydata())
+        for name, (x, y) in zip(points.names(), positions.tolist(), strict=True):
+            yield HotSpot(name, left=x, top=1 - y)

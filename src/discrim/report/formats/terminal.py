@@ -1,94 +1,159 @@
-"""The document as plain text, with Chinese columns aligned."""
+"""The report as plain text, for a terminal or a `repr`.
+
+All widths are in terminal columns, of which a Chinese character takes two.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from discrim.analysis.results import Outcome
 from discrim.base.messages import Translator
 from discrim.report.build import build
-from discrim.report.document import Paragraph, TableBlock, display_width
+from discrim.report.document import Paragraph, Section, TableBlock, display_width
 
-_GAP = 2
-# A line may break at a space, or after a Chinese character that no closing mark follows.
-_WORDS = re.compile(
-    r"[（“]*(?:[\u4e00-\u9fff]|[^\s\u4e00-\u9fff，。；：、（]+|.)[，。；：、）”]* *"
+_COLUMN_SPACING = 2
+# The sections whose tables have their guides and findings even in the brief report.
+_ALWAYS_EXPLAINED = ("steps", "comparison")
+# The pieces between which a line may break: at a space, or after a Chinese character that no
+# closing mark follows.
+_WORD = re.compile(
+    r"[（“]*"  # Opening marks stay with what follows them.
+    r"(?:[\u4e00-\u9fff]|[^\s\u4e00-\u9fff，。；：、（]+|.)"  # A Chinese character, or a word.
+    r"[，。；：、）”]* *"  # Closing marks and spaces stay with what they follow.
 )
+# An equation breaks only before the sign of a term.
+_BEFORE_TERM = re.compile(r"(?<= )(?=[+−] \d)")
 
 
 def as_text(outcome: Outcome, translator: Translator, full: bool = False, width: int = 100) -> str:
+    """Return the report as text without charts, wrapped to `width`.
+
+    The text has only the brief blocks, and ends by saying how to see more, unless `full` is true
+    or the request names its sections.
+    """
     full = full or bool(outcome.request.sections)
-    limits = {"most_listed": 100 if full else 20, "most_variables": 100}
-    document = build(outcome, translator, chosen=True, previewed=False, plain=True, **limits)
+    document = build(
+        outcome,
+        translator,
+        chosen=True,
+        previewed=False,
+        plain=True,
+        most_listed=100 if full else 20,
+        most_variables=100,
+    )
     lines = [f"{document.title} · {document.subtitle}"]
     for section in document.sections:
-        blocks = [
-            block
-            for block in section.blocks
-            if isinstance(block, Paragraph | TableBlock) and (full or block.brief)
-        ]
-        if blocks:
-            lines += ["", f"== {section.title} =="]
-        for block in blocks:
-            if isinstance(block, TableBlock):
-                lines += _table(block, full or section.key in ("steps", "comparison"), width)
-            else:
-                lines += _paragraph(block, width)
-    return "\n".join(
-        lines
-        if full
-        else [*lines, "", *wrapped(translator(f"report.more_{translator.interface}"), width)]
-    )
+        lines += _section_lines(section, full, width)
+    if not full:
+        lines.append("")
+        lines += _wrap(translator(f"report.more_{translator.interface}"), width)
+    return "\n".join(lines)
 
 
-def wrapped(
-    text: str, width: int, first: str = "", later: str = "", words: list[str] | None = None
+def notice_lines(text: str, width: int) -> list[str]:
+    """Return the lines of a notice, which is marked by "!"."""
+    return _fill(_WORD.findall(text), width, first_indent="! ", later_indent="  ")
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    return _fill(_WORD.findall(text), width)
+
+
+def _fill(
+    words: Iterable[str], width: int, first_indent: str = "", later_indent: str = ""
 ) -> list[str]:
-    lines = [first]
-    for word in words or _WORDS.findall(text):
-        if lines[-1] not in (first, later) and display_width(lines[-1] + word.rstrip()) > width:
-            lines.append(later)
+    """Return lines filled with the words, which bring their own trailing spaces.
+
+    A word that is longer than `width` is not broken.
+    """
+    lines = [first_indent]
+    for word in words:
+        has_words = lines[-1] not in (first_indent, later_indent)
+        if has_words and display_width(lines[-1] + word.rstrip()) > width:
+            lines.append(later_indent)
         lines[-1] += word
     return [line.rstrip() for line in lines]
 
 
-def _paragraph(paragraph: Paragraph, width: int) -> list[str]:
+def _section_lines(section: Section, full: bool, width: int) -> Iterator[str]:
+    """Yield a section's title, paragraphs and tables, or nothing if it has none to show."""
+    blocks = [
+        block
+        for block in section.blocks
+        if isinstance(block, Paragraph | TableBlock) and (full or block.brief)
+    ]
+    if not blocks:
+        return
+    yield ""
+    yield f"== {section.title} =="
+    explained = full or section.key in _ALWAYS_EXPLAINED
+    for block in blocks:
+        if isinstance(block, TableBlock):
+            yield from _table_lines(block, explained, width)
+        else:
+            yield from _paragraph_lines(block, width)
+
+
+def _paragraph_lines(paragraph: Paragraph, width: int) -> list[str]:
+    """Return a paragraph's lines. Code stays on one, so that it can be copied."""
     if paragraph.style == "code":
         return [f"  {paragraph.text}"]
     if paragraph.style == "equation":
-        return wrapped("", width, "  ", "      ", re.split(r"(?<= )(?=[+−] \d)", paragraph.text))
-    return wrapped(
-        paragraph.text, width, *(("! ", "  ") if paragraph.style == "notice" else ("", ""))
-    )
+        terms = _BEFORE_TERM.split(paragraph.text)
+        return _fill(terms, width, first_indent="  ", later_indent="      ")
+    if paragraph.style == "notice":
+        return notice_lines(paragraph.text, width)
+    return _wrap(paragraph.text, width)
 
 
-def _spans(table: TableBlock, widths: list[int], columns: list[int]) -> str:
-    cells = []
-    for span, under in table.groups(columns):
-        spare = sum(widths[at] + _GAP for at in under) - _GAP - display_width(span)
-        cells.append(" " * (spare - spare // 2) + span + " " * (spare // 2))
-    return (" " * _GAP).join(["", *cells]).rstrip()
+def _table_lines(table: TableBlock, explained: bool, width: int) -> Iterator[str]:
+    """Yield a table's lines, with its guide and its finding if `explained`.
 
-
-def _table(table: TableBlock, explained: bool, width: int) -> Iterator[str]:
+    A table that is wider than `width` comes in several panels, one below another.
+    """
     widths = table.widths()
-    numeric = [table.is_numeric(column) for column in range(len(widths))]
+    is_numeric = [table.is_numeric(column) for column in range(len(widths))]
 
-    def line(texts: list[str], columns: list[int]) -> str:
-        pads = [" " * (widths[at] - display_width(texts[at])) for at in columns]
-        cells = [
-            pad + texts[at] if numeric[at] else texts[at] + pad
-            for at, pad in zip(columns, pads, strict=True)
-        ]
-        return (" " * _GAP).join(["", *cells]).rstrip()
+    def aligned(texts: Sequence[str], columns: Sequence[int]) -> str:
+        """Return one line of a panel, given a text for every column of the table."""
+        cells = []
+        for column in columns:
+            text = texts[column]
+            padding = " " * (widths[column] - display_width(text))
+            cells.append(padding + text if is_numeric[column] else text + padding)
+        return _join_cells(cells)
 
-    yield from ("", table.caption)
+    yield ""
+    yield table.caption
     if explained and table.guide:
-        yield from wrapped(table.guide, width)
-    for columns in table.panels([each + _GAP for each in widths], width):
+        yield from _wrap(table.guide, width)
+    spaced_widths = [column_width + _COLUMN_SPACING for column_width in widths]
+    underlines = ["-" * column_width for column_width in widths]
+    for columns in table.panels(spaced_widths, width):
         if table.spans:
-            yield _spans(table, widths, columns)
-        yield line(list(table.header), columns)
-        yield line(["-" * each for each in widths], columns)
-        yield from (line([cell.text for cell in row], columns) for row in table.rows)
-    for remark in filter(None, [table.cut, table.finding * explained]):
-        yield from wrapped(remark, width)
+            yield _upper_headings(table, widths, columns)
+        yield aligned(table.header, columns)
+        yield aligned(underlines, columns)
+        for row in table.rows:
+            yield aligned([cell.text for cell in row], columns)
+    if table.cut:
+        yield from _wrap(table.cut, width)
+    if explained and table.finding:
+        yield from _wrap(table.finding, width)
+
+
+def _upper_headings(table: TableBlock, widths: Sequence[int], columns: Sequence[int]) -> str:
+    """Return the line on which each upper heading is centred over its columns."""
+    cells = []
+    for heading, spanned in table.groups(columns):
+        room = sum(widths[column] + _COLUMN_SPACING for column in spanned) - _COLUMN_SPACING
+        spare = room - display_width(heading)
+        right = spare // 2
+        cells.append(" " * (spare - right) + heading + " " * right)
+    return _join_cells(cells)
+
+
+def _join_cells(cells: Sequence[str]) -> str:
+    """Return an indented line of cells that are already padded."""
+    spacing = " " * _COLUMN_SPACING
+    return (spacing + spacing.join(cells)).rstrip()
