@@ -18,12 +18,12 @@ def test_analyze_then_predict(cli, tmp_path):
     shown = cli(
         *ANALYZE, "--predictions", "out.csv", "--save", "model.json", "--out", "result.json"
     )
-    assert (
-        "Held-out accuracy is 98.0%" in shown and "setosa = −86.308 + 23.544×Sepal.Length" in shown
-    )
+    assert "Held-out accuracy is 98.0%" in shown
+    assert "setosa = −86.308 + 23.544×Sepal.Length" in shown
     assert len(shown.splitlines()) < 50
-    expected, found = reference("iris")[0]["lda"]["proportional"], pd.read_csv("out.csv")
-    assert list(found.columns[5:]) == [
+    expected = reference("iris")[0]["lda"]["proportional"]
+    predictions = pd.read_csv("out.csv")
+    assert list(predictions.columns[5:]) == [
         "predicted",
         "posterior_setosa",
         "posterior_versicolor",
@@ -35,9 +35,9 @@ def test_analyze_then_predict(cli, tmp_path):
         "role",
         "note",
     ]
-    close(found.filter(like="posterior"), expected["posterior"])
-    close(found.filter(like="score"), expected["scores"])
-    assert found["validated"].tolist() == expected["cv"]["class"]
+    close(predictions.filter(like="posterior"), expected["posterior"])
+    close(predictions.filter(like="score"), expected["scores"])
+    assert predictions["validated"].tolist() == expected["cv"]["class"]
     assert read_json("result.json")["tables"]["summary"][0]["validation"] == "loo"
 
     (tmp_path / "new.csv").write_text(
@@ -45,7 +45,8 @@ def test_analyze_then_predict(cli, tmp_path):
     )
     assert "setosa" in cli("predict", "model.json", "new.csv", "--predictions", "new_out.csv")
     header, row = (tmp_path / "new_out.csv").read_text(encoding="utf-8-sig").splitlines()
-    assert row.startswith("007,0.20,1.4,3.5,5.1,setosa,") and header.endswith("role,note_2")
+    assert row.startswith("007,0.20,1.4,3.5,5.1,setosa,")
+    assert header.endswith("role,note_2")
     assert "accuracy is 98.0%" in cli("predict", "model.json", IRIS)
 
 
@@ -72,7 +73,8 @@ def test_analyze_then_predict(cli, tmp_path):
 )
 def test_a_refusal_is_one_message(cli, arguments, cause):
     message = cli(*ANALYZE, *arguments, status=2)
-    assert cause in message and message.count("\n") == 1
+    assert cause in message
+    assert message.count("\n") == 1
 
 
 def test_the_language_follows_the_locale(cli, monkeypatch):
@@ -87,13 +89,8 @@ def test_help_and_a_small_analysis_import_little():
         "execute(sys.argv[2:]); assert sys.argv[1] not in sys.modules"
     )
     for module, arguments in (("numpy", ["--help"]), ("sklearn", ANALYZE), ("matplotlib", ANALYZE)):
-        assert (
-            subprocess.run(
-                [sys.executable, "-X", "utf8", "-c", script, module, *map(str, arguments)],
-                capture_output=True,
-            ).returncode
-            == 0
-        )
+        command = [sys.executable, "-X", "utf8", "-c", script, module, *map(str, arguments)]
+        assert subprocess.run(command, capture_output=True).returncode == 0
 
 
 def test_the_reported_command_repeats_the_run(cli):
@@ -112,9 +109,10 @@ def test_the_reported_command_repeats_the_run(cli):
 def test_doubtful_rows_stay_undecided(cli):
     cli(*ANALYZE, "--min-posterior", "0.9", "--save", "model.json")
     cli("predict", "model.json", IRIS, "--predictions", "out.csv")
-    found = pd.read_csv("out.csv")
-    assert (found["predicted"].isna() == (found.filter(like="posterior").max(axis=1) < 0.9)).all()
-    assert found["note"].str.contains("undecided").sum() == 10
+    predictions = pd.read_csv("out.csv")
+    is_doubtful = predictions.filter(like="posterior").max(axis=1) < 0.9
+    assert (predictions["predicted"].isna() == is_doubtful).all()
+    assert predictions["note"].str.contains("undecided").sum() == 10
 
 
 def test_two_classes_of_a_larger_table(cli):
@@ -129,9 +127,8 @@ def test_two_classes_of_a_larger_table(cli):
         "--predictions",
         "out.csv",
     )
-    assert "The threshold is" in shown and "'virginica', is the positive class" in shown.replace(
-        "\n ", ""
-    )
+    assert "The threshold is" in shown
+    assert "'virginica', is the positive class" in shown.replace("\n ", "")
     others = pd.read_csv("out.csv").query("role == 'unlabelled'")
     assert (others["Species"] + others["predicted"]).tolist() == ["setosaversicolor"] * 50
     cli(*ANALYZE, "--versus-rest", "virginica", "--save", "model.json")

@@ -14,9 +14,11 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's files 
 
 
 def test_a_read_only_file_is_not_replaced(cli):
-    (path := Path("a.json")).write_text("kept")
+    path = Path("a.json")
+    path.write_text("kept")
     path.chmod(0o444)
-    assert "read-only" in cli(*ANALYZE, "--out", path, status=2) and path.read_text() == "kept"
+    assert "read-only" in cli(*ANALYZE, "--out", path, status=2)
+    assert path.read_text() == "kept"
 
 
 @linux
@@ -28,7 +30,8 @@ def test_paths_that_cannot_be_written(cli):
 
 @linux
 def test_a_name_that_is_not_utf8(cli):
-    Path(name := os.fsdecode(b"\xff.csv")).write_bytes(ANALYZE[1].read_bytes())
+    name = os.fsdecode(b"\xff.csv")
+    Path(name).write_bytes(ANALYZE[1].read_bytes())
     cli("analyze", name, "--target", "Species", "--out", "a.json", "--out", "a.html")
     assert "?.csv" in read_json("a.json")["tables"]["settings"][0]["command"]
     pd.read_csv(ANALYZE[1]).to_parquet("a.parquet")
@@ -40,7 +43,9 @@ def test_standard_output_on_a_full_disk():
     with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "discrim", *map(str, ANALYZE)]
         ended = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
-    assert ended.returncode == 2 and ended.stderr.count("\n") == 1 and "free space" in ended.stderr
+    assert ended.returncode == 2
+    assert ended.stderr.count("\n") == 1
+    assert "free space" in ended.stderr
 
 
 @linux

@@ -18,9 +18,14 @@ def run(
     table: str | None,
     keep: Sequence[str],
 ) -> None:
+    """Export the model saved at the path `model` to the one path in `out`.
+
+    For SQL, `table` names the table to read, and `keep` the columns to pass through.
+    """
     if len(out) != 1:
         raise DiscrimError("export_where")
     check_outputs(out, [model])
-    for message in write_export(read_model(model), out[0], table, keep):
-        click.echo(printable(f"! {translator.say(message)}"))
+    notices = write_export(read_model(model), out[0], table, keep)
+    for notice in notices:
+        click.echo(printable(f"! {translator.say(notice)}"))
     click.echo(printable(translator("report.written", paths=out)))

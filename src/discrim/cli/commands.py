@@ -1,0 +1,189 @@
+"""The commands with their arguments, options and help, built for click in the user's language.
+
+The options of an analysis are declared in `discrim.request.options`. Only those that belong to the
+command line alone, such as where to write, are declared here. Click passes their values on as
+they were typed, and `Request.of` checks them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import click
+
+from discrim.base.messages import LANGUAGES, DiscrimError, Translator, catalog, flag_of
+from discrim.version import __version__
+
+
+@dataclass(frozen=True)
+class _CommandSpec:
+    """What a command takes, and what runs it."""
+
+    module: str  # The module of this package whose `run` does the work.
+    arguments: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class _OptionSpec:
+    """An option that only the command line has."""
+
+    metavar: str | None  # What help shows for its value; None for a flag.
+    commands: Sequence[str]  # Those that have it.
+    repeatable: bool = False
+    value_type: click.ParamType[int] | None = None  # None for text.
+
+
+_COMMANDS = {
+    "analyze": _CommandSpec("run", ["file"]),
+    "predict": _CommandSpec("run", ["model", "file"]),
+    "compare": _CommandSpec("run", ["file"]),
+    "export": _CommandSpec("export", ["model"]),
+    "serve": _CommandSpec("serve"),
+    "examples": _CommandSpec("examples"),
+}
+_COMMAND_LINE_OPTIONS = {
+    "out": _OptionSpec("FILE", ["analyze", "predict", "compare", "export"], repeatable=True),
+    "table": _OptionSpec("NAME", ["export"]),
+    "keep": _OptionSpec("COLUMN", ["export"], repeatable=True),
+    "predictions": _OptionSpec("FILE", ["analyze", "predict"]),
+    "save": _OptionSpec("MODEL", ["analyze"]),
+    "full": _OptionSpec(None, ["analyze", "predict", "compare"]),
+    "port": _OptionSpec("N", ["serve"], value_type=click.IntRange(0, 65535)),
+    "no_browser": _OptionSpec(None, ["serve"]),
+    "lang": _OptionSpec("en|zh", list(_COMMANDS)),
+}
+_DEFAULT_GROUP = "output"  # Help lists an option under this heading if it names no other.
+
+
+def build_program(translator: Translator) -> click.Group:
+    """Return the `discrim` command, whose help is in the translator's language."""
+    program = _Program(
+        "discrim",
+        translator,
+        help=translator("help.discrim"),
+        epilog=translator("help.example"),
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    return click.version_option(__version__, message="%(prog)s %(version)s")(program)
+
+
+class _Option(click.Option):
+    """An option that knows its `group`, the heading under which help lists it."""
+
+    def __init__(
+        self, name: str, *, metavar: str | None, group: str | None = None, **settings: Any
+    ) -> None:
+        super().__init__(
+            [flag_of(name), name], is_flag=metavar is None, metavar=metavar, **settings
+        )
+        self.group = group or _DEFAULT_GROUP
+
+
+class _Command(click.Command):
+    """A command whose help is in the user's language, and has the options in groups."""
+
+    def __init__(self, name: str, translator: Translator, **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self.translator = translator
+
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the line of usage, with its prefix translated."""
+        arguments = " ".join(self.collect_usage_pieces(ctx))
+        formatter.write_usage(ctx.command_path, arguments, prefix=self.translator("help.usage"))
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the options under their groups' headings."""
+        records_by_group: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                group = parameter.group if isinstance(parameter, _Option) else _DEFAULT_GROUP
+                records_by_group.setdefault(group, []).append(record)
+        for group, records in records_by_group.items():
+            with formatter.section(self.translator(f"option.group_{group}")):
+                formatter.write_dl(records)
+
+
+class _Program(_Command, click.Group):
+    """`discrim` itself, which builds a command only when that one is asked for.
+
+    A command's options come from the methods, and to import those is to import NumPy.
+    """
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Return the command of this name, or None if there is none."""
+        if cmd_name not in _COMMANDS:
+            return None
+        return _build_command(cmd_name, self.translator)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the list of commands in place of the options, without building any."""
+        records = [(command, self.translator(f"help.{command}")) for command in _COMMANDS]
+        with formatter.section(self.translator("help.commands")):
+            formatter.write_dl(records)
+
+
+def _build_command(command: str, translator: Translator) -> click.Command:
+    """Return the named command, with its arguments and all its options."""
+    # `analyze` may go without its file, since given parameters may bring their own samples.
+    required = command != "analyze"
+    arguments = [click.Argument([name], required=required) for name in _COMMANDS[command].arguments]
+    built = _Command(
+        command,
+        translator,
+        callback=partial(_run_command, command, translator),
+        params=[
+            *arguments,
+            *_request_options(command, translator),
+            *_command_line_options(command, translator),
+        ],
+        help=translator(f"help.{command}"),
+    )
+    return click.help_option("-h", "--help", help=translator("help.help"))(built)
+
+
+def _request_options(command: str, translator: Translator) -> list[_Option]:
+    """Return the command's options that go into its `Request`."""
+    from discrim.request.options import COMMAND_OPTIONS, OPTIONS
+
+    return [
+        _Option(
+            name,
+            metavar=OPTIONS[name].kind.metavar,
+            group=OPTIONS[name].group,
+            multiple=OPTIONS[name].kind.repeatable,
+            help=translator(f"help.{name}"),
+        )
+        for name in COMMAND_OPTIONS.get(command, ())
+    ]
+
+
+def _command_line_options(command: str, translator: Translator) -> list[_Option]:
+    """Return the command's options that only the command line has."""
+    options = []
+    for name, spec in _COMMAND_LINE_OPTIONS.items():
+        if command not in spec.commands:
+            continue
+        # A command may have words of its own for an option that it shares.
+        entry = f"{command}_{name}" if f"{command}_{name}" in catalog("help") else name
+        option = _Option(
+            name,
+            metavar=spec.metavar,
+            multiple=spec.repeatable,
+            type=spec.value_type,
+            help=translator(f"help.{entry}"),
+        )
+        options.append(option)
+    return options
+
+
+def _run_command(command: str, translator: Translator, /, **values: object) -> None:
+    """Check what click cannot, and pass the parsed values to the command's module."""
+    # The language was read before parsing, and so is only checked here.
+    if values.pop("lang") not in (None, *LANGUAGES):
+        raise DiscrimError("bad_language")
+    if command == "analyze" and values["file"] is None and values["parameters"] is None:
+        raise DiscrimError("missing_argument", name="FILE", command="discrim analyze")
+    module = import_module(f"discrim.cli.{_COMMANDS[command].module}")
+    module.run(command, translator, **values)
