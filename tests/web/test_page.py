@@ -39,18 +39,13 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
         "zh",
     )
     cli("analyze", "红酒.xlsx", *options, "--predictions", "cli.csv", "--out", "cli.json")
-    assert (
-        download(page, "predictions_csv", tmp_path).read_bytes()
-        == (tmp_path / "cli.csv").read_bytes()
-    )
-    ours, theirs = (
-        read_json(download(page, "json", tmp_path))["tables"],
-        read_json("cli.json")["tables"],
-    )
-    assert ours | {"settings": 0} == theirs | {"settings": 0}
-    assert [download(page, each, tmp_path).name for each in ("docx", "xlsx", "html")] == [
-        f"红酒-报告.{each}" for each in ("docx", "xlsx", "html")
-    ]
+    predictions = download(page, "predictions_csv", tmp_path)
+    assert predictions.read_bytes() == (tmp_path / "cli.csv").read_bytes()
+    page_tables = read_json(download(page, "json", tmp_path))["tables"]
+    cli_tables = read_json("cli.json")["tables"]
+    assert page_tables | {"settings": 0} == cli_tables | {"settings": 0}
+    for ending in ("docx", "xlsx", "html"):
+        assert download(page, ending, tmp_path).name == f"红酒-报告.{ending}"
     model = download(page, "model", tmp_path)
 
     page.reload()
@@ -59,10 +54,8 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
     shows(page, "#report .lead", "Held-out accuracy")
     page.click("#change")
     shows(page, "#class-counts", "琴酒 n = 58")
-    assert (
-        page.get_by_label("琴酒 → 雪莉").input_value() == "5"
-        and page.input_value("#validate") == "holdout"
-    )
+    assert page.get_by_label("琴酒 → 雪莉").input_value() == "5"
+    assert page.input_value("#validate") == "holdout"
 
     later = visit()
     later.set_input_files("#model-file", model)

@@ -14,6 +14,7 @@ PASTE = """(input, text) => {
 
 
 def paste(page, grid, text):
+    """Paste the text into the first cell of a grid."""
     page.locator(f"#grid-{grid} td input").first.evaluate(PASTE, text)
 
 
@@ -26,10 +27,10 @@ def test_grids_take_pasted_cells_and_mark_their_own_faults(visit, tmp_path):
     paste(page, "sample", "A\t7.2\t5.6\t1\nB\t6.3\t4.9\t-2")
     on(page, "[name=method]:visible").to_have_count(4)
     corner = page.get_by_label("Covariance: all classes, mass, mass")
-    for text, said in (("", "Type a number"), ("x", "'x' in the marked cell is not a number")):
+    for text, complaint in (("", "Type a number"), ("x", "'x' in the marked cell is not a number")):
         corner.fill(text)
         page.click("#analyze")
-        shows(page, "[data-field=parameters] .problem", said)
+        shows(page, "[data-field=parameters] .problem", complaint)
         assert corner.get_attribute("aria-invalid")
     corner.fill("-1")
     page.click("#analyze")
@@ -37,11 +38,12 @@ def test_grids_take_pasted_cells_and_mark_their_own_faults(visit, tmp_path):
     corner.fill("2")
     page.reload()
     analyse(page, "female")
-    covariance, samples = [[9, 2, 0], [2, 4, 1], [0, 1, 2]], [[7.2, 5.6, 1], [6.3, 4.9, -2]]
+    covariance = [[9, 2, 0], [2, 4, 1], [0, 1, 2]]
+    samples = [[7.2, 5.6, 1], [6.3, 4.9, -2]]
     means = ([6, 5, 1], [8, 6, 0.5])
     densities = np.array([multivariate_normal(mean, covariance).pdf(samples) for mean in means])
-    found = pd.read_csv(download(page, "predictions_csv", tmp_path))
-    close(found["posterior_male"], densities[1] / densities.sum(axis=0))
+    predictions = pd.read_csv(download(page, "predictions_csv", tmp_path))
+    close(predictions["posterior_male"], densities[1] / densities.sum(axis=0))
     sheet = download(page, "parameters", tmp_path)
     page.click("#step-start")
     page.set_input_files("#file", sheet)
@@ -58,9 +60,8 @@ def test_a_sheet_opens_in_the_grids_and_gives_the_command_lines_classes(visit, c
     analyse(page)
     options = ("--method", "quadratic", "--positive", "雄虫", "--cutoff", 0.2)
     cli("analyze", "--parameters", EXAMPLES / "insects.csv", *options, "--predictions", "a.csv")
-    assert (
-        download(page, "predictions_csv", tmp_path).read_text() == (tmp_path / "a.csv").read_text()
-    )
+    predictions = download(page, "predictions_csv", tmp_path)
+    assert predictions.read_text() == (tmp_path / "a.csv").read_text()
     page.click("#use")
     classify(page, 4, 5)
     shows(page, "#verdict .remark", "posterior reaches 20.0%")

@@ -15,6 +15,7 @@ ROWS = [list(TABLE.columns), *TABLE.to_numpy().tolist()]
 
 
 def workbook(**sheets):
+    """Return the bytes of an Excel file with these sheets, each a list of rows."""
     stream = io.BytesIO()
     with pd.ExcelWriter(stream) as book:
         for name, rows in sheets.items():
@@ -24,7 +25,8 @@ def workbook(**sheets):
 
 def test_a_header_of_two_rows(visit):
     page = visit()
-    upper, lower = ["Size", "Shape", None, "y"], ["x0", "x1", "x2", None]
+    upper = ["Size", "Shape", None, "y"]
+    lower = ["x0", "x1", "x2", None]
     give(page, "a.xlsx", workbook(data=[upper, lower, *ROWS[1:]]))
     page.uncheck("#predictors [value=V3]")
     choose_target(page, "y")
@@ -76,7 +78,9 @@ def test_sheets_are_offered_past_a_cover_and_each_has_its_own_header_row(visit):
 
 def test_faulty_cells_are_marked_with_their_remedies_and_a_file_is_replaced(visit):
     table = TABLE.assign(x3=TABLE["x0"] ** 2).astype(object)
-    table.loc[20, "x0"], table.loc[[30, 40], "x1"], table.loc[50, "x2"] = "3o", "lost", "x"
+    table.loc[20, "x0"] = "3o"
+    table.loc[[30, 40], "x1"] = "lost"
+    table.loc[50, "x2"] = "x"
     page = visit()
     give(page, "a.csv", table)
     on(page, "#preview .faulty").to_have_text(["3o", "lost", "lost", "x"])

@@ -22,10 +22,10 @@ from discrim.web.wording import PageTranslator
 
 
 def send(port, method, path, body=None, **headers):
+    """Return the status and text of one request. In a header's name, "_" stands for "-"."""
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=20)
-    connection.request(
-        method, path, body, {name.replace("_", "-"): value for name, value in headers.items()}
-    )
+    connection.request(method, path, body, headers)
     response = connection.getresponse()
     return response.status, response.read().decode()
 
@@ -45,7 +45,8 @@ def test_other_sites_are_refused(port):
 
 def test_a_large_upload_is_refused_from_its_header(port):
     status, text = send(port, "POST", "/api/files", Content_Length=str(MOST_UPLOAD_BYTES + 1))
-    assert status == 413 and "discrim analyze" in text
+    assert status == 413
+    assert "discrim analyze" in text
 
 
 def test_a_busy_port_is_named(cli):
@@ -58,16 +59,11 @@ def test_a_busy_port_is_named(cli):
 )
 def test_uploads_are_private_and_removed_on_exit(tmp_path):
     with running(tmp_path) as server:
-        assert (
-            len(
-                json.loads(send(server.port, "POST", "/api/files?name=../secret.csv", "a,b\n")[1])[
-                    "key"
-                ]
-            )
-            >= 22
-        )
+        _, answer = send(server.port, "POST", "/api/files?name=../secret.csv", "a,b\n")
+        assert len(json.loads(answer)["key"]) >= 22
         (stored,) = tmp_path.glob("*/*.csv")
-        assert "secret" not in stored.name and stored.parent.stat().st_mode & 0o077 == 0
+        assert "secret" not in stored.name
+        assert stored.parent.stat().st_mode & 0o077 == 0
     assert not list(tmp_path.iterdir())
 
 
@@ -91,12 +87,14 @@ def client(tmp_path):
 
 
 def ordered(client, **options):
+    """Order an analysis of iris with these options, and return the order's address."""
     files = {"data": client.post("/api/examples/iris").json["key"]}
     body = {"kind": "analyze", "files": files, "options": {"target": "Species", **options}}
     return f"/api/orders/{client.post('/api/orders', json=body).json['order']}"
 
 
 def made(client, order, product):
+    """Ask for one of an order's products, wait for it, and return its bytes."""
     state = client.post(f"{order}/{product}").json
     while not state["file"]:
         state = client.get(f"{order}/{product}").json
@@ -108,6 +106,13 @@ def test_old_results_are_let_go_and_worked_out_again(client):
     assert len({made(client, order, "predictions_csv") for order in orders}) == 1
     assert len(client.application.extensions["jobs"]._results.values()) == 3
     assert made(client, orders[0], "model") == made(client, orders[-1], "model")
+
+
+def test_an_unknown_key_is_not_found(client):
+    for address in ("/api/files/unknown", "/api/orders/unknown/json"):
+        response = client.get(address)
+        assert response.status_code == 404
+        assert "no longer has" in response.json["error"]
 
 
 def test_the_page_can_name_no_path_and_no_host(client):
@@ -132,11 +137,13 @@ def test_a_waiting_job_says_so_and_runs_once_a_closed_tabs_has_stopped(client, m
             time.sleep(0.01)
         return usual(order)
 
-    usual, started = jobs.Order.run, threading.Event()
+    usual = jobs.Order.run
+    started = threading.Event()
     monkeypatch.setattr(jobs.Order, "run", endless)
     monkeypatch.setattr(jobs, "_MOST_SILENT_TICKS", 4)
     client.application.extensions["jobs"]._running = threading.Semaphore(1)
-    closed, waiting = ordered(client, seed=1), ordered(client)
+    closed = ordered(client, seed=1)
+    waiting = ordered(client)
     client.post(f"{closed}/json")
     started.wait()
     stages = [client.post(f"{waiting}/json").json["stage"]]
@@ -157,5 +164,8 @@ def test_messages_name_controls_that_the_page_has():
     assert "“Predictors” boxes" in say(
         "error.bad_level_count", column="a", count=9, value=1, most=2
     )
-    own = [key.split("_", 1) for key in catalog("page") if re.match("(error|notice|report)_", key)]
-    assert own and all(key in catalog(name) for name, key in own)
+    reworded = [key for key in catalog("page") if re.match("(error|notice|report)_", key)]
+    assert reworded
+    for key in reworded:
+        name, entry = key.split("_", 1)
+        assert entry in catalog(name)

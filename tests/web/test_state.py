@@ -86,7 +86,7 @@ def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, t
     page.select_option("#validate", "holdout")
     analyse(page, "Recommended", "#compare")
     settings = str(read_json(download(page, "json", tmp_path)))
-    assert all(each in settings for each in ("1:2=3.5", "stepwise", "undersample", "sas"))
+    assert all(part in settings for part in ("1:2=3.5", "stepwise", "undersample", "sas"))
     rows = page.locator("#report-comparison table").first.locator("tr")
     assert not rows.filter(has_text="Logistic").get_by_role("button").count()
     rows.filter(has_text="Regularized").get_by_role("button").click()
@@ -134,14 +134,16 @@ def test_pointing_at_a_point_of_the_score_plot_names_its_row(visit):
 
 
 def test_a_double_click_counts_once(visit):
-    page, posted = example(visit()), []
-    page.on("request", lambda sent: sent.method == "POST" and posted.append(sent.url))
+    page = example(visit())
+    requests = []
+    page.on("request", lambda request: requests.append(request))
     page.dblclick("#analyze")
     shows(page, "#report", "98.0%")
     with page.expect_download():
         page.dblclick("[data-product=json]")
     press(page, "← Change the settings")
     analyse(page, "98.0%")
+    posted = [request.url for request in requests if request.method == "POST"]
     assert [sum(part in url for url in posted) for part in ("/orders?", "/json?")] == [1, 1]
 
 
@@ -180,7 +182,7 @@ def test_a_split_by_value_a_test_file_chosen_sections_and_an_export(visit, tmp_p
     page.select_option("#sections", ["data", "performance"])
     analyse(page)
     on(page, "#report h2").to_have_text(
-        [re.compile(each) for each in ("Data", "Perf", "Predictions")]
+        [re.compile(title) for title in ("Data", "Perf", "Predictions")]
     )
     assert "year=old" in download(page, "json", tmp_path).read_text(encoding="utf-8")
     assert "FROM" in download(page, "sql", tmp_path).read_text(encoding="utf-8")

@@ -1,123 +1,171 @@
-"""The options as the form needs them described, and the request that its fields make."""
+"""The page's form: describes the options to the scripts that build it, and reads what was typed."""
 
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from discrim.base.messages import DiscrimError, Translator, catalog
-from discrim.core.given import given_moments
 from discrim.core.options import FILE, Option, number, options_of
-from discrim.core.rows import Schema
 from discrim.methods import METHODS
-from discrim.methods.method import Method
 from discrim.request.options import COMMAND_OPTIONS, OPTIONS, SECTIONS, WITH_PARAMETERS, Request
 from discrim.web.wording import Json
 
-# These hold the user's own words, which must stay as they are.
-_NAMES = ("text", "column", "columns", "label", "labels")
-_KEYBOARD = str.maketrans("。⁄−", "./-")
+# Options of these kinds hold the user's own words, which must stay as they are.
+_VERBATIM_KINDS = ("text", "column", "columns", "label", "labels")
+# The point, slash and minus signs that Unicode's normalization leaves outside ASCII.
+_ASCII_SIGNS = str.maketrans("。⁄−", "./-")
+_FRACTION = re.compile(r"(?P<numerator>[-+]?\d{1,15})\s*/\s*(?P<denominator>[1-9]\d{0,14})")
 
 
-def described(translator: Translator) -> Json:
-    def text(*keys: str) -> str | None:
-        known = (key for key in keys if key.split(".", 1)[1] in catalog(key.split(".")[0]))
-        return next(map(translator, known), None)
+def describe_form(translator: Translator) -> Json:
+    """Return all that the page's scripts need to know to build the form.
 
-    def about(name: str, option: Option) -> Json:
-        kind = option.kind
-        choices = [[each, text(f"choice.{name}:{each}") or each] for each in kind.choices]
-        if name == "sections":
-            choices = [[each, translator(f"report.section_{each}")] for each in SECTIONS]
-        return {
-            "label": translator(f"option.{name}"),
-            "hint": text(f"page.hint_{name}", f"help.{name}"),
-            "group": option.group,
-            "kind": kind.name,
-            "several": kind.repeatable,
-            "valued": "[=" in (kind.metavar or ""),
-            "choices": choices,
-            "default": option.default,
-            "needs": option.needs,
-            "excludes": option.excludes,
-        }
-
-    groups = dict.fromkeys(each.group for each in OPTIONS.values())
+    Returns
+    -------
+    dict
+        "options" describes every option, and "methods" each method's own, since two methods may
+        declare one option differently. "commands" lists the options that each command takes.
+        "withParameters" lists those that apply to typed parameters, and "needRows" the methods
+        that do not. "groups" has each group of options, with its heading.
+    """
+    groups = dict.fromkeys(option.group for option in OPTIONS.values())
     return {
-        "options": {name: about(name, each) for name, each in OPTIONS.items()},
-        "methods": {
-            method: {name: about(name, each) for name, each in _own_options(method).items()}
-            for method in METHODS
-        },
+        "options": _describe_options(OPTIONS, translator),
+        "methods": {name: _describe_options(_method_options(name), translator) for name in METHODS},
         "commands": COMMAND_OPTIONS,
         # Typed samples have no columns to choose, and their steps are always worked.
         "withParameters": [
             name for name in WITH_PARAMETERS if OPTIONS[name].group != "data" and name != "steps"
         ],
-        "needRows": [name for name, each in METHODS.items() if _needs_rows(each)],
+        "needRows": [name for name, method in METHODS.items() if not method.fits_from_moments],
         "groups": [[group, translator(f"option.group_{group}")] for group in groups],
     }
 
 
-def _needs_rows(method: type[Method]) -> bool:
-    if method.needs_all_rows:
-        return True
-    try:
-        method().fit(given_moments(Schema(["x", "y"], ["a", "b"]), np.eye(2), None, None), None)
-    except DiscrimError:
-        return True
-    return False
+def _describe_options(options: Mapping[str, Option], translator: Translator) -> Json:
+    """Return, by name, each option's texts and what its control accepts."""
+    return {
+        name: {
+            "label": translator(f"option.{name}"),
+            "hint": _hint(name, translator),
+            "group": option.group,
+            "kind": option.kind.name,
+            "several": option.kind.repeatable,
+            # As with COLUMN[=VALUE], which has a second box for the value.
+            "valued": "[=" in (option.kind.metavar or ""),
+            "choices": _labelled_choices(name, option, translator),
+            "default": option.default,
+            "needs": option.needs,
+            "excludes": option.excludes,
+        }
+        for name, option in options.items()
+    }
 
 
-def _own_options(method: str) -> dict[str, Option]:
-    declared = options_of(METHODS[method]).items()
-    return {name: each for name, each in declared if OPTIONS[name].group == "method"}
+def _hint(name: str, translator: Translator) -> str | None:
+    """Return the page's own hint for an option, or else the command line's help, if it has any."""
+    if f"hint_{name}" in catalog("page"):
+        return translator(f"page.hint_{name}")
+    if name in catalog("help"):
+        return translator(f"help.{name}")
+    return None
+
+
+def _labelled_choices(name: str, option: Option, translator: Translator) -> list[list[str]]:
+    """Return each of an option's choices as a value and its label."""
+    if name == "sections":
+        return [[section, translator(f"report.section_{section}")] for section in SECTIONS]
+    choices = []
+    for choice in option.kind.choices:
+        entry = f"{name}:{choice}"
+        label = translator(f"choice.{entry}") if entry in catalog("choice") else choice
+        choices.append([choice, label])
+    return choices
+
+
+def _method_options(method: str) -> dict[str, Option]:
+    """Return the options that the form shows under a method, as that method declares them."""
+    declared = options_of(METHODS[method])
+    return {name: option for name, option in declared.items() if OPTIONS[name].group == "method"}
 
 
 def barred_choices(classes: Sequence[str]) -> list[tuple[str, ...]]:
-    """What cannot work with these classes: an option, or a method, option and choice."""
-    barred: list[tuple[str, ...]] = [] if len(classes) == 2 else [("cutoff",)]
+    """Return what cannot work with these classes, so that the form need not offer it.
+
+    An entry is either (option,) or (method, option, choice).
+    """
+    barred: list[tuple[str, ...]] = []
+    if len(classes) != 2:
+        barred.append(("cutoff",))
     for method in METHODS:
-        for name, option in _own_options(method).items():
+        for name, option in _method_options(method).items():
             for choice in option.kind.choices:
-                try:
-                    if option.for_classes and not option.is_default(choice):
-                        option.for_classes(choice, classes)
-                except DiscrimError:
+                if not _suits_classes(option, choice, classes):
                     barred.append((method, name, choice))
     return barred
 
 
-def request_of(options: Mapping[str, Any], command: str, files: Mapping[str, Path]) -> Request:
-    """The page can name neither a path on this machine nor a machine to connect to."""
-    paths = {name: files.get(name) for name, each in OPTIONS.items() if each.kind is FILE}
-    typed = {name: _typed(name, value) for name, value in options.items()}
-    return Request.of(typed | paths | {"scheduler": None}, command)
+def _suits_classes(option: Option, choice: str, classes: Sequence[str]) -> bool:
+    """Return whether the option's own check accepts the choice for these classes."""
+    if option.for_classes is None or option.is_default(choice):
+        return True
+    try:
+        option.for_classes(choice, classes)
+    except DiscrimError:
+        return False
+    return True
 
 
-def _typed(name: str, value: Any, *cell: str) -> Any:
-    """A grid comes as its cells' texts, by label."""
+def make_request(options: Mapping[str, object], command: str, files: Mapping[str, Path]) -> Request:
+    """Return the request for the options that the page has sent.
+
+    The page can name neither a path on this machine nor a machine to connect to. So an option that
+    takes a file gets the stored one in `files`, or none, whatever was sent for it.
+    """
+    values = {name: _read_field(name, value) for name, value in options.items()}
+    for name, option in OPTIONS.items():
+        if option.kind is FILE:
+            values[name] = files.get(name)
+    values["scheduler"] = None
+    return Request.of(values, command)
+
+
+def _read_field(name: str, value: object) -> object:
+    """Return one field's value in the form that `Request.of` takes, which then checks it."""
     if isinstance(value, dict):
-        return {label: _typed(name, each, *cell, label) for label, each in value.items()}
-    if cell:
-        try:
-            return number(_plain(str(value)))
-        except (ValueError, ArithmeticError) as error:
-            raise DiscrimError("bad_cell", option=name, value=str(value), cell=cell) from error
-    words = not isinstance(value, str) or name not in OPTIONS or OPTIONS[name].kind.name in _NAMES
-    return value if words else _plain(value)
+        return _read_grid(name, value, labels=())
+    if isinstance(value, str) and name in OPTIONS:
+        is_verbatim = OPTIONS[name].kind.name in _VERBATIM_KINDS
+        return value if is_verbatim else _normalized(value)
+    return value
 
 
-def _plain(text: str) -> str:
-    """As a Chinese keyboard may have typed it: ０。５"""
-    return unicodedata.normalize("NFKC", text).translate(_KEYBOARD).strip()
+def _read_grid(name: str, cells: object, labels: tuple[str, ...]) -> object:
+    """Return a grid of priors or costs with its cells' texts as numbers.
+
+    A grid comes as dictionaries by class, nested for costs. `labels` are the keys that lead to
+    `cells`, by which a refusal tells the page which cell to mark.
+    """
+    if isinstance(cells, dict):
+        return {label: _read_grid(name, inner, (*labels, label)) for label, inner in cells.items()}
+    text = str(cells)
+    try:
+        return number(_normalized(text))
+    except (ValueError, ArithmeticError) as error:
+        raise DiscrimError("bad_cell", option=name, value=text, cell=labels) from error
+
+
+def _normalized(text: str) -> str:
+    """Return the text with a Chinese keyboard's digits and signs in ASCII: ０。５ becomes 0.5."""
+    return unicodedata.normalize("NFKC", text).translate(_ASCII_SIGNS).strip()
 
 
 def as_cell(text: str) -> str:
-    """A typed number as a table would hold it, which has no fractions."""
-    text = _plain(text)
-    found = re.fullmatch(r"([-+]?\d{1,15})\s*/\s*([1-9]\d{0,14})", text)
-    return f"{int(found[1]) / int(found[2]):.16e}" if found else text
+    """Return a typed number as a table would hold it: in ASCII, with a fraction divided out."""
+    text = _normalized(text)
+    fraction = _FRACTION.fullmatch(text)
+    if fraction is None:
+        return text
+    quotient = int(fraction["numerator"]) / int(fraction["denominator"])
+    return f"{quotient:.16e}"  # Seventeen digits, which read back as the same float.

@@ -1,9 +1,11 @@
-"""Typed means and covariances: the page's grids as a sheet of parameters, and back."""
+"""Typed means and covariances: converts the page's grids to a sheet of parameters, and back.
+
+The sheet is the file that `--parameters` takes, so what is typed goes the same way as a file does.
+"""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,21 +14,37 @@ from discrim.data.parameter_sheet import ParameterSheet
 from discrim.data.tables.table import unused_name
 from discrim.request.layout import Layout
 from discrim.web.form import as_cell
-from discrim.web.store import Stored
+from discrim.web.store import StoredFile
 from discrim.web.wording import Json
 
+# Every upload is tried as a sheet of parameters, but only up to this size. It is a judgement: a
+# larger file is slower to try, and has more numbers than grids could well show.
 _MOST_SHEET_BYTES = 1 << 15
 
 
 def write_sheet(path: Path, variables: Sequence[str], lines: Sequence[Sequence[str]]) -> None:
+    """Write a sheet of parameters as CSV.
+
+    Each of the `lines` has its kind (such as "mean"), its name, and a typed number for each
+    variable.
+    """
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
         writer = csv.writer(stream)
-        writer.writerow([*(unused_name(each, variables) for each in ("kind", "name")), *variables])
-        writer.writerows([*line[:2], *map(as_cell, line[2:])] for line in lines)
+        kind_heading = unused_name("kind", variables)
+        name_heading = unused_name("name", variables)
+        writer.writerow([kind_heading, name_heading, *variables])
+        for line in lines:
+            numbers = [as_cell(text) for text in line[2:]]
+            writer.writerow([*line[:2], *numbers])
 
 
-def grids_of(stored: Stored) -> Json | None:
-    """By grid, its rows: each a name and its numbers. None if the file is no such sheet."""
+def read_grids(stored: StoredFile) -> Json | None:
+    """Return a sheet of parameters as the page's grids, or None if the file is no such sheet.
+
+    A grid is a list of rows, each a name and its numbers as text. The grids are "mean", whose
+    first row names the variables; "sample"; "count"; "common", the covariance that the classes
+    share; and "own0", "own1", …, if each class has a covariance of its own.
+    """
     if stored.size > _MOST_SHEET_BYTES:
         return None
     try:
@@ -34,19 +52,28 @@ def grids_of(stored: Stored) -> Json | None:
     except DiscrimError:
         return None
 
-    def rows(names: Sequence[str], numbers: Any) -> list[list[str]]:
-        return [
-            [name, *("" if np.isnan(each) else f"{each:.15g}" for each in row)]
-            for name, row in zip(names, numbers, strict=True)
-        ]
-
-    classes, variables = sheet.schema.classes, sheet.schema.columns
+    classes = sheet.schema.classes
+    variables = sheet.schema.columns
     grids = {
-        "mean": [["", *variables], *rows(classes, sheet.means)],
-        "sample": rows(sheet.samples[:, 0].to_list(), sheet.samples[:, 1:].rows()),
-        "count": rows(classes, np.c_[sheet.counts]) if sheet.counts else [],
-        "common": [] if sheet.common is None else rows(variables, sheet.common),
+        "mean": [["", *variables], *_grid(classes, sheet.means)],
+        "sample": _grid(sheet.samples[:, 0].to_list(), sheet.samples[:, 1:].rows()),
+        "count": [],
+        "common": [],
     }
-    for at, label in enumerate(classes if sheet.own else ()):
-        grids[f"own{at}"] = rows(variables, sheet.own[label])
+    if sheet.counts:
+        grids["count"] = _grid(classes, [[count] for count in sheet.counts])
+    if sheet.common is not None:
+        grids["common"] = _grid(variables, sheet.common)
+    if sheet.own:
+        for code, label in enumerate(classes):
+            grids[f"own{code}"] = _grid(variables, sheet.own[label])
     return grids
+
+
+def _grid(names: Sequence[str], matrix: Iterable[Iterable[float]]) -> list[list[str]]:
+    """Return the matrix's rows as texts, each after its name. A missing value is left empty."""
+    rows = []
+    for name, values in zip(names, matrix, strict=True):
+        texts = ["" if np.isnan(value) else f"{value:.15g}" for value in values]
+        rows.append([name, *texts])
+    return rows

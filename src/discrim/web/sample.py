@@ -1,11 +1,13 @@
-"""A model as the page shows it, and its verdict on one typed sample."""
+"""The page's last step: describes a model's inputs, and classifies one typed sample."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from discrim.analysis.predict import predict
+from discrim.analysis.results import Prediction
 from discrim.base.messages import DiscrimError, Translator
+from discrim.core.arrays import Floats
 from discrim.model.model import Model
 from discrim.report.writer import number_text
 from discrim.request.options import Request
@@ -13,83 +15,138 @@ from discrim.web.form import as_cell
 from discrim.web.wording import Json
 
 
-def model_inputs(model: Model, translator: Translator) -> Json:
-    moments, means = model.unresampled or model.rule.moments, {}
+def describe_model(model: Model, translator: Translator) -> Json:
+    """Return a paragraph about the model, and a description of each input that it needs.
+
+    An input has its name, its levels if it is categorical, and its overall mean, where that is
+    known, as a hint of the units.
+    """
+    moments = model.unresampled or model.rule.moments
+    means = {}
     # After a transform, the rule's means are not on the scale that a person types.
     if not any(step.reads_rows for step in model.recipe.steps):
         means = dict(zip(moments.schema.columns, moments.centre.tolist(), strict=True))
-    about = translator(
-        "page.model_about", method=model.recipe.method.title, classes=list(moments.schema.classes)
-    )
-    return {
-        "about": translator("page.between_sentences").join(
-            [about, *map(translator.say, model.sentences())]
-        ),
-        "inputs": [
-            {
-                "name": name,
-                "levels": model.inputs.levels.get(name),
-                "mean": f"{means[name]:.4g}" if name in means else None,
-            }
-            for name in model.columns
-        ],
-    }
+    inputs = [
+        {
+            "name": name,
+            "levels": model.inputs.levels.get(name),
+            "mean": f"{means[name]:.4g}" if name in means else None,
+        }
+        for name in model.columns
+    ]
+
+    classes = list(moments.schema.classes)
+    sentences = [translator("page.model_about", method=model.recipe.method.title, classes=classes)]
+    sentences += [translator.say(sentence) for sentence in model.sentences()]
+    return {"about": translator("page.between_sentences").join(sentences), "inputs": inputs}
 
 
-def _why_not(likeliest: str, model: Model, translator: Translator) -> str:
-    if (cutoff := model.cutoff) is None:
-        return translator("page.by_costs", likeliest=likeliest)
-    label, least = model.schema.classes[cutoff.positive], number_text(cutoff.posterior, "percent")
-    return translator("page.by_cutoff", likeliest=likeliest, label=label, least=least)
+def classify_sample(model: Model, values: Sequence[str], translator: Translator) -> Json:
+    """Return the model's verdict on one sample, given a typed value for each of its columns.
 
-
-def verdict(model: Model, values: Sequence[str], translator: Translator) -> Json:
-    sample = {
-        name: [value if name in model.inputs.levels else as_cell(value)]
-        for name, value in zip(model.columns, values, strict=True)
-    }
-    try:
-        prediction = predict(model, sample, Request())
-    except DiscrimError as error:
-        if error.message.code != "error.stray_text":
-            raise
-        raise DiscrimError("not_a_number", **error.message.fields) from error
-    row = next(prediction.classified.frames(translator))[:, len(sample) :]
-    if row.is_empty():
+    Returns
+    -------
+    dict
+        "predicted" is the class, or None if the sample is given none. "header" and "rows" make a
+        table of the classes, from the likeliest or nearest. "remarks" are sentences of caution or
+        explanation.
+    """
+    prediction = _predict_typed(model, values)
+    results = next(prediction.classified.frames(translator))[:, len(values) :]
+    if results.is_empty():
         raise DiscrimError("empty_sample")
-    # A user's column may have displaced a result's name, so results are taken by position.
-    classes, rule, note = prediction.classes, model.rule, row[0, -1]
-    predicted, *measures = row.row(0)[: 1 + len(classes)]
-    remarks = [translator("page.atypical")] * bool(prediction.summary.atypical)
-    semicolon, said = translator("report.semicolon"), translator("notice.row_atypical")
-    if notes := [each for each in (note or said).split(semicolon) if each != said]:
-        remarks.append(semicolon.join(notes))
+    # A user's column may have displaced a result's name, so results are taken by position: the
+    # class, then a posterior or a distance for each class, and last the note.
+    classes = prediction.classes
+    row = results.row(0)
+    predicted = row[0]
+    measures = row[1 : 1 + len(classes)]
+    remarks = _cautions(prediction, row[-1], translator)
     if None in measures:
         return {"predicted": None, "rows": [], "remarks": remarks}
-    scores = np.array(measures) * (1 if rule.probabilistic else -1)
-    costs = None if rule.costs is None or model.cutoff else scores @ rule.costs
-    chosen = row.to_series(0).equals(
-        prediction.classified.classifier.labels(row.columns[0], scores.argmax(keepdims=True))
-    )
-    if rule.costs is not None and predicted is not None and not chosen:
-        remarks.append(_why_not(classes[scores.argmax()], model, translator))
-    measure = "posterior" if rule.probabilistic else "distance"
+
+    # The greater a class's merit, the better it fits.
+    merits = np.array(measures) if model.rule.probabilistic else -np.array(measures)
+    if model.rule.costs is not None and predicted is not None:
+        likeliest = int(merits.argmax())
+        # The comparison is made in the results' own type, in which a label may be a number.
+        classifier = prediction.classified.classifier
+        as_result = classifier.labels(results.columns[0], np.array([likeliest]))
+        if not results.to_series(0).equals(as_result):
+            remarks.append(_why_not_likeliest(classes[likeliest], model, translator))
+    header, rows = _class_table(model, classes, measures, merits, translator)
     return {
         "predicted": None if predicted is None else str(predicted),
-        "header": [
-            translator(f"page.{measure}"),
-            *[translator("report.col_expected_cost")] * (costs is not None),
-        ],
-        "rows": [
-            {
-                "label": classes[at],
-                "share": measures[at] if rule.probabilistic else None,
-                "texts": [
-                    number_text(measures[at], "percent" if rule.probabilistic else "number"),
-                    *([] if costs is None else [number_text(float(costs[at]), "number")]),
-                ],
-            }
-            for at in np.argsort(-scores, kind="stable").tolist()
-        ],
+        "header": header,
+        "rows": rows,
         "remarks": remarks,
     }
+
+
+def _predict_typed(model: Model, values: Sequence[str]) -> Prediction:
+    """Return the prediction for typed values, which are read as a table of one row."""
+    table = {}
+    for name, value in zip(model.columns, values, strict=True):
+        is_categorical = name in model.inputs.levels
+        table[name] = [value if is_categorical else as_cell(value)]
+    try:
+        return predict(model, table, Request())
+    except DiscrimError as error:
+        # This refusal speaks of a file's rows and columns, so it is reworded for a typed sample.
+        if error.message.code == "error.stray_text":
+            raise DiscrimError("not_a_number", **error.message.fields) from error
+        raise
+
+
+def _cautions(prediction: Prediction, note: str | None, translator: Translator) -> list[str]:
+    """Return the remarks for the sample's note. That it is atypical has a fuller one of its own."""
+    remarks = []
+    if prediction.summary.atypical:
+        remarks.append(translator("page.atypical"))
+    if note:
+        semicolon = translator("report.semicolon")
+        atypical = translator("notice.row_atypical")
+        other_parts = [part for part in note.split(semicolon) if part != atypical]
+        if other_parts:
+            remarks.append(semicolon.join(other_parts))
+    return remarks
+
+
+def _why_not_likeliest(likeliest: str, model: Model, translator: Translator) -> str:
+    """Return a sentence on why the likeliest class was passed over: a cutoff, or the costs."""
+    cutoff = model.cutoff
+    if cutoff is None:
+        return translator("page.by_costs", likeliest=likeliest)
+    positive = model.schema.classes[cutoff.positive]
+    least = number_text(cutoff.posterior, "percent")
+    return translator("page.by_cutoff", likeliest=likeliest, label=positive, least=least)
+
+
+def _class_table(
+    model: Model,
+    classes: Sequence[str],
+    measures: Sequence[float],
+    merits: Floats,
+    translator: Translator,
+) -> tuple[list[str], list[Json]]:
+    """Return the headings of the verdict's table, and a row for each class, by falling merit.
+
+    `measures` are the classes' posteriors or distances. `merits`, of shape (n_classes,), are the
+    posteriors or the negated distances.
+    """
+    rule = model.rule
+    header = [translator("page.posterior" if rule.probabilistic else "page.distance")]
+    expected_costs = None
+    # A cutoff is applied by way of costs, but they are not the user's, and so are not shown.
+    if rule.costs is not None and model.cutoff is None:
+        expected_costs = merits @ rule.costs
+        header.append(translator("report.col_expected_cost"))
+
+    rows = []
+    for code in np.argsort(-merits, kind="stable").tolist():
+        texts = [number_text(measures[code], "percent" if rule.probabilistic else "number")]
+        if expected_costs is not None:
+            texts.append(number_text(float(expected_costs[code]), "number"))
+        share = measures[code] if rule.probabilistic else None  # The length of the class's bar.
+        rows.append({"label": classes[code], "share": share, "texts": texts})
+    return header, rows

@@ -1,10 +1,11 @@
-"""A real HTTP server on loopback, with a private folder that goes when it does."""
+"""Serves the application with Waitress, to this machine alone."""
 
 import os
 import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from http import HTTPStatus
 from importlib import import_module
 
 from waitress.channel import HTTPChannel
@@ -12,44 +13,23 @@ from waitress.server import create_server
 from waitress.task import ErrorTask
 
 from discrim.base.messages import LANGUAGES, DiscrimError, Translator
-from discrim.web.app import MOST_UPLOAD_BYTES, create_app
+from discrim.web.app import MOST_UPLOAD_BYTES, MOST_UPLOAD_MEGABYTES, create_app
 from discrim.web.jobs import JobQueue
 from discrim.web.store import private_folder
 
+_LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 8765
-
-
-class _Refusal(ErrorTask):  # type: ignore[misc]
-    """Waitress refuses a large upload from its header alone, before the application is asked."""
-
-    def execute(self) -> None:
-        if self.request.error.code == 413:
-            texts = (
-                Translator(lang)("error.upload_too_large", most=MOST_UPLOAD_BYTES >> 20)
-                for lang in LANGUAGES
-            )
-            self.request.error.body = "\n".join(texts)
-        super().execute()
-
-
-class _Channel(HTTPChannel):  # type: ignore[misc]
-    error_task_class = _Refusal
-
-
-def _listener(port: int | None) -> socket.socket:
-    try:
-        return socket.create_server(("127.0.0.1", _USUAL_PORT if port is None else port))
-    except OSError as error:
-        if port is None:
-            return _listener(0)
-        raise DiscrimError("busy_port", port=port, reason=os.strerror(error.errno or 0)) from error
+_ANY_FREE_PORT = 0
 
 
 @contextmanager
 def serving(port: int | None) -> Iterator[tuple[str, Callable[[], None]]]:
-    """Yield the page's address, and a function that serves until Ctrl-C."""
+    """Yield the page's address, and a function that serves until Ctrl-C.
+
+    When the block ends, the jobs are stopped and every stored file is removed.
+    """
     with (
-        _listener(port) as listener,
+        _listen(port) as listener,
         private_folder() as folder,
         closing(JobQueue(folder)) as jobs,
     ):
@@ -64,4 +44,37 @@ def serving(port: int | None) -> Iterator[tuple[str, Callable[[], None]]]:
         threading.Thread(
             target=import_module, args=["discrim.report.charts.style"], daemon=True
         ).start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}/", server.run
+        bound_port = listener.getsockname()[1]
+        yield f"http://{_LOOPBACK}:{bound_port}/", server.run
+
+
+def _listen(port: int | None) -> socket.socket:
+    """Return a socket listening on the port. None means the usual one, or any if that is busy."""
+    try:
+        return socket.create_server((_LOOPBACK, _USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listen(_ANY_FREE_PORT)
+        raise DiscrimError("busy_port", port=port, reason=os.strerror(error.errno or 0)) from error
+
+
+class _WordedErrorTask(ErrorTask):  # type: ignore[misc]
+    """Waitress's answer to a request that it refuses, with our words for too large an upload.
+
+    Waitress refuses that from its header alone, before the application is asked, so the text is
+    given in every language.
+    """
+
+    def execute(self) -> None:
+        if self.request.error.code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            self.request.error.body = "\n".join(
+                Translator(lang)("error.upload_too_large", most=MOST_UPLOAD_MEGABYTES)
+                for lang in LANGUAGES
+            )
+        super().execute()
+
+
+class _Channel(HTTPChannel):  # type: ignore[misc]
+    """A connection whose refusals are answered by `_WordedErrorTask`."""
+
+    error_task_class = _WordedErrorTask

@@ -8,15 +8,24 @@ from discrim.core.labels import split_list
 from discrim.core.options import FLAG
 from discrim.request.options import OPTIONS
 
-Json = dict[str, Any]
+Json = dict[str, Any]  # An object that is sent to the page's scripts, or comes from them.
+
+# A message about more columns than this has no buttons for them, which would crowd it.
+_MOST_COLUMN_BUTTONS = 3
 
 
 class PageTranslator(Translator):
-    """The page's catalog may reword a message, or name the control that stands for an option."""
+    """A translator that prefers the page's own wording, where its catalog has one.
+
+    The page's entry `error_stray_text` stands in for `error.stray_text`, and its entry
+    `control_exclude` names the control that stands for the option `exclude`.
+    """
 
     def __call__(self, key: str, /, **fields: Any) -> str:
-        own = key.replace(".", "_", 1)
-        return super().__call__(f"page.{own}" if own in catalog("page") else key, **fields)
+        page_entry = key.replace(".", "_", 1)
+        if page_entry in catalog("page"):
+            key = f"page.{page_entry}"
+        return super().__call__(key, **fields)
 
     def _option(self, name: str, value: str | None) -> str:
         if self.interface == "page" and f"control_{name}" in catalog("page"):
@@ -25,45 +34,77 @@ class PageTranslator(Translator):
 
 
 @dataclass(frozen=True)
-class _Mentions(Translator):
-    """Collects the options that a message names, each with the value that it suggests."""
+class _OptionRecorder(Translator):
+    """A translator that records each option that a text names, with the value suggested, if any."""
 
-    found: list[tuple[str, str | None]] = field(default_factory=list)
+    mentions: list[tuple[str, str | None]] = field(default_factory=list)
 
     def _option(self, name: str, value: str | None) -> str:
-        self.found.append((name, value))
+        self.mentions.append((name, value))
         return name
 
 
-def problem(message: Message, translator: Translator) -> Json:
-    mentions, fields = _Mentions(), message.fields
-    mentions.say(message)
-    remedies = [
-        {"option": name, "value": each}
-        for name, value in dict.fromkeys(mentions.found)
-        if name in OPTIONS
-        for each in ([value] if value else _values(name, message))
-    ]
+def describe_problem(message: Message, translator: Translator) -> Json:
+    """Return a refusal as the page shows it.
+
+    Returns
+    -------
+    dict
+        "error" is the text. "remedies" are settings that would get past the cause, each of which
+        the page offers as a button. The rest say what to mark, and may be None: the "field" of an
+        option, the "column" of a table, the "cell" of a grid, or a "row".
+    """
+    fields = message.fields
+    remedies = _remedies(message)
+    # A refusal of a typed matrix has its row in the inner message that names the matrix.
+    located = fields.get("matrix", message)
     return {
         "error": translator.say(message),
         # An option that is only a remedy is not marked as the fault.
         "field": fields.get("option") if remedies else message.option,
         "column": fields.get("column"),
         "cell": fields.get("cell"),
-        "row": fields.get("matrix", message).fields.get("row"),
+        "row": located.fields.get("row"),
         "remedies": remedies,
     }
 
 
-def _values(option: str, message: Message) -> list[Any]:
-    """What an option would be set to, or given, to get past the message's cause."""
-    where, value, column = map(message.fields.get, ("where", "value", "column"))
-    if option == "skip_rows" and where and not where.fields.get("path"):
-        return [where.fields["row"]]
-    if option == "missing_values" and value and split_list(value) == [value]:
-        return [value]
-    if option in ("exclude", "categorical"):
-        columns = [column] if column else message.fields.get("columns")
-        return list(columns) if isinstance(columns, list) and len(columns) <= 3 else []
-    kind = OPTIONS[option].kind
-    return [True] if kind is FLAG else list(kind.choices) if option == "decimal" else []
+def _remedies(message: Message) -> list[Json]:
+    """Return an option and a value for each setting that the message's text suggests."""
+    recorder = _OptionRecorder()
+    recorder.say(message)
+    remedies: list[Json] = []
+    for option, suggested in dict.fromkeys(recorder.mentions):
+        if option not in OPTIONS:
+            continue
+        values = [suggested] if suggested else _implied_values(option, message)
+        remedies += [{"option": option, "value": value} for value in values]
+    return remedies
+
+
+def _implied_values(option: str, message: Message) -> list[object]:
+    """Return what an option would be set to, or given, to get past the message's cause.
+
+    This is for an option that the text names without a value. The list is empty if the message's
+    fields imply none.
+    """
+    fields = message.fields
+    if option == "skip_rows":
+        # A row's place names its file only if there are several, and then a number is ambiguous.
+        place = fields.get("where")
+        if place and not place.fields.get("path"):
+            return [place.fields["row"]]
+    elif option == "missing_values":
+        # The option is a list, so a value that would be split cannot go into it.
+        value = fields.get("value")
+        if value and split_list(value) == [value]:
+            return [value]
+    elif option in ("exclude", "categorical"):
+        columns = [fields["column"]] if fields.get("column") else fields.get("columns")
+        if isinstance(columns, list) and len(columns) <= _MOST_COLUMN_BUTTONS:
+            return list(columns)
+    elif option == "decimal":
+        return list(OPTIONS[option].kind.choices)
+    elif OPTIONS[option].kind is FLAG:
+        return [True]
+    return []
