@@ -9,7 +9,7 @@ Editors and type checkers do not run the code, so they need the options of `anal
 from pathlib import Path
 
 from discrim.core.options import ValueKind
-from discrim.request.options import _SYNONYMS, COMMAND_OPTIONS, OPTIONS
+from discrim.request.options import COMMAND_OPTIONS, OPTIONS, SYNONYMS
 
 TARGET = Path(__file__).resolve().parent.parent / "src" / "discrim" / "api" / "option_types.py"
 
@@ -66,7 +66,7 @@ def typed_dict(command: str) -> str:
     """Return the source text of the class that lists one command's options, with their synonyms."""
     named = NAMED_ARGUMENTS.get(command, [])
     kinds = {name: OPTIONS[name].kind for name in COMMAND_OPTIONS[command] if name not in named}
-    kinds |= {synonym: kinds[name] for synonym, name in _SYNONYMS.items() if name in kinds}
+    kinds |= {synonym: kinds[name] for synonym, name in SYNONYMS.items() if name in kinds}
     lines = [
         f"class {command.title()}Options(TypedDict, total=False):",
         f'    """The keyword options of `discrim.{command}`."""',

@@ -16,7 +16,7 @@ from discrim.core.rank import standardizing
 from discrim.core.rows import Rows
 from discrim.methods import METHODS
 from discrim.methods.auto import Auto
-from discrim.methods.method import Method
+from discrim.methods.method import AnyMethod, Method
 from discrim.model.recipe import Recipe
 from discrim.request.options import Request
 from discrim.rules.rule import Rule, State
@@ -105,7 +105,7 @@ class _Tree(_ReferenceMethod):
 class ComparedMethod:
     """One row of a comparison: a method, and the options that it has there."""
 
-    method_type: type[Method[Any]]
+    method_type: type[AnyMethod]
     options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -137,7 +137,8 @@ class ComparedMethod:
 
 
 def _compared_methods() -> dict[str, ComparedMethod]:
-    methods = sorted([*METHODS.values(), _Logistic, _Tree], key=lambda method: method.complexity)
+    methods: list[type[AnyMethod]] = [*METHODS.values(), _Logistic, _Tree]
+    methods.sort(key=lambda method: method.complexity)
     return {
         name: ComparedMethod(method, options)
         for method in methods

@@ -146,7 +146,7 @@ def _atypical_rows(scoring: ScoringPass) -> Message:
 def about_skew(sample: Batch, request: Request) -> list[Message]:
     """Return a notice that suggests a transform, if many columns are skewed within classes."""
     X = sample.X
-    tries_transforms = METHODS[request.method]().entrants
+    tries_transforms = METHODS[request.method].chooses_a_method
     if request.preprocessing.get("transform") or tries_transforms or request.convention:
         return []
     if len(X) < _MIN_ROWS_FOR_SKEWNESS:

@@ -38,7 +38,7 @@ from discrim.estimators.base import Discriminant, supported
 from discrim.estimators.inputs import arrays
 from discrim.estimators.inputs.labels import encode, places_in, union_of_classes
 from discrim.estimators.inputs.rows import as_rows
-from discrim.methods.method import Method
+from discrim.methods.method import AnyMethod
 from discrim.rules.rule import Rule
 
 
@@ -199,7 +199,7 @@ class FromMoments(Distances):
         self._store_moments(moments, all_classes, feature_names)
         return self
 
-    def _method_for_batches(self) -> Method:
+    def _method_for_batches(self) -> AnyMethod:
         """Return the method with its options, refusing any that needs all the rows at once.
 
         Options that name classes stay as they were given, since more classes may come.

@@ -21,7 +21,7 @@ from discrim.estimators.inputs import arrays
 from discrim.estimators.inputs.dask_collections import map_partitions
 from discrim.estimators.inputs.labels import encode, places_in
 from discrim.estimators.inputs.rows import matrix_to_classify, training_rows
-from discrim.methods.method import Method
+from discrim.methods.method import AnyMethod
 from discrim.model.model import Model
 from discrim.model.recipe import Recipe, checked_preprocessing, steps_in
 from discrim.rules.rule import Rule, State
@@ -80,7 +80,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     each of that method's options, under the name in `PARAMETER_NAMES` where there is one.
     """
 
-    _method: ClassVar[type[Method]]
+    _method: ClassVar[type[AnyMethod]]
     preprocessing: Preprocessing
 
     # Fitting sets the rest.

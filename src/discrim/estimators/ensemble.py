@@ -14,7 +14,7 @@ from discrim.estimators.abilities import Posteriors
 from discrim.estimators.base import Discriminant, RandomState, seed_of
 from discrim.estimators.docstrings import fill_docstring
 from discrim.estimators.linear import LinearDiscriminant
-from discrim.methods.method import Method
+from discrim.methods.method import AnyMethod
 
 
 def _has_posteriors(ensemble: EasyEnsembleDiscriminant) -> bool:
@@ -76,7 +76,7 @@ class EasyEnsembleDiscriminant(Discriminant):
         return LinearDiscriminant() if self.estimator is None else self.estimator
 
     @property
-    def _method(self) -> type[Method]:  # type: ignore[override]
+    def _method(self) -> type[AnyMethod]:  # type: ignore[override]
         """The member's method."""
         return self._member._method
 

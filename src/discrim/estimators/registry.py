@@ -6,13 +6,13 @@ from importlib import import_module
 
 from discrim import estimators
 from discrim.estimators.base import Discriminant
-from discrim.methods.method import Method
+from discrim.methods.method import AnyMethod
 
 # What earlier searches found. A search lists the package's folder and imports its modules.
-_ESTIMATOR_OF: dict[type[Method], type[Discriminant]] = {}
+_ESTIMATOR_OF: dict[type[AnyMethod], type[Discriminant]] = {}
 
 
-def estimator_class(method: type[Method]) -> type[Discriminant]:
+def estimator_class(method: type[AnyMethod]) -> type[Discriminant]:
     """Return the class in this package that declares `_method = method`.
 
     Raises

@@ -74,8 +74,8 @@ class Method(ABC, Generic[StateT]):
     """A way to fit a rule. An instance holds the values of the method's options.
 
     A subclass is a frozen, keyword-only dataclass that declares its options as fields, with
-    `option(...)`. It names its state, as in `Method[MixtureState]`, sets `name`, and defines `build`
-    and `restore`. All else is optional.
+    `option(...)`. It names its state, as in `Method[MixtureState]`, sets `name`, and defines
+    `build` and `restore`. All else is optional.
 
     Attributes
     ----------
@@ -269,10 +269,11 @@ class Method(ABC, Generic[StateT]):
         A model's rule may be an ensemble of such rules or, if selection left no column, the
         priors alone.
         """
-        return rule.state if isinstance(rule.state, self.state_type) else None  # type: ignore[return-value]
+        state: Any = rule.state
+        return state if isinstance(state, self.state_type) else None
 
     def sentences(self, rule: Rule) -> list[Message]:
-        """Return what the report's method paragraph says of the rule, after its priors and costs."""
+        """Return what the report's method paragraph says of the rule, after priors and costs."""
         if self.robust:
             return [Message("report.paper_robust"), *rule.state.sentences()]
         return rule.state.sentences()

@@ -1,4 +1,4 @@
-"""A cut-off on the posterior of one of two classes. A rule holds it as the costs that it implies."""
+"""A cut-off on one of two classes' posteriors. A rule holds it as the costs that it implies."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Cutoff:
 
     @staticmethod
     def of(value: float | str, positive: str | None, classes: Sequence[str]) -> Cutoff:
-        """Return the cut-off for a posterior or "youden". The second class is the usual positive."""
+        """Return the cut-off for a posterior or "youden". By default, class 1 is positive."""
         if len(classes) != 2:
             raise DiscrimError("two_classes_only", option="cutoff", count=len(classes))
         code = 1 if positive is None else classes.index(find_label(positive, classes, "positive"))

@@ -199,14 +199,20 @@ class Model:
         priors = self.recipe.method.priors
         if priors is None:
             return Message("report.paper_priors_proportional")
-        return Message("report.paper_priors_given" if np.ptp(priors) else "report.paper_priors_equal")
+        return Message(
+            "report.paper_priors_given" if np.ptp(priors) else "report.paper_priors_equal"
+        )
 
     def _decision_sentence(self) -> Message:
         cutoff = self.cutoff
         if cutoff:
             fields = {"label": self.schema.classes[cutoff.positive], "value": cutoff.posterior}
-            return Message("report.paper_youden" if cutoff.chosen else "report.paper_cutoff", fields)
-        return Message("report.paper_posterior" if self.rule.costs is None else "report.paper_costs")
+            return Message(
+                "report.paper_youden" if cutoff.chosen else "report.paper_cutoff", fields
+            )
+        return Message(
+            "report.paper_posterior" if self.rule.costs is None else "report.paper_costs"
+        )
 
     # Predicting.
 
@@ -217,7 +223,7 @@ class Model:
         return X
 
     def scores(self, X: Floats) -> Floats:
-        """Return the scores, shape (n_classes, n_samples), of encoded rows that may be incomplete."""
+        """Return the scores, shape (n_classes, n_samples), of encoded rows, even with NaN."""
         if not isinstance(X, np.ndarray):  # They are sparse or on a device, so there are no steps.
             return np.asarray(to_host(self.rule_for(X).scores(X)))
         return self._allowing_missing(self.prepare(X), lambda rule, rows: rule.scores(rows).T).T

@@ -199,7 +199,7 @@ class Recipe:
         return self.method.class_loss_weights(class_sizes)
 
     def fit_step(self, step: AnyStep, data: TrainingData) -> FittedStep:
-        """Return the fitted step. Any choice that it makes weighs the classes as the recipe does."""
+        """Return the fitted step. A choice that it makes weighs the classes as the recipe does."""
         fitted: FittedStep = replace(step, class_loss_weights=self.class_loss_weights).fit(data)
         return fitted
 

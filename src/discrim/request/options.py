@@ -1,4 +1,4 @@
-"""One request, shared by the library, the command line and the page, and the list of all options."""
+"""One request, shared by the library, the command line and the page, and all its options."""
 
 from __future__ import annotations
 

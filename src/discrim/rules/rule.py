@@ -10,7 +10,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,15 +18,13 @@ from numpy.typing import NDArray
 from discrim.base.lazy import lazy
 from discrim.base.messages import Message
 from discrim.core import decisions
-from discrim.core.arrays import Floats, Ints, Labels, Mask
+from discrim.core.arrays import Floats, Ints, Labels, Mask, ScalarT
 from discrim.core.canonical import Axes
 from discrim.core.formula import Formula
 from discrim.core.kernels.scoring import finite, over_blocks
 from discrim.core.moments import Moments
 from discrim.core.whitening import Metric
 from discrim.rules.two_classes import TheoreticalErrors
-
-ArrayT = TypeVar("ArrayT", bound=NDArray[Any])
 
 # The cells of a block and its temporary arrays: 4 MB, which stays in a core's cache.
 _BLOCK_CELLS = 1 << 19
@@ -214,8 +212,8 @@ class Rule(ABC):
         return self.over_rows(X, lambda block: finite(axes.scores(self.block_features(block))).T)
 
     def over_rows(
-        self, X: Floats, work: Callable[[Floats], ArrayT], order: Literal["C", "F"] = "C"
-    ) -> ArrayT:
+        self, X: Floats, work: Callable[[Floats], NDArray[ScalarT]], order: Literal["C", "F"] = "C"
+    ) -> NDArray[ScalarT]:
         """Return `work` for all the blocks of X, joined, with the rows first.
 
         `work` returns its result with the rows last. The blocks run on all cores.

@@ -195,7 +195,7 @@ class Typicality:
 
 
 def measured_columns(sample: Batch) -> Ints:
-    """Return the columns that have more than two values, with none in over two thirds of the rows."""
+    """Return the columns with more than two values, none of them in over two thirds of the rows."""
     ordered = np.sort(sample.X, axis=0)
     has_three_values = (np.diff(ordered, axis=0) > 0).sum(axis=0) > 1
     two_thirds = len(sample) * 2 // 3

@@ -205,7 +205,7 @@ class Step(ABC, Generic[FittedT]):
     reduces: ClassVar[bool] = False
     balances_classes: ClassVar[bool] = False
     accepts_missing: ClassVar[bool] = False
-    fitted_type: ClassVar[type[FittedStep]] = FittedStep  # Set from the subclass's type argument.
+    fitted_type: ClassVar[type[Any]] = FittedStep  # It is set from the subclass's type argument.
 
     # For a step that tunes: from the class sizes, how much each class counts under the method's
     # priors and costs. `Recipe.fit_step` sets it.

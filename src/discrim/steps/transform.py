@@ -48,7 +48,7 @@ class Transformed(FittedStep):
     def transform(self, X: Floats) -> Floats:
         # Infinities are passed on, so that the rule can refuse them.
         changed = np.array(X, np.float64, order="F")
-        values = changed[:, self.columns]
+        values: Floats = changed[:, self.columns]
         if self.shifts is not None and self.floors is not None:
             values += self.shifts
             values = np.log(np.where(values <= 0, self.floors, values))

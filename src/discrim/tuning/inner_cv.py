@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from discrim.base.lazy import lazy
 from discrim.core import decisions
@@ -113,7 +114,7 @@ class InnerCV:
         return replace(self, batch=replace(self.batch, X=X), schema=schema)
 
     def without(self, positions: Ints) -> InnerCV:
-        """Return the same folds, in which the rows at these positions are scored but never train."""
+        """Return the folds, with the rows at these positions scored but never trained on."""
         weights = self.batch.frequencies * ~np.isin(self.batch.positions, positions)
         return replace(self, batch=replace(self.batch, weights=weights), scored_as=self)
 
@@ -200,9 +201,9 @@ class InnerCV:
         best: CandidateScore,
         standard_errors: float = _STANDARD_ERRORS,
     ) -> bool:
-        """Return True if `candidate` trails by at most so many standard errors of the difference."""
+        """Return True if `candidate` trails by at most so many paired standard errors."""
         behind = candidate.loss - best.loss
-        deviations = (candidate.losses - best.losses - behind) * self.shares
+        deviations: NDArray[Any] = (candidate.losses - best.losses - behind) * self.shares
         if self.batch.groups is not None:
             deviations = np.bincount(self.units, deviations)
         # Σ share² is 1/n for equal shares, and a typical row's share otherwise.

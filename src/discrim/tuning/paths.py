@@ -119,7 +119,8 @@ def _without_each_row(
     gram = means @ means.T
     separations = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
     products = means @ residuals.T
-    distances = separations[:, codes] + 2 * (products[codes, np.arange(len(codes))] - products)
+    own_products = products[codes, np.arange(len(codes))]
+    distances: Floats = separations[:, codes] + 2 * (own_products - products)
     distances += np.vecdot(residuals, residuals)
     removal = Removal(distances, codes, batch.frequencies, counts[codes], dof=dof)
     distances = removal.update_pooled(distances, separations)

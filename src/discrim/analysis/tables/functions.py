@@ -12,8 +12,8 @@ from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.model.model import Model
-from discrim.rules.covariance import pooled_metric
 from discrim.rules.rule import Polynomial, Rule
+from discrim.tuning.shrinkage import tuned_pooled_metric
 from discrim.validation.arithmetic import ratio
 
 # A quadratic function of more columns is not listed. With so many, it has nearly 500 terms.
@@ -40,7 +40,9 @@ def reported_axes(model: Model, moments: Moments, rows: Rows | None) -> Axes | N
         rows = None
     shrinkage = _shrinkage_for_axes(model.rule, moments, rows)
     try:
-        moments, metric, _, _ = pooled_metric(moments.pooled(), rows, shrinkage)
+        moments, metric, _, _ = tuned_pooled_metric(
+            moments.pooled(), rows, shrinkage, moments.counts
+        )
     except DiscrimError:
         return None
     return canonical_axes(moments, metric, moments.counts).keep(model.recipe.method.components)

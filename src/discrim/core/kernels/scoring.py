@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from discrim.base import threads
-from discrim.core.arrays import Floats, balanced_size, ceil_divide, spans
+from discrim.core.arrays import Floats, ScalarT, balanced_size, ceil_divide, spans
 from discrim.core.rows import not_finite
 
 _WANTED_TASKS = 64  # Enough to keep many cores busy.
@@ -30,11 +31,11 @@ def finite(values: Floats) -> Floats:
 
 def over_blocks(
     X: Floats,
-    work: Callable[[Floats], Floats],
+    work: Callable[[Floats], NDArray[ScalarT]],
     size: int,
     columns: Sequence[str],
     order: Literal["C", "F"],
-) -> Floats:
+) -> NDArray[ScalarT]:
     """Return `work`'s results for all rows, of shape (n_samples,) or (n_samples, n_outputs).
 
     Parameters
@@ -52,7 +53,7 @@ def over_blocks(
         The layout of the result in memory.
     """
 
-    def run(block: slice) -> Floats:
+    def run(block: slice) -> NDArray[ScalarT]:
         return work(X[block].astype(np.float64, copy=False)).T
 
     try:
@@ -65,8 +66,8 @@ def over_blocks(
 
 
 def _run_on_threads(
-    run: Callable[[slice], Floats], n_samples: int, size: int, order: Literal["C", "F"]
-) -> Floats:
+    run: Callable[[slice], NDArray[ScalarT]], n_samples: int, size: int, order: Literal["C", "F"]
+) -> NDArray[ScalarT]:
     """Return one array of `run`'s results for blocks of at most `size` rows, rows first."""
     first_row = run(slice(0, 1))  # It shows the shape and dtype of the results.
     results = np.empty((n_samples, *first_row.shape[1:]), first_row.dtype, order)

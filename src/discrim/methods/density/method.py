@@ -159,7 +159,7 @@ class Density(PooledMethod[DensityState]):
         else:
             # In one metric the classes share a bandwidth, so that none is favoured.
             sizes = np.full(n_classes, moments.n / moments.n_present)
-        return sizes ** (-1 / (rank + 4))
+        return np.asarray(sizes ** (-1 / (rank + 4)))
 
     @classmethod
     def check_comparable(cls, n_rows: int) -> None:

@@ -56,10 +56,12 @@ class KernelFunction:
             return values
         if self.kind == "polynomial":
             values += 1
-            return np.power(values, self.degree, out=values)
+            np.power(values, self.degree, out=values)
+            return values
         least = _LEAST_EXPONENT_DOUBLE if values.dtype == np.float64 else _LEAST_EXPONENT_SINGLE
         np.maximum(values, least, out=values)
-        return np.exp(values, out=values)
+        np.exp(values, out=values)
+        return values
 
     def gradients(self, rows: Floats, landmarks: Floats, terms: Floats) -> Floats:
         """Return the gradient of each row's sum of `terms`, up to a factor, for a bounded kernel.

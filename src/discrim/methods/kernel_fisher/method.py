@@ -304,7 +304,7 @@ def _sample_regression(
     # The sample stands for all the rows, so its classes get their sizes back.
     weights = sample.frequencies * (class_sizes / cv.counts.clip(1e-300))[sample.codes]
     blocks = spans(0, len(sample), _SAMPLE_BLOCK_ROWS)
-    features = np.vstack(
+    features: Floats = np.vstack(
         threads.parallel_map(lambda block: kernel(sample.X[block], landmarks) @ basis, blocks)
     )
     regression = Regression.of(features, sample.codes, weights, cv.n_classes)

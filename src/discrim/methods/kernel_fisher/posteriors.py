@@ -63,7 +63,7 @@ def remove_loo_bias(values: Floats, cv: InnerCV) -> Floats:
     negative = directions[:, covariances < -1e-9]
     unbiased = values - root_counts[:, None] * negative @ (negative.T / root_counts @ values)
     if np.abs(unbiased).max() <= _ROUNDING_SHARE * np.abs(values).max():
-        return np.zeros_like(unbiased)
+        return np.zeros(unbiased.shape, unbiased.dtype)
     return np.asarray(unbiased)
 
 
