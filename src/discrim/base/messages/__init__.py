@@ -23,9 +23,21 @@ _OPTION = re.compile(r"\[\[([\w{}]+)(?:=([^\]]+))?\]\]")
 
 @cache
 def catalog(name: str) -> dict[str, list[str]]:
-    """Return the catalog `name`.toml: each key's text in each of `LANGUAGES`."""
+    """Return the catalog `name`.toml: each key's text in each of `LANGUAGES`.
+
+    An entry may be written in parts, such as `key.fact` and `key.advice`. Each part is then given
+    under that name, and the parts joined in order under `key`.
+    """
     path = Path(__file__).with_name(f"{name}.toml")
-    return tomllib.loads(path.read_text(encoding="utf-8"))
+    entries: dict[str, list[str]] = {}
+    for key, entry in tomllib.loads(path.read_text(encoding="utf-8")).items():
+        if isinstance(entry, dict):
+            english, chinese = zip(*entry.values(), strict=True)
+            entries[key] = [" ".join(english), "".join(chinese)]
+            entries.update({f"{key}.{part}": texts for part, texts in entry.items()})
+        else:
+            entries[key] = entry
+    return entries
 
 
 def flag_of(option: str) -> str:
