@@ -24,8 +24,36 @@ def test_both_languages_have_the_same_fields_and_options(name):
         )
 
     for key, (english, chinese) in catalog(name).items():
+        if "." in key:
+            continue  # The languages may divide an entry differently. It is checked as a whole.
         assert parts(english) == parts(chinese), key
         assert len(english) < 40 or re.search("[\u4e00-\u9fff]", chinese), key
+
+
+def test_a_notice_keeps_its_advice_apart_from_its_facts():
+    notices = catalog("notice")
+    for key, texts in notices.items():
+        if key.endswith(".fact"):
+            assert "[[" not in "".join(texts), key
+        elif "." not in key and f"{key}.advice" not in notices:
+            first_sentence = texts[0].split(". ")[0]
+            assert "[[" in first_sentence or "[[" not in texts[0], key
+
+
+def test_the_page_rewords_an_entry_in_the_same_parts():
+    page = catalog("page")
+    for name in ("error", "notice", "report"):
+        for key in catalog(name):
+            entry = key.partition(".")[0]
+            assert (f"{name}_{key}" in page) == (f"{name}_{entry}" in page), key
+
+
+def test_findings_leave_their_full_stop_and_all_advice_to_others():
+    for key, (english, chinese) in catalog("report").items():
+        if "_finding" in key:
+            assert not english.endswith(".") and not chinese.endswith("。"), key
+        if "_finding" in key or "_guide" in key:
+            assert "[[" not in english, key
 
 
 def test_every_option_that_a_message_names_exists(cli):
@@ -59,6 +87,7 @@ def test_every_message_in_the_source_is_in_a_catalog():
         "DiscrimError": "error.",
         "notice": "notice.",
         "say": "report.",
+        "finding": "report.",
         "Message": "",
         "translator": "",
     }

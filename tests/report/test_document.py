@@ -10,10 +10,12 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 from support import EXAMPLES, blob_table
 
 import discrim
 from discrim.base.messages import Translator
+from discrim.methods.linear import Linear
 from discrim.report import outputs
 from discrim.report.build import _SECTIONS, build, for_reading
 from discrim.report.charts.style import shortened
@@ -21,6 +23,7 @@ from discrim.report.document import Cell, Chart, Paragraph, TableBlock
 from discrim.report.sections.variables import spectrum_of
 from discrim.report.writer import leaders, number_text
 from discrim.request.options import SECTIONS
+from discrim.steps.pca import Projection
 
 
 def read(result, lang="en"):
@@ -79,6 +82,8 @@ def test_the_body_cites_everything_and_repeats_nothing(options, lang):
     texts = prose([*document.sections, *document.appendix])
     sentences = Counter(each for text in texts for each in re.split(r"(?<=\.) |(?<=。)", text))
     assert [each for each, count in sentences.items() if each and count > 1] == []
+    for block in blocks([*document.sections, *document.appendix]):
+        assert not block.finding or re.search(r"[^.。][.。]$", block.finding), block.finding
 
 
 def test_the_body_is_short_and_nothing_leaves_excel(iris, tmp_path):
@@ -120,9 +125,7 @@ def test_word_keeps_flags_for_its_appendix(lang, tmp_path):
     start = next(at for at, each in enumerate(texts) if each.startswith(("Appendix", "附录")))
     body, appendix = " ".join(texts[:start]), " ".join(texts[start:])
     assert "--" not in body and "--positive" in appendix and "--pca 2" in appendix
-    assert (
-        "The positive class is" if lang == "en" else "为正类"
-    ) in body and "\ufdd0" not in appendix
+    assert ("The positive class is" if lang == "en" else "为正类") in body
     assert abs(file.core_properties.created - datetime.now(UTC)) < timedelta(minutes=5)
     with zipfile.ZipFile(tmp_path / "a.docx") as archive:
         settings, xml = (
@@ -130,6 +133,43 @@ def test_word_keeps_flags_for_its_appendix(lang, tmp_path):
         )
     assert re.search(r'"compatibilityMode"[^>]*w:val="15"', settings)
     assert set(re.findall(r"REF (_Ref\d+)", xml)) == set(re.findall(r'w:name="(_Ref\d+)"', xml))
+
+
+def test_a_citation_shares_the_brackets_of_a_p_value(iris):
+    table = captioned(read(iris), "Box's M test")
+    assert table.finding.endswith(f"covariances differ (p < 0.001; {table.label}).")
+    assert "covariances differ (p < 0.001)." in iris.text(full=True)
+
+
+def test_the_users_own_words_are_not_taken_for_sentences_or_citations():
+    table = blob_table(classes=2, gap=0.1)
+    table["y"] = table["y"].map({"c0": "Table 1", "c1": "St. Paul"})
+    outcome = discrim.analyze(table, "y")._outcome
+    document = for_reading(outcome, Translator(interface="command"), advice_apart=True)
+    finding = captioned(document, "Functions at group centroids").finding
+    cited = [text for text, anchor in document.citations(finding) if anchor]
+    assert "Table 1 " in finding and len(cited) == 1
+    advice = [block.text for block in document.appendix[-1].blocks]
+    assert any(re.fullmatch(r"Notice \d: Change it with --positive.", text) for text in advice)
+
+
+def test_any_table_of_a_method_or_step_is_shown(monkeypatch):
+    own = {
+        "thresholds_tried": [{"class": "rest", "rank": 1, "amount": 0.5, "remark": "kept"}],
+        "importance": [{"variable": "x0", "shrunken_difference": 1.25}],
+    }
+    monkeypatch.setattr(Linear, "tables", lambda self, rule: own)
+    monkeypatch.setattr(Projection, "tables", lambda self: {"clipped": [{"count": 3}]})
+    document = read(discrim.analyze(blob_table(), "y", versus_rest="c1", pca=2), "zh")
+
+    def texts(caption):
+        table = captioned(document, caption)
+        return [*table.header, *(cell.text for cell in table.rows[0])]
+
+    header = ["类别", "rank", "amount", "remark"]
+    assert texts("thresholds_tried") == [*header, "其余", "1", "0.500", "kept"]
+    assert texts("clipped") == ["个案数", "3"]
+    assert texts("变量的重要性") == ["变量", "shrunken_difference", "x0", "1.250"]
 
 
 def test_every_significant_function_is_interpreted(iris):
@@ -262,6 +302,14 @@ def test_a_chinese_reader_sees_chinese(tmp_path):
     words = " ".join(str(value) for sheet in book for row in sheet.values for value in row)
     assert not re.search(r"(?<!-)\brest\b|predicted|posterior|train|typicality", words)
     assert "后验概率（其余）" in words and "rest" in result.predictions["predicted"]
+    for figure in result.figures().values():
+        assert "rest" not in [text.get_text() for text in figure.findobj(Text)]
+
+
+def test_classes_that_are_numbers_are_listed_in_their_order():
+    data = {"x": [1, 2, 4, 7, 8, 9.5, 3, 9], "y": [10, 10, 10, 2, 2, 2, None, None]}
+    table = captioned(read(discrim.analyze(data, "y")), "Classified rows")
+    assert "assigns 1 to 2, 1 to 10" in table.finding
 
 
 def test_shortened_labels_stay_distinct():

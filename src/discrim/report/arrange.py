@@ -1,141 +1,180 @@
-"""Sets a document out for reading: a body and an appendix, numbered and cited."""
+"""Sets a document out for reading: a body and an appendix, with numbered tables and charts.
+
+The body cites every table and chart, and no note or guide repeats what an earlier one said.
+"""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from discrim.base.messages import Translator
 from discrim.report.document import Block, Chart, Document, Paragraph, Section, TableBlock
-
-_OPTION = "\ufdd0"  # Not a character, so no one's text has it.
-_SENTENCE = re.compile(r"(?<=\. )|(?<=。)")
+from discrim.report.prose import citation, cited, citing, concatenated, joined, passages_of
 
 
-@dataclass(frozen=True)
-class MarkingOptions(Translator):
-    """Marks each option that a text names, so that `arranged` moves it out of the body."""
+def arranged(
+    document: Document, translator: Translator, whole: bool = False, advice_apart: bool = False
+) -> Document:
+    """Return the document divided into a body and an appendix, numbered and cited.
 
-    speller: Translator = field(default_factory=Translator)
-
-    def _option(self, name: str, value: str | None) -> str:
-        return _OPTION + self.speller._option(name, value)
-
-
-def arranged(document: Document, translator: Translator, whole: bool = False) -> Document:
-    """If `whole`, the appendix is left only the commands and the advice on options."""
-
-    def behind(block: Block) -> bool:
-        return _is_advice(block) or (block.appendix and not whole)
-
-    setter, body, appendix = _Setter(translator), list[Section](), []
-    # What each section of the body points to: its own appendix, and that of any with no body.
-    further: list[list[Block]] = [[]]
-    for section in document.sections:
-        if own := setter.numbered(block for block in section.blocks if not behind(block)):
-            body.append(replace(section, blocks=list(setter.body(own))))
-            further.append([])
-        if moved := setter.numbered(filter(behind, section.blocks), "appendix_"):
-            appendix.append(replace(section, blocks=moved))
-            further[-1] += moved
-    body = [
-        replace(section, blocks=[*section.blocks, *setter.listed("in_appendix", moved, "note")])
-        for section, moved in zip(body, further[1:], strict=True)
-    ]
-    if setter.advice:
-        appendix.append(Section("advice", setter.say("section_advice"), setter.advice))
-    return replace(document, sections=setter.finished(body), appendix=setter.finished(appendix))
-
-
-def _is_advice(block: Block) -> bool:
-    if not isinstance(block, Paragraph) or block.style == "notice":
-        return False
-    return block.style in ("advice", "code") or _OPTION in block.text
+    Parameters
+    ----------
+    document : Document
+        As `build` makes it, with every block in `sections`.
+    translator : Translator
+    whole : bool, default=False
+        Keep in the body even the blocks that ask for the appendix. The appendix is then left
+        only the commands and the advice on options.
+    advice_apart : bool, default=False
+        Let the body name no option, as befits a paper. Each notice gets a number, and its advice
+        stands under that number at the end of the appendix.
+    """
+    typesetter = _Typesetter(translator, whole, advice_apart)
+    body, appendix = typesetter.divided(document.sections)
+    # The order matters: a passage stays where the reader first meets it.
+    body = typesetter.without_repeats(body)
+    appendix = typesetter.without_repeats(appendix)
+    return replace(document, sections=body, appendix=appendix)
 
 
 @dataclass
-class _Setter:
+class _Typesetter:
+    """Goes through one document in reading order, and keeps count of what it has met."""
+
     translator: Translator
-    numbers: Counter[str] = field(default_factory=Counter)
-    said: set[str] = field(default_factory=set)
-    advice: list[Block] = field(default_factory=list)
+    whole: bool
+    advice_apart: bool
+    last_numbers: Counter[str] = field(default_factory=Counter)  # By kind of label.
+    seen_passages: set[str] = field(default_factory=set)
+    advice: list[Block] = field(default_factory=list)  # Taken from the notices.
 
-    def say(self, key: str, /, **fields: object) -> str:
-        return self.translator(f"report.{key}", **fields)
+    def divided(self, sections: Sequence[Section]) -> tuple[list[Section], list[Section]]:
+        """Return the sections of the body and those of the appendix."""
+        body: list[Section] = []
+        appendix: list[Section] = []
+        # For each section of the body, the blocks of the appendix that it points to: its own,
+        # and those of any sections after it that have nothing in the body.
+        pointed_to: list[list[Block]] = []
+        for section in sections:
+            kept = [block for block in section.blocks if not self._goes_to_appendix(block)]
+            moved = [block for block in section.blocks if self._goes_to_appendix(block)]
+            if kept:
+                kept = self._set_in_body(self._numbered(kept, prefix=""))
+                body.append(replace(section, blocks=kept))
+                pointed_to.append([])
+            if moved:
+                moved = self._numbered(moved, prefix="appendix_")
+                appendix.append(replace(section, blocks=moved))
+                if body:
+                    pointed_to[-1].extend(moved)
 
-    def _label(self, kind: str) -> str:
-        self.numbers[kind] += 1
-        return self.say(f"{kind}_number", number=self.numbers[kind])
+        for index, blocks in enumerate(pointed_to):
+            pointer = self._list_of(blocks, "report.in_appendix", style="note")
+            body[index] = replace(body[index], blocks=[*body[index].blocks, *pointer])
+        if self.advice:
+            appendix.append(
+                Section("advice", self.translator("report.section_advice"), self.advice)
+            )
+        return body, appendix
 
-    def numbered(self, blocks: Iterable[Block], part: str = "") -> list[Block]:
-        return [
-            block if isinstance(block, Paragraph) else self._cited(block, part) for block in blocks
-        ]
+    def _goes_to_appendix(self, block: Block) -> bool:
+        return self._is_advice(block) or (block.appendix and not self.whole)
 
-    def _cited(self, block: TableBlock | Chart, part: str) -> TableBlock | Chart:
-        label = self._label(part + ("table" if isinstance(block, TableBlock) else "figure"))
-        finding, guide = (
-            text if part else self._without_advice(text, label)
-            for text in (block.finding, block.guide)
-        )
-        if finding:
-            # "(p = 0.01) (Table 4)" would be two brackets running.
-            opened = re.fullmatch(r"(.* [<=] -?[\d.]+)\)\.", finding)
-            clause = opened[1] if opened else finding.removesuffix(".")
-            finding = self.say("cited_within" if opened else "cited", finding=clause, label=label)
-        return replace(block, label=label, finding=finding, guide=guide)
+    def _is_advice(self, block: Block) -> bool:
+        """Return whether a whole block is advice. A notice is not: `_set_notice` divides it."""
+        if not isinstance(block, Paragraph) or block.style == "notice":
+            return False
+        if block.style in ("advice", "code"):
+            return True
+        names_option = any(passage.names_option for passage in passages_of(block.text))
+        return self.advice_apart and names_option
 
-    def _without_advice(self, text: str, label: str) -> str:
-        sentences = _SENTENCE.split(text)
-        if advice := "".join(each for each in sentences if _OPTION in each).strip():
-            self.advice.append(Paragraph(self.say("labelled", label=label, text=advice)))
-        return "".join(each for each in sentences if _OPTION not in each).strip()
+    def _next_label(self, kind: str) -> str:
+        """Return the next label of a kind, such as "Table 4" for "table"."""
+        self.last_numbers[kind] += 1
+        return self.translator(f"report.{kind}_number", number=self.last_numbers[kind])
 
-    def body(self, blocks: Sequence[Block]) -> Iterator[Block]:
-        uncited = [each for each in blocks if not (isinstance(each, Paragraph) or each.finding)]
-        marked = isinstance(self.translator, MarkingOptions)
+    def _numbered(self, blocks: Sequence[Block], prefix: str) -> list[Block]:
+        """Return the blocks with a label on each table and chart, cited by its own finding."""
+        numbered: list[Block] = []
+        for block in blocks:
+            if isinstance(block, Paragraph):
+                numbered.append(block)
+                continue
+            kind = "table" if isinstance(block, TableBlock) else "figure"
+            label = self._next_label(prefix + kind)
+            finding = cited(self.translator, block.finding, label) if block.finding else ""
+            numbered.append(replace(block, label=label, finding=finding))
+        return numbered
+
+    def _set_in_body(self, blocks: Sequence[Block]) -> list[Block]:
+        """Return a section's blocks, with a sentence that cites those which have no finding."""
+        uncited = [block for block in _tables_and_charts(blocks) if not block.finding]
+        body: list[Block] = []
         for block in blocks:
             if uncited and block is uncited[0]:
-                yield from self.listed("below", uncited, "plain")
-            if marked and isinstance(block, Paragraph) and block.style == "notice":
-                yield from self._notice(block)
+                body.extend(self._list_of(uncited, "report.below", style="plain"))
+            if self.advice_apart and isinstance(block, Paragraph) and block.style == "notice":
+                body.extend(self._set_notice(block))
             else:
-                yield block
+                body.append(block)
+        return body
 
-    def _notice(self, notice: Paragraph) -> Iterator[Paragraph]:
-        """Numbered, so that the appendix can give its remedy without repeating it."""
-        if _OPTION in _SENTENCE.split(notice.text)[0]:
+    def _set_notice(self, notice: Paragraph) -> list[Paragraph]:
+        """Return what stays of a notice in the body, and keep its advice for the appendix.
+
+        The notice is numbered, so that the appendix can give the remedy without repeating the
+        facts. One that opens with advice cannot be divided, and goes there whole.
+        """
+        passages = passages_of(notice.text)
+        if passages[0].names_option:
             self.advice.append(Paragraph(notice.text))
-        else:
-            label = self._label("notice")
-            fact = self._without_advice(notice.text, label)
-            yield replace(notice, text=self.say("labelled", label=label, text=fact))
+            return []
+        label = self._next_label("notice")
+        facts = joined(self.translator, [part for part in passages if not part.names_option])
+        advice = joined(self.translator, [part for part in passages if part.names_option])
+        if advice:
+            labelled_advice = self.translator("report.labelled", label=label, text=advice)
+            self.advice.append(Paragraph(labelled_advice))
+        return [replace(notice, text=self.translator("report.labelled", label=label, text=facts))]
 
-    def listed(self, key: str, blocks: Sequence[Block], style: str) -> Iterator[Paragraph]:
-        if items := [
-            self.say("listed_item", caption=each.subject or each.caption, label=each.label)
-            for each in blocks
-            if not isinstance(each, Paragraph)
-        ]:
-            yield Paragraph(self.say(key, items=self.say("semicolon").join(items)), style)
+    def _list_of(self, blocks: Sequence[Block], key: str, style: str) -> list[Paragraph]:
+        """Return a paragraph that cites the tables and charts among the blocks, if any."""
+        pieces: list[str] = []
+        for block in _tables_and_charts(blocks):
+            if pieces:
+                pieces.append(self.translator("report.semicolon"))
+            name = block.subject or block.caption
+            label = citation(block.label)
+            pieces.append(citing(self.translator, "report.listed_item", caption=name, label=label))
+        if not pieces:
+            return []
+        return [Paragraph(citing(self.translator, key, items=concatenated(pieces)), style)]
 
-    def _new(self, text: str) -> str:
-        """A note without the sentences that an earlier one had."""
-        sentences = [each for each in _SENTENCE.split(text) if each.strip() not in self.said]
-        self.said.update(map(str.strip, sentences))
-        return "".join(sentences).strip().replace(_OPTION, "")
+    def without_repeats(self, sections: Sequence[Section]) -> list[Section]:
+        """Return the sections with each passage of their notes and guides said only once."""
+        return [
+            replace(section, blocks=[self._without_repeats(block) for block in section.blocks])
+            for section in sections
+        ]
 
-    def _finished(self, block: Block) -> Block:
+    def _without_repeats(self, block: Block) -> Block:
         if isinstance(block, Paragraph):
-            text = self._new(block.text) if block.style == "note" else block.text
-            return replace(block, text=text.replace(_OPTION, ""))
+            return replace(block, text=self._unseen(block.text)) if block.style == "note" else block
         if isinstance(block, TableBlock):
-            block = replace(block, cut=self._new(block.cut))
-        return replace(
-            block, guide=self._new(block.guide), finding=block.finding.replace(_OPTION, "")
-        )
+            block = replace(block, cut=self._unseen(block.cut))
+        return replace(block, guide=self._unseen(block.guide))
 
-    def finished(self, sections: Sequence[Section]) -> list[Section]:
-        return [replace(each, blocks=list(map(self._finished, each.blocks))) for each in sections]
+    def _unseen(self, text: str) -> str:
+        """Return a text without the passages that an earlier call was given."""
+        passages = passages_of(text)
+        unseen = [passage for passage in passages if passage.text not in self.seen_passages]
+        self.seen_passages.update(passage.text for passage in unseen)
+        # A text that loses nothing is handed back itself, with any citations that it has.
+        return text if len(unseen) == len(passages) else joined(self.translator, unseen)
+
+
+def _tables_and_charts(blocks: Sequence[Block]) -> list[TableBlock | Chart]:
+    return [block for block in blocks if not isinstance(block, Paragraph)]

@@ -1,6 +1,6 @@
-"""From an analysis to its document."""
+"""Makes the document of an outcome, by calling the modules in `sections` in their order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -8,7 +8,6 @@ from discrim.analysis.results import Outcome
 from discrim.base.messages import Translator, printable
 from discrim.report.arrange import arranged
 from discrim.report.document import Block, Document, Paragraph, Section
-from discrim.report.rest_class import with_rest_named
 from discrim.report.sections import (
     canonical,
     casewise,
@@ -28,26 +27,33 @@ from discrim.report.sections import (
 )
 from discrim.report.writer import Writer
 
+# A function that yields a part of a section. Each takes a writer of its own kind of outcome.
 _Maker = Callable[[Writer[Any]], Iterator[Block]]
-_FITTED, _GIVEN = ("analyze",), ("parameters",)
-_RULES, _ON_ROWS = (*_FITTED, *_GIVEN), (*_FITTED, "predict", "compare")
-_CLASSIFYING = (*_RULES, "predict")
-# In order: what makes each part of a section, and the kinds of outcome that have it.
+
+# Sets of `Outcome.kind`.
+_FITTED = ("analyze",)  # A rule fitted to rows.
+_GIVEN = ("parameters",)  # A rule made from given means and covariances.
+_NEW_RULE = (*_FITTED, *_GIVEN)
+_ON_ROWS = (*_FITTED, "predict", "compare")
+_CLASSIFYING = (*_NEW_RULE, "predict")
+_ALL = (*_ON_ROWS, *_GIVEN)
+
+# The sections in order. Each has the makers of its parts, and the kinds of outcome that have them.
 _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     "summary": {overview.summary: _ON_ROWS, parameters.summary: _GIVEN},
     "comparison": {comparison.comparison: ("compare",)},
     "data": {data.data: _ON_ROWS, parameters.given: _GIVEN},
     "model": {model.model: (*_FITTED, "compare")},
     "variables": {variables.variables: _FITTED},
-    "tests": {significance.tests: _RULES},
-    "selection": {significance.selection: _FITTED, stepwise.further_tables: _FITTED},
-    "canonical": {canonical.canonical: _RULES},
-    "classification": {functions.classification: _RULES},
+    "tests": {significance.tests: _NEW_RULE},
+    "selection": {stepwise.selection: _FITTED},
+    "canonical": {canonical.canonical: _NEW_RULE},
+    "classification": {functions.classification: _NEW_RULE},
     "performance": {performance.performance: _CLASSIFYING},
-    "clinical": {clinical.formula: _FITTED, clinical.worth: _CLASSIFYING},
+    "clinical": {clinical.formula: _FITTED, clinical.usefulness: _CLASSIFYING},
     "rows": {listings.rows: _CLASSIFYING, casewise.casewise: _FITTED},
-    "steps": {functions.worked: _RULES},
-    "method": {method.method: (*_ON_ROWS, *_GIVEN)},
+    "steps": {functions.worked_steps: _NEW_RULE},
+    "method": {method.method: _ALL},
     "predictions": {listings.predictions: _CLASSIFYING},
 }
 
@@ -59,24 +65,65 @@ def build(
     previewed: bool = False,
     **limits: Any,
 ) -> Document:
-    """Every section or, if `chosen`, those that the request names. `limits` are the `Writer`'s."""
-    writer = Writer(with_rest_named(outcome, translator), translator, **limits)
-    named = (chosen and outcome.request.sections) or ("all",)
+    """Return the document of an outcome, with no numbering and no appendix.
+
+    Parameters
+    ----------
+    outcome : Outcome
+    translator : Translator
+    chosen : bool, default=False
+        Keep only the sections that the user's request names, if it names any.
+    previewed : bool, default=False
+        End with the first rows of the predictions, as the web page does.
+    **limits
+        Fields of the `Writer`, such as `most_rows`, by which a format says what it has room for.
+    """
+    writer = Writer(outcome, translator, **limits)
+    requested: Sequence[str] = ["all"]
+    if chosen and outcome.request.sections:
+        requested = outcome.request.sections
+
     sections = []
-    for key, parts in _SECTIONS.items():
-        if previewed if key == "predictions" else key in named or "all" in named:
-            makers = [make for make, kinds in parts.items() if outcome.kind in kinds]
-            blocks = [block for make in makers for block in make(writer)]
-            title = writer.say(f"section_{key}")
-            if blocks or key in named:
-                absent = Paragraph(writer.say("section_absent", title=title), brief=True)
-                sections.append(Section(key, title, blocks or [absent]))
-    source, target = PurePath(outcome.origin.name).name, outcome.origin.target
-    subtitle = writer.say("subtitle", source=source, target=target) if target else printable(source)
-    return Document(writer.say(f"title_{outcome.kind}"), subtitle, sections)
+    for key in _SECTIONS:
+        wanted = previewed if key == "predictions" else (key in requested or "all" in requested)
+        if not wanted:
+            continue
+        title = writer.say(f"section_{key}")
+        blocks = _blocks(writer, key)
+        if not blocks and key in requested:
+            # The user asked for it by name, so its absence is explained.
+            blocks = [Paragraph(writer.say("section_absent", title=title), brief=True)]
+        if blocks:
+            sections.append(Section(key, title, blocks))
+    return Document(writer.say(f"title_{outcome.kind}"), _subtitle(writer), sections)
 
 
-def for_reading(outcome: Outcome, translator: Translator, **rest: Any) -> Document:
-    """A short body and an appendix; or the sections that the request names, each in full."""
-    document = build(outcome, translator, chosen=True, **rest)
-    return arranged(document, translator, whole=bool(outcome.request.sections))
+def for_reading(
+    outcome: Outcome, translator: Translator, *, advice_apart: bool = False, **options: Any
+) -> Document:
+    """Return the document as HTML and Word show it: numbered, with a short body and an appendix.
+
+    If the request names sections, only those are given, each in full. `advice_apart` is passed
+    to `arranged`, and the other options to `build`.
+    """
+    document = build(outcome, translator, chosen=True, **options)
+    whole = bool(outcome.request.sections)
+    return arranged(document, translator, whole=whole, advice_apart=advice_apart)
+
+
+def _blocks(writer: Writer[Outcome], key: str) -> list[Block]:
+    """Return the blocks of one section, from those of its makers that suit the outcome."""
+    blocks: list[Block] = []
+    for make, kinds in _SECTIONS[key].items():
+        if writer.outcome.kind in kinds:
+            blocks.extend(make(writer))
+    return blocks
+
+
+def _subtitle(writer: Writer[Outcome]) -> str:
+    """Return the name of the data's file, without its folder, and that of the class column."""
+    origin = writer.outcome.origin
+    source = PurePath(origin.name).name
+    if origin.target:
+        return writer.say("subtitle", source=source, target=origin.target)
+    return printable(source)

@@ -1,21 +1,37 @@
-"""The format-neutral document that every writer takes."""
+"""The document that every format prints: sections of paragraphs, tables and charts.
+
+Its text is already in the reader's language, and its numbers are already rounded. Every kind of
+block has two switches:
+
+- `brief`: the terminal shows the block even without `--full`.
+- `appendix`: HTML and Word put the block in the appendix.
+"""
 
 from __future__ import annotations
 
 import math
-import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from discrim.report.prose import runs_of
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# Widths in characters. Where text may wrap, a column need be no wider than these for its sake.
+_WRAPPED_HEADING = 12
+_WRAPPED_LABEL = 24
+_WRAPPED_LABEL_AMONG_SEVERAL = 18  # In a table whose rows are named by more than one column.
+_COLUMN_SPACING = 2
 
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of a table."""
+
     text: str
     value: float | None = None  # What a spreadsheet gets instead of the text.
     style: str = "text"  # "text", or the name of the number's format.
@@ -24,21 +40,25 @@ class Cell:
 
 @dataclass(frozen=True)
 class Paragraph:
+    """A paragraph, an equation or a command line."""
+
     text: str
-    style: str = "plain"  # or "lead", "notice", "note", "equation", "advice", "code"
-    brief: bool = False  # Whether the terminal shows it without --full.
+    style: str = "plain"  # Or "lead", "notice", "note", "equation", "advice" or "code".
+    brief: bool = False
     appendix: bool = False
 
 
 @dataclass(frozen=True)
 class TableBlock:
+    """A table with its caption and notes, and the means to fit it to a page."""
+
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     guide: str = ""  # How to read it.
     finding: str = ""  # What this result says.
     cut: str = ""  # Where the rest is, if some was left off.
-    stub: int = 1  # The leading columns that name a row.
+    stub: int = 1  # The number of leading columns that name a row.
     spans: Sequence[str] = ()  # Each column's upper heading, which equal neighbours share.
     brief: bool = False
     appendix: bool = False
@@ -46,80 +66,119 @@ class TableBlock:
     label: str = ""  # Such as "Table 4", once the document is arranged.
 
     def is_numeric(self, column: int) -> bool:
+        """Return whether a column holds numbers, and so is aligned to the right."""
         return column >= self.stub and any(row[column].style != "text" for row in self.rows)
 
     def groups(self, columns: Iterable[int]) -> list[tuple[str, list[int]]]:
-        """The columns under each upper heading. One that has none stands alone."""
+        """Return each upper heading over these columns, with the columns that it covers.
+
+        A column with no upper heading is a group by itself, under the empty string.
+        """
         groups: list[tuple[str, list[int]]] = []
-        for at in columns:
-            span = self.spans[at] if self.spans else ""
-            if not (span and groups and groups[-1][0] == span):
-                groups.append((span, []))
-            groups[-1][1].append(at)
+        for column in columns:
+            span = self.spans[column] if self.spans else ""
+            if span and groups and groups[-1][0] == span:
+                groups[-1][1].append(column)
+            else:
+                groups.append((span, [column]))
         return groups
 
     def widths(self, wrapped: bool = False) -> list[int]:
-        """In characters. If `wrapped`, headings and long labels may take several lines."""
+        """Return each column's width in characters.
 
-        def heading(name: str) -> int:
-            if wrapped:
-                return min(max(map(display_width, name.split()), default=0), 12)
-            return display_width(name)
-
+        If `wrapped`, headings and long labels may take several lines.
+        """
         widths = []
-        for at, name in enumerate(self.header):
-            body = max((display_width(row[at].text) for row in self.rows), default=0)
-            if wrapped and not self.is_numeric(at):
-                body = min(body, 18 if self.stub > 1 else 24)
-            widths.append(max(heading(name), body))
+        for column, heading in enumerate(self.header):
+            cell_width = max((display_width(row[column].text) for row in self.rows), default=0)
+            if wrapped and not self.is_numeric(column):
+                limit = _WRAPPED_LABEL_AMONG_SEVERAL if self.stub > 1 else _WRAPPED_LABEL
+                cell_width = min(cell_width, limit)
+            widths.append(max(_heading_width(heading, wrapped), cell_width))
+
+        # Columns that are narrower than their upper heading share the shortfall equally.
         for span, columns in self.groups(range(len(widths))):
-            lacking = heading(span) - sum(widths[at] for at in columns) - 2 * (len(columns) - 1)
-            for at in columns:
-                widths[at] += max(math.ceil(lacking / len(columns)), 0)
+            covered = _total(widths, columns) + _COLUMN_SPACING * (len(columns) - 1)
+            shortfall = max(_heading_width(span, wrapped) - covered, 0)
+            for column in columns:
+                widths[column] += math.ceil(shortfall / len(columns))
         return widths
 
     def panels(self, widths: Sequence[float], room: float) -> list[list[int]]:
-        """Column numbers, in even groups that each fit the room and each repeat the stub."""
+        """Return the column numbers of each panel, for a table that may be too wide for a page.
+
+        The panels are as few as fit the `room`, and about equally wide. Each begins with the
+        stub. `widths` has each column's width, in the same unit as `room`.
+        """
         stub = list(range(self.stub))
         room -= sum(widths[: self.stub])
 
-        def width(columns: list[int]) -> float:
-            return sum(widths[at] for at in columns)
+        # Columns under one upper heading stay together, unless they alone exceed the room.
+        units = []
+        for _, columns in self.groups(range(self.stub, len(self.header))):
+            if _total(widths, columns) <= room:
+                units.append(columns)
+            else:
+                units.extend([column] for column in columns)
 
-        units = [
-            unit
-            for _, columns in self.groups(range(self.stub, len(self.header)))
-            for unit in ([columns] if width(columns) <= room else [[at] for at in columns])
-        ]
+        # To even the panels out, take the least room, from half of it up, that needs no more.
+        fewest = len(_packed(units, widths, room))
+        trials = (_packed(units, widths, room * twentieths / 20) for twentieths in range(10, 21))
+        panels = next(trial for trial in trials if len(trial) <= fewest)
+        return [stub + panel for panel in _without_lone_column(panels)]
 
-        def filled(limit: float) -> list[list[int]]:
-            panels: list[list[int]] = [[]]
-            for unit in units:
-                if len(panels[-1]) > 1 and width(panels[-1] + unit) > limit:
-                    panels.append([])
-                panels[-1] += unit
-            return panels
 
-        fewest = len(filled(room))
-        narrower = (filled(room * share / 20) for share in range(10, 21))
-        panels = next(each for each in narrower if len(each) <= fewest)
-        if len(panels) > 1 and len(panels[-1]) == 1:
-            before, last = panels[-2], panels.pop()
-            panels[-1:] = [before[:-1], before[-1:] + last] if len(before) > 2 else [before + last]
-        return [stub + panel for panel in panels]
+def _heading_width(heading: str, wrapped: bool) -> int:
+    """Return the width of a heading or, if it may wrap, of its longest word."""
+    if not wrapped:
+        return display_width(heading)
+    longest_word = max(map(display_width, heading.split()), default=0)
+    return min(longest_word, _WRAPPED_HEADING)
+
+
+def _total(widths: Sequence[float], columns: Iterable[int]) -> float:
+    return sum(widths[column] for column in columns)
+
+
+def _packed(units: Iterable[list[int]], widths: Sequence[float], room: float) -> list[list[int]]:
+    """Return panels filled from left to right with whole units, each a list of columns.
+
+    A panel is not closed until it has two columns, however wide they are.
+    """
+    panels: list[list[int]] = [[]]
+    for unit in units:
+        if len(panels[-1]) > 1 and _total(widths, panels[-1] + unit) > room:
+            panels.append([])
+        panels[-1].extend(unit)
+    return panels
+
+
+def _without_lone_column(panels: list[list[int]]) -> list[list[int]]:
+    """Return the panels, mended if the last has a single column.
+
+    That panel takes a column from the one before it, or joins it if it has none to spare.
+    """
+    if len(panels) < 2 or len(panels[-1]) != 1:
+        return panels
+    *earlier, previous, last = panels
+    if len(previous) > 2:
+        return [*earlier, previous[:-1], previous[-1:] + last]
+    return [*earlier, previous + last]
 
 
 @dataclass(frozen=True)
 class Chart:
-    key: str
+    """A chart with its caption and notes. It is drawn only when a format calls `draw`."""
+
+    key: str  # Its name in `Result.figures`.
     caption: str
     draw: Callable[[], Figure]
-    guide: str
-    finding: str = ""
+    guide: str  # How to read it.
+    finding: str = ""  # What this result says.
     brief: bool = False
     appendix: bool = False
-    subject: str = ""
-    label: str = ""
+    subject: str = ""  # What the text calls it, if that is less than its caption.
+    label: str = ""  # Such as "Figure 2", once the document is arranged.
 
 
 Block = Paragraph | TableBlock | Chart
@@ -127,13 +186,17 @@ Block = Paragraph | TableBlock | Chart
 
 @dataclass(frozen=True)
 class Section:
-    key: str
+    """A titled run of blocks."""
+
+    key: str  # Its name for `--sections`, the same in both languages.
     title: str
     blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
 class Document:
+    """A whole report. Its appendix is empty until `arrange` has set it out."""
+
     title: str
     subtitle: str
     sections: Sequence[Section] = field(default_factory=list)
@@ -141,32 +204,36 @@ class Document:
 
     @cached_property
     def anchors(self) -> dict[str, int]:
-        """A number of its own for the label of each table and chart."""
-        blocks = (block for each in (*self.sections, *self.appendix) for block in each.blocks)
-        labels = (block.label for block in blocks if not isinstance(block, Paragraph))
-        return {label: at for at, label in enumerate(filter(None, labels), 1)}
+        """A number for the label of each table and chart, from 1, for links to point to."""
+        labels = [
+            block.label
+            for block in self._blocks()
+            if not isinstance(block, Paragraph) and block.label
+        ]
+        return {label: number for number, label in enumerate(labels, 1)}
 
     def citations(self, text: str) -> Iterator[tuple[str, int | None]]:
-        """The text in parts, each with its anchor if it names a table or a chart."""
-        labels = "|".join(map(re.escape, self.anchors))
-        for part in re.split(rf"({labels})(?!\d)", text) if labels else [text]:
-            if part:
-                yield part, self.anchors.get(part)
+        """Yield a text in pieces, each with its anchor if it is the label of a table or chart."""
+        for run in runs_of(text):
+            yield run.text, self.anchors[run.text] if run.is_label else None
 
     def charts(self) -> Iterator[Chart]:
-        return (
-            block
-            for section in (*self.sections, *self.appendix)
-            for block in section.blocks
-            if isinstance(block, Chart)
-        )
+        """Return the charts, in reading order."""
+        return (block for block in self._blocks() if isinstance(block, Chart))
+
+    def _blocks(self) -> Iterator[Block]:
+        for section in (*self.sections, *self.appendix):
+            yield from section.blocks
 
 
 def display_width(text: str) -> int:
-    """In columns of a terminal: Chinese characters take two."""
+    """Return the columns that a text takes in a terminal, where a Chinese character takes two."""
     if text.isascii():
         return len(text)
-    return sum(
-        0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF")
-        for each in text
-    )
+    return sum(map(_character_width, text))
+
+
+def _character_width(character: str) -> int:
+    if unicodedata.combining(character):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1

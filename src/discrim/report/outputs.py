@@ -1,6 +1,6 @@
-"""Saves an analysis in the format that a file's name asks for."""
+"""Saves the reports, predictions and model of an outcome, in the formats that their names ask."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -14,15 +14,20 @@ from discrim.report.formats import FORMATS
 
 
 def check_formats(reports: Sequence[PathLike], predictions: PathLike | None) -> None:
-    for option, paths, formats in (
-        ("out", reports, FORMATS),
-        ("predictions", [predictions] if predictions else [], ROW_FORMATS),
-    ):
-        for path in paths:
-            if Path(path).suffix.lower() not in formats:
-                raise DiscrimError(
-                    "unknown_format", option=option, path=str(path), formats=list(formats)
-                )
+    """Refuse any file whose suffix is not that of a format in which it can be written."""
+    for path in reports:
+        _check_format(path, FORMATS, option="out")
+    if predictions:
+        _check_format(predictions, ROW_FORMATS, option="predictions")
+
+
+def _check_format(path: PathLike, formats: Collection[str], option: str) -> None:
+    if _suffix(path) not in formats:
+        raise DiscrimError("unknown_format", option=option, path=str(path), formats=list(formats))
+
+
+def _suffix(path: PathLike) -> str:
+    return Path(path).suffix.lower()
 
 
 def save(
@@ -32,18 +37,25 @@ def save(
     predictions: PathLike | None = None,
     model: PathLike | None = None,
 ) -> list[Message]:
-    """Write each file whole or not at all, and return what the user should know about them."""
+    """Write each file whole or not at all, and return what the user should know about them.
+
+    `reports`, `predictions` and `model` are the paths to write. All of them are checked before
+    the first is written.
+    """
     check_formats(reports, predictions)
-    paths = [*reports, *filter(None, [predictions, model])]
     origin = outcome.origin
+    paths = [*reports, *filter(None, [predictions, model])]
     check_outputs(paths, origin.paths)
+    # A comparison has no rows and no model to save. Asking it for `classified` refuses them.
     rows = outcome.classified if predictions or model else outcome.predictions
-    if rows and any(Path(path).suffix.lower() == ".xlsx" for path in paths):
+    if rows and any(_suffix(path) == ".xlsx" for path in paths):
         check_sheet_size(origin.counts.total(), origin.width + len(outcome.classes))
+
     progress.begin("write")
     notices = write_model(outcome.model, model) if model else []
     for path in reports:
-        module = import_module(f"discrim.report.formats.{FORMATS[Path(path).suffix.lower()]}")
+        # Each format needs libraries of its own, so only those asked for are imported.
+        module = import_module(f"discrim.report.formats.{FORMATS[_suffix(path)]}")
         with atomic_write(path) as stream:
             module.write(outcome, translator, stream)
     if predictions:

@@ -1,21 +1,33 @@
-"""The report's canonical functions, and what each significant one means."""
+"""The section on the canonical (Fisher) functions, and on what each significant one means.
 
-from collections.abc import Iterator
+In this module `explained` is the range of the leading functions that the findings interpret.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from discrim.analysis.results import Analysis
+from discrim.analysis.score_plot import ScorePlot
+from discrim.core.arrays import Floats, Mask
 from discrim.report.charts import captions
-from discrim.report.document import Block, Paragraph, TableBlock
+from discrim.report.document import Block, Chart, Paragraph, TableBlock
 from discrim.report.equations import equations, shortest_format, symbol
-from discrim.report.writer import LEVEL, Writer, leaders, number_text, percent
+from discrim.report.writer import LEVEL, Writer, leaders, number_text, p_text, percent
 
-# Where the functions cannot be tested, those that hold this share of the power are explained.
-_EXPLAINED_SHARE, _MOST_UNTESTED = 0.95, 3
+# Where the functions cannot be tested, the findings interpret the first ones that together hold
+# this share of the discriminating power, up to a limit. Both are judgements, which trade a full
+# account against a short one.
+_EXPLAINED_SHARE = 0.95
+_MOST_EXPLAINED_UNTESTED = 3
+
+# The threshold has at least these decimals, and more if the coefficients have more.
+_THRESHOLD_FORMAT = ".5f"
 
 
 def canonical(writer: Writer[Analysis]) -> Iterator[Block]:
+    """Yield the eigenvalues, their tests, the coefficients, the structure and the centroids."""
     outcome = writer.outcome
     yield from writer.skipped("eigenvalues")
     if not writer.has("eigenvalues"):
@@ -24,40 +36,58 @@ def canonical(writer: Writer[Analysis]) -> Iterator[Block]:
     brief = outcome.model.rule.members[0].axes is not None
     yield _eigenvalues(writer, brief)
     if writer.has("wilks"):
-        count = int(np.cumprod(writer.frame("wilks")["p_value"].to_numpy() < LEVEL).sum())
-        yield _wilks(writer, count)
+        yield _wilks(writer)
     else:
-        shares = writer.frame("eigenvalues")["cumulative"].to_numpy()
-        count = min(int(np.searchsorted(shares, _EXPLAINED_SHARE)) + 1, _MOST_UNTESTED)
-        yield from (replace(each, appendix=True) for each in writer.skipped("wilks"))
-    functions = writer.grid("centroids").columns
-    explained = range(min(max(count, 1), len(functions)))
-    names = [f"y{number}" if writer.plain else symbol("Z", number) for number in functions]
-    cut = writer.frame("threshold").row(0, named=True) if writer.has("threshold") else None
-    style = ".5f"
+        yield from writer.skipped("wilks", appendix=True)
+
+    explained = _explained_functions(writer)
+    numbers = writer.grid("centroids").columns
+    names = [f"y{number}" if writer.plain else symbol("Z", number) for number in numbers]
+    style = _THRESHOLD_FORMAT
     if writer.has("canonical_coefficients"):
-        grid, cuts = writer.grid("canonical_coefficients"), [cut["threshold"] if cut else np.inf]
-        style = shortest_format(writer, grid.layers["raw"], cuts)
+        raw = writer.grid("canonical_coefficients").layers["raw"]
+        # With no threshold the scores decide no class, so only the rounding error counts.
+        threshold = writer.frame("threshold")["threshold"][0] if writer.has("threshold") else np.inf
+        style = shortest_format(writer, raw, threshold)
         yield _coefficients(writer, explained, style)
-        yield from equations(
-            writer, names, grid, "raw", brief=brief, style=style, lead="canonical_lead"
-        )
+        lead = writer.say("canonical_lead")
+        yield from equations(writer, names, raw, style, lead=lead, brief=brief)
         yield from _structure(writer, explained)
     yield _centroids(writer, explained, brief)
-    if cut:
-        value = _signed(cut["threshold"], max(style, ".5f") if style.endswith("f") else ".5f")
-        text = writer.say("threshold", value=value, score=names[0], **cut)
-        yield Paragraph(text, brief=brief)
+    if writer.has("threshold"):
+        yield Paragraph(_threshold_sentence(writer, names[0], style), brief=brief)
     if outcome.plot is not None and not writer.plain:
-        yield captions.scores(writer, outcome.plot, _overlap(writer))
+        yield captions.scores(writer, outcome.plot, _scores_finding(writer, outcome.plot))
 
 
-def _signed(value: float, style: str) -> str:
-    """In a sentence, a line could break after a hyphen."""
-    return number_text(value, style).replace("-", "−")
+def _count_significant(writer: Writer[Analysis]) -> int:
+    """Return how many of Wilks' sequential tests reject before the first that does not."""
+    rejects = writer.frame("wilks")["p_value"].to_numpy() < LEVEL
+    return int(np.cumprod(rejects).sum())
+
+
+def _explained_functions(writer: Writer[Analysis]) -> range:
+    """Return the indices of the functions to interpret: the significant ones, or else the first."""
+    if writer.has("wilks"):
+        count = _count_significant(writer)
+    else:
+        cumulative_shares = writer.frame("eigenvalues")["cumulative"].to_numpy()
+        needed = int(np.searchsorted(cumulative_shares, _EXPLAINED_SHARE)) + 1
+        count = min(needed, _MOST_EXPLAINED_UNTESTED)
+    n_functions = len(writer.grid("centroids").columns)
+    return range(min(max(count, 1), n_functions))
+
+
+def _with_minus_sign(value: float, style: str) -> str:
+    """Return a number for use in a sentence, where a line could break after a hyphen."""
+    magnitude = number_text(abs(value), style)
+    if value < 0 and magnitude != number_text(0.0, style):
+        return f"−{magnitude}"
+    return magnitude
 
 
 def _eigenvalues(writer: Writer[Analysis], brief: bool) -> TableBlock:
+    """Return the table of each function's eigenvalue, share and canonical correlation."""
     table = writer.frame("eigenvalues")
     styles = {
         "function": "index",
@@ -66,141 +96,208 @@ def _eigenvalues(writer: Writer[Analysis], brief: bool) -> TableBlock:
         "cumulative": "percent",
         "canonical_correlation": "unit",
     }
-    finding = writer.say(
+    finding = writer.finding(
         "eigenvalues_finding" if table.height > 1 else "eigenvalues_finding_one",
         share=percent(table["share"][0]),
         r=table["canonical_correlation"][0],
     )
-    shrunk = bool(writer.outcome.summary.shrinkage) and not writer.has("wilks")
-    finding = writer.sentences(finding, writer.say("eigenvalues_shrunk") * shrunk)
+    if writer.outcome.summary.shrinkage and not writer.has("wilks"):
+        finding = writer.sentences(finding, writer.finding("eigenvalues_shrunk"))
     return writer.records("eigenvalues", table, styles, finding=finding, brief=brief)
 
 
-def _wilks(writer: Writer[Analysis], significant: int) -> TableBlock:
-    table, say = writer.frame("wilks"), writer.say
-    records = [
-        each
-        | {
-            "functions": say("through", first=each["from_function"], last=table.height)
-            if each["from_function"] < table.height
-            else str(table.height)
-        }
-        for each in table.to_dicts()
-    ]
-    styles = {"functions": "text", "wilks": "number", "chi2": "number", "df": "count"}
-    key = ("none", "one", "all" if significant == table.height else "several")[min(significant, 2)]
-    finding = say(
-        f"wilks_only_{key}" if table.height == 1 else f"wilks_{key}",
-        count=significant,
+def _wilks(writer: Writer[Analysis]) -> TableBlock:
+    """Return the table of Wilks' tests, each of the functions from one of them to the last."""
+    table = writer.frame("wilks")
+    last = table.height
+    records = table.to_dicts()
+    for record in records:
+        first = record["from_function"]
+        if first < last:
+            record["functions"] = writer.say("through", first=first, last=last)
+        else:
+            record["functions"] = str(last)
+    styles = {
+        "functions": "text",
+        "wilks": "number",
+        "chi2": "number",
+        "df": "count",
+        "p_value": "p",
+    }
+    return writer.records("wilks", records, styles, finding=_wilks_finding(writer))
+
+
+def _wilks_finding(writer: Writer[Analysis]) -> str:
+    """Return the sentences on how many functions are significant."""
+    table = writer.frame("wilks")
+    n_significant = _count_significant(writer)
+    if n_significant == 0:
+        verdict = "none"
+    elif n_significant == 1:
+        verdict = "one"
+    elif n_significant == table.height:
+        verdict = "all"
+    else:
+        verdict = "several"
+    finding = writer.finding(
+        f"wilks_only_{verdict}" if table.height == 1 else f"wilks_{verdict}",
+        count=n_significant,
         total=table.height,
-        p=writer.p(table["p_value"][max(significant - 1, 0)]),
+        p=p_text(table["p_value"][max(n_significant - 1, 0)]),
     )
-    finding = writer.sentences(
-        finding, say("wilks_selected") * (writer.selected and significant > 0)
-    )
-    return writer.records("wilks", records, styles | {"p_value": "p"}, finding=finding)
+    if writer.selected and n_significant > 0:
+        return writer.sentences(finding, writer.finding("wilks_selected"))
+    return finding
 
 
-def _by_function(writer: Writer[Analysis], key: str, clauses: list[str]) -> str:
-    return writer.say(key, found=writer.say("semicolon").join(clauses)) if clauses else ""
+def _finding_by_function(writer: Writer[Analysis], key: str, clauses: Sequence[str]) -> str:
+    """Return one sentence with a clause on each function, or "" if there is nothing to say."""
+    return writer.finding(key, found=writer.clauses(clauses)) if clauses else ""
 
 
 def _coefficients(writer: Writer[Analysis], explained: range, style: str) -> TableBlock:
+    """Return the table of raw and standardized coefficients. `style` is that of the raw ones."""
     grid = writer.grid("canonical_coefficients")
-    sizes = np.abs(grid.layers["standardized"][:-1])
-    clauses = [
-        writer.say("coefficients_clause", number=at + 1, variables=largest)
-        for at in explained
-        if len(sizes) > 1 and (largest := leaders(grid.rows, sizes[:, at]))
-    ]
+    magnitudes = np.abs(grid.layers["standardized"][:-1])  # The last row is the constant's.
+    clauses = []
+    for function in explained:
+        largest = leaders(grid.rows, magnitudes[:, function])
+        if largest and len(magnitudes) > 1:
+            clause = writer.say("coefficients_clause", number=function + 1, variables=largest)
+            clauses.append(clause)
     return writer.matrix(
         "canonical_coefficients",
         grid,
         {"raw": style, "standardized": "unit"},
-        writer.strongest(sizes[:, explained].max(axis=1)),
+        shown=writer.strongest(magnitudes[:, explained].max(axis=1)),
         kept="coefficients",
-        finding=_by_function(writer, "canonical_coefficients_finding", clauses),
+        finding=_finding_by_function(writer, "canonical_coefficients_finding", clauses),
     )
 
 
 def _structure(writer: Writer[Analysis], explained: range) -> Iterator[Block]:
-    grid, say = writer.grid("structure"), writer.say
-    correlations = grid.layers["correlation"]
-    sizes = np.nan_to_num(np.abs(correlations))
+    """Yield the structure matrix, of each variable's correlation with each function, and its chart.
+
+    After a stepwise search the matrix also has the variables that were not chosen.
+    """
+    grid = writer.grid("structure")
+    magnitudes = np.nan_to_num(np.abs(grid.layers["correlation"]))
     used = grid.layers["used"][:, 0].astype(bool)
-    starred = grid.layers["largest"].astype(bool) & (sizes.shape[1] > 1)
-    clauses = []
-    for at in explained:
-        closest = leaders(range(len(sizes)), np.where(used, sizes[:, at], np.nan), "unit")
-        if related := [
-            say("with_r", variable=grid.rows[row], r=_signed(correlations[row, at], "unit"))
-            for row in closest
-        ]:
-            clauses.append(say("structure_clause", number=at + 1, variables=related))
+    yield _structure_table(writer, explained, magnitudes, used)
+    if not writer.wide and used.sum() > 1:
+        yield _structure_chart(writer, magnitudes, used)
+
+
+def _structure_table(
+    writer: Writer[Analysis], explained: range, magnitudes: Floats, used: Mask
+) -> TableBlock:
+    """Return the structure matrix, with SPSS's marks.
+
+    `magnitudes`, of shape (n_features, n_functions), has the absolute correlations. `used`, of
+    shape (n_features,), says which variables are in the functions.
+    """
+    grid = writer.grid("structure")
+    has_several_functions = magnitudes.shape[1] > 1
+    starred = grid.layers["largest"].astype(bool) & has_several_functions
     # As in SPSS: by the function that each variable is closest to, and then by how close.
     shown = sorted(
-        writer.strongest(sizes[:, explained].max(axis=1)),
-        key=lambda row: (sizes[row].argmax(), -sizes[row].max()),
+        writer.strongest(magnitudes[:, explained].max(axis=1)),
+        key=lambda row: (magnitudes[row].argmax(), -magnitudes[row].max()),
     )
-    names = [name if use else f"{name} †" for name, use in zip(grid.rows, used, strict=True)]
-    guide = writer.sentences(
-        say("structure_guide"),
-        say("structure_starred") * bool(starred.any()),
-        say("structure_unused") * (not used[shown].all()),
-    )
+    names = [name if used[row] else f"{name} †" for row, name in enumerate(grid.rows)]
+
+    guide = [writer.say("structure_guide")]
+    if starred.any():
+        guide.append(writer.say("structure_starred"))
+    if not used[shown].all():
+        guide.append(writer.say("structure_unused"))
     table = writer.matrix(
         "structure",
         replace(grid, rows=names),
         {"correlation": "unit!"},
-        shown,
+        shown=shown,
         kept="correlations",
-        guide=guide,
-        finding=_by_function(writer, "structure_finding", clauses),
+        guide=writer.sentences(*guide),
+        finding=_structure_finding(writer, explained, magnitudes, used),
     )
-    rows = [
-        [
-            name,
-            *(
-                replace(each, text=each.text + "*" * bool(star))
-                for each, star in zip(cells, starred[row], strict=False)
-            ),
-        ]
-        for row, (name, *cells) in zip(shown, table.rows, strict=True)
-    ]
-    yield replace(table, rows=rows)
-    if not writer.wide and used.sum() > 1:
-        ranked = [row for row in np.argsort(-sizes[:, 0], kind="stable").tolist() if used[row]]
-        drawn = {"correlation": correlations[ranked]}
-        yield captions.structure(
-            writer, replace(grid, rows=[grid.rows[row] for row in ranked], layers=drawn)
-        )
+
+    rows = []
+    for row, (name, *cells) in zip(shown, table.rows, strict=True):
+        for function, cell in enumerate(cells):
+            if starred[row, function]:
+                cells[function] = replace(cell, text=f"{cell.text}*")
+        rows.append([name, *cells])
+    return replace(table, rows=rows)
+
+
+def _structure_finding(
+    writer: Writer[Analysis], explained: range, magnitudes: Floats, used: Mask
+) -> str:
+    """Return the sentence on which of its own variables each function is most correlated with."""
+    grid = writer.grid("structure")
+    clauses = []
+    for function in explained:
+        among_used = np.where(used, magnitudes[:, function], np.nan)
+        related = []
+        for row in leaders(range(len(among_used)), among_used, "unit"):
+            r = _with_minus_sign(grid.layers["correlation"][row, function], "unit")
+            related.append(writer.say("with_r", variable=grid.rows[row], r=r))
+        if related:
+            clauses.append(writer.say("structure_clause", number=function + 1, variables=related))
+    return _finding_by_function(writer, "structure_finding", clauses)
+
+
+def _structure_chart(writer: Writer[Analysis], magnitudes: Floats, used: Mask) -> Chart:
+    """Return the chart of the used variables, from the most correlated with the first function."""
+    grid = writer.grid("structure")
+    order = np.argsort(-magnitudes[:, 0], kind="stable").tolist()
+    rows = [row for row in order if used[row]]
+    drawn = replace(
+        grid,
+        rows=[grid.rows[row] for row in rows],
+        layers={"correlation": grid.layers["correlation"][rows]},
+    )
+    return captions.structure(writer, drawn)
 
 
 def _centroids(writer: Writer[Analysis], explained: range, brief: bool) -> TableBlock:
+    """Return the table of each class's mean score, and say which classes lie at either end."""
     grid = writer.grid("centroids")
-    centroids = grid.layers["centroid"]
-    clauses = [
-        writer.say(
-            "centroids_clause", number=at + 1, high=high, low=leaders(grid.rows, -centroids[:, at])
-        )
-        for at in explained
-        if (high := leaders(grid.rows, centroids[:, at]))
-    ]
-    finding = _by_function(writer, "centroids_finding", clauses)
+    clauses = []
+    for function in explained:
+        scores = grid.layers["centroid"][:, function]
+        if high := leaders(writer.class_names, scores):
+            low = leaders(writer.class_names, -scores)
+            clauses.append(writer.say("centroids_clause", number=function + 1, high=high, low=low))
+    finding = _finding_by_function(writer, "centroids_finding", clauses)
     return writer.matrix("centroids", grid, {"centroid": "unit"}, finding=finding, brief=brief)
 
 
-def _overlap(writer: Writer[Analysis]) -> str:
-    """What the chart shows: how far apart the centroids lie on the functions that it draws."""
-    plot, classes = writer.outcome.plot, writer.outcome.classes[: captions.MOST_DRAWN_CLASSES]
-    assert plot is not None
+def _threshold_sentence(writer: Writer[Analysis], score_name: str, coefficient_style: str) -> str:
+    """Return the sentence on which side of the threshold each of two classes lies."""
+    record = writer.frame("threshold").row(0, named=True)
+    style = _THRESHOLD_FORMAT
+    if coefficient_style.endswith("f"):
+        style = max(style, coefficient_style)  # ".3f" to ".8f" sort by their decimals.
+    return writer.say(
+        "threshold",
+        value=_with_minus_sign(record["threshold"], style),
+        score=score_name,
+        above=writer.class_name(record["above"]),
+        below=writer.class_name(record["below"]),
+    )
+
+
+def _scores_finding(writer: Writer[Analysis], plot: ScorePlot) -> str:
+    """Return the sentence on how far apart the nearest centroids lie in the chart of scores."""
     if plot.held_out:
-        return writer.say("scores_held_out")
-    first, second = np.triu_indices(len(classes), 1)
-    gaps = np.linalg.norm(plot.centroids[first] - plot.centroids[second], axis=1)
-    pairs = [
-        writer.say("class_pair", first=classes[first[at]], second=classes[second[at]])
-        for at in leaders(range(len(gaps)), -gaps, ".1f")
+        return writer.finding("scores_held_out")
+    names = writer.class_names[: captions.MOST_DRAWN_CLASSES]
+    first, second = np.triu_indices(len(names), 1)
+    distances = np.linalg.norm(plot.centroids[first] - plot.centroids[second], axis=1)
+    nearest = [
+        writer.say("class_pair", first=names[first[pair]], second=names[second[pair]])
+        for pair in leaders(range(len(distances)), -distances, ".1f")
     ]
-    key = "scores_finding" if len(gaps) > 1 and pairs else "scores_finding_alike"
-    return writer.say(key, pairs=pairs, gap=float(np.nanmin(gaps)))
+    key = "scores_finding" if len(distances) > 1 and nearest else "scores_finding_alike"
+    return writer.finding(key, pairs=nearest, gap=float(np.nanmin(distances)))

@@ -1,180 +1,227 @@
-"""For a paper on two classes: the scoring formula, likelihood ratios, calibration and benefit."""
+"""The section for a paper on two classes: a scoring formula, and how useful its posteriors are.
 
-from collections.abc import Iterator, Mapping
+It has odds ratios, likelihood ratios, calibration, and the net benefit of acting on the rule.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import polars as pl
 
 from discrim.analysis.results import Analysis, Prediction
-from discrim.analysis.tables.grid import Grid
 from discrim.report.charts import captions
 from discrim.report.document import Block, Paragraph, TableBlock
-from discrim.report.equations import equations
-from discrim.report.writer import LEVEL, Writer, number_text
+from discrim.report.equations import equations, shortest_format
+from discrim.report.writer import LEVEL, Record, TableOptions, Writer, number_text
 from discrim.rules.two_classes import log_cost_ratio
 
-# With fewer rows in a class, a calibration plot shows little but chance.
-_LEAST_TO_DRAW, _FEW_TO_CALIBRATE = 10, 100
+# Judgements, on the size of the smaller class. Below the first, a calibration plot shows little
+# but chance, and is not drawn. Below the second, the guide warns that only gross faults show.
+_LEAST_ROWS_TO_DRAW = 10
+_FEW_ROWS_TO_CALIBRATE = 100
+
+# The points of the decision curve that its table lists.
 _LISTED_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+# A benefit is claimed only over this many successive points of the curve. It is a judgement: a
+# shorter run is too narrow a range to be of use.
+_LEAST_BENEFICIAL_RUN = 5
+# A lead in net benefit that is smaller than this is rounding error.
+_BENEFIT_TOLERANCE = 1e-9
+
+# Four decimals suit coefficients of these sizes. Any others are given significant digits.
+_FOUR_DECIMAL_RANGE = (5e-4, 1e5)
+
+# The value of each measure for perfect posteriors.
+_IDEAL_CALIBRATION = {"slope": 1, "intercept": 0, "brier": 0}
 
 
 def formula(writer: Writer[Analysis]) -> Iterator[Block]:
+    """Yield the odds ratios, and the rule as one equation for the log odds."""
     if writer.has("log_odds"):
-        yield from _placed(writer, _log_odds(writer))
+        yield from _placed(writer, [_odds_ratios(writer), *_logit_equation(writer)])
 
 
-def worth(writer: Writer[Prediction]) -> Iterator[Block]:
-    return _placed(writer, _worth(writer))
+def usefulness(writer: Writer[Prediction]) -> Iterator[Block]:
+    """Yield the likelihood ratios, the calibration and the decision curve."""
+    blocks: list[Block] = []
+    if writer.has("likelihood_ratios"):
+        blocks.append(_likelihood_ratios(writer))
+    if writer.has("calibration"):
+        blocks.append(_calibration(writer))
+        blocks.extend(_curves(writer))
+    yield from _placed(writer, blocks)
 
 
 def _is_wanted(writer: Writer[Prediction]) -> bool:
-    """By one who names a positive class, a cut-off or this section, or brings rows to test."""
-    outcome, request = writer.outcome, writer.outcome.request
-    asked = request.positive or request.versus_rest or outcome.model.cutoff
-    named = {"clinical", "all"}.intersection(request.sections or ())
-    return bool(asked or named or outcome.summary.validation in ("given", "new"))
+    """Return whether the user named a positive class, a cut-off or this section, or test rows."""
+    outcome = writer.outcome
+    request = outcome.request
+    names_class = request.positive or request.versus_rest or outcome.model.cutoff
+    names_section = {"clinical", "all"}.intersection(request.sections or ())
+    has_test_rows = outcome.summary.validation in ("given", "new")
+    return bool(names_class or names_section or has_test_rows)
 
 
-def _placed(writer: Writer[Prediction], blocks: Iterator[Block]) -> Iterator[Block]:
+def _placed(writer: Writer[Prediction], blocks: Iterable[Block]) -> Iterator[Block]:
+    """Yield the blocks, sent to the appendix unless the user seems to want this section."""
     for block in blocks:
         yield block if _is_wanted(writer) else replace(block, appendix=True, brief=False)
 
 
-def _worth(writer: Writer[Prediction]) -> Iterator[Block]:
-    if writer.has("likelihood_ratios"):
-        yield _likelihood_ratios(writer)
-    if not writer.has("calibration"):
-        return
-    yield _calibration(writer)
-    finding = _benefit(writer)
-    if _smaller_class(writer) >= _LEAST_TO_DRAW and not writer.plain:
-        if _is_wanted(writer):
-            yield captions.chart(writer, "calibration", finding)
-            finding = ""
-        else:
-            yield Paragraph(writer.say("calibration_undrawn"), "note")
-    styles = {"n": "count"} | dict.fromkeys(("predicted", "observed", "low", "high"), "unit")
-    header = [
-        writer.say(f"col_{name}") for name in ("count", "forecast", "observed", "low", "high")
-    ]
-    bins = writer.frame("calibration_curve").with_columns(pl.col("n").round(6))
-    yield writer.records("calibration_curve", bins, styles, header=header, stub=0, appendix=True)
-    curve = writer.frame("decision_curve").filter(pl.col("threshold").is_in(_LISTED_THRESHOLDS))
-    styles = {"threshold": ".2f", "net_benefit": "unit", "treat_all": "unit"}
-    yield writer.records("decision_curve", curve, styles, finding=finding, appendix=True)
-
-
-def _smaller_class(writer: Writer[Prediction]) -> float:
+def _smaller_class_size(writer: Writer[Prediction]) -> float:
     return float(writer.outcome.metrics["held_out"].confusion.sum(axis=1).min())
 
 
-def _headings(writer: Writer[Prediction], styles: Mapping[str, str]) -> dict[str, Any]:
-    """Each pair of limits stands under one upper heading."""
-    ends = [next((end for end in ("low", "high") if name.endswith(end)), "") for name in styles]
-    return {
-        "header": [
-            writer.say(f"col_{end}_end" if end else f"col_{name}")
-            for name, end in zip(styles, ends, strict=True)
-        ],
-        "spans": [writer.say("col_interval") * bool(end) for end in ends],
-    }
+def _table_with_limits(
+    writer: Writer[Prediction],
+    key: str,
+    records: Sequence[Record],
+    styles: Mapping[str, str],
+    total_rows: int = 0,
+    **options: Unpack[TableOptions],
+) -> TableBlock:
+    """Return a table whose columns that end in "low" and "high" stand under "95% interval"."""
+    header = []
+    spans = []
+    for column in styles:
+        ending = column.rpartition("_")[2]
+        is_limit = ending in ("low", "high")
+        header.append(writer.heading(f"{ending}_end" if is_limit else column))
+        spans.append(writer.heading("interval") if is_limit else "")
+    options["spans"] = spans
+    return writer.records(key, records, styles, header=header, total_rows=total_rows, **options)
 
 
-def _log_odds(writer: Writer[Analysis]) -> Iterator[Block]:
-    outcome, say, table = writer.outcome, writer.say, writer.frame("log_odds")
-    label, tested = table["class"][0], bool(table["se"].count())
-    strengths = np.abs(table["coefficient"].to_numpy()[:-1]) * outcome.model.rule.moments.deviations
-    shown = table[[*writer.strongest(strengths), table.height - 1]]
-    records = [
-        each
-        | {
-            "variable": writer.label("variable", each["variable"]),
+def _odds_ratios(writer: Writer[Analysis]) -> TableBlock:
+    """Return the table of the log odds' coefficients, with intervals if the rule has them."""
+    table = writer.frame("log_odds")
+    slopes = table.head(-1)  # The last row is the constant's.
+    positive = writer.class_name(table["class"][0])
+
+    deviations = writer.outcome.model.rule.moments.deviations
+    strengths = np.abs(slopes["coefficient"].to_numpy()) * deviations
+    records = table[[*writer.strongest(strengths), table.height - 1]].to_dicts()
+    for record in records:
+        record["variable"] = writer.label("variable", record["variable"])
+
+    magnitudes = slopes["coefficient"].abs()
+    fits_four_decimals = magnitudes.filter(magnitudes > 0).is_between(*_FOUR_DECIMAL_RANGE).all()
+    style = ".4f" if fits_four_decimals else "number"
+
+    guide = [writer.say("log_odds_guide", label=positive)]
+    if table["se"].count():
+        styles = {
+            "variable": "text",
+            "coefficient": style,
+            "se": style,
+            "low": style,
+            "high": style,
+            "p_value": "p",
+            "odds_ratio": "number",
+            "odds_ratio_low": "number",
+            "odds_ratio_high": "number",
         }
-        for each in shown.to_dicts()
-    ]
-    slopes = table["coefficient"].head(-1).abs()
-    style = ".4f" if slopes.filter(slopes > 0).is_between(5e-4, 1e5).all() else "number"
-    styles = {"variable": "text", "coefficient": style, "odds_ratio": "number"}
-    finding, notes = "", [say("log_odds_untested")]
-    if tested:
-        styles = {"variable": "text"} | dict.fromkeys(("coefficient", "se", "low", "high"), style)
-        styles |= {"p_value": "p"}
-        styles |= dict.fromkeys(("odds_ratio", "odds_ratio_low", "odds_ratio_high"), "number")
-        finding = _associations(writer, table.head(-1), label)
-        notes = [say("log_odds_intervals"), _about_indicators(writer)]
-    yield writer.records(
+        guide.append(writer.say("log_odds_intervals"))
+        if binary := _binary_variables(writer.outcome):
+            guide.append(writer.say("log_odds_indicators", variables=binary))
+        finding = _associations(writer, slopes, positive)
+    else:
+        styles = {"variable": "text", "coefficient": style, "odds_ratio": "number"}
+        guide.append(writer.say("log_odds_untested"))
+        finding = ""
+    return _table_with_limits(
+        writer,
         "log_odds",
         records,
         styles,
-        table.height,
+        total_rows=table.height,
         kept="coefficients",
-        guide=writer.sentences(say("log_odds_guide", label=label), *notes),
+        guide=writer.sentences(*guide),
         finding=finding,
         appendix=writer.wide,
-        **_headings(writer, styles),
     )
-    at = outcome.classes.index(label)
-    cut = log_cost_ratio(outcome.model.rule.costs) * (1 if at else -1)
-    values = {"coefficient": table["coefficient"].to_numpy()[:, None]}
-    grid = Grid("variable", table["variable"].to_list(), "class", [label], values)
-    meanings = {"P": say("log_odds_p", label=label)}
-    if written := list(
+
+
+def _associations(writer: Writer[Analysis], slopes: pl.DataFrame, positive: str) -> str:
+    """Return the sentences on which variables significantly raise or lower the odds."""
+    significant = slopes.filter(pl.col("p_value") < LEVEL).sort("p_value")
+    raising = significant.filter(pl.col("coefficient") > 0)["variable"].to_list()
+    lowering = significant.filter(pl.col("coefficient") < 0)["variable"].to_list()
+    sentences = []
+    if raising:
+        sentences.append(writer.finding("log_odds_up", variables=raising, label=positive))
+    if lowering:
+        sentences.append(writer.finding("log_odds_down", variables=lowering, label=positive))
+    if not sentences:
+        sentences.append(writer.finding("log_odds_none"))
+    if "descriptive" in slopes.columns:
+        sentences.append(writer.finding("log_odds_chosen"))
+    return writer.sentences(*sentences)
+
+
+def _binary_variables(outcome: Analysis) -> list[str]:
+    """Return the variables that take just two values, for which normality cannot hold."""
+    X = outcome.sample.X
+    at_either_end = (X.min(axis=0) == X) | (X.max(axis=0) == X)
+    is_binary = at_either_end.all(axis=0) & (np.ptp(X, axis=0) > 0)
+    return [name for name, binary in zip(outcome.variables, is_binary, strict=True) if binary]
+
+
+def _logit_equation(writer: Writer[Analysis]) -> list[Paragraph]:
+    """Return the equation for logit(P) and how to use it, or nothing if it is too long."""
+    outcome = writer.outcome
+    table = writer.frame("log_odds")
+    label = table["class"][0]
+    positive = writer.class_name(label)
+    # The costs set the threshold on the log odds of the second class against the first.
+    threshold = log_cost_ratio(outcome.model.rule.costs)
+    if label == outcome.classes[0]:
+        threshold = -threshold
+
+    coefficients = table["coefficient"].to_numpy()[:, None]
+    paragraphs = list(
         equations(
-            writer, ["logit(P)"], grid, "coefficient", [cut], meanings, True, lead="log_odds_lead"
+            writer,
+            ["logit(P)"],
+            coefficients,
+            shortest_format(writer, coefficients, threshold),
+            lead=writer.say("log_odds_lead"),
+            brief=True,
+            meanings={"P": writer.say("log_odds_p", label=positive)},
         )
-    ):
-        yield from written
-        use = say(
-            "log_odds_use",
-            label=label,
-            cut=number_text(round(cut, 8)),
-            p=float(np.exp(-np.logaddexp(0, -cut))),
-        )
-        yield Paragraph(
-            use, brief=any(each.brief for each in written), appendix=written[0].appendix
-        )
-
-
-def _associations(writer: Writer[Analysis], slopes: pl.DataFrame, label: str) -> str:
-    clear = slopes.filter(pl.col("p_value") < LEVEL).sort("p_value")
-    sides = {
-        "up": clear.filter(pl.col("coefficient") > 0),
-        "down": clear.filter(pl.col("coefficient") < 0),
-    }
-    found = [
-        writer.say(f"log_odds_{side}", variables=each["variable"].to_list(), label=label)
-        for side, each in sides.items()
-        if each.height
-    ]
-    chosen = writer.say("log_odds_chosen") * ("descriptive" in slopes.columns)
-    return writer.sentences(*found or [writer.say("log_odds_none")], chosen)
-
-
-def _about_indicators(writer: Writer[Analysis]) -> str:
-    X = writer.outcome.sample.X
-    binary = ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0) & (np.ptp(X, axis=0) > 0)
-    names = [name for name, each in zip(writer.outcome.variables, binary, strict=True) if each]
-    return writer.say("log_odds_indicators", variables=names) if names else ""
+    )
+    if not paragraphs:
+        return []
+    posterior = float(np.exp(-np.logaddexp(0, -threshold)))  # 1 / (1 + exp(−threshold))
+    # Rounding keeps a threshold that is zero but for rounding error from a power of ten.
+    cut = number_text(round(threshold, 8))
+    use = writer.say("log_odds_use", label=positive, cut=cut, p=posterior)
+    last = paragraphs[-1]
+    return [*paragraphs, Paragraph(use, brief=last.brief, appendix=last.appendix)]
 
 
 def _likelihood_ratios(writer: Writer[Prediction]) -> TableBlock:
-    table, say = writer.frame("likelihood_ratios"), writer.say
-    records = [
-        each
-        | {
-            "sample": writer.sample_name(each["sample"]),
-            "measure": f"likelihood_{each['result']}",
-        }
-        for each in table.to_dicts()
-    ]
-    up, down = table["value"].tail(2)
+    """Return the table of the positive and negative likelihood ratios in each sample."""
+    table = writer.frame("likelihood_ratios")
+    records = table.to_dicts()
+    for record in records:
+        record["sample"] = writer.sample_name(record["sample"])
+        record["measure"] = f"likelihood_{record['result']}"
+
+    # The last two rows are of the held-out sample, if there is one.
+    ratios = table["value"].tail(2).to_list()
     finding = ""
-    if all(each is not None and 0 < each < np.inf for each in (up, down)):
-        figures = {"up": number_text(up, ".2f"), "down": number_text(down, ".2f")}
-        finding = say("likelihood_ratios_finding", sample=records[-1]["sample"], **figures)
+    if all(ratio is not None and 0 < ratio < np.inf for ratio in ratios):
+        positive_ratio, negative_ratio = ratios
+        finding = writer.finding(
+            "likelihood_ratios_finding",
+            sample=records[-1]["sample"],
+            up=number_text(positive_ratio, ".2f"),
+            down=number_text(negative_ratio, ".2f"),
+        )
     styles = {
         "sample": "text",
         "measure": "word",
@@ -182,73 +229,99 @@ def _likelihood_ratios(writer: Writer[Prediction]) -> TableBlock:
         "low": "number",
         "high": "number",
     }
-    guide = say("likelihood_ratios_guide", label=table["class"][0])
-    return writer.records(
-        "likelihood_ratios",
-        records,
-        styles,
-        guide=guide,
-        finding=finding,
-        stub=2,
-        **_headings(writer, styles),
+    guide = writer.say("likelihood_ratios_guide", label=writer.class_name(table["class"][0]))
+    return _table_with_limits(
+        writer, "likelihood_ratios", records, styles, guide=guide, finding=finding, stub=2
     )
 
 
 def _calibration(writer: Writer[Prediction]) -> TableBlock:
-    found, say = writer.frame("calibration").row(0, named=True), writer.say
+    """Return the table of the calibration slope, the intercept and the Brier score."""
+    calibration = writer.frame("calibration").row(0, named=True)
     records = [
         {
-            "measure": f"calibration_{name}",
-            "value": found[name],
-            "low": found[f"{name}_low"],
-            "high": found[f"{name}_high"],
+            "measure": f"calibration_{measure}",
+            "value": calibration[measure],
+            "low": calibration[f"{measure}_low"],
+            "high": calibration[f"{measure}_high"],
             "ideal": ideal,
         }
-        for name, ideal in (("slope", 1), ("intercept", 0), ("brier", 0))
+        for measure, ideal in _IDEAL_CALIBRATION.items()
     ]
-    guide = writer.sentences(
-        say("calibration_guide"),
-        say("calibration_at_priors", prevalence=found["prevalence"]) * found["at_priors"],
-        say("calibration_few") * (_smaller_class(writer) < _FEW_TO_CALIBRATE),
+    guide = [writer.say("calibration_guide")]
+    if calibration["at_priors"]:
+        guide.append(writer.say("calibration_at_priors", prevalence=calibration["prevalence"]))
+    if _smaller_class_size(writer) < _FEW_ROWS_TO_CALIBRATE:
+        guide.append(writer.say("calibration_few"))
+    brier = writer.finding(
+        "calibration_brier_finding",
+        brier=calibration["brier"],
+        brier_baseline=calibration["brier_baseline"],
     )
-    styles = {"measure": "word", "value": "unit!", "low": "unit", "high": "unit", "ideal": "index"}
-    brier = {name: found[name] for name in ("brier", "brier_baseline")}
-    return writer.records(
-        "",
+    return _table_with_limits(
+        writer,
+        "calibration",
         records,
-        styles,
-        caption=say("calibration", sample=writer.sample_name("held_out")),
-        guide=guide,
-        finding=writer.sentences(
-            *_miscalibration(writer, found), say("calibration_brier_finding", **brier)
-        ),
+        {"measure": "word", "value": "unit!", "low": "unit", "high": "unit", "ideal": "index"},
+        caption=writer.say("calibration", sample=writer.sample_name("held_out")),
+        guide=writer.sentences(*guide),
+        finding=writer.sentences(*_calibration_verdicts(writer, calibration), brier),
         brief=True,
-        **_headings(writer, styles),
     )
 
 
-def _miscalibration(writer: Writer[Prediction], found: Mapping[str, Any]) -> list[str]:
-    faults = [
-        writer.say(f"calibration_{name}_{side}", label=found["class"])
-        for name, ideal in (("slope", 1), ("intercept", 0))
-        if found[name] is not None
-        for side, off in (
-            ("under", found[f"{name}_high"] < ideal),
-            ("over", found[f"{name}_low"] > ideal),
-        )
-        if off
-    ]
-    if found["slope"] is None:
-        return [writer.say("calibration_no_slope"), *faults]
-    return faults or [writer.say("calibration_holds")]
+def _calibration_verdicts(writer: Writer[Prediction], calibration: Record) -> list[str]:
+    """Return a sentence on each interval that misses its ideal, or one that says none does."""
+    positive = writer.class_name(calibration["class"])
+    sentences = []
+    if calibration["slope"] is None:
+        sentences.append(writer.finding("calibration_no_slope"))
+    for measure in ("slope", "intercept"):
+        if calibration[measure] is None:
+            continue
+        ideal = _IDEAL_CALIBRATION[measure]
+        if calibration[f"{measure}_high"] < ideal:
+            sentences.append(writer.finding(f"calibration_{measure}_under", label=positive))
+        if calibration[f"{measure}_low"] > ideal:
+            sentences.append(writer.finding(f"calibration_{measure}_over", label=positive))
+    return sentences or [writer.finding("calibration_holds")]
 
 
-def _benefit(writer: Writer[Prediction]) -> str:
-    """The longest run of thresholds at which the rule beats both ways of doing without it."""
+def _curves(writer: Writer[Prediction]) -> Iterator[Block]:
+    """Yield the chart of the calibration and decision curves, and the tables of their points."""
+    finding = _benefit_finding(writer)
+    if _smaller_class_size(writer) >= _LEAST_ROWS_TO_DRAW and not writer.plain:
+        if _is_wanted(writer):
+            yield captions.chart(writer, "calibration", finding)
+            finding = ""  # The chart has said it, so the table need not.
+        else:
+            yield Paragraph(writer.say("calibration_undrawn"), "note")
+
+    # Rounding lets a sum of weights that should be whole be printed so.
+    bins = writer.frame("calibration_curve").with_columns(pl.col("n").round(6))
+    styles = {"n": "count", "predicted": "unit", "observed": "unit", "low": "unit", "high": "unit"}
+    header = [writer.heading(name) for name in ("count", "forecast", "observed", "low", "high")]
+    yield writer.records("calibration_curve", bins, styles, header=header, stub=0, appendix=True)
+
+    points = writer.frame("decision_curve").filter(pl.col("threshold").is_in(_LISTED_THRESHOLDS))
+    styles = {"threshold": ".2f", "net_benefit": "unit", "treat_all": "unit"}
+    yield writer.records("decision_curve", points, styles, finding=finding, appendix=True)
+
+
+def _benefit_finding(writer: Writer[Prediction]) -> str:
+    """Return the sentence on the longest run of thresholds at which the rule is worth using.
+
+    There it has more net benefit than treating all, and than treating none, whose benefit is 0.
+    """
     curve = writer.frame("decision_curve")
-    ahead = curve["net_benefit"] > curve["treat_all"].clip(0) + 1e-9
-    pairs = groupby(zip(ahead, curve["threshold"], strict=True), lambda pair: pair[0])
-    runs = [[threshold for _, threshold in run] for better, run in pairs if better]
-    if len(longest := max(runs, key=len, default=[])) < 5:
-        return writer.say("decision_curve_none")
-    return writer.say("decision_curve_finding", low=longest[0], high=longest[-1])
+    without_rule = curve["treat_all"].clip(0)
+    is_ahead = curve["net_benefit"] > without_rule + _BENEFIT_TOLERANCE
+    points = zip(is_ahead, curve["threshold"], strict=True)
+    longest: list[float] = []
+    for ahead, run in groupby(points, key=lambda point: point[0]):
+        thresholds = [threshold for _, threshold in run]
+        if ahead and len(thresholds) > len(longest):
+            longest = thresholds
+    if len(longest) < _LEAST_BENEFICIAL_RUN:
+        return writer.finding("decision_curve_none")
+    return writer.finding("decision_curve_finding", low=longest[0], high=longest[-1])

@@ -1,4 +1,4 @@
-"""The report's account of the rows, the classes and the variables' means."""
+"""The section on the data: the rows used and set aside, the classes, and the variables' moments."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,48 +9,63 @@ import polars as pl
 from discrim.analysis.results import Outcome
 from discrim.analysis.tables.grid import Grid
 from discrim.report.document import Block, Paragraph, TableBlock
-from discrim.report.writer import Writer, leaders, number_text
+from discrim.report.writer import Record, Writer, leaders, number_text, top_rows
+
+# If variables tie for the greatest F, the finding describes this many, to stay one sentence.
+_MOST_DESCRIBED_VARIABLES = 3
 
 
 def data(writer: Writer[Outcome]) -> Iterator[Block]:
-    counts = +writer.outcome.origin.counts
-    total = counts.total()
-    statuses = [(f"status_{status}", count) for status, count in counts.items()]
-    records = [
-        {"status": status, "count": count, "share": count / max(total, 1)}
-        for status, count in [*statuses, ("col_total", total)]
-    ]
-    key = "cases_finding_all" if counts["used"] == total else "cases_finding"
-    yield writer.records(
-        "cases",
-        records,
-        {"status": "word", "count": "count", "share": "percent"},
-        finding=writer.say(key, used=counts["used"], total=total),
-    )
+    """Yield the counts of rows, what was set aside, the group statistics and pooled matrices."""
+    yield _case_counts(writer)
     yield from _set_aside(writer)
     if writer.has("group_statistics"):
         grid = writer.grid("group_statistics")
         yield _class_sizes(writer, grid)
         yield _group_statistics(writer, grid)
-    if writer.has("pooled") and len((pooled := writer.grid("pooled")).rows) > 1:
-        yield from _pooled(writer, pooled)
+    if writer.has("pooled"):
+        yield from _pooled_matrices(writer, writer.grid("pooled"))
+
+
+def _case_counts(writer: Writer[Outcome]) -> TableBlock:
+    """Return SPSS's case processing summary: how many rows had each status."""
+    counts = +writer.outcome.origin.counts  # Unary plus drops the statuses that no row has.
+    total = counts.total()
+    by_word = {f"status_{status}": count for status, count in counts.items()}
+    by_word["col_total"] = total
+    records = [
+        {"status": word, "count": count, "share": count / max(total, 1)}
+        for word, count in by_word.items()
+    ]
+    key = "cases_finding_all" if counts["used"] == total else "cases_finding"
+    return writer.records(
+        "cases",
+        records,
+        {"status": "word", "count": "count", "share": "percent"},
+        finding=writer.finding(key, used=counts["used"], total=total),
+    )
 
 
 def _set_aside(writer: Writer[Outcome]) -> Iterator[TableBlock]:
+    """Yield the list of the rows and columns that were set aside, if there are any."""
     origin = writer.outcome.origin
-    if not (aside := writer.frame("cases").filter(pl.col("count").is_null())).height:
+    # In that result, the rows with no count each name one row or column of the user's.
+    table = writer.frame("cases").filter(pl.col("count").is_null())
+    if not table.height:
         return
-    styles = {"status": "word", "file": "text", "row": "index", "column": "text"}
-    styles = {name: style for name, style in styles.items() if aside[name].count()}
-    # A column left out touches every row, so it comes before any of them.
-    gaps = pl.col("column").cast(pl.String).str.count_matches(", ", literal=True)
-    weight = pl.when(pl.col("row").is_null()).then(np.inf).otherwise(gaps)
-    shown = writer.top(aside, weight, writer.most_listed)
+    all_styles = {"status": "word", "file": "text", "row": "index", "column": "text"}
+    styles = {column: style for column, style in all_styles.items() if table[column].count()}
+
+    # For a row, "column" lists what it lacks, so more commas mean more missing values. A column
+    # left out touches every row, so it comes before any of them.
+    commas = pl.col("column").cast(pl.String).str.count_matches(", ", literal=True)
+    priority = pl.when(pl.col("row").is_null()).then(np.inf).otherwise(commas)
+    shown = top_rows(table, priority, writer.most_listed)
     yield writer.records(
         "set_aside",
         shown.with_columns(status="status_" + pl.col("status")),
         styles,
-        origin.counts["incomplete"] + origin.counts["zero_weight"] + origin.left_out,
+        total_rows=origin.counts["incomplete"] + origin.counts["zero_weight"] + origin.left_out,
         kept="gaps",
         elsewhere="cut_cases",
         appendix=True,
@@ -58,70 +73,95 @@ def _set_aside(writer: Writer[Outcome]) -> Iterator[TableBlock]:
 
 
 def _class_sizes(writer: Writer[Outcome], grid: Grid) -> TableBlock:
-    say, sizes, priors = writer.say, grid.layers["count"][0], grid.layers["prior"][0]
+    """Return the table of each class's size and share, and its prior if the rule has priors."""
+    # These two layers are the same in every variable's row.
+    sizes = grid.layers["count"][0]
+    priors = grid.layers["prior"][0]
     shown = writer.strongest(sizes)
-    records = [
+    records: list[Record] = [
         {
-            "class": grid.columns[at],
-            "count": sizes[at],
-            "share": sizes[at] / sizes.sum(),
-            "prior": priors[at],
+            "class": writer.class_names[index],
+            "count": sizes[index],
+            "share": sizes[index] / sizes.sum(),
+            "prior": priors[index],
         }
-        for at in shown
+        for index in shown
     ]
     if len(shown) == len(sizes):
-        records.append({"class": say("col_total"), "count": sizes.sum(), "share": 1, "prior": 1})
+        total = {"class": writer.heading("total"), "count": sizes.sum(), "share": 1, "prior": 1}
+        records.append(total)
     styles = {"class": "text", "count": "count", "share": "percent"}
-    least, most = (number_text(size, "count") for size in (sizes.min(), sizes.max()))
+    if not np.isnan(priors).all():
+        styles["prior"] = "unit"
+
+    least = number_text(sizes.min(), "count")
+    most = number_text(sizes.max(), "count")
+    if least == most:
+        finding = writer.finding("class_sizes_equal", size=most)
+    else:
+        finding = writer.finding("class_sizes_finding", least=least, most=most)
     return writer.records(
-        "class_sizes",
-        records,
-        styles | ({} if np.isnan(priors).all() else {"prior": "unit"}),
-        len(sizes),
-        kept="largest",
-        finding=say("class_sizes_equal", size=most)
-        if least == most
-        else say("class_sizes_finding", least=least, most=most),
+        "class_sizes", records, styles, total_rows=len(sizes), kept="largest", finding=finding
     )
 
 
 def _group_statistics(writer: Writer[Outcome], grid: Grid) -> TableBlock:
-    F = writer.frame("univariate")["F"] if writer.has("univariate") else pl.Series()
-    findings = []
-    for at in leaders(range(len(F)), F)[:3]:
-        means = grid.layers["mean"][at]
-        if high := leaders(grid.columns, means):
-            low = leaders(grid.columns, -means)
-            findings.append(writer.say("extremes", variable=grid.rows[at], high=high, low=low))
-    finding = writer.say("group_statistics_finding", found=writer.say("semicolon").join(findings))
+    """Return the table of each variable's mean and deviation, in each class and in total."""
+    f_values = writer.frame("univariate")["F"] if writer.has("univariate") else pl.Series()
+    is_ranked = len(f_values) > 0
     layers = {
         name: np.hstack([grid.layers[name], grid.layers[f"total_{name}"][:, :1]])
         for name in ("mean", "sd")
     }
+    with_total = replace(grid, columns=[*grid.columns, writer.heading("total")], layers=layers)
     return writer.matrix(
         "group_statistics",
-        replace(grid, columns=[*grid.columns, writer.say("col_total")], layers=layers),
+        with_total,
         {"mean": "number", "sd": "number!"},
-        writer.strongest(F) if len(F) else None,
-        layers["sd"][:, -1],
-        kept="F" if len(F) else "first",
-        finding=finding * bool(findings),
+        shown=writer.strongest(f_values) if is_ranked else None,
+        scales=layers["sd"][:, -1],  # Each variable gets the decimals of its total deviation.
+        kept="F" if is_ranked else "first",
+        finding=_clearest_difference(writer, grid, f_values),
     )
 
 
-def _pooled(writer: Writer[Outcome], pooled: Grid) -> Iterator[Block]:
-    if len(pooled.rows) > writer.most_columns:
-        text = writer.say("pooled_elsewhere", count=len(pooled.rows))
-        yield Paragraph(text, "note", appendix=True)
+def _clearest_difference(writer: Writer[Outcome], grid: Grid, f_values: pl.Series) -> str:
+    """Return the sentence on the variable of greatest F: where its mean is highest and lowest."""
+    clauses = []
+    for row in leaders(range(len(f_values)), f_values)[:_MOST_DESCRIBED_VARIABLES]:
+        means = grid.layers["mean"][row]
+        if high := leaders(writer.class_names, means):
+            low = leaders(writer.class_names, -means)
+            clauses.append(writer.say("extremes", variable=grid.rows[row], high=high, low=low))
+    if not clauses:
+        return ""
+    return writer.finding("group_statistics_finding", found=writer.clauses(clauses))
+
+
+def _pooled_matrices(writer: Writer[Outcome], pooled: Grid) -> Iterator[Block]:
+    """Yield the pooled covariances and correlations or, if too wide, where to find them."""
+    n_features = len(pooled.rows)
+    if n_features < 2:
         return
-    first, second = np.triu_indices(len(pooled.rows), 1)
-    strengths = np.abs(pooled.layers["correlation"][first, second])
-    pairs = [
-        writer.say("variable_pair", first=pooled.rows[first[at]], second=pooled.rows[second[at]])
-        for at in leaders(range(len(strengths)), strengths, "unit")
-    ]
-    finding = pairs and writer.say("correlation_finding", pairs=pairs, r=np.nanmax(strengths))
+    if n_features > writer.most_columns:
+        yield Paragraph(writer.say("pooled_elsewhere", count=n_features), "note", appendix=True)
+        return
     yield writer.matrix("covariance", pooled, {"covariance": "number"}, appendix=True)
+    finding = _strongest_correlation(writer, pooled)
     yield writer.matrix(
-        "correlation", pooled, {"correlation": "unit!"}, finding=finding or "", appendix=True
+        "correlation", pooled, {"correlation": "unit!"}, finding=finding, appendix=True
     )
+
+
+def _strongest_correlation(writer: Writer[Outcome], pooled: Grid) -> str:
+    """Return the sentence on the most correlated pair of variables, or "" if none stands out."""
+    names = pooled.rows
+    first, second = np.triu_indices(len(names), 1)
+    magnitudes = np.abs(pooled.layers["correlation"][first, second])
+    pairs = [
+        writer.say("variable_pair", first=names[first[pair]], second=names[second[pair]])
+        for pair in leaders(range(len(magnitudes)), magnitudes, "unit")
+    ]
+    if not pairs:
+        return ""
+    return writer.finding("correlation_finding", pairs=pairs, r=np.nanmax(magnitudes))

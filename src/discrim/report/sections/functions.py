@@ -1,92 +1,128 @@
-"""The report's classification functions and worked steps."""
+"""The sections on the classification (Bayes) functions, and on the calculation worked by hand."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from discrim.analysis.results import Analysis
 from discrim.analysis.tables.grid import Grid
-from discrim.report.document import Block, TableBlock
+from discrim.core.arrays import Floats
+from discrim.report.document import Block, Paragraph, TableBlock
 from discrim.report.equations import equations, is_long, shortest_format, symbol
 from discrim.report.writer import Writer, percent
 
+# The worked steps that end in a conclusion, and so have a finding.
+_CONCLUDING_STEPS = ("thresholds", "verdict")
+
 
 def classification(writer: Writer[Analysis]) -> Iterator[Block]:
-    outcome, say = writer.outcome, writer.say
-    yield from (replace(each, appendix=True) for each in writer.skipped("classification_functions"))
+    """Yield each class's function as a table and as an equation, the costs and the error rates."""
+    yield from writer.skipped("classification_functions", appendix=True)
     if not writer.has("classification_functions"):
         return
-    grid, rule = writer.grid("classification_functions"), outcome.model.rule
+    model = writer.outcome.model
+    costs = model.rule.costs
+    grid = writer.grid("classification_functions")
     coefficients = grid.layers["coefficient"]
-    style, long = shortest_format(writer, coefficients), is_long(writer, coefficients)
+    style = shortest_format(writer, coefficients)
     yield writer.matrix(
         "classification_functions",
         grid,
         {"coefficient": style},
-        writer.strongest(_reach(writer, grid)),
+        shown=writer.strongest(_influence(writer.outcome.sample.X, coefficients)),
         kept="coefficients",
-        finding=say("classification_use" if rule.costs is None else "classification_use_costs"),
-        appendix=long,
+        finding=writer.finding(
+            "classification_use" if costs is None else "classification_use_costs"
+        ),
+        appendix=is_long(writer, coefficients),
     )
-    meanings = {
-        symbol("Y", at): say("function_of", label=label) for at, label in enumerate(grid.columns, 1)
-    }
-    names = grid.columns if writer.plain else list(meanings)
-    yield from equations(
-        writer, names, grid, "coefficient", None, meanings, True, style, "classification_lead"
-    )
-    if rule.costs is not None and outcome.model.cutoff is None:
-        costs = Grid("actual", outcome.classes, "predicted", outcome.classes, {"cost": rule.costs})
-        spans = ["", *[say("predicted_class")] * min(len(outcome.classes), writer.most_columns)]
-        yield writer.matrix(
-            "costs", costs, {"cost": "exact"}, spans=spans, brief=True, appendix=True
-        )
+    yield from _equations(writer, coefficients, style)
+    # A cut-off is applied as costs, but the user gave none.
+    if costs is not None and model.cutoff is None:
+        yield _costs(writer, costs)
     if writer.has("theoretical_errors"):
         yield _theoretical_errors(writer)
 
 
-def _reach(writer: Writer[Analysis], grid: Grid) -> list[float]:
-    """How far each term moves one class's function against another's, over the rows."""
-    X, gaps = writer.outcome.sample.X, np.ptp(grid.layers["coefficient"][:-1], axis=1)
-    spreads = X.std(axis=0)
-    if len(gaps) > len(spreads):
-        spreads = np.append(spreads, np.outer(spreads, spreads)[np.triu_indices(len(spreads))])
-    return list(gaps * spreads)
+def _influence(X: Floats, coefficients: Floats) -> Floats:
+    """Return how far each term moves one class's function against another's, over the rows.
+
+    That is the range of its coefficients across the classes, times the standard deviation of
+    its variable, or the product of both variables' deviations. `coefficients` has shape
+    (n_terms, n_classes), and the result (n_terms - 1,), since the constant is left out.
+    """
+    ranges = np.ptp(coefficients[:-1], axis=1)
+    deviations = X.std(axis=0)
+    is_quadratic = len(ranges) > len(deviations)
+    if is_quadratic:
+        products = np.outer(deviations, deviations)[np.triu_indices(len(deviations))]
+        deviations = np.append(deviations, products)
+    influence: Floats = ranges * deviations
+    return influence
+
+
+def _equations(writer: Writer[Analysis], coefficients: Floats, style: str) -> Iterator[Paragraph]:
+    """Return the functions' equations, as Y₁, Y₂, … or, in the terminal, by their classes."""
+    meanings = {
+        symbol("Y", number): writer.say("function_of", label=name)
+        for number, name in enumerate(writer.class_names, 1)
+    }
+    names = writer.class_names if writer.plain else list(meanings)
+    lead = writer.say("classification_lead")
+    return equations(writer, names, coefficients, style, lead=lead, brief=True, meanings=meanings)
+
+
+def _costs(writer: Writer[Analysis], costs: Floats) -> TableBlock:
+    """Return the table of costs, of shape (n_classes, n_classes), by actual and predicted class."""
+    classes = writer.outcome.classes
+    grid = Grid("actual", classes, "predicted", classes, layers={"cost": costs})
+    spans = writer.predicted_class_spans()
+    return writer.matrix("costs", grid, {"cost": "exact"}, spans=spans, brief=True, appendix=True)
 
 
 def _theoretical_errors(writer: Writer[Analysis]) -> TableBlock:
-    theory, (first, second) = writer.frame("theoretical_errors"), writer.outcome.classes
-    names = ("squared_distance", "cutoff", "second_given_first", "first_given_second")
-    finding = writer.say(
+    """Return the table of the error rates that two normal classes would have."""
+    table = writer.frame("theoretical_errors")
+    first, second = writer.class_names
+    finding = writer.finding(
         "theoretical_errors_finding",
         first=first,
         second=second,
-        a=percent(theory["second_given_first"][0]),
-        b=percent(theory["first_given_second"][0]),
+        a=percent(table["second_given_first"][0]),
+        b=percent(table["first_given_second"][0]),
     )
-    styles = dict.fromkeys((*names, "expected_cost"), "number")
+    styles = {
+        "squared_distance": "number",
+        "cutoff": "number",
+        "second_given_first": "number",
+        "first_given_second": "number",
+        "expected_cost": "number",
+    }
     return writer.records(
-        "theoretical_errors", theory, styles, finding=finding, stub=0, appendix=True
+        "theoretical_errors", table, styles, finding=finding, stub=0, appendix=True
     )
 
 
-def worked(writer: Writer[Analysis]) -> Iterator[Block]:
-    yield from (
-        replace(each, brief=True) for each in writer.skipped("steps", writer.say("section_steps"))
-    )
+def worked_steps(writer: Writer[Analysis]) -> Iterator[Block]:
+    """Yield each matrix of `--steps`. A kind of step that recurs is explained the first time."""
+    yield from writer.skipped("steps", writer.say("section_steps"), brief=True)
     explained = set()
-    for each in writer.outcome.worked:
-        key = f"step_{each.step}"
-        guide = writer.say(f"{key}_guide", label=each.label) if each.step not in explained else ""
-        explained.add(each.step)
-        concludes = each.step in ("thresholds", "verdict")
-        finding = writer.say(f"{key}_finding", label=each.label) if concludes else ""
+    for worked in writer.outcome.worked:
+        key = f"step_{worked.step}"
+        # The label may also be a scaling or a sample, which `class_name` leaves as it is.
+        label = writer.class_name(worked.label)
+        guide = ""
+        if worked.step not in explained:
+            guide = writer.say(f"{key}_guide", label=label)
+            explained.add(worked.step)
+        finding = ""
+        if worked.step in _CONCLUDING_STEPS:
+            finding = writer.finding(f"{key}_finding", label=label)
         yield writer.matrix(
-            "",
-            each.grid,
+            key,
+            worked.grid,
             {"value": "exact!"},
-            caption=writer.say(key, label=each.label),
+            caption=writer.say(key, label=label),
             guide=guide,
             finding=finding,
             brief=True,

@@ -1,10 +1,9 @@
-"""The report's account of its method, and the command that repeats it."""
+"""The section on the method: a paragraph for a paper, and the command that repeats the run."""
 
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -12,152 +11,214 @@ from discrim.analysis.results import Analysis, Outcome
 from discrim.base.messages import Message, catalog, flag_of, printable
 from discrim.core.options import options_of, unmet_need
 from discrim.data.tables.table import split_list
-from discrim.report.document import Block, Paragraph
+from discrim.report.document import Block, Paragraph, TableBlock
 from discrim.report.sections.overview import validation_name
-from discrim.report.writer import Writer, number_text
+from discrim.report.writer import Writer, count_text, number_text
 from discrim.version import __version__
 
 
 def method(writer: Writer[Outcome]) -> Iterator[Block]:
-    outcome, say = writer.outcome, writer.say
-    yield Paragraph(writer.sentences(*_rows(writer), *_rule(writer), *_validation(writer)))
-    layout = {name: value for name, value in vars(outcome.origin.layout).items() if value}
-    shown = [
-        {
-            "setting": writer.translator(f"option.{name}"),
-            "value": repr(value) if name == "delimiter" else _value(writer, name, value),
-        }
-        for name, value in (layout | {"seed": outcome.request.seed}).items()
-    ]
-    yield writer.records(
-        "settings",
-        [{"setting": say("version"), "value": __version__}, *shown],
-        {"setting": "text", "value": "text"},
-        appendix=True,
-    )
+    """Yield the paragraph, the table of settings, and the command."""
+    outcome = writer.outcome
+    sentences = [*_about_rows(writer), *_about_rule(writer), *_about_validation(writer)]
+    yield Paragraph(writer.sentences(*sentences))
+    yield _settings_table(writer)
     if outcome.kind != "predict":
-        yield Paragraph(say("repeat_with"), "advice")
+        yield Paragraph(writer.say("repeat_with"), "advice")
         yield Paragraph(printable(command(outcome)), "code")
 
 
-def _value(writer: Writer[Outcome], name: str, value: Any) -> str:
+def _settings_table(writer: Writer[Outcome]) -> TableBlock:
+    """Return the table of the version, the settings with which the file was read, and the seed."""
+    outcome = writer.outcome
+    settings = {name: value for name, value in vars(outcome.origin.layout).items() if value}
+    settings["seed"] = outcome.request.seed
+    records = [{"setting": writer.say("version"), "value": __version__}]
+    for name, value in settings.items():
+        # A delimiter may be a tab or a space, which only quotes make visible.
+        text = repr(value) if name == "delimiter" else _value_text(writer, name, value)
+        records.append({"setting": writer.translator(f"option.{name}"), "value": text})
+    return writer.records("settings", records, {"setting": "text", "value": "text"}, appendix=True)
+
+
+def setting(writer: Writer[Outcome], name: str, value: object) -> str:
+    """Return an option and its value in words, such as "Polynomial degree = 2"."""
+    label = writer.translator(f"option.{name}")
+    return writer.say("setting_is", label=label, value=_value_text(writer, name, value))
+
+
+def _value_text(writer: Writer[Outcome], name: str, value: object) -> str:
+    """Return the value of the option `name` in the reader's language."""
     if f"{name}:{value}" in catalog("choice"):
         return writer.translator(f"choice.{name}:{value}")
-    if value is True or value == "auto":
-        return writer.say("value_yes" if value is True else "value_auto")
+    if value is True:
+        return writer.say("value_yes")
+    if value == "auto":
+        return writer.say("value_auto")
     if isinstance(value, list | tuple):
         return writer.translator.join(value)
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def setting(writer: Writer[Outcome], name: str, value: Any) -> str:
-    """An option and its value, in words."""
-    label = writer.translator(f"option.{name}")
-    return writer.say("setting_is", label=label, value=_value(writer, name, value))
-
-
-def _rows(writer: Writer[Outcome]) -> Iterator[str]:
-    outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
-    origin, counts = outcome.origin, +outcome.origin.counts
+def _about_rows(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentences on what was done to how many rows, and what became of the others."""
+    outcome = writer.outcome
+    origin = outcome.origin
+    counts = +origin.counts  # Unary plus drops the statuses that no row has.
+    n_rows = outcome.summary.rows if outcome.kind == "predict" else counts["used"]
     encoding = outcome.model.encoding if outcome.predictions else None
-    yield say(
+    yield writer.say(
         f"paper_{outcome.kind}",
         method=outcome.method,
         version=__version__,
-        rows=number_text(found.rows if outcome.kind == "predict" else counts["used"], "count"),
-        classes=found.classes,
+        rows=number_text(n_rows, "count"),
+        classes=outcome.summary.classes,
         variables=len(encoding.columns if encoding else origin.predictors),
     )
     if outcome.kind not in ("predict", "parameters"):
-        fates = [say(f"paper_rows_{key}", count=count) for key, count in counts.items()]
+        fates = [writer.say(f"paper_rows_{status}", count=n) for status, n in counts.items()]
         key = "paper_rows" if len(fates) > 1 else "paper_rows_whole"
-        yield say(key, total=counts.total(), fates=fates)
+        yield writer.say(key, total=counts.total(), fates=fates)
     if outcome.request.versus_rest is not None:
-        yield say("paper_versus_rest", label=outcome.classes[0])
+        yield writer.say("paper_versus_rest", label=writer.class_names[0])
     if origin.weights:
-        yield say("paper_weights", column=origin.weights)
+        yield writer.say("paper_weights", column=origin.weights)
 
 
-def _rule(writer: Writer[Outcome]) -> Iterator[str]:
-    """The steps in their order, and then the rule."""
-    outcome, say = writer.outcome, writer.say
+def _about_rule(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentences on the steps in their order, and then on the rule."""
+    outcome = writer.outcome
     if not outcome.predictions:
         return
     model = outcome.model
     if model.encoding and model.encoding.levels:
-        yield say("paper_dummies", columns=list(model.encoding.levels))
-    steps, sentences = [step.sentence() for step in model.recipe.steps], model.sentences()
-    yield from map(writer.translator.say, steps)
+        yield writer.say("paper_dummies", columns=list(model.encoding.levels))
+
+    about_steps = [step.sentence() for step in model.recipe.steps]
+    for message in about_steps:
+        yield writer.message(message)
     if any(step.reduces for step in model.recipe.steps) and outcome.variables:
-        yield say("paper_kept", count=len(outcome.variables), variables=list(outcome.variables))
-    yield from (writer.translator.say(each) for each in sentences if each not in steps)
-    if settings := _settings(writer, sentences):
-        yield say("paper_settings", settings=say("semicolon").join(settings))
-    priors, costs = model.recipe.method.priors, model.recipe.method.costs
-    if priors is not None and np.ptp(priors):
-        pairs = zip(outcome.classes, priors.tolist(), strict=True)
-        yield say(
-            "paper_prior_values", values=[say("prior_of", label=a, prior=b) for a, b in pairs]
-        )
-    if costs is not None and len(unusual := np.argwhere(costs != 1 - np.eye(len(costs)))):
-        values = [
-            say("cost_of", true=outcome.classes[a], predicted=outcome.classes[b], cost=costs[a, b])
-            for a, b in unusual.tolist()
-        ]
-        yield say("paper_cost_values", values=values)
+        variables = list(outcome.variables)
+        yield writer.say("paper_kept", count=len(variables), variables=variables)
+
+    about_model = model.sentences()
+    for message in about_model:
+        if message not in about_steps:
+            yield writer.message(message)
+    if settings := _unstated_settings(writer, about_model):
+        yield writer.say("paper_settings", settings=writer.clauses(settings))
+    yield from _about_priors_and_costs(writer)
     if model.min_posterior:
-        yield say("paper_undecided", least=model.min_posterior)
+        yield writer.say("paper_undecided", least=model.min_posterior)
 
 
-def _settings(writer: Writer[Outcome], sentences: Sequence[Message]) -> list[str]:
-    """The method's own options that are in force, but for those that a sentence has given."""
-    chosen = writer.outcome.model.recipe.method
-    declared, values = options_of(type(chosen)), vars(chosen)
-    stated = {"priors", "costs", "seed"}
-    for each in sentences:
-        stated |= {each.code.removeprefix("report.paper_"), *each.fields}
-    return [
-        setting(writer, name, value)
-        for name in declared
-        if name not in stated
-        and (value := values[name])
-        and (value in declared[name].kind.choices or isinstance(value, int | float))
-        and not unmet_need(name, declared, values)
-    ]
+def _unstated_settings(writer: Writer[Outcome], sentences: Sequence[Message]) -> list[str]:
+    """Return the method's own options that are in force, but that no sentence gives.
+
+    A sentence gives an option if it has a field of that name, or is itself "paper_<option>".
+    """
+    stated = {"priors", "costs", "seed"}  # These have sentences of their own in this module.
+    for sentence in sentences:
+        stated.add(sentence.code.removeprefix("report.paper_"))
+        stated.update(sentence.fields)
+
+    fitted_method = writer.outcome.model.recipe.method
+    options = options_of(type(fitted_method))
+    values = vars(fitted_method)
+    settings = []
+    for name, option in options.items():
+        if name in stated or not values[name]:
+            continue
+        value = values[name]
+        is_choice_or_number = value in option.kind.choices or isinstance(value, int | float)
+        if is_choice_or_number and not unmet_need(name, options, values):
+            settings.append(setting(writer, name, value))
+    return settings
 
 
-def _validation(writer: Writer[Outcome]) -> Iterator[str]:
-    outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
-    if found.accuracy is None:
-        yield say("paper_not_validated") * (outcome.kind == "analyze")
+def _about_priors_and_costs(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentences that give unequal priors, and each cost that is not the default."""
+    fitted_method = writer.outcome.model.recipe.method
+    names = writer.class_names
+    priors = fitted_method.priors
+    if priors is not None and np.ptp(priors):
+        values = [
+            writer.say("prior_of", label=name, prior=prior)
+            for name, prior in zip(names, priors.tolist(), strict=True)
+        ]
+        yield writer.say("paper_prior_values", values=values)
+
+    costs = fitted_method.costs
+    if costs is None:
         return
-    key = "paper_this_file" if found.validation == "new" else "paper_validation"
-    yield say(key, validation=validation_name(writer))
+    default_costs = 1 - np.eye(len(costs))
+    values = [
+        writer.say("cost_of", true=names[true], predicted=names[given], cost=costs[true, given])
+        for true, given in np.argwhere(costs != default_costs).tolist()
+    ]
+    if values:
+        yield writer.say("paper_cost_values", values=values)
+
+
+def _about_validation(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentences on how the performance and its intervals were estimated."""
+    outcome = writer.outcome
+    summary = outcome.summary
+    if summary.accuracy is None:
+        if outcome.kind == "analyze":
+            yield writer.say("paper_not_validated")
+        return
+    key = "paper_this_file" if summary.validation == "new" else "paper_validation"
+    yield writer.say(key, validation=validation_name(writer))
     if isinstance(outcome, Analysis) and "training" in outcome.metrics:
-        trained, tested = (
-            number_text(round(each.n, 6), "count") for each in outcome.metrics.values()
+        yield writer.say(
+            "paper_training_part" if outcome.holdout else "paper_all_rows",
+            trained=count_text(outcome.metrics["training"].n),
+            tested=count_text(outcome.metrics["held_out"].n),
         )
-        key = "paper_training_part" if outcome.holdout else "paper_all_rows"
-        yield say(key, trained=trained, tested=tested)
-    if found.validation in ("kfold", "holdout"):
-        yield say("paper_seed", seed=outcome.request.seed)
-    if found.permutation_p_value is not None:
-        yield say("paper_permutations", count=outcome.request.permutations)
-    yield say("paper_group_intervals" if found.grouped else "paper_intervals")
+    if summary.validation in ("kfold", "holdout"):
+        yield writer.say("paper_seed", seed=outcome.request.seed)
+    if summary.permutation_p_value is not None:
+        yield writer.say("paper_permutations", count=outcome.request.permutations)
+    yield writer.say("paper_group_intervals" if summary.grouped else "paper_intervals")
 
 
 def command(outcome: Outcome) -> str:
-    """The command line that repeats the run."""
-    words = ["discrim", *outcome.invocation]
-    for name, value in outcome.options.items():
-        if isinstance(value, tuple) and all(split_list(each) == [each] for each in value):
-            value = ",".join(value)
-        for each in value if isinstance(value, tuple | list) else [value]:
-            words += [flag_of(name)] if each is True else [flag_of(name), str(each)]
+    """Return the command line that repeats the run."""
+    return _command_line(outcome.invocation, outcome.options)
+
+
+def analyze_command(outcome: Outcome, options: Mapping[str, object]) -> str:
+    """Return the `analyze` command for the same file, with these options overriding the run's."""
+    _, *files = outcome.invocation
+    return printable(_command_line(["analyze", *files], {**outcome.options, **options}))
+
+
+def _command_line(invocation: Sequence[str], options: Mapping[str, object]) -> str:
+    """Return "discrim", the subcommand and its file, and the options, quoted for a shell."""
+    words = ["discrim", *invocation]
+    for name, value in options.items():
+        for argument in _arguments(value):
+            words.append(flag_of(name))
+            if argument is not True:
+                words.append(str(argument))
     return " ".join(map(_quoted, words))
 
 
+def _arguments(value: object) -> Sequence[object]:
+    """Return an option's value as one argument for each time that its flag is typed.
+
+    A tuple of names is joined by commas, unless a name would then be split where it should not.
+    """
+    if isinstance(value, tuple) and all(split_list(name) == [name] for name in value):
+        return [",".join(value)]
+    return value if isinstance(value, tuple | list) else [value]
+
+
 def _quoted(word: str) -> str:
+    """Return a word as the shell of this operating system needs it."""
     if re.fullmatch(r"[\w./:=-]+", word):
         return word
-    return '"' + word.replace('"', '""') + '"' if os.name == "nt" else shlex.quote(word)
+    if os.name == "nt":
+        return '"' + word.replace('"', '""') + '"'
+    return shlex.quote(word)

@@ -1,178 +1,226 @@
-"""The report's opening: the summary, and the data it rests on."""
+"""The summary that opens a report: how accurate the rule is, what matters, and the notices."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from discrim.analysis.results import Analysis, Outcome
-from discrim.base.messages import printable
 from discrim.report.document import Block, Paragraph
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders, number_text, percent
+from discrim.validation.schemes import Plan
 
-_URGENT = ("notice.missed_classes", "notice.seen_rows", "notice.drift")
+# These notices cast doubt on the headline, so they come straight after it.
+_URGENT_NOTICES = ("notice.missed_classes", "notice.seen_rows", "notice.drift")
 
-
-def validation_name(writer: Writer[Outcome]) -> str:
-    summary, request = writer.outcome.summary, writer.outcome.request
-    kind = "logo" if summary.validation == "loo" and summary.grouped else summary.validation
-    name = writer.say(
-        f"validation_{kind}", folds=summary.folds, share=1 - (request.train_share or 0.7)
-    )
-    if summary.repeats > 1:
-        name = writer.say("repeated", name=name, repeats=summary.repeats)
-    return (
-        writer.say("grouped", name=name, column=writer.outcome.origin.groups)
-        if writer.outcome.origin.groups and kind not in ("logo", "given")
-        else name
-    )
+# Two shares that differ by less than half of a printed 0.1% are not worth telling apart.
+_UNPRINTED_DIFFERENCE = 5e-4
+# How many of the variables that differ most the summary names: a judgement, to keep it short.
+_MOST_NAMED_VARIABLES = 3
 
 
 def summary(writer: Writer[Outcome]) -> Iterator[Block]:
-    outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
-    sizes = {
-        "rows": number_text(found.rows, "count"),
-        "classes": found.classes,
-        "variables": found.variables,
-    }
-    yield Paragraph(say(f"about_{outcome.kind}", method=outcome.method, **sizes), brief=True)
-    if found.accuracy is not None:
-        figures = {
-            name: percent(getattr(found, name))
-            for name in ("accuracy", "accuracy_low", "accuracy_high")
-        }
-        headline = say(
-            "headline_new" if found.validation == "new" else "headline",
-            validation=validation_name(writer),
-            **figures,
-        )
-        yield Paragraph(
-            say("headline_compare", method=outcome.method, headline=headline)
-            if outcome.kind == "compare"
-            else headline,
-            "lead",
-            True,
-        )
-        beside = [_verdict(writer), _at_priors(writer)]
-        if found.optimistic_accuracy is not None:
-            beside.append(say("optimistic_figure", accuracy=percent(found.optimistic_accuracy)))
-        if found.training_accuracy is not None:
-            beside.insert(0, say("training_figure", accuracy=percent(found.training_accuracy)))
-        yield Paragraph(writer.sentences(*beside), brief=True)
-    elif outcome.kind == "analyze":
-        yield Paragraph(
-            say("not_validated", accuracy=percent(found.training_accuracy)), "lead", True
-        )
-    urgent = [each for each in outcome.notices if each.code in _URGENT]
-    yield from (
-        Paragraph(printable(writer.translator.say(each)), "notice", True) for each in urgent
+    """Yield what was analysed, the headline, the urgent notices, the details, and other notices."""
+    outcome = writer.outcome
+    opening = writer.say(
+        f"about_{outcome.kind}",
+        method=outcome.method,
+        rows=number_text(outcome.summary.rows, "count"),
+        classes=outcome.summary.classes,
+        variables=outcome.summary.variables,
     )
+    yield Paragraph(opening, brief=True)
+
+    if outcome.summary.accuracy is not None:
+        yield Paragraph(_headline(writer), "lead", brief=True)
+        yield Paragraph(writer.sentences(*_beside_headline(writer)), brief=True)
+    elif outcome.kind == "analyze":
+        accuracy = percent(outcome.summary.training_accuracy)
+        yield Paragraph(writer.say("not_validated", accuracy=accuracy), "lead", brief=True)
+
+    for notice in outcome.notices:
+        if notice.code in _URGENT_NOTICES:
+            yield writer.notice(notice)
     if details := writer.sentences(*_details(writer)):
         yield Paragraph(details, brief=True)
-    yield from (
-        Paragraph(printable(writer.translator.say(each)), "notice", True)
-        for each in outcome.notices
-        if each not in urgent
-    )
+    for notice in outcome.notices:
+        if notice.code not in _URGENT_NOTICES:
+            yield writer.notice(notice)
+
+
+def validation_name(writer: Writer[Outcome]) -> str:
+    """Return the validation in words, such as "stratified 10-fold cross-validation"."""
+    outcome = writer.outcome
+    summary = outcome.summary
+    kind = summary.validation
+    if kind == "loo" and summary.grouped:
+        kind = "logo"
+    test_share = 1 - (outcome.request.train_share or Plan.train_share)
+    name = writer.say(f"validation_{kind}", folds=summary.folds, share=test_share)
+    if summary.repeats > 1:
+        name = writer.say("repeated", name=name, repeats=summary.repeats)
+    if outcome.origin.groups and kind not in ("logo", "given"):
+        name = writer.say("grouped", name=name, column=outcome.origin.groups)
+    return name
 
 
 def cutoff_sentence(writer: Writer[Outcome]) -> str:
+    """Return the sentence on the cut-off for the positive class, or "" if the rule has none."""
     if not writer.has("cutoff"):
         return ""
-    found = writer.frame("cutoff").row(0, named=True)
-    key = "cutoff_youden" if found["youden"] else "cutoff_given"
-    return writer.say(key, label=found["class"], value=found["posterior"])
+    cutoff = writer.frame("cutoff").row(0, named=True)
+    key = "cutoff_youden" if cutoff["youden"] else "cutoff_given"
+    return writer.say(key, label=writer.class_name(cutoff["class"]), value=cutoff["posterior"])
 
 
-def _verdict(writer: Writer[Outcome]) -> str:
-    found = writer.outcome.summary
-    verdict = "beats" if found.beats_baseline else "may_not_beat"
-    if found.expected_cost is None or _costs_are_errors(writer.outcome):
-        tied = _largest_is_tied(writer.outcome)
-        guess = writer.say("guess_any" if tied else "guess_largest", label=found.largest_class)
-        return writer.say(f"baseline_{verdict}", guess=guess, baseline=percent(found.baseline))
-    costs = {
-        name: number_text(getattr(found, name))
-        for name in ("expected_cost", "expected_cost_high", "baseline_cost")
-    }
-    return writer.say(f"cost_{verdict}", label=found.baseline_class, **costs)
+def _headline(writer: Writer[Outcome]) -> str:
+    """Return the sentence with the held-out accuracy and its interval."""
+    outcome = writer.outcome
+    summary = outcome.summary
+    headline = writer.say(
+        "headline_new" if summary.validation == "new" else "headline",
+        validation=validation_name(writer),
+        accuracy=percent(summary.accuracy),
+        accuracy_low=percent(summary.accuracy_low),
+        accuracy_high=percent(summary.accuracy_high),
+    )
+    if outcome.kind == "compare":
+        return writer.say("headline_compare", method=outcome.method, headline=headline)
+    return headline
 
 
-def _largest_is_tied(outcome: Outcome) -> bool:
-    sizes = [each.confusion.sum(axis=1) for each in outcome.metrics.values()]
-    if not sizes:
+def _beside_headline(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentences with the figures against which the headline should be read."""
+    summary = writer.outcome.summary
+    if summary.training_accuracy is not None:
+        yield writer.say("training_figure", accuracy=percent(summary.training_accuracy))
+    yield _against_baseline(writer)
+    yield _at_priors(writer)
+    if summary.optimistic_accuracy is not None:
+        yield writer.say("optimistic_figure", accuracy=percent(summary.optimistic_accuracy))
+
+
+def _against_baseline(writer: Writer[Outcome]) -> str:
+    """Return the sentence on whether the rule beats giving every row the same class."""
+    outcome = writer.outcome
+    summary = outcome.summary
+    verdict = "beats" if summary.beats_baseline else "may_not_beat"
+    if summary.expected_cost is None or _costs_are_error_rates(outcome):
+        guess = writer.say(
+            "guess_any" if _largest_class_is_tied(outcome) else "guess_largest",
+            label=writer.class_name(summary.largest_class),
+        )
+        return writer.say(f"baseline_{verdict}", guess=guess, baseline=percent(summary.baseline))
+    assert summary.expected_cost_high is not None and summary.baseline_cost is not None
+    return writer.say(
+        f"cost_{verdict}",
+        label=writer.class_name(summary.baseline_class),
+        expected_cost=number_text(summary.expected_cost),
+        expected_cost_high=number_text(summary.expected_cost_high),
+        baseline_cost=number_text(summary.baseline_cost),
+    )
+
+
+def _largest_class_is_tied(outcome: Outcome) -> bool:
+    """Return whether no one class is the largest in the sample that the headline is about."""
+    if not outcome.metrics:
+        # A comparison keeps no counts, so only the tie of all the classes can be seen.
         return bool(np.isclose(outcome.summary.baseline or 0, 1 / len(outcome.classes)))
-    return len(leaders(outcome.classes, sizes[-1], "count")) != 1
+    sizes = list(outcome.metrics.values())[-1].confusion.sum(axis=1)
+    return len(leaders(outcome.classes, sizes, "count")) != 1
 
 
-def _costs_are_errors(outcome: Outcome) -> bool:
-    """Whether the verdict on costs can be told as one on accuracy, as with equal classes."""
-    found = outcome.summary
-    costs = [found.expected_cost or 0, found.baseline_cost or 0]
-    rates = np.array([found.accuracy or 0, found.baseline or 0])
-    agrees = found.beats_baseline == ((found.accuracy_low or 0) > rates[1])
-    return bool(agrees and "costs" not in outcome.options and np.allclose(costs, 1 - rates))
+def _costs_are_error_rates(outcome: Outcome) -> bool:
+    """Return whether the verdict on costs can be told as one on accuracy, as with equal classes."""
+    if "costs" in outcome.options:
+        return False
+    summary = outcome.summary
+    baseline = summary.baseline or 0
+    costs = [summary.expected_cost or 0, summary.baseline_cost or 0]
+    error_rates = [1 - (summary.accuracy or 0), 1 - baseline]
+    beats_on_accuracy = (summary.accuracy_low or 0) > baseline
+    return bool(summary.beats_baseline == beats_on_accuracy and np.allclose(costs, error_rates))
 
 
 def _at_priors(writer: Writer[Outcome]) -> str:
-    """Only where the priors make a difference."""
-    outcome, metrics = writer.outcome, writer.outcome.metrics.get("held_out")
+    """Return the sentence on the figures at the priors' prevalence, or "" if they are the same."""
+    outcome = writer.outcome
+    metrics = outcome.metrics.get("held_out")
     if metrics is None or outcome.model.recipe.method.priors is None:
         return ""
-    if np.allclose(metrics.precision_at_priors, metrics.rates["precision"].values, 0, 5e-4, True):
+    precision = metrics.precision_at_priors
+    in_sample = metrics.rates["precision"].values
+    if np.allclose(precision, in_sample, rtol=0, atol=_UNPRINTED_DIFFERENCE, equal_nan=True):
         return ""
     values = [
-        f"{label} {writer.cell(value, 'percent!').text}"
-        for label, value in zip(outcome.classes, metrics.precision_at_priors.tolist(), strict=True)
+        f"{name} {writer.cell(value, 'percent!').text}"
+        for name, value in zip(writer.class_names, precision.tolist(), strict=True)
     ]
     return writer.say("at_priors", accuracy=percent(metrics.accuracy_at_priors), values=values)
 
 
-def _selected(writer: Writer[Any]) -> Iterator[str]:
-    steps, outcome = writer.frame("stepwise"), writer.outcome
+def _details(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentences on the positive class, the permutation test and the variables."""
+    outcome = writer.outcome
+    summary = outcome.summary
+    yield cutoff_sentence(writer)
+    if summary.positive is not None and "held_out" in outcome.metrics:
+        yield _positive_rates(writer, summary.positive)
+    if summary.permutation_p_value is not None:
+        p_value = number_text(summary.permutation_p_value, ".4f")
+        yield writer.say("permutation", count=outcome.request.permutations, p=p_value)
+    if isinstance(outcome, Analysis):
+        yield from _about_variables(writer, outcome)
+    if summary.unlabelled and outcome.kind == "analyze":
+        yield writer.say("awaiting", count=summary.unlabelled)
+
+
+def _positive_rates(writer: Writer[Outcome], positive: str) -> str:
+    """Return the sentence with the positive class's held-out sensitivity, specificity and AUC."""
+    outcome = writer.outcome
+    index = outcome.classes.index(positive)
+    rates = outcome.metrics["held_out"].rates
+    auc = writer.frame("roc").filter(sample="held_out")["auc"][index]
+    return writer.say(
+        "positive_rates_new" if outcome.summary.validation == "new" else "positive_rates",
+        label=writer.class_name(positive),
+        recall=writer.cell(float(rates["recall"].values[index]), "percent!").text,
+        specificity=writer.cell(float(rates["specificity"].values[index]), "percent!").text,
+        auc=writer.cell(auc, "unit!").text,
+    )
+
+
+def _about_variables(writer: Writer[Outcome], outcome: Analysis) -> Iterator[str]:
+    """Yield the sentences on what a stepwise search chose, or else on what differs most."""
+    n_features = outcome.summary.variables
+    if writer.has("stepwise") and n_features:
+        yield from _stepwise_result(writer, outcome)
+    elif writer.has("univariate") and n_features > 1:
+        yield _most_different_variables(writer)
+    # A backward search may take no step at all.
+    if outcome.criterion and outcome.variables and not writer.has("stepwise"):
+        yield writer.say("none_removed")
+
+
+def _stepwise_result(writer: Writer[Outcome], outcome: Analysis) -> Iterator[str]:
+    """Yield the sentences on which variables the search kept, and which it removed."""
+    steps = writer.frame("stepwise")
+    entered = steps.filter(pl.col("action") != "remove")["variable"]
     removed = steps.filter(action="remove")["variable"].unique(maintain_order=True).to_list()
-    entries = steps.filter(pl.col("action") != "remove")["variable"]
-    key = "selected_in_order" if set(outcome.entered) <= set(entries) else "selected"
+    # The variables that a backward search began with have no order of entry.
+    all_were_entered = set(outcome.entered) <= set(entered)
+    key = "selected_in_order" if all_were_entered else "selected"
     yield writer.say(key, variables=list(outcome.entered))
     yield writer.say("removed", variables=removed) if removed else writer.say("none_removed")
 
 
-def _details(writer: Writer[Outcome]) -> Iterator[str]:
-    outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
-    yield cutoff_sentence(writer)
-    if found.positive is not None and (metrics := outcome.metrics.get("held_out")) is not None:
-        at = outcome.classes.index(found.positive)
-        rates = {
-            name: writer.cell(float(metrics.rates[name].values[at]), "percent!").text
-            for name in ("recall", "specificity")
-        }
-        auc = writer.frame("roc").filter(sample="held_out")["auc"][at]
-        yield say(
-            "positive_rates_new" if found.validation == "new" else "positive_rates",
-            label=found.positive,
-            auc=writer.cell(auc, "unit!").text,
-            **rates,
-        )
-    if found.permutation_p_value is not None:
-        yield say(
-            "permutation",
-            count=outcome.request.permutations,
-            p=number_text(found.permutation_p_value, ".4f"),
-        )
-    if writer.has("stepwise") and found.variables:
-        yield from _selected(writer)
-    elif writer.has("univariate") and found.variables > 1:
-        table = writer.frame("univariate")
-        # Among many variables, chance alone makes some significant (Bonferroni).
-        many = table.height > BODY_VARIABLES
-        strongest = table.filter(pl.col("p_value") < LEVEL / (table.height if many else 1))
-        if named := strongest.sort("F", descending=True)["variable"].head(3).to_list():
-            yield say("matter", variables=named)
-        else:
-            yield say("none_matter_of_many" if many else "none_matter")
-    if isinstance(outcome, Analysis) and outcome.criterion and outcome.variables:
-        # A backward search may take no step at all.
-        yield say("none_removed") * (not writer.has("stepwise"))
-    if found.unlabelled and outcome.kind == "analyze":
-        yield say("awaiting", count=found.unlabelled)
+def _most_different_variables(writer: Writer[Outcome]) -> str:
+    """Return the sentence that names the significant variables of greatest F."""
+    table = writer.frame("univariate")
+    # Among many variables, chance alone makes some significant, so Bonferroni's level is used.
+    has_many = table.height > BODY_VARIABLES
+    level = LEVEL / table.height if has_many else LEVEL
+    significant = table.filter(pl.col("p_value") < level).sort("F", descending=True)
+    if names := significant["variable"].head(_MOST_NAMED_VARIABLES).to_list():
+        return writer.say("matter", variables=names)
+    return writer.say("none_matter_of_many" if has_many else "none_matter")

@@ -1,51 +1,72 @@
-"""The parts of a report on given means and covariances that differ from one on rows."""
+"""The summary and the data section for a rule that is made from given means and covariances."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from discrim.analysis.results import FromParameters
-from discrim.base.messages import printable
-from discrim.report.document import Block, Paragraph
+from discrim.report.document import Block, Paragraph, TableBlock
 from discrim.report.sections.overview import cutoff_sentence
 from discrim.report.writer import Writer
 
 
 def summary(writer: Writer[FromParameters]) -> Iterator[Block]:
-    outcome, say, found = writer.outcome, writer.say, writer.outcome.summary
-    sizes = {"classes": found.classes, "variables": found.variables}
-    yield Paragraph(say("about_parameters", method=outcome.method, **sizes), brief=True)
-    if writer.has("unlabelled"):
-        placed = writer.frame("unlabelled").drop_nulls("predicted")
-        names = placed["id" if "id" in placed.columns else "row"]
-        verdicts = [
-            say("sample_goes_to", name=name, label=label)
-            for name, label in zip(names, placed["predicted"], strict=True)
-        ]
-        if 0 < len(verdicts) == found.unlabelled <= writer.most_listed:
-            yield Paragraph(say("verdicts", verdicts=say("semicolon").join(verdicts)), "lead", True)
-    yield Paragraph(
-        writer.sentences(cutoff_sentence(writer), say("parameters_unvalidated")), brief=True
+    """Yield what the rule is, the class of each sample, and the notices."""
+    outcome = writer.outcome
+    opening = writer.say(
+        "about_parameters",
+        method=outcome.method,
+        classes=outcome.summary.classes,
+        variables=outcome.summary.variables,
     )
-    for each in outcome.notices:
-        yield Paragraph(printable(writer.translator.say(each)), "notice", True)
+    yield Paragraph(opening, brief=True)
+    if writer.has("unlabelled"):
+        yield from _verdicts(writer)
+    caveats = writer.sentences(cutoff_sentence(writer), writer.say("parameters_unvalidated"))
+    yield Paragraph(caveats, brief=True)
+    for notice in outcome.notices:
+        yield writer.notice(notice)
+
+
+def _verdicts(writer: Writer[FromParameters]) -> Iterator[Paragraph]:
+    """Yield a sentence with each sample's class, if they are few and every one has a class."""
+    classified = writer.frame("unlabelled").drop_nulls("predicted")
+    n_samples = writer.outcome.summary.unlabelled
+    if classified.height != n_samples or not 0 < n_samples <= writer.most_listed:
+        return
+    names = classified["id" if "id" in classified.columns else "row"]
+    verdicts = [
+        writer.say("sample_goes_to", name=name, label=writer.class_name(label))
+        for name, label in zip(names, classified["predicted"], strict=True)
+    ]
+    yield Paragraph(writer.say("verdicts", verdicts=writer.clauses(verdicts)), "lead", brief=True)
 
 
 def given(writer: Writer[FromParameters]) -> Iterator[Block]:
-    outcome, grid = writer.outcome, writer.grid("group_statistics")
-    yield writer.matrix("given_means", grid, {"mean": "exact"})
-    layers = {
-        "count": ("count", grid.layers["count"][0]),
-        "prior": ("unit", grid.layers["prior"][0]),
-    }
-    layers = {name: each for name, each in layers.items() if not np.isnan(each[1]).all()}
-    if layers:
-        records = [
-            {"class": label} | {name: float(values[at]) for name, (_, values) in layers.items()}
-            for at, label in enumerate(outcome.classes)
-        ]
-        styles = {"class": "text"} | {name: style for name, (style, _) in layers.items()}
-        yield writer.records("given_classes", records, styles)
-    for label, covariance in outcome.covariances.items():
-        caption = writer.say("given_own", label=label) if label else writer.say("given_common")
-        yield writer.matrix("", covariance, {"covariance": "exact"}, caption=caption)
+    """Yield the means, the counts and priors, and the covariances that the rule took."""
+    yield writer.matrix("given_means", writer.grid("group_statistics"), {"mean": "exact"})
+    yield from _counts_and_priors(writer)
+    for label, covariance in writer.outcome.covariances.items():
+        key = "given_own" if label else "given_common"
+        caption = writer.say(key, label=writer.class_name(label))
+        yield writer.matrix(key, covariance, {"covariance": "exact"}, caption=caption)
+
+
+def _counts_and_priors(writer: Writer[FromParameters]) -> Iterator[TableBlock]:
+    """Yield the table of the classes' counts and priors, if the rule has either."""
+    layers = writer.grid("group_statistics").layers
+    # These two layers are the same in every variable's row.
+    counts = layers["count"][0]
+    priors = layers["prior"][0]
+    styles = {}
+    if not np.isnan(counts).all():
+        styles["count"] = "count"
+    if not np.isnan(priors).all():
+        styles["prior"] = "unit"
+    if not styles:
+        return
+    records = [
+        {"class": label, "count": float(count), "prior": float(prior)}
+        for label, count, prior in zip(writer.outcome.classes, counts, priors, strict=True)
+    ]
+    yield writer.records("given_classes", records, {"class": "class", **styles})

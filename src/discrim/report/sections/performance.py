@@ -1,7 +1,9 @@
-"""The report's confusion matrices and metrics."""
+"""The section on performance: confusion matrices, overall measures, and measures by class.
 
-from collections.abc import Iterator
-from typing import Any
+A `sample` is "training" or "held_out". The last that an outcome has is the one to quote.
+"""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,208 +11,301 @@ from discrim.analysis.results import Prediction
 from discrim.report.charts import captions
 from discrim.report.document import Block, Cell, TableBlock
 from discrim.report.sections.roc import roc
-from discrim.report.writer import Writer, leaders, number_text, percent
+from discrim.report.writer import (
+    Record,
+    Writer,
+    count_text,
+    leaders,
+    number_text,
+    percent,
+    rounded_percentage,
+)
 from discrim.validation.metrics import RATES, Metrics
 
-_BRIEF_CLASSES = 12
+# With more classes, a confusion matrix is hard to read, and the heat map takes its place.
+_MOST_CLASSES_IN_BODY = 12
+# If more kinds of mistake than this tie for the commonest, the finding names none.
 _MOST_TIED_MISTAKES = 2
+
+# Differences between training and held-out accuracy, in percentage points. Above the first, the
+# finding suggests overfitting; that is a judgement. Below the second, the printed figures agree.
+_OVERFITTING_POINTS = 5
+_LEAST_PRINTED_POINTS = 0.05
+
+# The other rates are 1 less one of these, so their intervals would add nothing.
+_RATES_WITH_INTERVALS = ("recall", "specificity", "precision", "f1")
 
 
 def performance(writer: Writer[Prediction]) -> Iterator[Block]:
-    metrics = writer.outcome.metrics
-    if not metrics:
+    """Yield the confusion matrices, the heat map, the measures, their intervals, and ROC."""
+    samples = list(writer.outcome.metrics)
+    if not samples:
         return
-    headline = list(metrics)[-1]
-    # With many classes, the heat map takes the tables' place in the body.
-    many = len(writer.outcome.classes) > _BRIEF_CLASSES
-    yield from (_confusion(writer, sample, many) for sample in metrics)
-    if len(writer.outcome.classes) > 2 or not writer.shaded:  # Four shaded cells are a heat map.
-        yield captions.confusion(writer, _recall_finding(writer, headline) * many, not many)
+    quoted_sample = samples[-1]
+    n_classes = len(writer.outcome.classes)
+    has_many_classes = n_classes > _MOST_CLASSES_IN_BODY
+
+    for sample in samples:
+        yield _confusion(writer, sample, in_body=not has_many_classes)
+    if n_classes > 2 or not writer.shaded:  # Four shaded cells are a heat map already.
+        finding = _recall_finding(writer, quoted_sample) if has_many_classes else ""
+        yield captions.confusion(writer, finding, not has_many_classes)
     yield _overall(writer)
-    yield from (_by_class(writer, sample, not many) for sample in metrics)
-    yield _intervals(writer, headline)
-    yield from roc(writer, headline)
+    for sample in samples:
+        finding = "" if has_many_classes else _recall_finding(writer, sample)
+        yield _by_class(writer, sample, finding)
+    yield _intervals(writer, quoted_sample)
+    yield from roc(writer, quoted_sample)
 
 
 def _interval(writer: Writer[Prediction], low: float, high: float, style: str = "percent") -> Cell:
+    """Return the cell for an interval, such as 94.3%–99.3%."""
     if np.isnan(low):
         return writer.cell(None, "range!")
     return Cell(f"{number_text(low, style)}–{number_text(high, style)}", style="range")
 
 
-def _confusion_finding(writer: Writer[Prediction], sample: str) -> str:
-    metrics, classes, say = writer.outcome.metrics[sample], writer.outcome.classes, writer.say
-    errors = metrics.confusion * (1 - np.eye(len(classes)))
-    rows = {"total": number_text(round(metrics.n, 6), "count")}
-    rows["rows"] = say(f"rows_{writer.sample_key(sample)}")
-    if not errors.any():
-        return say("confusion_perfect", **rows)
-    places = np.flatnonzero(errors)
-    commonest = leaders(places.tolist(), errors.ravel()[places], "count")
-    mistakes = [
-        say("mistake", true=classes[at // len(classes)], predicted=classes[at % len(classes)])
-        for at in commonest * (len(commonest) <= _MOST_TIED_MISTAKES)
-    ]
-    key = "only" if len(places) == 1 else ("plain", "one", "tied")[len(mistakes)]
-    return say(
-        f"confusion_finding_{key}",
-        errors=number_text(round(errors.sum(), 6), "count"),
-        accuracy=percent(metrics.accuracy),
-        mistakes=mistakes,
-        count=number_text(errors.max(), "count"),
-        **rows,
-    )
+def _count(writer: Writer[Prediction], total_weight: float, shade: float = 0.0) -> Cell:
+    """Return the cell for a sum of weights, which is whole if only rounding says otherwise."""
+    return writer.cell(round(total_weight, 6), "count", shade)
 
 
-def _confusion(writer: Writer[Prediction], sample: str, many: bool) -> TableBlock:
-    classes, metrics, say = writer.outcome.classes, writer.outcome.metrics[sample], writer.say
-    counts, shares = metrics.confusion, writer.grid("confusion").layers[f"{sample}_share"]
-    muddled = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
-    shown = sorted(np.argsort(-muddled, kind="stable")[: writer.most_columns].tolist())
+def _confusion(writer: Writer[Prediction], sample: str, in_body: bool) -> TableBlock:
+    """Return a sample's confusion matrix, with totals and each class's share correct.
 
-    def row(name: str, values: Any, rate: float, shades: Any) -> list[Cell]:
-        cells = [writer.cell(round(values[at], 6), "count", shades[at]) for at in shown]
-        total = writer.cell(round(sum(values), 6), "count")
-        return [writer.cell(name), *cells, total, writer.cell(float(rate), "percent!")]
+    Of too many classes, it keeps those that are most often on either side of a mistake.
+    """
+    names = writer.class_names
+    metrics = writer.outcome.metrics[sample]
+    counts = metrics.confusion
+    shares = np.nan_to_num(writer.grid("confusion").layers[f"{sample}_share"])
+    mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    shown = sorted(np.argsort(-mistakes, kind="stable")[: writer.most_columns].tolist())
+
+    def row(
+        name: str, row_counts: Sequence[float], correct: float, shades: Sequence[float]
+    ) -> list[Cell]:
+        cells = [_count(writer, row_counts[column], shades[column]) for column in shown]
+        total = _count(writer, sum(row_counts))
+        return [writer.cell(name), *cells, total, writer.cell(float(correct), "percent!")]
 
     recall = metrics.rates["recall"].values
     rows = [
-        row(classes[at], counts[at].tolist(), recall[at], np.nan_to_num(shares[at]).tolist())
-        for at in shown
+        row(names[index], counts[index].tolist(), recall[index], shares[index].tolist())
+        for index in shown
     ]
-    if len(shown) == len(classes):
+    if len(shown) == len(names):
         totals = counts.sum(axis=0).tolist()
-        rows.append(row(say("col_total"), totals, metrics.accuracy, [0.0] * len(classes)))
-    repeated = sample == "held_out" and writer.outcome.summary.repeats > 1
-    corner = say("actual_predicted" if writer.plain else "actual_class")
+        rows.append(row(writer.heading("total"), totals, metrics.accuracy, [0.0] * len(names)))
+
+    # The terminal names both axes in the corner, to save a line.
+    if writer.plain:
+        corner = writer.say("actual_predicted")
+        spans = []
+    else:
+        corner = writer.say("actual_class")
+        spans = [*writer.predicted_class_spans(), "", ""]
+    shown_names = [names[index] for index in shown]
+    guide = [writer.say("confusion_guide")]
+    if sample == "held_out" and writer.outcome.summary.repeats > 1:
+        guide.append(writer.say("confusion_repeats"))
     return writer.table(
-        "",
-        [corner, *(classes[at] for at in shown), say("col_total"), say("col_correct")],
+        "confusion",
+        [corner, *shown_names, writer.heading("total"), writer.heading("correct")],
         rows,
-        (len(classes), 0),
+        total_rows=len(names),
         kept="muddled",
-        spans=() if writer.plain else ["", *[say("predicted_class")] * len(shown), "", ""],
-        caption=say("confusion", sample=writer.sample_name(sample)),
-        guide=writer.sentences(say("confusion_guide"), say("confusion_repeats") * repeated),
+        spans=spans,
+        caption=writer.say("confusion", sample=writer.sample_name(sample)),
+        guide=writer.sentences(*guide),
         finding=_confusion_finding(writer, sample),
-        brief=not many,
-        appendix=many,
+        brief=in_body,
+        appendix=not in_body,
+    )
+
+
+def _confusion_finding(writer: Writer[Prediction], sample: str) -> str:
+    """Return the sentence on how many rows are misclassified, and on the commonest mistake."""
+    names = writer.class_names
+    metrics = writer.outcome.metrics[sample]
+    total = count_text(metrics.n)
+    rows = writer.say(f"rows_{writer.sample_key(sample)}")
+    errors = metrics.confusion * (1 - np.eye(len(names)))
+    if not errors.any():
+        return writer.finding("confusion_perfect", total=total, rows=rows)
+
+    # Each kind of mistake that was made, as a pair of its true and predicted classes.
+    kinds = np.argwhere(errors).tolist()
+    commonest = leaders(kinds, errors[errors != 0], "count")
+    if len(commonest) > _MOST_TIED_MISTAKES:
+        commonest = []
+    if len(kinds) == 1:
+        wording = "only"
+    elif not commonest:
+        wording = "plain"
+    elif len(commonest) == 1:
+        wording = "one"
+    else:
+        wording = "tied"
+    mistakes = [
+        writer.say("mistake", true=names[true], predicted=names[predicted])
+        for true, predicted in commonest
+    ]
+    return writer.finding(
+        f"confusion_finding_{wording}",
+        errors=count_text(errors.sum()),
+        total=total,
+        rows=rows,
+        accuracy=percent(metrics.accuracy),
+        mistakes=mistakes,
+        count=number_text(errors.max(), "count"),
+    )
+
+
+def _overall(writer: Writer[Prediction]) -> TableBlock:
+    """Return the table of overall measures, with an estimate and an interval for each sample."""
+    outcome = writer.outcome
+    header = [writer.heading("measure")]
+    spans = [""]
+    rows: dict[str, list[Cell]] = {}
+    for sample in outcome.metrics:
+        header += [writer.heading("estimate"), writer.heading("interval")]
+        spans += [writer.sample_name(sample)] * 2
+        for measure, cells in _measures(writer, sample).items():
+            rows.setdefault(measure, [Cell(writer.heading(measure))]).extend(cells)
+
+    guide = []
+    if len(outcome.metrics) == 2:
+        guide.append(writer.say("metrics_quote"))
+    if "ppv" in rows:
+        positive = writer.class_name(outcome.summary.positive)
+        guide.append(writer.say("metrics_positive", label=positive))
+    guide.append(writer.say("metrics_guide"))
+    return writer.table(
+        "metrics",
+        header,
+        list(rows.values()),
+        spans=spans,
+        guide=writer.sentences(*guide),
+        finding=_overall_finding(writer),
     )
 
 
 def _measures(writer: Writer[Prediction], sample: str) -> dict[str, list[Cell]]:
-    """Each measure's estimate and interval. With two classes, those of a diagnostic test too."""
-    outcome, found, cell = writer.outcome, writer.outcome.metrics[sample], writer.cell
+    """Return the two cells of each overall measure: its estimate, and its interval if any."""
+    outcome = writer.outcome
+    metrics = outcome.metrics[sample]
+    no_interval = writer.cell(None)
     measures = {
-        "n": [cell(round(found.n, 6), "count"), cell(None)],
-        "accuracy": [cell(found.accuracy, "percent!"), _interval(writer, *found.accuracy_interval)],
+        "n": [_count(writer, metrics.n), no_interval],
+        "accuracy": [
+            writer.cell(metrics.accuracy, "percent!"),
+            _interval(writer, *metrics.accuracy_interval),
+        ],
     }
-    if (positive := outcome.summary.positive) is not None and len(outcome.classes) == 2:
-        at = outcome.classes.index(positive)
-        for name, kind, label in (
-            ("sensitivity", "recall", at),
-            ("specificity", "specificity", at),
-            ("ppv", "precision", at),
-            ("npv", "precision", 1 - at),
-        ):
-            rate = found.rates[kind]
-            interval = _interval(writer, rate.low[label], rate.high[label])
-            measures[name] = [cell(float(rate.values[label]), "percent!"), interval]
-        area = outcome.curves[sample][at].quoted
-        measures["auc"] = [cell(area.auc, "unit!"), _interval(writer, area.low, area.high, "unit")]
-    others = {"balanced_accuracy": "percent!", "kappa": "unit!", "expected_cost": "number!"}
+    if outcome.summary.positive is not None and len(outcome.classes) == 2:
+        positive = outcome.classes.index(outcome.summary.positive)
+        measures |= _diagnostic_measures(writer, sample, positive)
     return measures | {
-        name: [cell(found[name], style), cell(None)] for name, style in others.items()
+        "balanced_accuracy": [writer.cell(metrics.balanced_accuracy, "percent!"), no_interval],
+        "kappa": [writer.cell(metrics.kappa, "unit!"), no_interval],
+        "expected_cost": [writer.cell(metrics.expected_cost, "number!"), no_interval],
     }
 
 
-def _overall(writer: Writer[Prediction]) -> TableBlock:
-    metrics, say = writer.outcome.metrics, writer.say
-    samples = [_measures(writer, sample) for sample in metrics]
-    rows = [
-        [writer.cell(f"col_{name}", "word"), *(cell for each in samples for cell in each[name])]
-        for name in samples[0]
-    ]
-    last = list(metrics.values())[-1]
-    finding = say("metrics_balanced", balanced=percent(last["balanced_accuracy"]))
-    if len(metrics) == 2:
-        # The difference of the figures as they are printed, which is what a reader would check.
-        training, held_out = (float(percent(each.accuracy)[:-1]) for each in metrics.values())
-        gap = training - held_out
-        key = "overfit" if gap > 5 else "gap" if abs(gap) >= 0.05 else "alike"
-        finding = say(f"metrics_{key}", gap=abs(gap))
-    positive = writer.outcome.summary.positive
-    guide = writer.sentences(
-        say("metrics_quote") * (len(metrics) == 2),
-        say("metrics_positive", label=positive) * ("ppv" in samples[0]),
-        say("metrics_guide"),
-    )
-    return writer.table(
-        "metrics",
-        [say("col_measure"), *[say("col_estimate"), say("col_interval")] * len(metrics)],
-        rows,
-        spans=["", *(writer.sample_name(sample) for sample in metrics for _ in range(2))],
-        finding=finding,
-        guide=guide,
-    )
+def _diagnostic_measures(
+    writer: Writer[Prediction], sample: str, positive: int
+) -> dict[str, list[Cell]]:
+    """Return the cells of a diagnostic test's measures, given the index of the positive class."""
+    rates = writer.outcome.metrics[sample].rates
+    negative = 1 - positive
+
+    def cells(name: str, index: int) -> list[Cell]:
+        rate = rates[name]
+        estimate = writer.cell(float(rate.values[index]), "percent!")
+        return [estimate, _interval(writer, rate.low[index], rate.high[index])]
+
+    area = writer.outcome.curves[sample][positive].quoted
+    return {
+        "sensitivity": cells("recall", positive),
+        "specificity": cells("specificity", positive),
+        "ppv": cells("precision", positive),
+        "npv": cells("precision", negative),
+        "auc": [writer.cell(area.auc, "unit!"), _interval(writer, area.low, area.high, "unit")],
+    }
+
+
+def _overall_finding(writer: Writer[Prediction]) -> str:
+    """Return the sentence that compares the two samples' accuracies, if there are two."""
+    samples = list(writer.outcome.metrics.values())
+    if len(samples) == 1:
+        return writer.finding("metrics_balanced", balanced=percent(samples[0].balanced_accuracy))
+    training, held_out = samples
+    # The difference of the figures as they are printed, which is what a reader would check.
+    difference = rounded_percentage(training.accuracy) - rounded_percentage(held_out.accuracy)
+    if difference > _OVERFITTING_POINTS:
+        return writer.finding("metrics_overfit", gap=difference)
+    if abs(difference) >= _LEAST_PRINTED_POINTS:
+        return writer.finding("metrics_gap", gap=abs(difference))
+    return writer.finding("metrics_alike")
 
 
 def _recall_finding(writer: Writer[Prediction], sample: str) -> str:
+    """Return the sentence on which class has the lowest recall."""
     recall = writer.outcome.metrics[sample].rates["recall"].values
-    weakest = leaders(writer.outcome.classes, -recall, "percent")
-    return writer.say(
+    weakest = leaders(writer.class_names, -recall, "percent")
+    return writer.finding(
         "by_class_finding" if weakest else "by_class_alike",
         label=weakest,
-        recall=percent(np.nanmin(recall)),
+        recall=percent(float(np.nanmin(recall))),
         rows=writer.say(f"rows_{writer.sample_key(sample)}"),
     )
 
 
-def _weakest(writer: Writer[Prediction], found: Metrics) -> list[int]:
-    return writer.strongest(1 - found.rates["recall"].values)
+def _classes_to_show(writer: Writer[Prediction], metrics: Metrics) -> list[int]:
+    """Return the indices of all the classes if they fit, or else of those with least recall."""
+    return writer.strongest(1 - metrics.rates["recall"].values)
 
 
-def _by_class(writer: Writer[Prediction], sample: str, concluded: bool) -> TableBlock:
-    classes, found, say = writer.outcome.classes, writer.outcome.metrics[sample], writer.say
-    records = [
-        {"class": classes[at]} | {name: float(found.rates[name].values[at]) for name in RATES}
-        for at in _weakest(writer, found)
-    ]
-    records += [
-        {"class": say(scope)} | {name: getattr(found.rates[name], scope) for name in RATES}
-        for scope in ("macro", "weighted")
+def _by_class(writer: Writer[Prediction], sample: str, finding: str) -> TableBlock:
+    """Return the table of each class's rates against the rest, and their two means."""
+    metrics = writer.outcome.metrics[sample]
+    rates = metrics.rates
+    records: list[Record] = []
+    for index in _classes_to_show(writer, metrics):
+        values = {name: float(rates[name].values[index]) for name in RATES}
+        records.append({"class": writer.class_names[index], **values})
+    means = [
+        {"class": writer.say("macro"), **{name: rates[name].macro for name in RATES}},
+        {"class": writer.say("weighted"), **{name: rates[name].weighted for name in RATES}},
     ]
     return writer.records(
-        "",
-        records,
+        "by_class",
+        [*records, *means],
         {"class": "text"} | dict.fromkeys(RATES, "percent!"),
-        len(classes),
-        closing=2,
+        total_rows=len(writer.class_names),
+        closing_rows=len(means),
         kept="weakest",
-        caption=say("by_class", sample=writer.sample_name(sample)),
-        guide=say("by_class_guide"),
-        finding=_recall_finding(writer, sample) * concluded,
+        caption=writer.say("by_class", sample=writer.sample_name(sample)),
+        finding=finding,
         appendix=True,
     )
 
 
 def _intervals(writer: Writer[Prediction], sample: str) -> TableBlock:
-    classes, found, say = writer.outcome.classes, writer.outcome.metrics[sample], writer.say
-    rates = [found.rates[name] for name in RATES[:4]]
-    rows = [
-        [
-            writer.cell(classes[at]),
-            *(_interval(writer, each.low[at], each.high[at]) for each in rates),
-        ]
-        for at in _weakest(writer, found)
-    ]
+    """Return the table of the 95% intervals of each class's rates."""
+    metrics = writer.outcome.metrics[sample]
+    rates = [metrics.rates[name] for name in _RATES_WITH_INTERVALS]
+    rows = []
+    for index in _classes_to_show(writer, metrics):
+        intervals = [_interval(writer, rate.low[index], rate.high[index]) for rate in rates]
+        rows.append([writer.cell(writer.class_names[index]), *intervals])
     return writer.table(
-        "",
-        [say(f"col_{name}") for name in ("class", *RATES[:4])],
+        "intervals",
+        [writer.heading(column) for column in ("class", *_RATES_WITH_INTERVALS)],
         rows,
-        (len(classes), 0),
+        total_rows=len(writer.class_names),
         kept="weakest",
-        caption=say("intervals", sample=writer.sample_name(sample)),
-        guide=say("intervals_guide"),
+        caption=writer.say("intervals", sample=writer.sample_name(sample)),
         appendix=True,
     )

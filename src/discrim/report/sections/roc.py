@@ -1,109 +1,149 @@
-"""The report's ROC curves, their areas and their best cut-offs."""
+"""The end of the section on performance: ROC curves, their areas and their best cut-offs."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from discrim.analysis.results import Prediction
 from discrim.report.charts import captions
-from discrim.report.document import Block, TableBlock
+from discrim.report.document import Block, Cell, TableBlock
 from discrim.report.writer import Writer, leaders
 
-_RATES = {"tpr": "percent!", "fpr": "percent!"}
+# Pooled leave-one-out scores understate the AUC of a small sample. Below this many rows the
+# reader is warned of it; where the bias stops mattering is a judgement.
+_FEW_ROWS_TO_POOL = 1000
+
+_CUTOFF_CRITERIA = ("youden", "least_cost")
 
 
-def roc(writer: Writer[Prediction], headline: str) -> Iterator[Block]:
-    outcome, say, table = writer.outcome, writer.say, writer.frame("roc")
+def roc(writer: Writer[Prediction], sample: str) -> Iterator[Block]:
+    """Yield the chart of a sample's curves, the areas in every sample, and its best cut-offs."""
+    outcome = writer.outcome
+    areas = writer.frame("roc")
     if len(outcome.classes) == 2:
-        table = table.filter(pl.col("class") == outcome.summary.positive)
-    held = table.filter(sample=headline)
-    if not (defined := held.drop_nulls("auc").sort("auc")).height:
+        # The two curves mirror each other.
+        areas = areas.filter(pl.col("class") == outcome.summary.positive)
+    in_sample = areas.filter(sample=sample)
+    rising = in_sample.drop_nulls("auc").sort("auc")
+    if not rising.height:
         return
-    notes = []
-    if held["within_folds"].any():
-        notes.append(say("roc_within_folds"))
-    elif outcome.summary.validation == "loo" and outcome.origin.counts["used"] < 1000:
-        notes.append(say("roc_pooled"))
+    caveats = _caveats(writer, in_sample)
+    weakest_first = rising["class"].to_list()
+    yield captions.roc(writer, weakest_first, _finding(writer, rising, sample), caveats)
+
+    # Both tables have two rows for each class.
+    most_classes = writer.most_variables // 2
+    shown = areas
+    if in_sample.height > most_classes:
+        shown = areas.filter(pl.col("class").is_in(weakest_first[:most_classes]))
+    yield _areas(writer, shown, sample, caveats, total_rows=areas.height)
+    total_cutoffs = len(_CUTOFF_CRITERIA) * in_sample.height
+    yield _cutoffs(writer, shown.filter(sample=sample), total_rows=total_cutoffs)
+
+
+def _caveats(writer: Writer[Prediction], in_sample: pl.DataFrame) -> list[str]:
+    """Return the sentences on how the curves were estimated, where that needs saying."""
+    outcome = writer.outcome
+    caveats = []
+    if in_sample["within_folds"].any():
+        caveats.append(writer.say("roc_within_folds"))
+    elif outcome.summary.validation == "loo" and outcome.origin.counts["used"] < _FEW_ROWS_TO_POOL:
+        caveats.append(writer.say("roc_pooled"))
     if outcome.roc_rows:
-        notes.append(say("roc_sample", rows=outcome.roc_rows))
-    weakest_first = defined["class"].to_list()
-    yield captions.roc(writer, weakest_first, _finding(writer, defined, headline), notes)
-    shown = pl.col("class").is_in(weakest_first[: writer.most_variables // 2])
-    shown |= held.height <= writer.most_variables // 2
-    ordered = table.filter(shown).sort(pl.col("sample") != headline, maintain_order=True)
-    styles = {"sample": "text", "class": "text"} | dict.fromkeys(("auc", "low", "high"), "unit!")
-    yield writer.records(
-        "roc",
-        ordered.with_columns(sample=pl.Series(map(writer.sample_name, ordered["sample"]))),
-        styles | _RATES,
-        table.height,
-        spans=[""] * 3 + [say("col_interval")] * 2 + [say("own_point")] * 2,
-        kept="weakest",
-        guide=writer.sentences(say("roc_guide"), *notes),
-        stub=2,
-        appendix=True,
-    )
-    yield _cutoffs(writer, held.filter(shown), 2 * held.height)
+        caveats.append(writer.say("roc_sample", rows=outcome.roc_rows))
+    return caveats
 
 
-def _finding(writer: Writer[Prediction], areas: pl.DataFrame, sample: str) -> str:
-    """`areas` is in rising order."""
-    weakest = leaders(areas["class"].to_list(), -areas["auc"], "unit")
-    first = areas.row(0, named=True)
-    key = (
-        "roc_finding_one"
-        if areas.height == 1
-        else "roc_finding"
-        if weakest
-        else "roc_finding_alike"
-    )
-    return writer.say(
+def _finding(writer: Writer[Prediction], rising: pl.DataFrame, sample: str) -> str:
+    """Return the sentence on the range of the areas, which `rising` has in rising order."""
+    names = [writer.class_name(label) for label in rising["class"]]
+    weakest = leaders(names, -rising["auc"], "unit")
+    if rising.height == 1:
+        key = "roc_finding_one"
+    elif weakest:
+        key = "roc_finding"
+    else:
+        key = "roc_finding_alike"
+    return writer.finding(
         key,
         sample=writer.sample_name(sample),
         label=weakest,
-        least=first["auc"],
-        most=areas["auc"][-1],
-        **{name: writer.cell(first[name], "unit!").text for name in ("low", "high")},
+        least=rising["auc"][0],
+        most=rising["auc"][-1],
+        low=writer.cell(rising["low"][0], "unit!").text,
+        high=writer.cell(rising["high"][0], "unit!").text,
     )
 
 
-def _cutoffs(writer: Writer[Prediction], held: pl.DataFrame, total: int) -> TableBlock:
-    records = [
-        {
-            "class": each["class"],
-            "criterion": name,
-            "cutoff_value": each[f"{name}_cutoff"],
-            "tpr": each[f"{name}_tpr"],
-            "fpr": each[f"{name}_fpr"],
-        }
-        for each in held.to_dicts()
-        for name in ("youden", "least_cost")
-    ]
-    scale = "posterior" if writer.outcome.model.rule.probabilistic else "margin"
-    trained = held["cutoffs_from"][0] == "training"
-    table = writer.records(
-        "cutoffs",
+def _areas(
+    writer: Writer[Prediction],
+    areas: pl.DataFrame,
+    first_sample: str,
+    caveats: Sequence[str],
+    total_rows: int,
+) -> TableBlock:
+    """Return the table of the areas, their intervals, and the rule's own point on each curve."""
+    records = areas.sort(pl.col("sample") != first_sample, maintain_order=True).to_dicts()
+    for record in records:
+        record["sample"] = writer.sample_name(record["sample"])
+    styles = {
+        "sample": "text",
+        "class": "class",
+        "auc": "unit!",
+        "low": "unit!",
+        "high": "unit!",
+        "tpr": "percent!",
+        "fpr": "percent!",
+    }
+    interval = writer.heading("interval")
+    own_point = writer.say("own_point")
+    return writer.records(
+        "roc",
         records,
-        {"class": "text", "criterion": "word", "cutoff_value": "number!"} | _RATES,
-        total,
+        styles,
+        total_rows=total_rows,
+        spans=["", "", "", interval, interval, own_point, own_point],
         kept="weakest",
-        guide=writer.sentences(
-            writer.say(f"cutoffs_{scale}"),
-            writer.say("cutoffs_from_training" if trained else "cutoffs_optimistic"),
-        ),
+        guide=writer.sentences(writer.say("roc_guide"), *caveats),
         stub=2,
         appendix=True,
     )
-    # A cut-off beyond every score means that it is best to give the class no row, or all.
+
+
+def _cutoffs(writer: Writer[Prediction], areas: pl.DataFrame, total_rows: int) -> TableBlock:
+    """Return the table of each class's best cut-off by each criterion, with the rates there."""
     rows = [
         [
-            writer.cell("cutoff_none" if cell.value > 0 else "cutoff_all", "word")
-            if cell.value is not None and math.isinf(cell.value)
-            else cell
-            for cell in row
+            writer.cell(record["class"], "class"),
+            writer.cell(criterion, "word"),
+            _cutoff_cell(writer, record[f"{criterion}_cutoff"]),
+            writer.cell(record[f"{criterion}_tpr"], "percent!"),
+            writer.cell(record[f"{criterion}_fpr"], "percent!"),
         ]
-        for row in table.rows
+        for record in areas.to_dicts()
+        for criterion in _CUTOFF_CRITERIA
     ]
-    return replace(table, rows=rows)
+    is_probabilistic = writer.outcome.model.rule.probabilistic
+    is_from_training = areas["cutoffs_from"][0] == "training"
+    guide = writer.sentences(
+        writer.say("cutoffs_posterior" if is_probabilistic else "cutoffs_margin"),
+        writer.say("cutoffs_from_training" if is_from_training else "cutoffs_optimistic"),
+    )
+    return writer.table(
+        "cutoffs",
+        [writer.heading(name) for name in ("class", "criterion", "cutoff_value", "tpr", "fpr")],
+        rows[: writer.most_rows],
+        total_rows=total_rows,
+        kept="weakest",
+        guide=guide,
+        stub=2,
+        appendix=True,
+    )
+
+
+def _cutoff_cell(writer: Writer[Prediction], cutoff: float | None) -> Cell:
+    """Return a cut-off's cell. One beyond every score gives the class no row, or every row."""
+    if cutoff is not None and math.isinf(cutoff):
+        return writer.cell("cutoff_none" if cutoff > 0 else "cutoff_all", "word")
+    return writer.cell(cutoff, "number!")

@@ -1,50 +1,107 @@
-"""The variables at each step of a stepwise search, and SPSS's leave-one-out on those chosen."""
+"""The section on stepwise selection: its steps, and SPSS's further tables about them."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
 from discrim.analysis.results import Analysis
-from discrim.report.document import Block
+from discrim.report.document import Block, TableBlock
+from discrim.report.sections.significance import F_TEST_STYLES
 from discrim.report.writer import Writer
 
 # If there are too many for one table, each step shows so many of the variables that are out.
 _STRONGEST_OUT = 3
 
 
-def further_tables(writer: Writer[Analysis]) -> Iterator[Block]:
-    yield from _variables_by_step(writer)
+def selection(writer: Writer[Analysis]) -> Iterator[Block]:
+    """Yield the steps, the variables in and out after each, and SPSS's leave-one-out table."""
+    if writer.has("stepwise"):
+        yield _steps(writer)
+    if writer.has("stepwise_variables"):
+        table = writer.frame("stepwise_variables")
+        included = table.filter(included=True)
+        excluded = table.filter(included=False)
+        if included.height:
+            yield _variables_in(writer, included)
+        if excluded.height:
+            yield _variables_out(writer, excluded)
     if writer.has("optimistic_confusion"):
-        grid = writer.grid("optimistic_confusion")
-        spans = ["", *[writer.say("predicted_class")] * min(len(grid.rows), writer.most_columns)]
         yield writer.matrix(
-            "optimistic_confusion", grid, {"count": "count"}, spans=spans, appendix=True
+            "optimistic_confusion",
+            writer.grid("optimistic_confusion"),
+            {"count": "count"},
+            spans=writer.predicted_class_spans(),
+            appendix=True,
         )
 
 
-def _variables_by_step(writer: Writer[Analysis]) -> Iterator[Block]:
-    if not writer.has("stepwise_variables"):
-        return
-    table, say = writer.frame("stepwise_variables"), writer.say
-    for included, key, test in ((True, "in", "remove"), (False, "out", "enter")):
-        shown = rows = table.filter(included=included)
-        if rows.height > writer.most_rows:
-            if not included:
-                rank = pl.col("F").rank("ordinal", descending=True).over("step")
-                shown = rows.filter(rank <= _STRONGEST_OUT)
-            shown = shown.tail(writer.most_rows)
-        styles = {"step": "index", "variable": "text", "tolerance": "unit"}
-        styles |= {} if included else {"min_tolerance": "unit"}
-        styles |= {"F": "number", "p_value": "p", "wilks": "number"}
-        header = [say(f"col_F_{test}" if name == "F" else f"col_{name}") for name in styles]
-        if rows.height:
-            yield writer.records(
-                f"variables_{key}",
-                shown,
-                styles,
-                rows.height,
-                kept="last_steps" if included else "nearest_entry",
-                header=header,
-                stub=2,
-                appendix=True,
-            )
+def _steps(writer: Writer[Analysis]) -> TableBlock:
+    """Return the table of the variable that each step entered or removed."""
+    outcome = writer.outcome
+    steps = writer.frame("stepwise").with_columns(action="action_" + pl.col("action"))
+    styles = {
+        "step": "index",
+        "action": "word",
+        "variable": "text",
+        "tolerance": "unit",
+        **F_TEST_STYLES,
+        "wilks": "number",
+    }
+    guide = writer.sentences(
+        writer.say("stepwise_limits", rule=outcome.criterion), writer.say("stepwise_guide")
+    )
+    finding = writer.finding(
+        "stepwise_finding", count=outcome.summary.variables, total=len(outcome.origin.predictors)
+    )
+    return writer.records(
+        "stepwise", steps, styles, guide=guide, finding=finding, stub=3, brief=True
+    )
+
+
+def _variables_in(writer: Writer[Analysis], table: pl.DataFrame) -> TableBlock:
+    """Return the table of the variables in the analysis after each step, with F to remove."""
+    styles = {
+        "step": "index",
+        "variable": "text",
+        "tolerance": "unit",
+        "F": "number",
+        "p_value": "p",
+        "wilks": "number",
+    }
+    return writer.records(
+        "variables_in",
+        table.tail(writer.most_rows),
+        styles,
+        header=[writer.heading("F_remove" if column == "F" else column) for column in styles],
+        total_rows=table.height,
+        kept="last_steps",
+        stub=2,
+        appendix=True,
+    )
+
+
+def _variables_out(writer: Writer[Analysis], table: pl.DataFrame) -> TableBlock:
+    """Return the table of the variables not in the analysis after each step, with F to enter."""
+    shown = table
+    if table.height > writer.most_rows:
+        rank_in_step = pl.col("F").rank("ordinal", descending=True).over("step")
+        shown = table.filter(rank_in_step <= _STRONGEST_OUT).tail(writer.most_rows)
+    styles = {
+        "step": "index",
+        "variable": "text",
+        "tolerance": "unit",
+        "min_tolerance": "unit",
+        "F": "number",
+        "p_value": "p",
+        "wilks": "number",
+    }
+    return writer.records(
+        "variables_out",
+        shown,
+        styles,
+        header=[writer.heading("F_enter" if column == "F" else column) for column in styles],
+        total_rows=table.height,
+        kept="nearest_entry",
+        stub=2,
+        appendix=True,
+    )
