@@ -21,7 +21,7 @@ def draw(figure: Figure, writer: Writer[Prediction]) -> None:
 def _calibration(axes: Axes, writer: Writer[Prediction]) -> None:
     bins, label = (
         writer.frame("calibration_curve"),
-        shortened([writer.outcome.summary.positive], 16)[0],
+        shortened([writer.class_name(writer.outcome.summary.positive)], 16)[0],
     )
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
     axes.vlines(bins["predicted"], bins["low"], bins["high"], color=colour(0), linewidth=0.8)

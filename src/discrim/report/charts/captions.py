@@ -108,4 +108,4 @@ def comparison(writer: Writer[Outcome], names: Mapping[str, str]) -> Chart:
     accuracy = writer.frame("comparison")["accuracy"].drop_nulls().to_list()
     ends = {"least": percent(min(accuracy)), "most": percent(max(accuracy))}
     key = "comparison_alike" if ends["least"] == ends["most"] else "comparison_range"
-    return chart(writer, "comparison", writer.say(key, **ends), names)
+    return chart(writer, "comparison", writer.finding(key, **ends), names)

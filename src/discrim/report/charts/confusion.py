@@ -13,7 +13,7 @@ from discrim.report.writer import Writer, number_text, percent
 def draw(figure: Figure, writer: Writer[Outcome], most: int) -> None:
     grid, samples = writer.grid("confusion"), list(writer.outcome.metrics)
     count = min(len(grid.rows), most)
-    labels = shortened(grid.rows[:count], 16)
+    labels = shortened(writer.class_names[:count], 16)
     samples = samples if count <= 5 else samples[-1:]
     slanted = count * max(map(len, (label.encode("gb18030") for label in labels))) > 64 / len(
         samples

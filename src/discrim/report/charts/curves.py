@@ -13,7 +13,7 @@ def draw(figure: Figure, writer: Writer[Outcome], columns: Ints, places: Floats,
     means, overall = grid.layers["mean"][columns], grid.layers["total_mean"][columns, 0]
     above, below = figure.subplots(2, sharex=True)
     below.axhline(0, color=GREY, linewidth=0.6)
-    for at, label in enumerate(shortened(grid.columns[:most])):
+    for at, label in enumerate(shortened(writer.class_names[:most])):
         look = {"color": colour(at), "linestyle": dashes(at), "linewidth": 1}
         above.plot(places, means[:, at], label=label, **look)
         below.plot(places, means[:, at] - overall, **look)

@@ -15,7 +15,7 @@ def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> N
     sample = list(outcome.curves)[-1]
     rates, areas = outcome.metrics[sample].rates, writer.frame("roc").filter(sample=sample)["auc"]
     axes.plot([0, 1], [0, 1], color="#cbd2d9", linewidth=0.8)
-    handles, names = [], shortened(outcome.classes) if len(labels) > 1 else []
+    handles, names = [], shortened(writer.class_names) if len(labels) > 1 else []
     for at in sorted(map(outcome.classes.index, labels)):
         curve, look = (
             outcome.curves[sample][at],
@@ -57,7 +57,8 @@ def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> N
         xlabel=writer.say("axis_fpr"),
         ylabel=writer.say("axis_tpr"),
     )
-    title = f"AUC · {writer.sample_name(sample) if names else shortened(labels)[0]}"
+    only_class = shortened([writer.class_name(labels[0])])[0]
+    title = f"AUC · {writer.sample_name(sample) if names else only_class}"
     figure.legend(
         handles=handles, loc="outside right upper", title=title, fontsize=8, handlelength=3
     )

@@ -33,7 +33,7 @@ _MOST_NAMED = 12
 
 def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int) -> None:
     outcome, scores, codes = writer.outcome, plot.scores, plot.sample.codes
-    names = shortened(outcome.classes[:most])
+    names = shortened(writer.class_names[:most])
     centroids = plot.centroids[:most]
     titles = [
         f"{writer.label('function', at + 1)} ({percent(plot.axes.shares[at])})"
@@ -59,7 +59,7 @@ def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot, most: int) -
         drawn = codes < len(names)
         positions, labels = (
             plot.sample.positions[drawn],
-            [outcome.classes[at] for at in codes[drawn]],
+            [writer.class_names[at] for at in codes[drawn]],
         )
         axes.add_artist(
             NamedPoints(points[drawn], lambda: _described(writer, locate(positions), labels))

@@ -13,7 +13,6 @@ from docx.shared import Cm, Pt, RGBColor
 
 from discrim.analysis.results import Outcome
 from discrim.base.messages import Translator
-from discrim.report.arrange import MarkingOptions
 from discrim.report.build import for_reading
 from discrim.report.charts.style import image
 from discrim.report.document import Block, Chart, Document, Paragraph, TableBlock
@@ -39,8 +38,7 @@ _STYLES = {
 
 
 def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
-    marking = MarkingOptions(translator.lang, translator.interface, translator)
-    document = for_reading(outcome, marking, most_columns=15)
+    document = for_reading(outcome, translator, advice_apart=True, most_columns=15)
     file = _blank(document.title)
     file.add_paragraph(document.title, "Title")
     file.add_paragraph(document.subtitle, "Subtitle")
