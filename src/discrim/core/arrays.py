@@ -1,6 +1,6 @@
 """Array types, and helpers for working on arrays in blocks that suit the cache and BLAS."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ Floats = NDArray[np.floating[Any]]  # Real numbers: data, weights and scores, in
 Ints = NDArray[np.integer[Any]]  # Class codes, indices and counts, from uint8 to int64.
 Mask = NDArray[np.bool_]  # Booleans, which mostly mark rows, columns or classes.
 Labels = NDArray[Any]  # Class labels as the user gave them: numbers, text or any objects.
+ScalarT = TypeVar("ScalarT", bound=np.generic)  # For a function that keeps whatever kind it gets.
 
 _CACHED_CELLS = 1 << 16  # 512 KB of doubles.
 # Wide rows get longer blocks than fit in the cache, up to this many rows and cells.

@@ -45,7 +45,6 @@ def put(request, monkeypatch):
     monkeypatch.setattr(device, "_LEAST_BLOCK_CELLS", 200)
     if request.param == "strict":
         return lambda values: strict.asarray(values, device=ELSEWHERE)
-    pytest.importorskip("sklearn.externals.array_api_compat")
     return pytest.importorskip("torch").asarray
 
 

@@ -22,7 +22,7 @@ def draw(figure: Figure, writer: Writer[Prediction]) -> None:
 def _draw_calibration(axes: Axes, writer: Writer[Prediction]) -> None:
     """Draw the positive class's observed share in each bin, against its predicted probability."""
     bins = writer.frame("calibration_curve")
-    positive = shortened([writer.outcome.summary.positive], 16)[0]
+    positive = shortened([writer.class_name(writer.outcome.summary.positive)], 16)[0]
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
     axes.vlines(bins["predicted"], bins["low"], bins["high"], color=colour(0), linewidth=0.8)
     axes.plot(bins["predicted"], bins["observed"], "o-", color=colour(0), markersize=4)

@@ -165,4 +165,4 @@ def comparison(writer: Writer[Outcome], names: Mapping[str, str]) -> Chart:
     least = percent(min(accuracies))
     most = percent(max(accuracies))
     key = "comparison_alike" if least == most else "comparison_range"
-    return chart(writer, "comparison", writer.say(key, least=least, most=most), names)
+    return chart(writer, "comparison", writer.finding(key, least=least, most=most), names)

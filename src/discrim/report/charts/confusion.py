@@ -27,7 +27,7 @@ def draw(figure: Figure, writer: Writer[Outcome]) -> None:
     A cell's shade is its share of the actual class.
     """
     grid = writer.grid("confusion")
-    labels = shortened(grid.rows[:MOST_HEAT_MAP_CLASSES], 16)
+    labels = shortened(writer.class_names[:MOST_HEAT_MAP_CLASSES], 16)
     n_classes = len(labels)
     samples = list(writer.outcome.metrics)
     if n_classes <= _MOST_FOR_SMALL_MAP:

@@ -24,7 +24,7 @@ def draw(figure: Figure, writer: Writer[Outcome], columns: Ints, places: Floats)
     overall_mean = grid.layers["total_mean"][columns, 0]
     above, below = figure.subplots(2, sharex=True)
     below.axhline(0, color=GREY, linewidth=0.6)
-    for code, label in enumerate(shortened(grid.columns[:MOST_DRAWN_CLASSES])):
+    for code, label in enumerate(shortened(writer.class_names[:MOST_DRAWN_CLASSES])):
         line_style = {"color": colour(code), "linestyle": dashes(code), "linewidth": 1}
         above.plot(places, class_means[:, code], label=label, **line_style)
         below.plot(places, class_means[:, code] - overall_mean, **line_style)

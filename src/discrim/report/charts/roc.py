@@ -34,14 +34,14 @@ def draw(figure: Figure, writer: Writer[Prediction], labels: Sequence[str]) -> N
     if len(codes) > 1:
         # The legend's title names the sample, and its entries name the classes.
         subject = writer.sample_name(sample)
-        class_names = shortened(outcome.classes)
+        class_names = shortened(writer.class_names)
         legend_entries = [
             _draw_curve(axes, writer, sample, code, name=class_names[code], style=dashes(code))
             for code in codes
         ]
     else:
         # The legend's title names the class, and its entries name the samples.
-        subject = shortened(labels)[0]
+        subject = shortened([writer.class_name(labels[0])])[0]
         name = writer.sample_name(sample)
         legend_entries = [_draw_curve(axes, writer, sample, codes[0], name=name, style=dashes(0))]
         if len(outcome.curves) > 1:

@@ -40,7 +40,7 @@ _MOST_UNJITTERED_POINTS = 30
 
 def draw(figure: Figure, writer: Writer[Analysis], plot: ScorePlot) -> None:
     """Draw the classes' scores and centroids, the rows to classify, and the rule's regions."""
-    classes = writer.outcome.classes
+    classes = writer.class_names
     class_names = shortened(classes[:MOST_DRAWN_CLASSES])
     unlabelled, unlabelled_scores = _unlabelled_rows(writer, plot.scores.shape[1])
 
@@ -304,7 +304,7 @@ def _add_hover_names(axes: Axes, writer: Writer[Analysis], plot: ScorePlot, poin
         return
     is_drawn = plot.sample.codes < MOST_DRAWN_CLASSES
     positions = plot.sample.positions[is_drawn]
-    labels = [writer.outcome.classes[code] for code in plot.sample.codes[is_drawn]]
+    labels = [writer.class_names[code] for code in plot.sample.codes[is_drawn]]
     axes.add_artist(
         NamedPoints(points[is_drawn], lambda: _hover_names(writer, locate(positions), labels))
     )

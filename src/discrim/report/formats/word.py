@@ -20,7 +20,6 @@ from docx.text.paragraph import Paragraph as WordParagraph
 
 from discrim.analysis.results import Outcome
 from discrim.base.messages import Translator
-from discrim.report.arrange import MarkingOptions
 from discrim.report.build import for_reading
 from discrim.report.charts.style import render
 from discrim.report.document import Chart, Document, Paragraph, Section, TableBlock
@@ -65,8 +64,7 @@ _PARAGRAPH_STYLES = {"lead": "Lead", "equation": "Equation", "code": "Note", "no
 
 def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
     """Write the report's numbered sections, and then its appendix from a new page."""
-    marking = MarkingOptions(translator.lang, translator.interface, translator)
-    document = for_reading(outcome, marking, most_columns=15)
+    document = for_reading(outcome, translator, advice_apart=True, most_columns=15)
     file = _blank_file(document.title)
     file.add_paragraph(document.title, "Title")
     file.add_paragraph(document.subtitle, "Subtitle")
