@@ -13,7 +13,7 @@ from discrim import (
     KernelFisherDiscriminant,
 )
 from discrim.methods.kernel_fisher import ridge as kernel_ridge
-from discrim.methods.kernel_fisher.rule import KernelFunction
+from discrim.methods.kernel_fisher.kernels import KernelFunction
 
 
 def test_a_linear_kernel_is_fishers_rule():
@@ -176,7 +176,7 @@ def test_choosing_in_single_precision_changes_little(kernel, step, monkeypatch):
     X, y = rings(1500, 0)
     X, model = (3 * X / step).round(), KernelFisherDiscriminant(kernel, landmarks=200)
     quick = model.fit(X, y).predict_proba(X)
-    monkeypatch.setattr(kernel_ridge, "_TALL", np.inf)
+    monkeypatch.setattr(kernel_ridge, "_TALL_ROWS_PER_LANDMARK", np.inf)
     assert np.abs(quick - model.fit(X, y).predict_proba(X)).max() < 1e-3
 
 

@@ -3,7 +3,7 @@ import pytest
 from support import blobs, close
 
 from discrim.core.rows import Batch, Rows, Schema
-from discrim.methods.kernel_fisher.ridge import Regression, left_out
+from discrim.methods.kernel_fisher.ridge import Regression, left_out_values
 from discrim.tuning.inner_cv import InnerCV
 
 
@@ -13,13 +13,15 @@ from discrim.tuning.inner_cv import InnerCV
 def test_the_closed_form_equals_refits(groups):
     X, y = blobs(40, 6)
     batch = Batch(X, y, np.linspace(0.5, 1.5, 40), groups)
-    trial = InnerCV.of(Rows.of(batch, Schema(list("uvwxyz"), list("abc"))), np.ones(3))
-    X, y, weights = trial.batch.X, trial.batch.codes, trial.batch.weights
+    cv = InnerCV.of(Rows.of(batch, Schema(list("uvwxyz"), list("abc"))), np.ones(3))
+    X, y, weights = cv.batch.X, cv.batch.codes, cv.batch.weights
     features, ridges = X.copy(), np.array([0.5, 0.001])
     fit = Regression.of(features, y, weights, 3)
-    for ridge, found in zip(ridges, left_out(fit, features, weights, trial, ridges), strict=True):
-        for unit in np.unique(trial.units):
-            rest = trial.units != unit
+    for ridge, found in zip(
+        ridges, left_out_values(fit, features, weights, cv, ridges), strict=True
+    ):
+        for unit in np.unique(cv.units):
+            rest = cv.units != unit
             centred = X - np.average(X[rest], axis=0, weights=weights[rest])
             weighted = centred[rest].T * weights[rest]
             scatter = weighted @ centred[rest] + ridge * fit.unit * np.eye(6)

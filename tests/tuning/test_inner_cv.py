@@ -16,7 +16,7 @@ TUNED = [
 ]
 
 
-def trial_of(X, y, weights=None, groups=None):
+def inner_cv_of(X, y, weights=None, groups=None):
     schema = Schema([f"x{at}" for at in range(X.shape[1])], list("abc"))
     return InnerCV.of(Rows.of(Batch(X, y, weights, groups), schema), np.ones(3) / 3)
 
@@ -33,14 +33,14 @@ def test_counts_row_order_and_units_change_no_choice(model):
 
 def test_a_group_lies_in_one_fold():
     X, y = blobs()
-    trial = trial_of(X, y, groups=np.arange(120) // 4)
-    assert len(set(zip(trial.batch.groups, trial.folds, strict=True))) == 30
-    assert np.bincount(trial.folds).tolist() == [24] * 5
+    cv = inner_cv_of(X, y, groups=np.arange(120) // 4)
+    assert len(set(zip(cv.batch.groups, cv.folds, strict=True))) == 30
+    assert np.bincount(cv.folds).tolist() == [24] * 5
 
 
 def test_large_counts_are_thinned_and_small_classes_kept():
     X, y = blobs()
-    trial = trial_of(X, y, np.where(y == 0, 1.0, 1e6))
-    assert trial.sampled and len(trial.batch) < 1.1 * MOST_ROWS
-    assert trial.counts[0] == (y == 0).sum()
-    close(np.bincount(trial.batch.codes, trial.shares), [1 / 3] * 3)
+    cv = inner_cv_of(X, y, np.where(y == 0, 1.0, 1e6))
+    assert cv.sampled and len(cv.batch) < 1.1 * MOST_ROWS
+    assert cv.counts[0] == (y == 0).sum()
+    close(np.bincount(cv.batch.codes, cv.shares), [1 / 3] * 3)

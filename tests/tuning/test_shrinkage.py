@@ -17,7 +17,8 @@ from discrim import (
 )
 from discrim.core.rows import Batch, Rows, Schema
 from discrim.tuning.inner_cv import InnerCV
-from discrim.tuning.shrinkage import left_out_densities, tried_without_each_row
+from discrim.tuning.paths import leave_one_out_densities
+from discrim.tuning.shrinkage import scored_amounts
 
 SHAPES = [(120, 6), (30, 80)]
 
@@ -145,8 +146,8 @@ def test_one_fold_of_a_large_table_still_finds_a_small_amount():
 def test_leaving_each_row_out_equals_refits_at_the_same_scale(shape):
     X, y = blobs(*shape)
     schema = Schema([f"x{at}" for at in range(shape[1])], list("abc"))
-    trial = InnerCV.of(Rows.of(Batch(X, y, np.linspace(0.5, 1.5, len(y))), schema), np.ones(3))
-    X, y, weights = trial.batch.X, trial.batch.codes, trial.batch.weights
+    cv = InnerCV.of(Rows.of(Batch(X, y, np.linspace(0.5, 1.5, len(y))), schema), np.ones(3))
+    X, y, weights = cv.batch.X, cv.batch.codes, cv.batch.weights
     dof = weights.sum() - 3
 
     def estimates(weights):
@@ -154,7 +155,7 @@ def test_leaving_each_row_out_equals_refits_at_the_same_scale(shape):
         return means, (X - means[y]).T * weights @ (X - means[y]) / dof
 
     target = np.diag(estimates(weights)[1].diagonal())
-    found = left_out_densities(trial, [0.3])[0]
+    found = leave_one_out_densities(cv, [0.3])[0]
     for row in range(0, len(y), 7):
         means, covariance = estimates(weights * (np.arange(len(y)) != row))
         gaps = X[row] - means
@@ -167,8 +168,8 @@ def test_the_linear_candidate_scores_noise_at_chance(columns):
     rng, y = np.random.default_rng(0), np.arange(30) % 2
     schema, found = Schema([f"x{at}" for at in range(columns)], list("ab")), []
     for X in rng.normal(size=(60, 30, columns)):
-        trial = InnerCV.of(Rows.of(Batch(X, y), schema), np.full(2, 0.5))
-        found.append(tried_without_each_row(trial, [0.5])[0].accuracy)
+        cv = InnerCV.of(Rows.of(Batch(X, y), schema), np.full(2, 0.5))
+        found.append(scored_amounts(cv, [0.5])[0].accuracy)
     assert abs(np.mean(found) - 0.5) < 0.05
 
 

@@ -164,7 +164,8 @@ def joined(parts: Sequence[Formula]) -> Formula:
 
 def _cell_by_cell(operation: str, *operands: Operand) -> Formula:
     formulas = [_as_formula(operand) for operand in operands]
-    (width,) = np.broadcast_shapes(*((formula.width,) for formula in formulas))
+    # A single column broadcasts, and the other operands must have one width.
+    (width,) = {formula.width for formula in formulas} - {1} or {1}
     return Formula(operation, formulas, width)
 
 

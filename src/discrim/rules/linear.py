@@ -12,7 +12,7 @@ from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Ints, scores_by_row
 from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.decisions import TIE, first_best, log
-from discrim.core.formula import Formula
+from discrim.core.formula import Formula, where
 from discrim.core.kernels.scoring import finite
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
@@ -137,6 +137,10 @@ class LinearRule(Rule):
 
     def distance_formula(self, x: Formula) -> Formula:
         scores = self._formula_without_bias(x)
+        if not self._form.has_remote_class:
+            # The scores leave out only the squared distance from the centre.
+            distances = (x - self.moments.centre).squared_length(self.metric) - scores * 2
+            return where(distances <= 0, 0.0, distances)  # Rounding may take one below zero.
         residuals = x - self._nearest_formula(scores) @ self.moments.means
         return residuals.squared_length(self.metric) + (scores.max() - scores) * 2
 

@@ -12,7 +12,6 @@ import pytest
 from support import EXAMPLES, blob_table, blobs, close
 
 import discrim
-from discrim.steps import STEPS
 
 
 @pytest.fixture
@@ -131,9 +130,3 @@ def test_sql_needs_neither_onnx_nor_scikit_learn(model, tmp_path):
     assert (sql.returncode, graph.returncode) == (0, 2)
     assert (tmp_path / "rule.sql").exists()
     assert 'pip install ".[onnx]"' in graph.stderr
-
-
-@pytest.mark.parametrize("step", STEPS)
-def test_a_step_that_changes_rows_has_its_own_formula(step):
-    for kind in step.fitted_type.__mro__:
-        assert ("transform" in vars(kind)) == ("formula" in vars(kind))

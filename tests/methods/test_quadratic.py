@@ -8,7 +8,7 @@ from discrim import (
 )
 from discrim.core.kernels.moments import moments_of
 from discrim.estimators.inputs.rows import as_rows
-from discrim.tuning import pooling as tuning
+from discrim.tuning import paths
 
 SHAPES = [(120, 6), (30, 80)]
 
@@ -17,7 +17,7 @@ SHAPES = [(120, 6), (30, 80)]
 def test_the_tuner_scores_with_the_rule_it_tunes(shape):
     X, y = blobs(*shape)
     moments, amounts = moments_of(as_rows(X, y)[0], True), np.array([0.1, 0.9])
-    found = tuning._log_densities(moments, 1, 0.25, amounts, X, np.ones(shape[1]))
+    found = paths._class_densities(moments, 1, 0.25, amounts, X, np.ones(shape[1]))
     for amount, densities in zip(amounts, found, strict=True):
         model = QuadraticDiscriminant(pooling=0.25, shrinkage=amount).fit(X, y)
         close(densities, -model.generalized_distances(X)[:, 1] / 2 - np.log(model.priors_[1]))

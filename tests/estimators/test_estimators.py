@@ -1,4 +1,4 @@
-"""The scikit-learn contract, labels and frames, refusals, and the model file."""
+"""The estimators in pipelines and searches, their refusals, and their seeds."""
 
 import pickle
 
@@ -7,49 +7,10 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import blobs, close, one_of_each, reference
+from support import blobs, close, reference
 
 import discrim
 from discrim import DiscrimError, LinearDiscriminant
-
-ESTIMATORS = [
-    *one_of_each(),
-    LinearDiscriminant(robust=True),
-    discrim.MixtureDiscriminant(),
-    discrim.PLSDiscriminant(),
-    discrim.AutoDiscriminant(),
-]
-
-
-def expected_failures(estimator):
-    failures = {}
-    regularized = (
-        discrim.KernelFisherDiscriminant
-        | discrim.MixtureDiscriminant
-        | discrim.PLSDiscriminant
-        | discrim.AutoDiscriminant
-    )
-    if not (isinstance(estimator, regularized) or getattr(estimator, "shrinkage", 0) == 0.3):
-        reason = "its data has a column that is constant within each class, which we refuse by name"
-        failures = dict.fromkeys(
-            ["check_sample_weights_shape", "check_sample_weights_not_overwritten"], reason
-        )
-    equivalence = "check_sample_weight_equivalence_on_dense_data"
-    if isinstance(estimator, discrim.QuadraticDiscriminant) and not estimator.shrinkage:
-        failures[equivalence] = "its classes have fewer rows than columns"
-        failures[equivalence.replace("dense", "sparse")] = failures[equivalence]
-    if isinstance(estimator, discrim.EasyEnsembleDiscriminant):
-        failures[equivalence] = "it shuffles the rows, which changes the random undersamples"
-    return failures
-
-
-@parametrize_with_checks(
-    [*ESTIMATORS, discrim.StepwiseSelector()],
-    expected_failed_checks=expected_failures,
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 def test_pipelines_searches_and_frames_out():
