@@ -4,6 +4,9 @@ import pytest
 from support import DATA, DATASETS, close, reference, same, tables
 
 import discrim
+from discrim.core.kernels.moments import moments_of
+from discrim.estimators.inputs.rows import as_rows
+from discrim.inference.stepwise import columns_below_tolerance
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -44,3 +47,28 @@ def test_tolerance_keeps_out_a_redundant_column():
         table.drop(columns="y"), table["y"]
     )
     assert selector.support_.sum() == 4
+
+
+def test_entering_all_columns_fails_those_that_the_inverse_correlations_do():
+    rng = np.random.default_rng(0)
+    y = np.arange(60) % 3
+    X = rng.normal(size=(60, 7))
+    X[:, 1] = 5.0  # A constant column is passed over,
+    X[:, 2] = y  # and so is one that is constant within each class.
+    X[:, 4] = X[:, 0] + X[:, 3] + 0.01 * X[:, 4]
+    X[:, 6] = X[:, 0] + 0.1 * X[:, 6]
+    residuals = X - pd.DataFrame(X).groupby(y).transform("mean").to_numpy()
+    entered, expected = [0], []
+    for column in (3, 4, 5, 6):
+        correlation = np.corrcoef(residuals[:, [*entered, column]].T)
+        passes = np.linalg.inv(correlation).diagonal().max() <= 1000
+        (entered if passes else expected).append(column)
+    moments = moments_of(as_rows(X, y)[0], False)
+    assert columns_below_tolerance(moments, 0.001) == expected == [4]
+
+
+def test_entering_all_columns_may_use_the_last_degree_of_freedom():
+    """A stepwise search stops one short, to keep an F test."""
+    X = np.random.default_rng(0).normal(size=(5, 3))
+    moments = moments_of(as_rows(X, np.arange(5) % 2)[0], False)
+    assert columns_below_tolerance(moments, 0.001) == []
