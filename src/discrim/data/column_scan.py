@@ -1,4 +1,8 @@
-"""Reads the user's tables once, keeps their cells, and says what each column turned out to be."""
+"""One pass over the user's tables, which keeps the parsed cells and counts what each column holds.
+
+The first rows of a table only suggest what its columns are. The counts from this pass settle that
+for `predictors`, `classes` and `number_check`, and the cells that it keeps become `Cases`.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,161 +25,204 @@ from discrim.data.tables.columns import kind_of
 from discrim.data.tables.numbers import CellFormat, Notation
 from discrim.data.tables.table import Piece, Table
 
-# Past this, a file's parsed cells wait in a temporary file between passes.
+# Past this many bytes, a file's parsed cells wait in a temporary file between passes. The value
+# trades memory against the time to read them back, and changes no result.
 MEMORY_BYTES: float = 256 << 20
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where a piece lies in the user's files. `source` is None if there is only one."""
+    """Where a piece of a table lies in the user's files."""
 
-    source: str | None
-    first_row: int
+    source: str | None  # The file's name, or None if there is only one file.
+    first_row: int  # The number of the piece's first row, as the user's program shows it.
 
     def of(self, row: int) -> Message:
+        """Return the words by which an error points to the row with this index in the piece."""
         code = "error.row" if self.source is None else "error.row_in_file"
         return Message(code, {"row": self.first_row + int(row), "path": self.source})
 
 
 @dataclass(frozen=True)
 class Source:
-    """A table, and its own name for each wanted column that it has."""
+    """A table to scan, whose headers may be spelt otherwise than the analysis spells them."""
 
     table: Table
-    names: Mapping[str, str]
+    names: Mapping[str, str]  # A column's name in the analysis → its name in this table.
+    # Whether all its rows are for testing, or all for training. None if the table does not say.
     test: bool | None = None
+
+    @staticmethod
+    def as_named(table: Table, test: bool | None = None) -> Source:
+        """Return the source for a table whose own column names the analysis uses."""
+        return Source(table, {name: name for name in table.columns}, test)
 
     @staticmethod
     def matching(
         table: Table, needed: Sequence[str], optional: Sequence[str], test: bool | None = None
     ) -> Source:
-        names = {
-            name: found for name in [*needed, *optional] if (found := table.match(name)) is not None
-        }
-        if missing := [name for name in needed if name not in names]:
+        """Return the source for a table that must have the `needed` columns, and may have more."""
+        names = {}
+        for name in [*needed, *optional]:
+            name_in_table = table.match(name)
+            if name_in_table is not None:
+                names[name] = name_in_table
+        absent = [name for name in needed if name not in names]
+        if absent:
             raise DiscrimError(
-                "missing_columns_in_file", path=table.name, columns=missing, found=table.columns
+                "missing_columns_in_file", path=table.name, columns=absent, found=table.columns
             )
         return Source(table, names, test)
 
 
+class ColumnCounts(NamedTuple):
+    """The cells of a column that was parsed as numbers, counted over all its rows."""
+
+    numbers: int
+    texts: int  # Neither a number nor a mark for a missing one.
+    limits: int  # Those of the numbers that are written as a limit, such as <0.05.
+
+
 @dataclass(frozen=True)
 class ColumnScan:
-    sources: Sequence[Source]
-    wanted: Wanted
-    cells: Parts[Cells]
-    piece_counts: Sequence[CellCounts]
-    cluster: Connection | None
-    in_memory: bool
+    """The parsed cells of one or two tables, and what was counted in parsing them.
+
+    The pieces of all the sources form one sequence, and a piece is known by its index in it.
+    """
+
+    sources: Sequence[Source]  # The main table, and then any table of test rows.
+    wanted: Wanted  # The columns that were parsed, and how.
+    cells: Parts[Cells]  # One for each piece.
+    piece_counts: Sequence[CellCounts]  # One for each piece.
+    cluster: Connection | None  # The cluster that holds the cells, if any.
+    in_memory: bool  # Whether the cells must all stay in memory, however many they are.
 
     @staticmethod
     def of(
         sources: Sequence[Source], wanted: Wanted, cluster: Connection | None, in_memory: bool
     ) -> ColumnScan:
+        """Parse the wanted columns of every piece. Refuse a row with more cells than the header."""
         pieces = [piece for source in sources for piece in source.table.pieces]
-        names = [source.names for source in sources for _ in source.table.pieces]
+        piece_names = [source.names for source in sources for _ in source.table.pieces]
         parts: Parts[Piece] = ClusterParts.sending(pieces, cluster) if cluster else Parts.of(pieces)
         streamed = not in_memory and any(source.table.streamed_bytes for source in sources)
-        cells = parts.map(lambda piece, own: read_cells(piece, wanted, own), names).keep(
-            MEMORY_BYTES if streamed else math.inf
+        parsed = parts.map(lambda piece, names: read_cells(piece, wanted, names), piece_names)
+        cells = parsed.keep(MEMORY_BYTES if streamed else math.inf)
+        scan = ColumnScan(
+            sources=sources,
+            wanted=wanted,
+            cells=cells,
+            piece_counts=cells.map(lambda piece_cells: piece_cells.cell_counts).collect(),
+            cluster=cluster,
+            in_memory=in_memory,
         )
-        counts = cells.map(lambda each: each.cell_counts).collect()
-        scan = ColumnScan(sources, wanted, cells, counts, cluster, in_memory)
         for place, cell_counts in zip(scan.places, scan.piece_counts, strict=True):
             if cell_counts.overflow:
-                raise DiscrimError(
-                    "too_many_cells",
-                    where=place.of(cell_counts.overflow[0]),
-                    value=cell_counts.overflow[1],
-                )
+                row, text = cell_counts.overflow
+                raise DiscrimError("too_many_cells", where=place.of(row), value=text)
         return scan
+
+    def rescanned(self, notations: Mapping[int, Notation]) -> ColumnScan:
+        """Return a new scan, in which the pieces with these indices are read in a new notation."""
+        sources = []
+        first_index = 0
+        for source in self.sources:
+            pieces = [
+                replace(piece, notation=notations.get(index, piece.notation))
+                for index, piece in enumerate(source.table.pieces, first_index)
+            ]
+            sources.append(replace(source, table=replace(source.table, pieces=pieces)))
+            first_index += len(pieces)
+        return ColumnScan.of(sources, self.wanted, self.cluster, self.in_memory)
 
     @cached_property
     def pieces(self) -> list[Piece]:
+        """The pieces of all the sources, in order."""
         return [piece for source in self.sources for piece in source.table.pieces]
 
     @cached_property
     def piece_names(self) -> list[Mapping[str, str]]:
+        """The `Source.names` of each piece."""
         return [source.names for source in self.sources for _ in source.table.pieces]
 
     @cached_property
     def places(self) -> list[Place]:
-        several = len({piece.source for piece in self.pieces}) > 1 or len(self.sources) > 1
-        places, row = [], 0
+        """Where each piece lies. A piece that has no row number goes on from the one before it."""
+        several_files = len(self.sources) > 1 or len({piece.source for piece in self.pieces}) > 1
+        places = []
+        row = 0
         for piece, cell_counts in zip(self.pieces, self.piece_counts, strict=True):
-            row = row if piece.first_row is None else piece.first_row
-            places.append(Place(piece.source if several else None, row))
+            if piece.first_row is not None:
+                row = piece.first_row
+            places.append(Place(piece.source if several_files else None, row))
             row += cell_counts.rows
         return places
 
     @cached_property
-    def forms(self) -> Ints:
-        """Forms × the columns wanted as numbers: the cells of each."""
-        return np.asarray(np.sum([each.forms for each in self.piece_counts], axis=0))
+    def format_counts(self) -> Ints:
+        """The number of cells in each `CellFormat`, of shape (n_formats, len(wanted.numbers))."""
+        return np.asarray(np.sum([counts.forms for counts in self.piece_counts], axis=0))
 
     @cached_property
-    def counts(self) -> dict[str, tuple[int, int, int]]:
-        """For each column wanted as numbers: its cells that are numbers, text, and limits."""
-        numbers = np.sum([each.numbers for each in self.piece_counts], axis=0).tolist()
-        counts = zip(
-            numbers, *self.forms[[CellFormat.TEXT, CellFormat.LIMIT]].tolist(), strict=True
-        )
+    def column_counts(self) -> dict[str, ColumnCounts]:
+        """The counts for each column that was parsed as numbers."""
+        numbers = np.sum([counts.numbers for counts in self.piece_counts], axis=0).tolist()
+        texts = self.format_counts[CellFormat.TEXT].tolist()
+        limits = self.format_counts[CellFormat.LIMIT].tolist()
+        counts = map(ColumnCounts, numbers, texts, limits)
         return dict(zip(self.wanted.numbers, counts, strict=True))
 
     def kind(self, column: str) -> str:
-        return kind_of(*self.counts[column])
+        """Return "number", "text" or "empty" for a column that was parsed as numbers."""
+        counts = self.column_counts[column]
+        return kind_of(counts.numbers, counts.texts, counts.limits)
 
     def labels(self, column: str) -> Counter[str]:
+        """Return the number of rows with each label, in a column that was parsed as labels.
+
+        If there is a class column, only the rows whose cell in it is filled are counted.
+        """
         total: Counter[str] = Counter()
         for cell_counts in self.piece_counts:
             total.update(cell_counts.labels[column])
         return total
 
     def label_weights(self, column: str, target: str, weights: str) -> Counter[str]:
-        at, total = self.wanted.numbers.index(weights), Counter[str]()
+        """Return what `labels` does, but with each row counted by its weight."""
+        weight_index = self.wanted.numbers.index(weights)
 
-        def of_piece(cells: Cells) -> dict[str, float]:
-            values = cells.values[:, at]
-            return cells.labels[column].totals(
-                (cells.labels[target].codes >= 0) & (values > 0), values
-            )
+        def piece_totals(cells: Cells) -> dict[str, float]:
+            row_weights = cells.values[:, weight_index]
+            counted = (cells.labels[target].codes >= 0) & (row_weights > 0)
+            return cells.labels[column].totals(counted, row_weights)
 
-        for totals in self.cells.map(of_piece):
+        total: Counter[str] = Counter()
+        for totals in self.cells.map(piece_totals):
             total.update(totals)
         return total
 
-    def cell(self, piece: int, row: int, column: str) -> str:
-        return str(self.loaded(piece)[row, self.piece_names[piece][column]])
-
     @cached_property
-    def loaded(self) -> Callable[[int], pl.DataFrame]:
+    def load_piece(self) -> Callable[[int], pl.DataFrame]:
+        """A function that reads a piece's cells again as written, and remembers the last piece."""
         return lru_cache(1)(lambda piece: self.pieces[piece].load(()))
 
-    def read_with(self, notations: Mapping[int, Notation]) -> ColumnScan:
-        """Read again, with these pieces' notations changed."""
-        pieces = (
-            replace(piece, notation=notations.get(at, piece.notation))
-            for at, piece in enumerate(self.pieces)
-        )
-        sources = [
-            replace(
-                each, table=replace(each.table, pieces=[next(pieces) for _ in each.table.pieces])
-            )
-            for each in self.sources
-        ]
-        return ColumnScan.of(sources, self.wanted, self.cluster, self.in_memory)
+    def cell_text(self, piece: int, row: int, column: str) -> str:
+        """Return a cell as the user wrote it. `row` is an index within the piece."""
+        return str(self.load_piece(piece)[row, self.piece_names[piece][column]])
 
     @property
     def notices(self) -> list[Message]:
-        """How the tables were read, and the rows that were passed over unasked."""
-        found = list(self.sources[0].table.notices)
-        for why in ("remark", "total"):
-            rows = [
-                place.of(row)
-                for piece, place in zip(self.pieces, self.places, strict=True)
-                for row in sorted(piece.passed)
-                if piece.passed[row] == why
-            ]
+        """The notices on how the main table was read, and on rows that were passed over unasked."""
+        notices = list(self.sources[0].table.notices)
+        for reason in ("remark", "total"):
+            rows = self._rows_passed_over(reason)
             if rows:
-                found.append(notice(f"passed_over_{why}", rows=rows))
-        return found
+                notices.append(notice(f"passed_over_{reason}", rows=rows))
+        return notices
+
+    def _rows_passed_over(self, reason: str) -> list[Message]:
+        """Return the places of the rows that the reader took for a "remark", or for a "total"."""
+        rows = []
+        for piece, place in zip(self.pieces, self.places, strict=True):
+            rows += [place.of(row) for row in sorted(piece.passed) if piece.passed[row] == reason]
+        return rows

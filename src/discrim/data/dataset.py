@@ -1,36 +1,201 @@
-"""From the user's tables and a request to the rows that a model is fitted to."""
+"""The rows of an analysis, read from the user's tables, with all that was decided in reading them.
+
+There are two ways to a `Dataset`. `for_fitting` decides the classes and predictors from the table
+and the request. `for_predicting` takes them from a saved model. The package's docstring draws the
+stages that both go through.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from discrim.base.cluster import Connection
 from discrim.base.messages import DiscrimError, Message, notice
+from discrim.base.parts import Parts
+from discrim.core.arrays import Ints, Mask
+from discrim.core.kernels.moments import moments_of
 from discrim.core.labels import clean_label, match_labels, ordered
-from discrim.core.rows import check_classes
+from discrim.core.rows import Batch, Rows, Schema, check_classes, precision_of
 from discrim.core.weights import WeightSums
-from discrim.data.assembly import Dataset, Origin, assemble
-from discrim.data.cases import Coding
-from discrim.data.classes import settle_classes
+from discrim.data.cases import Cases, Coding
+from discrim.data.classes import Classes, model_classes, settle_classes
 from discrim.data.column_scan import ColumnScan, Source
-from discrim.data.new_rows import for_predicting
-from discrim.data.number_check import checked
-from discrim.data.predictors import PredictorChoice
+from discrim.data.number_check import check_numbers
+from discrim.data.predictors import PredictorChoice, Roles
 from discrim.data.repeated_ids import find_grouping
+from discrim.data.row_counts import RowCounts
+from discrim.data.tables.cells import Wanted
+from discrim.data.tables.columns import describe_columns, likely_identifier
 from discrim.data.tables.reading import open_table
 from discrim.data.tables.table import Table
-from discrim.data.tolerance import LEAST_TOLERANCE, intolerable_columns
+from discrim.inference.stepwise import SPSS_TOLERANCE, columns_below_tolerance
+from discrim.model.model import Model
 from discrim.model.recipe import steps_in
+from discrim.request.layout import Layout
 from discrim.request.options import Request
+from discrim.steps.encode import Encoding
 
-__all__ = ["Dataset", "Origin", "for_fitting", "for_predicting"]
-
+# The largest file, by its size on disk, that is read for work that needs all rows in memory at
+# once. It is the limit in docs/files.md, and a judgement of what an ordinary computer can hold.
 MOST_GATHERED_BYTES = 2 << 30
-_MOST_DROPPED = 0.1
+
+# By default, training rows with missing values are set aside while they are at most this share,
+# and beyond it their values are estimated (docs/steps.md). The value is a judgement: setting rows
+# aside gives the textbooks' numbers, but wastes data and may bias what is left.
+_MOST_DROPPED_SHARE = 0.1
+
+# The kinds of column that are left out of the predictors, in the order of their notices.
+_LEFT_OUT_KINDS = ("identifier", "saved", "text", "category", "empty", "sparse", "constant")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a report says of the tables that were read. Unlike a `Dataset`, it holds no rows."""
+
+    name: str  # Of the main table.
+    test_name: str | None  # Of the table of test rows, if there is one.
+    layout: Layout  # How the main table turned out to be written.
+    paths: Sequence[Path]  # Every file that was read, so that no output overwrites one.
+    width: int  # The number of columns in the main table.
+    # The columns that have these roles, if any do.
+    target: str | None
+    identifier: str | None
+    weights: str | None
+    groups: str | None
+    predictors: Sequence[str]  # The features' names, after encoding.
+    left_out: int  # The number of columns that could not be predictors.
+    counts: Counter[str]  # The number of rows with each status, as in `RowCounts.counts`.
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The user's tables at each stage of reading, and the decisions taken on the way."""
+
+    scan: ColumnScan
+    coding: Coding
+    cases: Parts[Cases]  # Every row, piece by piece.
+    rows: Rows  # The used rows alone, with a batch for each piece.
+    row_counts: RowCounts
+    left_out: Mapping[str, str] = field(default_factory=dict)  # Column → its kind.
+    # What is done about missing values in the training rows, as a value of the `missing` option.
+    # None means that such rows are set aside by default.
+    missing: str | None = None
+    remarks: Sequence[Message] = ()  # The notices that cannot be derived from the other fields.
+
+    @property
+    def table(self) -> Table:
+        """The main table, as opposed to any table of test rows."""
+        return self.scan.sources[0].table
+
+    @property
+    def origin(self) -> Origin:
+        """The facts about the tables that a result keeps."""
+        sources = self.scan.sources
+        return Origin(
+            name=self.table.name,
+            test_name=sources[-1].table.name if len(sources) > 1 else None,
+            layout=self.table.layout,
+            paths=[path.resolve() for source in sources for path in source.table.paths],
+            width=len(self.table.columns),
+            target=self.coding.wanted.target,
+            identifier=self.coding.wanted.identifier,
+            weights=self.coding.weights,
+            groups=self.coding.groups,
+            predictors=self.rows.schema.columns,
+            left_out=len(self.left_out),
+            counts=self.row_counts.counts,
+        )
+
+    @property
+    def notices(self) -> list[Message]:
+        """Everything that the user should be told about how the tables were read."""
+        return [
+            *self.scan.notices,
+            *self.coding.classes.notices,
+            *self.remarks,
+            *self._column_notices(),
+            *self._missing_value_notices(),
+            *self.row_counts.notices(self.rows.schema.classes),
+        ]
+
+    def _column_notices(self) -> list[Message]:
+        """Return notices of codes read as missing, columns left out, and columns dummy-coded."""
+        encoding = self.coding.encoding
+        notices = []
+        for column, codes in encoding.missing.items():
+            if column in self.table.codebook.refusals:
+                listed = [f"{code} ({encoding.labels[column][code]})" for code in codes]
+                notices.append(notice("refusals", column=column, codes=listed))
+        for kind in _LEFT_OUT_KINDS:
+            columns = [name for name, reason in self.left_out.items() if reason == kind]
+            if columns:
+                notices.append(notice(f"left_out_{kind}", columns=columns))
+        for column, levels in encoding.levels.items():
+            if column in self.coding.wanted.labels:
+                notices.append(notice("dummy_coded", column=column, reference=levels[0]))
+        return notices
+
+    def _missing_value_notices(self) -> list[Message]:
+        """Return notices of the rows that are used although they lack predictors."""
+        counts = self.row_counts
+        notices = []
+        if self.coding.keeps_gaps and self.missing and counts.n_training_with_missing:
+            notices.append(
+                notice(
+                    f"gaps_{self.missing}",
+                    count=counts.n_training_with_missing,
+                    total=counts.n_training,
+                )
+            )
+        if counts.n_tested_with_missing:
+            notices.append(notice("partial_test_rows", count=counts.n_tested_with_missing))
+        return notices
+
+
+def _assemble(scan: ColumnScan, coding: Coding, schema: Schema | None = None) -> Dataset:
+    """Return the dataset that a coding makes of the scanned cells.
+
+    `schema` is that of a saved model. Without one, it follows from the coding.
+    """
+    is_test = [source.test for source in scan.sources for _ in source.table.pieces]
+    cases = _kept_if_in_memory(scan.cells.map(coding.cases, scan.places, is_test))
+    piece_counts = cases.map(lambda piece: RowCounts.of(piece, coding)).collect()
+
+    # Tell each piece how many used rows of each class come before it.
+    sizes = np.array([counts.sizes for counts in piece_counts])  # (n_pieces, n_classes)
+    sizes_before = sizes.cumsum(axis=0) - sizes
+    cases = _kept_if_in_memory(cases.map(_placed_after, list(sizes_before)))
+
+    if schema is None:
+        dtypes = scan.sources[0].table.head.schema
+        precision = precision_of([dtypes[feature.column] for feature in coding.encoding.features])
+        schema = Schema(coding.encoding.names, coding.classes.names, precision)
+    rows = Rows(_batches(cases), schema, sizes.sum(axis=0), weighted=coding.weights is not None)
+    row_counts = RowCounts.total(piece_counts)
+    return Dataset(scan=scan, coding=coding, cases=cases, rows=rows, row_counts=row_counts)
+
+
+def _kept_if_in_memory(cases: Parts[Cases]) -> Parts[Cases]:
+    """Make the cases once if their cells are in memory. Otherwise each pass makes them anew."""
+    return cases.keep(math.inf) if cases.resident else cases
+
+
+def _placed_after(cases: Cases, sizes_before: Ints) -> Cases:
+    return replace(cases, start=int(sizes_before.sum()), before=sizes_before)
+
+
+def _batches(cases: Parts[Cases]) -> Parts[Batch]:
+    return cases.map(lambda piece: piece.batch)
+
+
+# Reading a table to fit a model to
 
 
 def for_fitting(
@@ -40,35 +205,50 @@ def for_fitting(
     names: Mapping[str, str],
     cluster: Connection | None = None,
 ) -> Dataset:
-    """`gathering` says why all rows must lie in memory, if they must."""
+    """Return the dataset that a model is to be fitted to and validated on.
+
+    Parameters
+    ----------
+    data : path or data frame
+        The main table, in any form that `open_table` takes.
+    request : Request
+        The user's options, which may name a second table, of test rows.
+    gathering : Message or None
+        The name of what needs all the rows in memory at once, if anything does. A cluster, or too
+        large a file, is then refused.
+    names : mapping
+        What to call the two tables in messages, under the optional keys "data" and "test".
+    cluster : Connection or None
+        The Dask cluster that is to parse and hold the rows.
+    """
     if request.target is None:
         raise DiscrimError("no_target", option="target")
     table = open_table(data, request.layout, [request.target], names.get("data"))
     if gathering and (request.scheduler or table.streamed_bytes > MOST_GATHERED_BYTES):
         raise DiscrimError("needs_all_rows", what=gathering, most=MOST_GATHERED_BYTES >> 30)
-    test = None if request.test is None else _test_table(table, request, names.get("test"))
-    choice = PredictorChoice.of(table, request, _value_labels(table, test))
-    sources = [Source(table, {name: name for name in table.columns}, False if test else None)]
-    if test is not None:
-        sources.append(Source.matching(test, choice.needed, table.columns, test=True))
-    scan = ColumnScan.of(sources, choice.wanted, cluster, gathering is not None)
-    target = choice.roles["target"]
-    weights, groups, split = map(choice.roles.get, ("weights", "groups", "split"))
-    classes = settle_classes(scan, request, target, weighted=weights is not None)
-    encoding, left_out = choice.settled(scan, request)
-    scan, about_numbers = checked(scan, [*encoding.columns, *filter(None, [weights])])
-    group_codes = (
-        {label: at for at, label in enumerate(sorted(scan.labels(groups)))} if groups else None
-    )
-    selected = _selected(scan, split, choice.selected) if split and choice.selected else None
-    coding = Coding(choice.wanted, encoding, classes, weights, groups, group_codes, split, selected)
-    dataset = _with_gaps_settled(scan, coding, request)
-    _check_rows(dataset, target)
-    dataset = replace(dataset, left_out=left_out, remarks=[*choice.notices, *about_numbers])
-    return _grouped(_within_tolerance(dataset, request), request, choice.roles.get("id"))
+    test = None if request.test is None else _open_test_table(table, request, names.get("test"))
+
+    choice = PredictorChoice.of(table, request, request.target, _joint_value_labels(table, test))
+    roles = choice.roles
+    sources = _sources(table, test, choice)
+    scan = ColumnScan.of(sources, choice.wanted, cluster, in_memory=gathering is not None)
+
+    classes = settle_classes(scan, request, roles.target, weighted=roles.weights is not None)
+    encoding, left_out = choice.settle(scan, request)
+    numeric = encoding.columns if roles.weights is None else [*encoding.columns, roles.weights]
+    scan, number_notices = check_numbers(scan, numeric)
+    coding = _training_coding(scan, roles, encoding, classes)
+
+    dataset = _assemble_for_missing_values(scan, coding, request)
+    _check_rows(dataset, roles.target)
+    dataset = replace(dataset, left_out=left_out, remarks=[*choice.notices, *number_notices])
+    dataset = _drop_columns_below_tolerance(dataset, request)
+    return _group_by_identifier(dataset, request, roles.identifier)
 
 
-def _test_table(training: Table, request: Request, name: str | None) -> Table:
+def _open_test_table(training: Table, request: Request, name: str | None) -> Table:
+    """Open the table of test rows. Refuse one with the training table's size and first rows."""
+    # The options that give row numbers are about the main table only.
     layout = replace(request.layout, sheet=request.test_sheet, header_row=None, skip_rows=None)
     table = open_table(request.test, layout, [request.target or ""], name)
     if table.streamed_bytes == training.streamed_bytes and table.head.equals(training.head):
@@ -76,85 +256,242 @@ def _test_table(training: Table, request: Request, name: str | None) -> Table:
     return table
 
 
-def _value_labels(table: Table, test: Table | None) -> dict[str, Mapping[str, str]]:
-    """One set for both tables, which must then agree on what a code means."""
-    labels = dict(table.codebook.labels)
-    for name in table.columns if test and test.codebook.labels else ():
-        if test and (theirs := test.codebook.labels.get(test.match(name) or "")):
-            ours = labels.get(name, {})
-            if any(
-                label != ours.get(code, label) in theirs.values() for code, label in theirs.items()
-            ):
-                raise DiscrimError("labels_differ", option="test", column=name)
-            labels[name] = {**theirs, **ours}
-    return labels
+def _joint_value_labels(table: Table, test: Table | None) -> dict[str, Mapping[str, str]]:
+    """Return one set of value labels for both tables, as column → code → label.
+
+    Where both label a code, the main table's label is used. The test table is refused if it gives
+    that label to a different code.
+    """
+    joint = dict(table.codebook.labels)
+    if test is None or not test.codebook.labels:
+        return joint
+    for column in table.columns:
+        test_labels = test.codebook.labels.get(test.match(column) or "")
+        if not test_labels:
+            continue
+        training_labels = joint.get(column, {})
+        for code, test_label in test_labels.items():
+            training_label = training_labels.get(code, test_label)
+            if training_label != test_label and training_label in test_labels.values():
+                raise DiscrimError("labels_differ", option="test", column=column)
+        joint[column] = {**test_labels, **training_labels}
+    return joint
 
 
-def _selected(scan: ColumnScan, split: str, value: str) -> str:
-    """The label of the training rows, given as itself or by its code."""
-    found = ordered(scan.labels(split))
+def _sources(table: Table, test: Table | None, choice: PredictorChoice) -> list[Source]:
+    """Return the tables to scan. Refuse a test table that lacks a column that is needed."""
+    if test is None:
+        return [Source.as_named(table)]
+    return [
+        Source.as_named(table, test=False),
+        Source.matching(test, choice.needed, table.columns, test=True),
+    ]
+
+
+def _training_coding(
+    scan: ColumnScan, roles: Roles, encoding: Encoding, classes: Classes
+) -> Coding:
+    """Return the coding, with the groups numbered and the label of the training rows found."""
+    group_codes = None
+    if roles.groups:
+        group_codes = {label: code for code, label in enumerate(sorted(scan.labels(roles.groups)))}
+    training_label = None
+    if roles.split and roles.training_value:
+        training_label = _find_split_label(scan, roles.split, roles.training_value)
+    return Coding(
+        wanted=scan.wanted,
+        encoding=encoding,
+        classes=classes,
+        weights=roles.weights,
+        groups=roles.groups,
+        group_codes=group_codes,
+        split=roles.split,
+        training_label=training_label,
+    )
+
+
+def _find_split_label(scan: ColumnScan, split: str, value: str) -> str:
+    """Return the label in the split column that the user gave as `value`, itself or by its code."""
+    labels = ordered(scan.labels(split))
     label = scan.wanted.value_labels.get(split, {}).get(clean_label(value), value)
-    if label not in (places := match_labels([label], found)):
-        raise DiscrimError("no_such_value", option="split", column=split, value=value, found=found)
-    return found[places[label]]
+    matches = match_labels([label], labels)
+    if label not in matches:
+        raise DiscrimError("no_such_value", option="split", column=split, value=value, found=labels)
+    return labels[matches[label]]
+
+
+def _assemble_for_missing_values(scan: ColumnScan, coding: Coding, request: Request) -> Dataset:
+    """Return the dataset, with the training rows that lack predictors either kept or set aside.
+
+    The `missing` option decides if it is given. Otherwise such rows are set aside if they are few,
+    or if the request follows SPSS or SAS, which always do so; if not, they are kept for estimation.
+    """
+    missing = request.preprocessing.get("missing")
+    dataset = _assemble(scan, replace(coding, keeps_gaps=missing not in (None, "drop")))
+    counts = dataset.row_counts
+    are_few = counts.n_training_with_missing <= _MOST_DROPPED_SHARE * counts.n_training
+    if missing or request.convention or are_few:
+        return replace(dataset, missing=missing)
+    dataset = _assemble(scan, replace(coding, keeps_gaps=True))
+    return replace(dataset, missing="estimate")
 
 
 def _check_rows(dataset: Dataset, target: str) -> None:
-    counts, classes, rows = dataset.row_counts, dataset.coding.classes, dataset.rows
-    if dataset.scan.sources[1:] and not counts.tested:
-        columns = filter(None, [target, dataset.coding.weights, dataset.coding.groups])
-        raise DiscrimError("no_usable_test_rows", option="test", columns=list(columns))
-    counts.check(classes.names)
-    check_classes(
-        classes.values, counts.totals if WeightSums.of(rows).whole else rows.sizes, target
-    )
-
-
-def _with_gaps_settled(scan: ColumnScan, coding: Coding, request: Request) -> Dataset:
-    """By default, incomplete rows are set aside while they are few, or as SPSS and SAS do."""
-    missing = request.preprocessing.get("missing")
-    dataset = assemble(scan, replace(coding, keeps_gaps=missing not in (None, "drop")))
+    """Refuse a dataset whose usable rows leave nothing to test, or no proper classes to fit."""
     counts = dataset.row_counts
-    if (
-        missing
-        or request.convention
-        or counts.with_gaps["training"] <= _MOST_DROPPED * counts.training
-    ):
-        return replace(dataset, missing=missing)
-    return replace(assemble(scan, replace(coding, keeps_gaps=True)), missing="estimate")
+    coding = dataset.coding
+    if len(dataset.scan.sources) > 1 and not counts.n_tested:
+        columns = [column for column in (target, coding.weights, coding.groups) if column]
+        raise DiscrimError("no_usable_test_rows", option="test", columns=columns)
+    counts.check(coding.classes.names)
+    # Whole weights count observations. The scale of other weights says nothing of a class's size.
+    sizes = counts.totals if WeightSums.of(dataset.rows).whole else dataset.rows.sizes
+    check_classes(coding.classes.values, sizes, target)
 
 
-def _within_tolerance(dataset: Dataset, request: Request) -> Dataset:
-    """For SPSS's convention, where the columns reach the rule as they are."""
-    steps, coding, rows = steps_in(request.preprocessing), dataset.coding, dataset.rows
-    changed = coding.keeps_gaps or any(step.reduces or step.reads_rows for step in steps)
-    if request.convention != "spss" or changed or request.method_options.get("shrinkage"):
+def _drop_columns_below_tolerance(dataset: Dataset, request: Request) -> Dataset:
+    """Return the dataset without the nearly redundant predictors that SPSS would leave out.
+
+    This is done only under SPSS's convention, and only where the columns reach an unshrunk rule as
+    they are.
+    """
+    coding = dataset.coding
+    steps = steps_in(request.preprocessing)
+    columns_change = coding.keeps_gaps or any(step.reduces or step.reads_rows for step in steps)
+    if request.convention != "spss" or columns_change or request.method_options.get("shrinkage"):
         return dataset
+    rows = dataset.rows
     if request.validation == "given":
-        rows = rows.where(lambda batch: ~batch.test)  # type: ignore[operator]
-    if not (failed := intolerable_columns(rows)):
+        rows = rows.where(_is_training)
+    if rows.count - len(rows.sizes) < len(rows.schema.columns):
+        return dataset  # Wide data is shrunk, and not cut to its first columns.
+    failed = columns_below_tolerance(moments_of(rows, False), SPSS_TOLERANCE)
+    if not failed:
         return dataset
-    features = [each for at, each in enumerate(coding.encoding.features) if at not in failed]
-    fewer = assemble(
-        dataset.scan, replace(coding, encoding=replace(coding.encoding, features=features))
-    )
-    said = notice(
-        "below_tolerance", columns=rows.schema.of(np.array(failed)), least=LEAST_TOLERANCE
-    )
-    return replace(fewer, left_out=dataset.left_out, remarks=[*dataset.remarks, said])
+
+    kept = [
+        feature for index, feature in enumerate(coding.encoding.features) if index not in failed
+    ]
+    encoding = replace(coding.encoding, features=kept)
+    narrowed = _assemble(dataset.scan, replace(coding, encoding=encoding))
+    names = rows.schema.of(np.array(failed))
+    remark = notice("below_tolerance", columns=names, least=SPSS_TOLERANCE)
+    return replace(narrowed, left_out=dataset.left_out, remarks=[*dataset.remarks, remark])
 
 
-def _grouped(dataset: Dataset, request: Request, asked: str | None) -> Dataset:
-    if (found := find_grouping(dataset.scan, dataset.cases, asked)) is None:
+def _is_training(batch: Batch) -> Mask:
+    return np.ones(len(batch), bool) if batch.test is None else ~batch.test
+
+
+def _group_by_identifier(dataset: Dataset, request: Request, id_column: str | None) -> Dataset:
+    """Return the dataset with its rows grouped by an identifier, if one repeats within a class.
+
+    `id_column` is the identifier that the user named, if any.
+    """
+    grouping = find_grouping(dataset.scan, dataset.cases, id_column)
+    if grouping is None:
         return dataset
-    about = {"column": found.column, "groups": found.count, "rows": dataset.rows.count}
-    if (request.folds or 0) > found.count:
-        raise DiscrimError("too_few_subjects", option="folds", **about)
-    said = [notice("grouped_by_id", **about)]
-    if found.on_both_sides:
-        said.append(notice("ids_on_both_sides", column=found.column, count=found.on_both_sides))
+    details = {"column": grouping.column, "groups": grouping.n_groups, "rows": dataset.rows.count}
+    if request.folds and request.folds > grouping.n_groups:
+        raise DiscrimError("too_few_subjects", option="folds", **details)
+    remarks = [notice("grouped_by_id", **details)]
+    if grouping.n_on_both_sides:
+        remarks.append(
+            notice("ids_on_both_sides", column=grouping.column, count=grouping.n_on_both_sides)
+        )
+
+    # The same rows are in use as before, so their counts still hold.
+    cases = dataset.cases.map(lambda piece, groups: replace(piece, groups=groups), grouping.groups)
+    cases = cases.remembered()
     return replace(
-        dataset.changed(lambda cases, groups: replace(cases, groups=groups), found.groups),
-        coding=replace(dataset.coding, groups=found.column),
-        remarks=[*said, *dataset.remarks],
+        dataset,
+        coding=replace(dataset.coding, groups=grouping.column),
+        cases=cases,
+        rows=replace(dataset.rows, batches=_batches(cases)),
+        remarks=[*remarks, *dataset.remarks],
     )
+
+
+# Reading a table for a saved model to classify
+
+
+def for_predicting(
+    data: Any, request: Request, model: Model, name: str | None, cluster: Connection | None
+) -> Dataset:
+    """Return the dataset for a model to classify, read as the model's own table was.
+
+    Only the columns that the model needs are read. If the table has a class column, its labelled
+    rows become test rows, on which the model can be assessed. `name` is what to call the table in
+    messages.
+    """
+    marks = [*model.inputs.marks, *request.layout.marks]
+    layout = replace(request.layout, missing_values=",".join(marks) or None)
+    table = open_table(data, layout, [request.target or model.target or "", *model.columns], name)
+    target = _find_class_column(table, request, model)
+    names = _match_model_columns(table, model, target)
+    identifier: str | None
+    if request.id:
+        identifier = table.find(request.id, "id")
+    else:
+        identifier = likely_identifier(table, describe_columns(table), {target, *names.values()})
+    names |= {column: column for column in (target, identifier) if column}
+
+    numeric = [column for column in model.columns if column not in model.inputs.levels]
+    categorical = [column for column in model.columns if column in model.inputs.levels]
+    wanted = Wanted(
+        numbers=numeric,
+        labels=[target, *categorical] if target else categorical,
+        target=target,
+        identifier=identifier,
+        value_labels=_model_value_labels(table, model, names, target),
+    )
+    scan = ColumnScan.of([Source(table, names, test=True)], wanted, cluster, in_memory=False)
+    scan, number_notices = check_numbers(scan, numeric)
+
+    label_counts = scan.labels(target) if target else Counter()
+    classes = model_classes(label_counts, model.classes, model.rest, marks)
+    coding = Coding(wanted, replace(model.inputs, marks=marks), classes)
+    return replace(_assemble(scan, coding, model.schema), remarks=number_notices)
+
+
+def _find_class_column(table: Table, request: Request, model: Model) -> str | None:
+    """Return the class column that the request names, or else the model's if the table has it."""
+    if request.target:
+        return table.find(request.target, "target")
+    return table.match(model.target) if model.target else None
+
+
+def _match_model_columns(table: Table, model: Model, target: str | None) -> dict[str, str]:
+    """Return the table's name for each of the model's columns.
+
+    Columns are matched by name. But a model fitted on an array has no real names, and nor has a
+    file without a header. If the names then fail, the columns are taken in order, provided that
+    there are as many as the model was fitted on, or as many as it needs.
+    """
+    if model.encoding is None or table.layout.no_header:
+        available = [column for column in table.columns if column not in (target, table.index)]
+        for columns in (model.inputs.columns, model.columns):
+            if len(columns) == len(available) and not all(map(table.match, model.columns)):
+                return dict(zip(columns, available, strict=True))
+    return dict(Source.matching(table, model.columns, []).names)
+
+
+def _model_value_labels(
+    table: Table, model: Model, names: Mapping[str, str], target: str | None
+) -> dict[str, Mapping[str, str]]:
+    """Return the value labels to read the table with, as column → code → label.
+
+    The class column and the categorical predictors take the labels that the model remembers. The
+    file's own label for a code overrules those if it names a class or category of the model.
+    """
+    known_levels = dict(model.inputs.levels)
+    remembered = dict(model.inputs.labels)
+    if target:
+        known_levels[target] = model.schema.classes
+        remembered[target] = remembered.get(model.target or "", {})
+    value_labels = dict(table.codebook.labels)
+    for column, levels in known_levels.items():
+        in_file = table.codebook.labels.get(names.get(column, ""), {})
+        recognized = {code: label for code, label in in_file.items() if label in levels}
+        value_labels[column] = {**remembered.get(column, {}), **recognized}
+    return value_labels

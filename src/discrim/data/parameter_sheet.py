@@ -1,4 +1,16 @@
-"""A sheet of given means and covariances. Each row is a kind, a name, and a number a variable."""
+"""A sheet of given means and covariances, as a textbook's exercise supplies them in place of rows.
+
+Each line has a kind, a name, and a number for each variable:
+
+    kind        name   x1    x2
+    mean        A      1.0   2.0
+    mean        B      3.0   1.0
+    covariance         2.0   0.5
+                       0.5   1.0
+    sample      new    2.5   1.5
+
+The name is that of a class or of a sample. A matrix with no name is shared by all the classes.
+"""
 
 from __future__ import annotations
 
@@ -19,6 +31,7 @@ from discrim.data.tables.reading import open_table
 from discrim.data.tables.table import Table
 from discrim.request.layout import Layout
 
+# Each kind of line, and the words that may name it in the first column.
 _WORDS = {
     "mean": ("mean", "means", "均值", "均值向量"),
     "covariance": ("covariance", "cov", "协方差", "协方差阵", "协方差矩阵"),
@@ -27,155 +40,216 @@ _WORDS = {
     "count": ("count", "n", "样本量"),
     "sample": ("sample", "样品", "待判", "待判样品"),
 }
-_KINDS = {word: kind for kind, words in _WORDS.items() for word in words}
-_MATRICES = ("covariance", "inverse", "scatter")
+_KIND_OF_WORD = {word: kind for kind, words in _WORDS.items() for word in words}
+_MATRIX_KINDS = ("covariance", "inverse", "scatter")
+
+# The name of a matrix that all the classes share.
+_SHARED = ""
+
+# Both limits are on the correlation scale, and are those of `core.given`.
+_MOST_ASYMMETRY = 1e-6
+_LEAST_EIGENVALUE = 1e-13
 
 
 @dataclass(frozen=True)
 class _Line:
-    row: int
-    kind: str
-    name: str  # Empty for a matrix that the classes share.
-    values: Floats
+    """One filled row of the sheet."""
+
+    row: int  # As the user's program numbers it.
+    kind: str  # A key of `_WORDS`.
+    name: str
+    values: Floats  # (n_features,), with NaN for an empty cell.
 
 
 @dataclass(frozen=True)
 class ParameterSheet:
+    """The parameters that a sheet gives. An inverse or a scatter matrix is held as a covariance."""
+
     table: Table
-    schema: Schema
-    means: Floats
-    counts: list[float] | None
-    common: Floats | None  # The covariance that the classes share,
-    own: Mapping[str, Floats]  # and that of each class, or of none.
-    samples: pl.DataFrame  # Their names, then the variables.
+    schema: Schema  # The variables, and the classes in the order of their means.
+    means: Floats  # (n_classes, n_features)
+    counts: list[float] | None  # The size of each class, if the sheet gives them.
+    common: Floats | None  # (n_features, n_features): the covariance that the classes share.
+    own: Mapping[str, Floats]  # Class → its covariance. It has every class, or none.
+    samples: pl.DataFrame  # The rows to classify: a column of names, and then the variables.
 
     @staticmethod
     def read(source: Any, layout: Layout, name: str | None = None) -> ParameterSheet:
-        # In a table of cases, a row called "mean" would be passed over as a total.
-        table = open_table(source, replace(layout, skip_rows=layout.skip_rows or "none"), (), name)
-        table = replace(table, layout=replace(table.layout, skip_rows=layout.skip_rows))
-        variables, lines = _lines(table)
-        means = _by_name(lines, "mean")
-        if len(means) < 2:
+        """Read and check a sheet from a file or a frame. `name` is what messages call it."""
+        table = _open_sheet(source, layout, name)
+        variables, lines = _read_lines(table)
+        means = _lines_by_name(lines, "mean")
+        classes = list(means)
+        if len(classes) < 2:
             raise DiscrimError("sheet_needs_means", path=table.name)
-        for line in lines:
-            if line.kind == "mean" and (np.isnan(line.values).any() or not line.name):
-                raise DiscrimError("sheet_bad_mean", row=line.row)
-            if line.kind != "sample" and line.name not in (*means, ""):
-                raise DiscrimError(
-                    "sheet_unknown_class", row=line.row, label=line.name, classes=list(means)
-                )
-        counts = _counts(_by_name(lines, "count"), list(means))
-        own = _covariances([line for line in lines if line.kind in _MATRICES], counts)
-        common = own.pop("", None)
-        if own and (lacking := [label for label in means if label not in own]):
+        _check_means_and_names(lines, classes)
+
+        counts = _class_sizes(_lines_by_name(lines, "count"), classes)
+        covariances = _covariances(lines, counts)
+        common = covariances.pop(_SHARED, None)
+        lacking = [label for label in classes if label not in covariances]
+        if covariances and lacking:
             raise DiscrimError("sheet_lacks_covariance", classes=lacking)
+
         samples = [line for line in lines if line.kind == "sample"]
+        sample_names = [line.name or str(number) for number, line in enumerate(samples, 1)]
+        sample_values = np.reshape([line.values for line in samples], (-1, len(variables)))
         return ParameterSheet(
-            table,
-            Schema(variables, list(means)),
-            np.array([line.values for line in means.values()]),
-            list(counts.values()) or None,
-            common,
-            own,
-            _frame(samples, table.columns[1], variables),
+            table=table,
+            schema=Schema(variables, classes),
+            means=np.array([line.values for line in means.values()]),
+            counts=list(counts.values()) or None,
+            common=common,
+            own=covariances,
+            samples=_named_rows(table.columns[1], sample_names, variables, sample_values),
         )
 
     @property
     def named_means(self) -> pl.DataFrame:
-        """In the shape of `samples`."""
-        means = zip(self.schema.classes, self.means, strict=True)
-        lines = [_Line(0, "mean", label, mean) for label, mean in means]
-        return _frame(lines, self.table.columns[1], self.schema.columns)
+        """The class means, in a frame with the columns of `samples`."""
+        heading = self.table.columns[1]
+        return _named_rows(heading, self.schema.classes, self.schema.columns, self.means)
 
 
-def _frame(lines: Sequence[_Line], heading: str, variables: Sequence[str]) -> pl.DataFrame:
-    values = np.reshape([line.values for line in lines], (len(lines), len(variables)))
-    names = [line.name or str(at + 1) for at, line in enumerate(lines)]
-    return pl.DataFrame({heading: names} | dict(zip(variables, values.T, strict=True)))
+def _named_rows(
+    heading: str, names: Sequence[str], variables: Sequence[str], values: Floats
+) -> pl.DataFrame:
+    """Return a frame of `names` under `heading`, beside `values` of shape (n_rows, n_features)."""
+    return pl.DataFrame({heading: list(names)} | dict(zip(variables, values.T, strict=True)))
 
 
-def _lines(table: Table) -> tuple[list[str], list[_Line]]:
-    """An empty kind continues the one above, as under merged cells, and so does its class."""
-    cells = pl.concat([piece.load(()) for piece in table.pieces]).select(
-        pl.nth(range(len(table.columns)))
-    )
+def _open_sheet(source: Any, layout: Layout, name: str | None) -> Table:
+    """Open the sheet as a table, passing over no row unless the user asks for that."""
+    # In a table of cases, a row called "mean" would be passed over as a total.
+    table = open_table(source, replace(layout, skip_rows=layout.skip_rows or "none"), (), name)
+    # The layout is reported, and should show only what the user asked for.
+    return replace(table, layout=replace(table.layout, skip_rows=layout.skip_rows))
+
+
+def _read_lines(table: Table) -> tuple[list[str], list[_Line]]:
+    """Return the names of the variables, and a line for each row that has values.
+
+    A row with no kind continues the one above it, as under merged cells. If that is a matrix and
+    the row has no name either, it continues the same class's matrix.
+    """
+    cells = pl.concat([piece.load(()) for piece in table.pieces])
+    cells = cells.select(pl.nth(range(len(table.columns))))
     variables = [
         name for name in table.columns[2:] if name not in table.unnamed or cells[name].count()
     ]
-    if not variables or loose(table.columns[0]) in _KINDS:
+    if not variables or loose(table.columns[0]) in _KIND_OF_WORD:
         raise DiscrimError("sheet_needs_header", path=table.name)
-    numbers = numbers_of(cells[variables], table.pieces[0].notation)[0]
-    texts = pl.DataFrame([as_text(cells[name]) for name in (*table.columns[:2], *variables)]).rows()
+    numbers, _ = numbers_of(cells[variables], table.pieces[0].notation)
+    texts = pl.DataFrame([as_text(cells[name]) for name in (*table.columns[:2], *variables)])
+
     lines: list[_Line] = []
-    for row, (record, values) in enumerate(
-        zip(texts, numbers, strict=True), table.pieces[0].first_row or 1
-    ):
+    first_row = table.pieces[0].first_row or 1
+    for row, (record, values) in enumerate(zip(texts.rows(), numbers, strict=True), first_row):
         word, name, *written = (clean_label(cell or "") for cell in record)
         if not any(written):
             continue
-        kind = _KINDS.get(loose(word)) if word or not lines else lines[-1].kind
-        if kind is None:
+        if lines and not word:
+            kind = lines[-1].kind
+            if kind in _MATRIX_KINDS and not name:
+                name = lines[-1].name
+        elif loose(word) in _KIND_OF_WORD:
+            kind = _KIND_OF_WORD[loose(word)]
+        else:
             raise DiscrimError("sheet_unknown_kind", row=row, word=word)
         for variable, text, value in zip(variables, written, values, strict=True):
             if text and not np.isfinite(value):
                 raise DiscrimError("sheet_not_a_number", row=row, column=variable, value=text)
-        if kind in _MATRICES and not word and not name:
-            name = lines[-1].name
         lines.append(_Line(row, kind, name, values))
     return variables, lines
 
 
-def _by_name(lines: Sequence[_Line], kind: str) -> dict[str, _Line]:
-    found: dict[str, _Line] = {}
+def _lines_by_name(lines: Sequence[_Line], kind: str) -> dict[str, _Line]:
+    """Return the lines of one kind by their names. Refuse a name that comes twice."""
+    by_name: dict[str, _Line] = {}
     for line in lines:
-        if line.kind == kind and found.setdefault(line.name, line) is not line:
-            raise DiscrimError("sheet_repeats", row=line.row, first=found[line.name].row)
-    return found
+        if line.kind != kind:
+            continue
+        if line.name in by_name:
+            raise DiscrimError("sheet_repeats", row=line.row, first=by_name[line.name].row)
+        by_name[line.name] = line
+    return by_name
 
 
-def _counts(lines: Mapping[str, _Line], classes: Sequence[str]) -> dict[str, float]:
-    counts = {label: float(np.nanmax(line.values)) for label, line in lines.items()}
-    if counts and (counts.keys() != set(classes) or min(counts.values()) < 2):
+def _check_means_and_names(lines: Sequence[_Line], classes: list[str]) -> None:
+    """Refuse a mean that lacks a name or a value, and a parameter of a class that has no mean."""
+    for line in lines:
+        if line.kind == "mean" and (np.isnan(line.values).any() or not line.name):
+            raise DiscrimError("sheet_bad_mean", row=line.row)
+        if line.kind != "sample" and line.name not in (*classes, _SHARED):
+            raise DiscrimError(
+                "sheet_unknown_class", row=line.row, label=line.name, classes=classes
+            )
+
+
+def _class_sizes(lines: Mapping[str, _Line], classes: Sequence[str]) -> dict[str, float]:
+    """Return the size of every class, in the order of `classes`, or nothing if none is given.
+
+    A size may be written under any of the variables, or under all. It must be at least 2, since a
+    covariance has one degree of freedom fewer.
+    """
+    if not lines:
+        return {}
+    sizes = {label: float(np.nanmax(line.values)) for label, line in lines.items()}
+    if sizes.keys() != set(classes) or min(sizes.values()) < 2:
         raise DiscrimError("sheet_bad_counts", classes=list(classes))
-    return {label: counts[label] for label in classes if counts}
+    return {label: sizes[label] for label in classes}
 
 
-def _covariances(lines: Sequence[_Line], counts: Mapping[str, float]) -> dict[str, Floats]:
-    found = {}
-    for name in dict.fromkeys(line.name for line in lines):
-        own = [line for line in lines if line.name == name]
-        what = Message("error.sheet_matrix", {"row": own[0].row})
-        matrix, kind = _symmetric(own, what), own[0].kind
-        if kind == "inverse":
+def _covariances(lines: Sequence[_Line], sizes: Mapping[str, float]) -> dict[str, Floats]:
+    """Return each of the sheet's matrices as a covariance, under its class or `_SHARED`."""
+    lines_of: dict[str, list[_Line]] = {}
+    for line in lines:
+        if line.kind in _MATRIX_KINDS:
+            lines_of.setdefault(line.name, []).append(line)
+
+    covariances = {}
+    for name, matrix_lines in lines_of.items():
+        first = matrix_lines[0]
+        description = Message("error.sheet_matrix", {"row": first.row})
+        matrix = _full_matrix(matrix_lines, description)
+        _check_positive_definite(matrix, description)
+        if first.kind == "inverse":
             matrix = np.linalg.inv(matrix)
-        elif kind == "scatter":
-            if not counts:
-                raise DiscrimError("sheet_scatter_needs_counts", matrix=what)
-            matrix = matrix / (counts[name] - 1 if name else sum(counts.values()) - len(counts))
-        found[name] = matrix
-    return found
+        elif first.kind == "scatter":
+            if not sizes:
+                raise DiscrimError("sheet_scatter_needs_counts", matrix=description)
+            dof = sum(sizes.values()) - len(sizes) if name == _SHARED else sizes[name] - 1
+            matrix = matrix / dof
+        covariances[name] = matrix
+    return covariances
 
 
-def _symmetric(lines: Sequence[_Line], what: Message) -> Floats:
-    """Either triangle may be left empty."""
+def _full_matrix(lines: Sequence[_Line], description: Message) -> Floats:
+    """Return the lines as a square matrix, filling each empty cell from across the diagonal."""
     matrix = np.array([line.values for line in lines])
-    if len(matrix) != matrix.shape[1] or len({line.kind for line in lines}) > 1:
-        raise DiscrimError("sheet_not_square", matrix=what, rows=len(matrix), size=matrix.shape[1])
+    n_rows, n_features = matrix.shape
+    if n_rows != n_features or len({line.kind for line in lines}) > 1:
+        raise DiscrimError("sheet_not_square", matrix=description, rows=n_rows, size=n_features)
     matrix = np.where(np.isnan(matrix), matrix.T, matrix)
-    if np.isnan(matrix).any():
-        raise DiscrimError("sheet_matrix_gap", row=lines[np.isnan(matrix).any(axis=1).argmax()].row)
+    unfilled = np.isnan(matrix).any(axis=1)
+    if unfilled.any():
+        raise DiscrimError("sheet_matrix_gap", row=lines[int(unfilled.argmax())].row)
+    return matrix
+
+
+def _check_positive_definite(matrix: Floats, description: Message) -> None:
+    """Refuse a matrix that is not symmetric and positive definite, and say which it is not."""
     if (matrix.diagonal() <= 0).any():
-        raise DiscrimError("sheet_not_positive", matrix=what)
+        raise DiscrimError("sheet_not_positive", matrix=description)
     correlation = Scatter(matrix).correlation()
-    if (skew := np.abs(correlation - correlation.T)).max() > 1e-6:
-        first, second = np.unravel_index(skew.argmax(), skew.shape)
+    asymmetry = np.abs(correlation - correlation.T)
+    if asymmetry.max() > _MOST_ASYMMETRY:
+        row, column = np.unravel_index(asymmetry.argmax(), asymmetry.shape)
         raise DiscrimError(
             "sheet_not_symmetric",
-            matrix=what,
-            one=f"{matrix[first, second]:.10g}",
-            other=f"{matrix[second, first]:.10g}",
+            matrix=description,
+            one=f"{matrix[row, column]:.10g}",
+            other=f"{matrix[column, row]:.10g}",
         )
-    if np.linalg.eigvalsh(correlation)[0] < 1e-13:
-        raise DiscrimError("sheet_not_positive", matrix=what)
-    return matrix
+    if np.linalg.eigvalsh(correlation)[0] < _LEAST_EIGENVALUE:
+        raise DiscrimError("sheet_not_positive", matrix=description)

@@ -1,10 +1,19 @@
-"""Which of a table's columns an analysis reads, and which become its predictors."""
+"""Which of a table's columns an analysis reads, and which of them become its predictors.
+
+The choice is made in two stages. `PredictorChoice.of` goes by the request and the table's first
+rows, and says what to scan. `PredictorChoice.settle` goes by the scan of all the rows.
+
+Each column has a *kind*. The first rows give "number", "text", "empty", "category", "identifier",
+or "saved" for a column that SPSS added. All the rows may show it to be "sparse" or "constant"
+instead. Only a "number" is a predictor by default; a column that the user names is one whatever it
+seems, and is taken as either a "number" or a "category".
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.data.column_scan import ColumnScan
@@ -19,162 +28,290 @@ from discrim.data.tables.table import Table
 from discrim.request.options import Request
 from discrim.steps.encode import Encoding, levels_of
 
-# A column with fewer values than this share of the labelled rows is left out, unless it is named.
-_LEAST_FILLED = 0.25
-# Text is still read as numbers, since later rows may prove it numeric.
+# A column with fewer values than this share of the labelled rows is left out, unless it is named
+# (docs/steps.md). The value is a judgement: such a column would cost most rows, or be mostly
+# estimated.
+_LEAST_FILLED_SHARE = 0.25
+
+# The kinds that are parsed as numbers. A column whose first rows are text or empty is among them,
+# since later rows may prove it numeric.
 _MAYBE_NUMBERS = ("number", "text", "empty")
 
 
 @dataclass(frozen=True)
-class PredictorChoice:
-    """The choice as the request and the table's first rows make it."""
+class Roles:
+    """The columns that have a part other than that of predictor, by their names in the table."""
 
-    roles: Mapping[str, str]  # "target", "weights", "groups", "split", "id" → column
-    selected: str | None  # The value of the split column that marks a training row.
-    candidates: Mapping[str, str]  # Column → its kind.
-    named: frozenset[str]  # Those that the user asked for: each a "number" or a "category".
-    missing: Mapping[str, Sequence[str]]  # Column → its codes that are no answer.
-    wanted: Wanted
+    target: str
+    weights: str | None
+    groups: str | None
+    split: str | None
+    identifier: str | None  # Only if the user named one.
+    training_value: str | None  # The VALUE of `--split COLUMN=VALUE`, which marks a training row.
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that have a role. One that was given two roles comes twice."""
+        columns = (self.target, self.weights, self.groups, self.split, self.identifier)
+        return [column for column in columns if column is not None]
+
+
+@dataclass(frozen=True)
+class PredictorChoice:
+    """The choice of columns, as far as the request and the table's first rows can make it."""
+
+    roles: Roles
+    candidates: Mapping[str, str]  # Column that may become a predictor → its kind.
+    named: frozenset[str]  # The candidates that the user asked for, or gave a kind.
+    missing_codes: Mapping[str, Sequence[str]]  # Column → its value codes that mean "no answer".
+    wanted: Wanted  # What the scan is to parse.
     notices: Sequence[Message]
 
     @staticmethod
     def of(
-        table: Table, request: Request, labels: Mapping[str, Mapping[str, str]]
+        table: Table, request: Request, target: str, value_labels: Mapping[str, Mapping[str, str]]
     ) -> PredictorChoice:
-        """`labels` are the value labels in force."""
-        roles, selected, notices = _roles(table, request)
-        kinds, ratings = column_kinds(table, request, roles["target"])
-        candidates = {name: kinds[name] for name in _candidates(table, request, roles)}
-        forced = _forced(table, request, candidates)
-        named = frozenset(forced if request.predictors is None else candidates)
+        """Return the choice for a table.
+
+        `target` is the class column as the user spelt it, and `value_labels` maps column → code →
+        label.
+        """
+        roles, notices = _find_roles(table, request, target)
+        kinds, ratings = column_kinds(table, request, roles.target)
+        candidates = {name: kinds[name] for name in _candidate_columns(table, request, roles)}
+        declared = _declared_kinds(table, request, candidates)
+        named = frozenset(declared if request.predictors is None else candidates)
         for name in named:
-            usual = "category" if kinds[name] in ("text", "category") else "number"
-            candidates[name] = forced.get(name, usual)
-        numbers = [name for name, kind in candidates.items() if kind in _MAYBE_NUMBERS]
-        texts = [name for name in candidates if name in named and name not in numbers]
-        taken: set[str | None] = {*roles.values(), *named}
-        identifier = roles.get("id") or likely_identifier(table, kinds, taken)
-        keys = [*filter(None, [roles.get("id")]), *likely_keys(table, kinds, taken)]
-        settled = request.groups or request.independent_rows or request.validation == "none"
+            default_kind = "category" if kinds[name] in ("text", "category") else "number"
+            candidates[name] = declared.get(name, default_kind)
+
+        numeric = [name for name, kind in candidates.items() if kind in _MAYBE_NUMBERS]
+        categorical = [
+            name for name, kind in candidates.items() if kind == "category" and name in named
+        ]
+        taken: set[str | None] = {*roles.columns, *named}
         wanted = Wanted(
-            [*numbers, *filter(None, [roles.get("weights")])],
-            [roles["target"], *texts, *filter(None, map(roles.get, ("groups", "split")))],
-            roles["target"],
-            identifier,
-            [] if settled else keys,
-            labels,
+            numbers=[*numeric, *_given(roles.weights)],
+            labels=[roles.target, *categorical, *_given(roles.groups, roles.split)],
+            target=roles.target,
+            identifier=roles.identifier or likely_identifier(table, kinds, taken),
+            keys=_subject_columns(table, request, roles, kinds, taken),
+            value_labels=value_labels,
         )
-        missing = {
+        # In a column that the user declared categorical, "no answer" is a category like the others.
+        parsed = {*numeric, *categorical}
+        missing_codes = {
             name: codes
             for name, codes in table.codebook.refusals.items()
-            if name in (*numbers, *texts) and forced.get(name) != "category"
+            if name in parsed and declared.get(name) != "category"
         }
-        if ratings := [name for name in ratings if name in numbers and name not in forced]:
-            notices.append(notice("ratings", columns=ratings))
-        plain = [name for name in numbers if name not in forced and name not in ratings]
-        for kind, columns in doubtful_numbers(table, plain).items():
-            if columns:
-                notices.append(notice(f"maybe_{kind}", columns=columns))
-        return PredictorChoice(roles, selected, candidates, named, missing, wanted, notices)
+        undeclared = [name for name in numeric if name not in declared]
+        return PredictorChoice(
+            roles=roles,
+            candidates=candidates,
+            named=named,
+            missing_codes=missing_codes,
+            wanted=wanted,
+            notices=[*notices, *_doubtful_number_notices(table, undeclared, ratings)],
+        )
 
     @property
     def needed(self) -> list[str]:
-        """The columns that a table of test rows must have too."""
+        """The columns that a table of test rows must have too. It need not have the identifier."""
+        roles = self.roles
         predictors = [
             name for name, kind in self.candidates.items() if name in self.named or kind == "number"
         ]
-        return [*predictors, *(name for role, name in self.roles.items() if role != "id")]
+        return [*predictors, *_given(roles.target, roles.weights, roles.groups, roles.split)]
 
-    def settled(self, scan: ColumnScan, request: Request) -> tuple[Encoding, dict[str, str]]:
-        """Once all rows are read: how the predictors are encoded, and what is left out."""
-        columns, levels, left_out = [], dict[str, list[str]](), {}
-        target, labels, marks = self.roles["target"], self.wanted.value_labels, request.layout.marks
-        classified = scan.labels(target).total()
+    def settle(self, scan: ColumnScan, request: Request) -> tuple[Encoding, dict[str, str]]:
+        """Return the predictors' encoding, and the kind of each candidate that is left out."""
+        target = self.roles.target
+        n_labelled = scan.labels(target).total()
+        unnamed = scan.sources[0].table.unnamed
+        predictors = []
+        levels = {}
+        left_out = {}
         for name, kind in self.candidates.items():
             if name in self.named and kind == "category":
-                gaps = [*marks, *(labels[name][code] for code in self.missing.get(name, ()))]
-                weights = self.roles.get("weights")
-                totals = None if weights is None else scan.label_weights(name, target, weights)
-                found = levels_of(scan.labels(name), name, request.label_case, gaps, totals)
-                kind = ("empty", "constant", "number")[min(len(found), 2)]
-                levels |= {name: found} if kind == "number" else {}
+                categories = self._categories(scan, request, name)
+                if len(categories) > 1:
+                    levels[name] = categories
+                else:
+                    kind = "constant" if categories else "empty"
             elif name not in self.named and kind in _MAYBE_NUMBERS:
-                kind = scanned_kind(scan, name, classified)
-            if kind == "number":
-                columns.append(name)
-            elif kind != "empty" or name not in scan.sources[0].table.unnamed:
+                kind = scanned_kind(scan, name, n_labelled)
+
+            is_padding = kind == "empty" and name in unnamed  # No header and no cells.
+            if kind == "number" or name in levels:
+                predictors.append(name)
+            elif not is_padding:
                 left_out[name] = kind
-        if not columns:
+        if not predictors:
             columns = list(self.candidates) or [target]
             raise DiscrimError("no_predictors", option="predictors", columns=columns)
-        missing = {name: self.missing[name] for name in columns if name in self.missing}
-        kept = {name: labels[name] for name in [target, *levels, *missing] if name in labels}
-        return Encoding.of(columns, levels, marks=marks, missing=missing, labels=kept), left_out
+        return self._encoding(predictors, levels, request), left_out
 
+    def _categories(self, scan: ColumnScan, request: Request, column: str) -> list[str]:
+        """Return the categories of a column, with the reference category first."""
+        value_labels = self.wanted.value_labels
+        no_answers = [value_labels[column][code] for code in self.missing_codes.get(column, ())]
+        missing_marks = [*request.layout.marks, *no_answers]
+        weights = None
+        if self.roles.weights is not None:
+            weights = scan.label_weights(column, self.roles.target, self.roles.weights)
+        return levels_of(scan.labels(column), column, request.label_case, missing_marks, weights)
 
-def scanned_kind(scan: ColumnScan, name: str, classified: int) -> str:
-    """By all of a column's rows, of which `classified` have a class."""
-    kind, few = scan.kind(name), scan.counts[name][0] < _LEAST_FILLED * classified
-    return "sparse" if kind == "number" and few else kind
+    def _encoding(
+        self, predictors: Sequence[str], levels: Mapping[str, Sequence[str]], request: Request
+    ) -> Encoding:
+        """Return the encoding, with what a saved model needs to read another table the same way."""
+        missing_codes = {
+            name: self.missing_codes[name] for name in predictors if name in self.missing_codes
+        }
+        all_labels = self.wanted.value_labels
+        coded_columns = [self.roles.target, *levels, *missing_codes]
+        value_labels = {name: all_labels[name] for name in coded_columns if name in all_labels}
+        return Encoding.of(
+            predictors,
+            levels,
+            marks=request.layout.marks,
+            missing=missing_codes,
+            labels=value_labels,
+        )
 
 
 def column_kinds(
     table: Table, request: Request, target: str | None
 ) -> tuple[dict[str, str], list[str]]:
-    """Each column's kind; and the rating items, which share their value labels and are numbers."""
+    """Return each column's kind by the table's first rows, and the columns that are ratings.
+
+    A numeric column with value labels is normally a category. Several that share one set of labels
+    are the items of a rating scale, and are numbers. Under SPSS's convention they all are.
+    """
     kinds = describe_columns(table)
     scales = {name: scale for name, scale in table.codebook.scales.items() if name != target}
-    shared = Counter(scales.values())
+    n_columns_on = Counter(scales.values())
     coded = [name for name in scales if kinds[name] == "category"]
-    ratings = [name for name in coded if shared[scales[name]] > 1]
-    numbers = coded if request.convention == "spss" else ratings
-    return kinds | dict.fromkeys(numbers, "number"), ratings
+    ratings = [name for name in coded if n_columns_on[scales[name]] > 1]
+    numeric = coded if request.convention == "spss" else ratings
+    return kinds | dict.fromkeys(numeric, "number"), ratings
 
 
-def _roles(table: Table, request: Request) -> tuple[dict[str, str], str | None, list[Message]]:
-    asked = {
-        role: getattr(request, role) for role in ("target", "weights", "groups", "split", "id")
+def scanned_kind(scan: ColumnScan, column: str, n_labelled: int) -> str:
+    """Return "number", "sparse", "text" or "empty", by all the rows of a column parsed as numbers.
+
+    `n_labelled` is the number of rows whose cell in the class column is filled.
+    """
+    kind = scan.kind(column)
+    if kind == "number" and scan.column_counts[column].numbers < _LEAST_FILLED_SHARE * n_labelled:
+        return "sparse"
+    return kind
+
+
+def _given(*columns: str | None) -> list[str]:
+    """Return those of the arguments that are not None."""
+    return [column for column in columns if column is not None]
+
+
+def _find_roles(table: Table, request: Request, target: str) -> tuple[Roles, list[Message]]:
+    """Return the columns that have a role, and a notice if the file itself supplies the weights."""
+    split = request.split
+    training_value = None
+    if split and "=" in split and table.match(split) is None:
+        split, training_value = (part.strip() for part in split.split("=", 1))
+
+    def find(name: str | None, option: str) -> str | None:
+        return None if name is None else table.find(name, option)
+
+    roles = Roles(
+        target=table.find(target, "target"),
+        weights=find(request.weights, "weights"),
+        groups=find(request.groups, "groups"),
+        split=find(split, "split"),
+        identifier=find(request.id, "id"),
+        training_value=training_value,
+    )
+    # An SPSS file may say which column weights it. That holds unless the user says otherwise.
+    saved_weight = table.codebook.weight
+    if saved_weight is None or roles.weights is not None:
+        return roles, []
+    if _is_listed(table, request, saved_weight) or saved_weight in roles.columns:
+        return roles, []
+    return replace(roles, weights=saved_weight), [notice("saved_weight", column=saved_weight)]
+
+
+def _is_listed(table: Table, request: Request, column: str) -> bool:
+    """Return whether any option that lists columns names this one, other than within a range."""
+    lists = {
+        "predictors": request.predictors,
+        "exclude": request.exclude,
+        "numeric": request.numeric,
+        "categorical": request.categorical,
     }
-    selected = None
-    if request.split and "=" in request.split and table.match(request.split) is None:
-        asked["split"], selected = (part.strip() for part in request.split.split("=", 1))
-    roles = {role: table.find(name, role) for role, name in asked.items() if name is not None}
-    if (weight := table.codebook.weight) is None or "weights" in roles:
-        return roles, selected, []
-    lists = ("predictors", "exclude", "numeric", "categorical")
-    listed = {
-        name
-        for each in lists
-        for name in table.find_all(getattr(request, each) or (), each, [weight])
-    }
-    if weight in listed or weight in roles.values():
-        return roles, selected, []
-    return roles | {"weights": weight}, selected, [notice("saved_weight", column=weight)]
+    listed = []
+    for option, names in lists.items():
+        listed += table.find_all(names or (), option, [column])
+    return column in listed
 
 
-def _candidates(table: Table, request: Request, roles: Mapping[str, str]) -> list[str]:
-    taken = set(roles.values())
-    if len(taken - {roles.get("id")}) < len(roles.keys() - {"id"}):
-        raise DiscrimError(
-            "column_twice", option="target", column=Counter(roles.values()).most_common(1)[0][0]
-        )
+def _candidate_columns(table: Table, request: Request, roles: Roles) -> list[str]:
+    """Return the columns that may become predictors. Refuse a column that has two roles."""
+    commonest, n_roles = Counter(roles.columns).most_common(1)[0]
+    if n_roles > 1:
+        raise DiscrimError("column_twice", option="target", column=commonest)
+    taken = set(roles.columns)
     excluded = taken | set(table.find_all(request.exclude or (), "exclude"))
     if request.predictors is None:
-        return [name for name in table.columns if name not in excluded | {table.codebook.weight}]
+        saved_weight = table.codebook.weight
+        return [name for name in table.columns if name not in excluded and name != saved_weight]
     predictors = table.find_all(request.predictors, "predictors", taken)
-    if twice := taken.intersection(predictors):
-        raise DiscrimError("column_twice", option="predictors", column=min(twice))
+    with_role = taken.intersection(predictors)
+    if with_role:
+        raise DiscrimError("column_twice", option="predictors", column=min(with_role))
     return [name for name in predictors if name not in excluded]
 
 
-def _forced(table: Table, request: Request, candidates: Mapping[str, str]) -> dict[str, str]:
-    """The kinds that the user gave."""
-    forced, others = {}, set(table.columns).difference(candidates)
-    for option, kind in (("categorical", "category"), ("numeric", "number")):
-        for name in table.find_all(getattr(request, option) or (), option, others):
-            if name in others:
+def _declared_kinds(table: Table, request: Request, candidates: Collection[str]) -> dict[str, str]:
+    """Return the kinds that the user gave with the options `categorical` and `numeric`."""
+    not_candidates = set(table.columns).difference(candidates)
+    declarations = (
+        ("categorical", request.categorical, "category"),
+        ("numeric", request.numeric, "number"),
+    )
+    kinds: dict[str, str] = {}
+    for option, names, kind in declarations:
+        for name in table.find_all(names or (), option, not_candidates):
+            if name in not_candidates:
                 raise DiscrimError("not_among_predictors", option=option, column=name)
-            if name in forced:
+            if name in kinds:
                 raise DiscrimError("column_twice", option=option, column=name)
-            forced[name] = kind
-    return forced
+            kinds[name] = kind
+    return kinds
+
+
+def _subject_columns(
+    table: Table, request: Request, roles: Roles, kinds: dict[str, str], taken: set[str | None]
+) -> list[str]:
+    """Return the identifiers that `repeated_ids` is to look at for rows of one subject.
+
+    There are none if the user has said how the rows belong together, or if no row is held out.
+    """
+    if request.groups or request.independent_rows or request.validation == "none":
+        return []
+    return [*_given(roles.identifier), *likely_keys(table, kinds, taken)]
+
+
+def _doubtful_number_notices(
+    table: Table, columns: Sequence[str], ratings: Sequence[str]
+) -> list[Message]:
+    """Return notices of the `columns` that are taken as numbers but may not be measurements."""
+    notices = []
+    ratings = [name for name in ratings if name in columns]
+    if ratings:
+        notices.append(notice("ratings", columns=ratings))
+    others = [name for name in columns if name not in ratings]
+    for suspected_kind, suspects in doubtful_numbers(table, others).items():
+        if suspects:
+            notices.append(notice(f"maybe_{suspected_kind}", columns=suspects))
+    return notices

@@ -1,8 +1,12 @@
-"""A look at a table as an analysis would read it: its columns, faulty cells and classes."""
+"""A look at a table as an analysis would read it, for the web page to show before one is run.
+
+The table is scanned as it would be for fitting. But a faulty cell, or a class column that will not
+do, is reported in the result instead of being raised, so that the user can see it and mend it.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +16,7 @@ from discrim.base.messages import DiscrimError, Message
 from discrim.core.labels import ordered
 from discrim.data.classes import MOST_CLASSES, OTHER_CLASS, UNLABELLED, settle_classes
 from discrim.data.column_scan import ColumnScan, Source
-from discrim.data.number_check import Fault, faults
+from discrim.data.number_check import Fault, find_faults
 from discrim.data.predictors import column_kinds, scanned_kind
 from discrim.data.tables.cells import Wanted
 from discrim.data.tables.numbers import as_text, has_form, labelled, numbers_of
@@ -20,115 +24,161 @@ from discrim.data.tables.reading import open_table
 from discrim.data.tables.table import Table
 from discrim.request.options import Request
 
+# The kinds that the first rows settle, and what the page calls them. The scan decides the others.
 _SHOWN_KINDS = {"category": "text", "identifier": "identifier", "saved": "identifier"}
-_FIRST_ROWS, _MOST_FAULTS, _CELLS_OF_A_FAULT, _MOST_CHARACTERS = 6, 20, 5, 60
+
+# How much of the table is sent to the page.
+_FIRST_ROWS = 6
+_MOST_SHOWN_FAULTS = 20
+_MOST_ROWS_PER_FAULT = 5
+_MOST_CHARACTERS = 60
 MOST_SHOWN_COLUMNS = 500
+
+# A row's number, as the user's program shows it → the text of its cells.
+_ShownRows = dict[int, Sequence[str | None]]
 
 
 @dataclass(frozen=True)
 class Column:
+    """One column of the table. The field names are keys in the JSON that the page reads."""
+
     name: str
-    kind: str  # "number" if it is a predictor by default; text, identifier, sparse, empty, weight.
-    missing: int
+    # "number" if it is a predictor by default; else "text", "identifier", "sparse", "empty" or
+    # "weight".
+    kind: str
+    missing: int  # The number of rows that have no value in it.
 
 
 @dataclass(frozen=True)
 class ClassCounts:
-    labels: Sequence[str] = ()  # As the column has them.
-    classes: dict[str, int] = field(default_factory=dict)  # As the request settles them.
-    unlabelled: int = 0
-    problem: Message | None = None
+    """What the class column holds."""
+
+    labels: Sequence[str] = ()  # As the column has them; none if they are too many to be classes.
+    classes: dict[str, int] = field(default_factory=dict)  # Class under the request → its rows.
+    unlabelled: int = 0  # The number of rows that are in none of those classes.
+    problem: Message | None = None  # Why the column gives no classes, if it does not.
 
 
 @dataclass(frozen=True)
 class Preview:
+    """All that the page shows of a table."""
+
     table: Table
     columns: Sequence[Column]
-    rows: int
-    cells: Mapping[int, Sequence[str | None]]  # The first rows and some faulty ones, by number.
-    faults: Mapping[str, Message]  # What is wrong with a numeric column's first faulty cell.
-    faulty_rows: Mapping[str, Sequence[int]]  # By column, among `cells`.
+    rows: int  # The number of rows that are not blank.
+    cells: Mapping[int, Sequence[str | None]]  # The first rows and some faulty ones, by row number.
+    faults: Mapping[str, Message]  # Numeric column → what is wrong with its first faulty cell.
+    faulty_rows: Mapping[str, Sequence[int]]  # Column → the rows in `cells` where it is faulty.
     counts: ClassCounts
     notices: Sequence[Message]
 
 
 def preview(data: Any, request: Request, name: str) -> Preview:
+    """Return the preview of a table, which messages call `name`. No class column need be chosen."""
     table = open_table(data, request.layout, [request.target] if request.target else [], name)
     target = table.match(request.target) if request.target else None
     wanted = Wanted(
-        table.columns, [target] if target else [], target, None, (), table.codebook.labels
+        numbers=table.columns,
+        labels=[target] if target else [],
+        target=target,
+        identifier=None,
+        value_labels=table.codebook.labels,
     )
-    source = Source(table, {name: name for name in table.columns})
-    scan = ColumnScan.of([source], wanted, None, False)
-    rows = sum(scan.cells.map(lambda cells: int((~cells.blank).sum())))
-    columns = _columns(scan, request, rows)
-    numbers = [each.name for each in columns if each.kind == "number" and each.name != target]
-    found = faults(scan, numbers)
-    labels = {name: each for name, each in table.codebook.labels.items() if name not in numbers}
-
-    def shown(frame: pl.DataFrame, piece: int, places: Sequence[int]) -> dict[int, Any]:
-        frame = labelled(frame[list(places)], labels)
-        texts = pl.DataFrame(
-            as_text(frame[each.name]).str.slice(0, _MOST_CHARACTERS)
-            for each in columns[:MOST_SHOWN_COLUMNS]
-        )
-        first = scan.places[piece].first_row
-        return {first + at: row for at, row in zip(places, texts.rows(), strict=True)}
-
-    cells, faulty = shown(table.head, 0, range(min(_FIRST_ROWS, table.head.height))), {}
-    for fault in found[:_MOST_FAULTS]:
-        faulty[fault.column] = shown(scan.loaded(fault.piece), fault.piece, _like(fault, scan))
-        cells |= faulty[fault.column]
-    return Preview(
-        table,
-        columns,
-        rows,
-        dict(sorted(cells.items())),
-        {each.column: each.error(scan).message for each in found},
-        {name: list(each) for name, each in faulty.items()},
-        _class_counts(scan, request, target, rows) if target else ClassCounts(),
-        scan.notices,
-    )
-
-
-def _columns(scan: ColumnScan, request: Request, rows: int) -> list[Column]:
-    table, target = scan.sources[0].table, scan.wanted.target
-    first_rows = column_kinds(table, request, target)[0]
-    classified = scan.labels(target).total() if target else 0
-    return [
-        Column(
-            name,
-            "weight"
-            if name == table.codebook.weight
-            else _SHOWN_KINDS.get(first_rows[name]) or scanned_kind(scan, name, classified),
-            rows - sum(scan.counts[name][:2]),
-        )
-        for name in table.columns
-        if name not in table.unnamed or scan.kind(name) != "empty"
+    scan = ColumnScan.of([Source.as_named(table)], wanted, cluster=None, in_memory=False)
+    n_rows = sum(scan.cells.map(lambda cells: int((~cells.blank).sum())))
+    columns = _describe_columns(scan, request, n_rows)
+    numeric = [
+        column.name for column in columns if column.kind == "number" and column.name != target
     ]
+    faults = find_faults(scan, numeric)
+    cells, faulty_rows = _rows_to_show(scan, columns, numeric, faults)
+    return Preview(
+        table=table,
+        columns=columns,
+        rows=n_rows,
+        cells=cells,
+        faults={fault.column: fault.error(scan).message for fault in faults},
+        faulty_rows=faulty_rows,
+        counts=_class_counts(scan, request, target, n_rows) if target else ClassCounts(),
+        notices=scan.notices,
+    )
 
 
-def _like(fault: Fault, scan: ColumnScan) -> list[int]:
-    """The faulty cell's row, and the next few in its piece with the same fault."""
-    frame, notation = scan.loaded(fault.piece), scan.pieces[fault.piece].notation
-    alike = has_form(fault.form, *numbers_of(frame[:, [fault.column]], notation))
-    return np.flatnonzero(alike)[:_CELLS_OF_A_FAULT].tolist() or [fault.row]
+def _describe_columns(scan: ColumnScan, request: Request, n_rows: int) -> list[Column]:
+    """Return a description of every column, except those with no header and no cells."""
+    table = scan.sources[0].table
+    target = scan.wanted.target
+    first_row_kinds, _ = column_kinds(table, request, target)
+    n_labelled = scan.labels(target).total() if target else 0
+    columns = []
+    for name in table.columns:
+        if name in table.unnamed and scan.kind(name) == "empty":
+            continue
+        if name == table.codebook.weight:
+            kind = "weight"
+        elif first_row_kinds[name] in _SHOWN_KINDS:
+            kind = _SHOWN_KINDS[first_row_kinds[name]]
+        else:
+            kind = scanned_kind(scan, name, n_labelled)
+        counts = scan.column_counts[name]
+        columns.append(Column(name, kind, missing=n_rows - counts.numbers - counts.texts))
+    return columns
 
 
-def _class_counts(scan: ColumnScan, request: Request, target: str, rows: int) -> ClassCounts:
-    labels = scan.labels(target)
-    empty = rows - labels.total()
-    found = ClassCounts(ordered(list(labels)) if len(labels) <= MOST_CLASSES else [], {}, empty)
+def _rows_to_show(
+    scan: ColumnScan, columns: Sequence[Column], numeric: Sequence[str], faults: Sequence[Fault]
+) -> tuple[_ShownRows, dict[str, list[int]]]:
+    """Return `Preview.cells` and `Preview.faulty_rows`.
+
+    The `numeric` columns are shown as numbers, and the others by any value labels that they have.
+    """
+    table = scan.sources[0].table
+    value_labels = {
+        name: labels for name, labels in table.codebook.labels.items() if name not in numeric
+    }
+
+    def as_shown(frame: pl.DataFrame, piece: int, rows: Sequence[int]) -> _ShownRows:
+        """Return the rows with these indices in a piece, whose cells are in `frame`."""
+        picked = labelled(frame[list(rows)], value_labels)
+        texts = pl.DataFrame(
+            as_text(picked[column.name]).str.slice(0, _MOST_CHARACTERS)
+            for column in columns[:MOST_SHOWN_COLUMNS]
+        )
+        row_numbers = [scan.places[piece].first_row + row for row in rows]
+        return dict(zip(row_numbers, texts.rows(), strict=True))
+
+    shown = as_shown(table.head, 0, range(min(_FIRST_ROWS, table.head.height)))
+    faulty_rows = {}
+    for fault in faults[:_MOST_SHOWN_FAULTS]:
+        faulty = as_shown(scan.load_piece(fault.piece), fault.piece, _rows_with_fault(fault, scan))
+        faulty_rows[fault.column] = list(faulty)
+        shown |= faulty
+    return dict(sorted(shown.items())), faulty_rows
+
+
+def _rows_with_fault(fault: Fault, scan: ColumnScan) -> list[int]:
+    """Return the index of the faulty cell's row, and of the next few in its piece like it."""
+    cells = scan.load_piece(fault.piece)[:, [fault.column]]
+    values, formats = numbers_of(cells, scan.pieces[fault.piece].notation)
+    rows = np.flatnonzero(has_form(fault.cell_format, values, formats))
+    return rows[:_MOST_ROWS_PER_FAULT].tolist() or [fault.row]
+
+
+def _class_counts(scan: ColumnScan, request: Request, target: str, n_rows: int) -> ClassCounts:
+    """Return the rows of each class, or the reason why the column gives no classes."""
+    label_counts = scan.labels(target)
+    labels = ordered(label_counts) if len(label_counts) <= MOST_CLASSES else []
+    n_empty = n_rows - label_counts.total()
     weighted = bool(request.weights or scan.sources[0].table.codebook.weight)
     try:
         classes = settle_classes(scan, request, target, weighted)
     except DiscrimError as error:
-        return replace(found, problem=error.message)
-    counts: Counter[int] = Counter()
+        return ClassCounts(labels=labels, unlabelled=n_empty, problem=error.message)
+    rows_by_code: Counter[int] = Counter()
     for label, code in classes.codes.items():
-        counts[code] += labels[label]
-    return replace(
-        found,
-        classes={name: counts[at] for at, name in enumerate(classes.names)},
-        unlabelled=empty + counts[UNLABELLED] + counts[OTHER_CLASS],
+        rows_by_code[code] += label_counts[label]
+    return ClassCounts(
+        labels=labels,
+        classes={name: rows_by_code[code] for code, name in enumerate(classes.names)},
+        unlabelled=n_empty + rows_by_code[UNLABELLED] + rows_by_code[OTHER_CLASS],
     )
