@@ -24,6 +24,10 @@ from discrim.data.tables.numbers import SURE, UNSURE, CellFormat, Notation
 _MOST_QUOTED_CHARACTERS = 60
 
 
+class StrayTextError(DiscrimError):
+    """A column of numbers has a cell of text."""
+
+
 @dataclass(frozen=True)
 class Fault:
     """The first of the cells that keep a column from being read as numbers."""
@@ -42,7 +46,7 @@ class Fault:
             "value": scan.cell_text(self.piece, self.row, self.column)[:_MOST_QUOTED_CHARACTERS],
         }
         if self.cell_format == CellFormat.TEXT:
-            return DiscrimError("stray_text", count=self.count, **details)
+            return StrayTextError("stray_text", count=self.count, **details)
         if self.cell_format == CellFormat.PERCENT:
             return DiscrimError("mixed_percent", **details)
         if self.cell_format in SURE.values():

@@ -23,9 +23,9 @@ import polars as pl
 
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats
+from discrim.core.given import covariance_fault
 from discrim.core.labels import clean_label, loose
 from discrim.core.rows import Schema
-from discrim.core.scatter import Scatter
 from discrim.data.tables.numbers import as_text, numbers_of
 from discrim.data.tables.reading import open_table
 from discrim.data.tables.table import Table
@@ -45,10 +45,6 @@ _MATRIX_KINDS = ("covariance", "inverse", "scatter")
 
 # The name of a matrix that all the classes share.
 _SHARED = ""
-
-# Both limits are on the correlation scale, and are those of `core.given`.
-_MOST_ASYMMETRY = 1e-6
-_LEAST_EIGENVALUE = 1e-13
 
 
 @dataclass(frozen=True)
@@ -241,15 +237,15 @@ def _check_positive_definite(matrix: Floats, description: Message) -> None:
     """Refuse a matrix that is not symmetric and positive definite, and say which it is not."""
     if (matrix.diagonal() <= 0).any():
         raise DiscrimError("sheet_not_positive", matrix=description)
-    correlation = Scatter(matrix).correlation()
-    asymmetry = np.abs(correlation - correlation.T)
-    if asymmetry.max() > _MOST_ASYMMETRY:
-        row, column = np.unravel_index(asymmetry.argmax(), asymmetry.shape)
-        raise DiscrimError(
-            "sheet_not_symmetric",
-            matrix=description,
-            one=f"{matrix[row, column]:.10g}",
-            other=f"{matrix[column, row]:.10g}",
-        )
-    if np.linalg.eigvalsh(correlation)[0] < _LEAST_EIGENVALUE:
+    fault = covariance_fault(matrix)
+    if fault is None:
+        return
+    if fault.asymmetric_cell is None:
         raise DiscrimError("sheet_not_positive", matrix=description)
+    row, column = fault.asymmetric_cell
+    raise DiscrimError(
+        "sheet_not_symmetric",
+        matrix=description,
+        one=f"{matrix[row, column]:.10g}",
+        other=f"{matrix[column, row]:.10g}",
+    )

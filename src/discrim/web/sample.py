@@ -8,6 +8,7 @@ from discrim.analysis.predict import predict
 from discrim.analysis.results import Prediction
 from discrim.base.messages import DiscrimError, Translator
 from discrim.core.arrays import Floats
+from discrim.data.number_check import StrayTextError
 from discrim.model.model import Model
 from discrim.report.writer import number_text
 from discrim.request.options import Request
@@ -91,11 +92,9 @@ def _predict_typed(model: Model, values: Sequence[str]) -> Prediction:
         table[name] = [value if is_categorical else as_cell(value)]
     try:
         return predict(model, table, Request())
-    except DiscrimError as error:
+    except StrayTextError as error:
         # This refusal speaks of a file's rows and columns, so it is reworded for a typed sample.
-        if error.message.code == "error.stray_text":
-            raise DiscrimError("not_a_number", **error.message.fields) from error
-        raise
+        raise DiscrimError("not_a_number", **error.message.fields) from error
 
 
 def _cautions(prediction: Prediction, note: str | None, translator: Translator) -> list[str]:

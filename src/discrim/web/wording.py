@@ -27,10 +27,10 @@ class PageTranslator(Translator):
             key = f"page.{page_entry}"
         return super().__call__(key, **fields)
 
-    def _option(self, name: str, value: str | None) -> str:
+    def option_text(self, name: str, value: str | None) -> str:
         if self.interface == "page" and f"control_{name}" in catalog("page"):
             return self(f"page.control_{name}")
-        return super()._option(name, value)
+        return super().option_text(name, value)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class _OptionRecorder(Translator):
 
     mentions: list[tuple[str, str | None]] = field(default_factory=list)
 
-    def _option(self, name: str, value: str | None) -> str:
+    def option_text(self, name: str, value: str | None) -> str:
         self.mentions.append((name, value))
         return name
 

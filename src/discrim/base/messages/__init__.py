@@ -85,7 +85,7 @@ class Translator:
 
         def spell_option(match: re.Match[str]) -> str:
             # The option's name may itself be a field, as in [[{option}]].
-            return self._option(match["name"].format(**fields), match["value"])
+            return self.option_text(match["name"].format(**fields), match["value"])
 
         template = _OPTION.sub(spell_option, _template(key, self.lang))
         return template.format(**{name: self._field(value) for name, value in fields.items()})
@@ -112,7 +112,7 @@ class Translator:
             return self.join(value)
         return value
 
-    def _option(self, name: str, value: str | None) -> str:
+    def option_text(self, name: str, value: str | None) -> str:
         """Return an option, and perhaps a value for it, as a user of this interface gives them.
 
         Subclasses override this to spell or to mark options in their own way.

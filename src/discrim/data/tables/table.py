@@ -15,8 +15,7 @@ import polars as pl
 from discrim.base.files import Stamp
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats
-from discrim.core.labels import loose
-from discrim.core.labels import split_list as split_list
+from discrim.core.labels import loose, split_list
 from discrim.data.tables.numbers import Forms, Notation, looks_numeric, numbers_of
 from discrim.request.layout import Layout
 

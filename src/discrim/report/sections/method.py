@@ -9,8 +9,8 @@ import numpy as np
 
 from discrim.analysis.results import Analysis, Outcome
 from discrim.base.messages import Message, catalog, flag_of, printable
+from discrim.core.labels import split_list
 from discrim.core.options import options_of, unmet_need
-from discrim.data.tables.table import split_list
 from discrim.report.document import Block, Paragraph, TableBlock
 from discrim.report.sections.overview import validation_name
 from discrim.report.writer import Writer, count_text, number_text
