@@ -38,7 +38,9 @@ def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None)
     plan = setup.plan_of(request)  # Before reading, so that a bad option is refused at once.
     with connected(request.scheduler) as cluster:
         progress.begin("read")
-        dataset = for_fitting(data, request, setup.gathering(request), names or {}, cluster)
+        dataset = for_fitting(
+            data, request, setup.option_needing_all_rows(request), names or {}, cluster
+        )
         return _analysis(request, dataset, plan)
 
 
@@ -51,7 +53,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
     tabulation = tabulate(request, dataset, fit, performance, positive)
     summary = _summary(fit, performance, tabulation, positive, p_value)
     return Analysis(
-        **setup.about(request, dataset),
+        **setup.outcome_fields(request, dataset),
         method=fit.model.recipe.method.title,
         summary=summary,
         results=tabulation.tables,

@@ -174,7 +174,9 @@ def _by_leave_one_out(
         index_among_used = cases.used.cumsum() - 1
         weights = classified.batch.frequencies[index_among_used[left_out]]
         batch = Batch(classified.X[left_out], cases.codes[left_out], weights)
-        scores[:, can_leave_out], distances[:, can_leave_out] = leave_one_out.measured(batch)
+        scores[:, can_leave_out], distances[:, can_leave_out] = leave_one_out.scores_and_distances(
+            batch
+        )
     return _Measurements(scores, distances, _degrees_of_freedom(leave_one_out.rule))
 
 

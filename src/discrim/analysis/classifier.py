@@ -123,7 +123,7 @@ class Classifier:
     holdout : bool
         Whether the held-out rows took no part in the model. With no `validator`, that is every
         row, and the model is a saved one.
-    marking : GroupAssigner
+    group_assigner : GroupAssigner
         Gives the rows the observations' weights and groups.
     """
 
@@ -132,7 +132,7 @@ class Classifier:
     validator: Validator | None = None
     repeats: int = 0
     holdout: bool = False
-    marking: GroupAssigner = field(default_factory=GroupAssigner)
+    group_assigner: GroupAssigner = field(default_factory=GroupAssigner)
 
     @cached_property
     def typicality(self) -> Typicality | None:
@@ -145,7 +145,9 @@ class Classifier:
         scores = np.full((rule.n_classes, len(cases)), np.nan)
         predicted = np.full(len(cases), -1)
         atypical = np.zeros(len(cases), bool)
-        for rows, incomplete in _by_completeness(X, self._rows_to_classify(cases), cases.gaps):
+        for rows, incomplete in _by_completeness(
+            X, self._rows_to_classify(cases), cases.lacks_predictor
+        ):
             part_scores, atypical[rows] = self._scores_and_atypical(X[rows], incomplete)
             scores[:, rows] = part_scores
             predicted[rows] = rule.decide(part_scores)
@@ -154,7 +156,7 @@ class Classifier:
         if self.model.min_posterior:
             doubtful = is_doubtful(scores, self.model.min_posterior)
 
-        batch = self.marking(cases.batch)
+        batch = self.group_assigner(cases.batch)
         held_out = []
         if self.validator is not None:
             held_out = [self.validator.scored(batch, repeat) for repeat in range(self.repeats)]
@@ -181,7 +183,7 @@ class Classifier:
         X = classified.X[rows]
         predicted = classified.predicted[rows]
         has_class = predicted >= 0
-        measures, typicality = self._measures(X, has_class, classified.cases.gaps[rows])
+        measures, typicality = self._measures(X, has_class, classified.cases.lacks_predictor[rows])
         numbers = measures | self._canonical_scores(X, has_class) | {"typicality": typicality}
         return pl.DataFrame(
             [
@@ -211,13 +213,13 @@ class Classifier:
         saved_model = self.holdout and self.validator is None
         wanted = ~cases.blank if saved_model else cases.used | cases.unlabelled
         # A row with nothing to go on gets no class, unless it counts towards the accuracy.
-        all_missing = cases.gaps.copy()
-        all_missing[cases.gaps] = self._missing_inputs(cases).all(axis=1)
+        all_missing = cases.lacks_predictor.copy()
+        all_missing[cases.lacks_predictor] = self._missing_inputs(cases).all(axis=1)
         return wanted & (cases.used | ~all_missing)
 
     def _missing_inputs(self, cases: Cases) -> Mask:
         """Return which of the model's inputs are missing, in just the rows that lack any value."""
-        return np.isnan(cases.X[cases.gaps][:, self.model.needed])
+        return np.isnan(cases.X[cases.lacks_predictor][:, self.model.needed])
 
     def _rule_for(self, incomplete: bool) -> Rule:
         return self.model.rule_for_gaps if incomplete else self.model.rule
@@ -302,8 +304,8 @@ class Classifier:
         cases = classified.cases
         in_a_class = cases.codes >= 0
         has_class = classified.predicted >= 0
-        lacks_input = cases.gaps.copy()
-        lacks_input[cases.gaps] = self._missing_inputs(cases).any(axis=1)
+        lacks_input = cases.lacks_predictor.copy()
+        lacks_input[cases.lacks_predictor] = self._missing_inputs(cases).any(axis=1)
         return {
             "other_class": cases.codes == OTHER_CLASS,
             "incomplete": in_a_class & cases.incomplete,

@@ -92,7 +92,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
         disagreements=n_disagreements,
     )
     return Comparison(
-        **setup.about(request, dataset),
+        **setup.outcome_fields(request, dataset),
         method=method.title,
         summary=with_figures(summary, {"held_out": chosen.metrics}, Counter(), classes, asked),
         results=case_table(dataset) | tables | candidate_table(chosen.model),

@@ -12,7 +12,7 @@ from discrim.core.arrays import Floats
 from discrim.core.decisions import log
 from discrim.core.kernels.scoring import finite
 from discrim.core.moments import Moments
-from discrim.core.rank import standardizing
+from discrim.core.rank import standardizing_scale
 from discrim.core.rows import Rows
 from discrim.methods import METHODS
 from discrim.methods.auto import Auto
@@ -65,7 +65,7 @@ class _ReferenceMethod(Method[State]):
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
         batch = self.training_batch(rows)
-        scale = standardizing(moments)
+        scale = standardizing_scale(moments)
         X = (batch.X - moments.centre) * scale
         try:
             fitted = self.estimator(len(X)).fit(X, batch.codes, sample_weight=batch.weights)

@@ -18,9 +18,9 @@ from discrim.analysis import setup
 from discrim.analysis.predict import prediction_of
 from discrim.analysis.results import FromParameters
 from discrim.analysis.tables import descriptive, functions
-from discrim.analysis.tables.grid import Grid, Tables, gathered
+from discrim.analysis.tables.grid import Grid, Tables, make_tables
 from discrim.analysis.tables.significance import SignificanceTests
-from discrim.analysis.tables.worked import Worked, worked_exercise
+from discrim.analysis.tables.worked import WorkedStep, worked_exercise
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats
 from discrim.core.given import given_moments
@@ -56,10 +56,10 @@ def from_parameters(data: Any, request: Request, names: Mapping[str, str]) -> Fr
     dataset, about_samples = _samples(data, names.get("data"), sheet, request, model)
     prediction = prediction_of(model, dataset, request)
 
-    has_covariance = sheet.common is not None or bool(sheet.own)
+    has_covariance = sheet.common_covariance is not None or bool(sheet.class_covariances)
     tables, skipped = _tables(model, moments, sheet.counts, has_covariance)
     sample_names, X = _complete_samples(dataset)
-    worked: list[Worked] = []
+    worked: list[WorkedStep] = []
     try:
         samples = list(zip(sample_names, X, strict=True))
         worked = worked_exercise(moments, model.rule, samples, has_covariance)
@@ -110,14 +110,16 @@ def _model(sheet: ParameterSheet, request: Request) -> tuple[Model, Moments, lis
     """
     recipe = _recipe(sheet, request)
     per_class_rule = recipe.method.per_class_covariance
-    uses_class_covariances = bool(sheet.own) and (per_class_rule or sheet.common is None)
-    covariance = sheet.own if uses_class_covariances else sheet.common
+    uses_class_covariances = bool(sheet.class_covariances) and (
+        per_class_rule or sheet.common_covariance is None
+    )
+    covariance = sheet.class_covariances if uses_class_covariances else sheet.common_covariance
     if covariance is None and request.method_options.get("covariance") != "identity":
         raise DiscrimError("sheet_needs_covariance", path=sheet.table.name)
     notices = []
     if uses_class_covariances and not per_class_rule:
         notices.append(notice("pooled_by_counts" if sheet.counts else "pooled_equally"))
-    elif sheet.own and not uses_class_covariances:
+    elif sheet.class_covariances and not uses_class_covariances:
         notices.append(notice("common_covariance_used"))
 
     moments = given_moments(sheet.schema, sheet.means, covariance, sheet.counts)
@@ -205,5 +207,5 @@ def _tables(
         if has_covariance:
             described |= descriptive.pooled_table(moments)
 
-    tables, skipped = gathered(makers)
+    tables, skipped = make_tables(makers)
     return described | tables, skipped

@@ -13,7 +13,7 @@ from discrim.analysis.scoring_pass import ScoringPass
 from discrim.base.messages import Message, notice
 from discrim.core.arrays import Floats, Ints
 from discrim.core.kernels.summing import class_residuals
-from discrim.core.labels import find_label, loose
+from discrim.core.labels import find_label, loose_form
 from discrim.core.rows import Batch
 from discrim.core.skewness import skewness
 from discrim.data.dataset import Dataset
@@ -71,7 +71,7 @@ def positive_class(request: Request, dataset: Dataset) -> tuple[str | None, list
         return None, []
     first_total, second_total = dataset.row_counts.totals
     if first_total == second_total:
-        label = classes[0] if loose(classes[0]) in _POSITIVE_WORDS else classes[1]
+        label = classes[0] if loose_form(classes[0]) in _POSITIVE_WORDS else classes[1]
         return label, [notice("positive_tied", label=label)]
     label = classes[0] if first_total < second_total else classes[1]
     return label, [notice("positive_rarer", label=label)]

@@ -18,7 +18,7 @@ from discrim.base import progress
 from discrim.base.cluster import connected
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.kernels.moments import moments_of
-from discrim.core.moments import KNOWN
+from discrim.core.moments import KNOWN_EXACTLY
 from discrim.core.rows import Rows
 from discrim.data.dataset import Dataset, for_predicting
 from discrim.inference.resemblance import too_alike
@@ -57,7 +57,7 @@ def prediction_of(model: Model, dataset: Dataset, request: Request) -> Predictio
     has_labels = bool(dataset.rows.sizes.any())
     observations = Observations.of(dataset.rows, grouped=False, independent=not has_labels)
     axes = reported_axes(model, model.rule.moments, None)
-    classifier = Classifier(model, axes, holdout=True, marking=observations.marking)
+    classifier = Classifier(model, axes, holdout=True, group_assigner=observations.group_assigner)
     evaluator = _evaluator(model, observations)
     scoring = score_all(dataset, classifier, evaluator, observations)
 
@@ -81,7 +81,7 @@ def prediction_of(model: Model, dataset: Dataset, request: Request) -> Predictio
         positive=positive,
     )
     return Prediction(
-        **setup.about(request, dataset),
+        **setup.outcome_fields(request, dataset),
         method=model.recipe.method.title,
         summary=with_figures(summary, metrics, scoring.counts, classes, model.recipe),
         results=tables | dict(scoring.listed),
@@ -121,14 +121,14 @@ def _performance_tables(
     return (
         metric_tables(metrics, classes, has_given_priors)
         | roc_table(curves, metrics, classes, within_folds=False)
-        | clinical_tables(model, positive, assessments, crossed=False)
+        | clinical_tables(model, positive, assessments, cross_validated=False)
     )
 
 
 def _resemble_training_rows(model: Model, rows: Rows) -> bool:
     """Return whether the rows' moments are too like the training rows' for a fresh sample."""
     training = model.unresampled or model.rule.moments
-    from_parameters = training.counts[0] == KNOWN  # Given, with no class sizes.
+    from_parameters = training.counts[0] == KNOWN_EXACTLY  # Given, with no class sizes.
     if from_parameters or not training.width:
         return False
     prepared = rows.transformed(lambda X: model.filled(model.prepare(X)), training.schema)

@@ -16,7 +16,7 @@ from discrim.analysis.predictions import Predictions
 from discrim.analysis.score_plot import ScorePlot
 from discrim.analysis.summary import Summary
 from discrim.analysis.tables.grid import Grid, frame
-from discrim.analysis.tables.worked import Worked, worked_table
+from discrim.analysis.tables.worked import WorkedStep, worked_table
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.rows import Batch
 from discrim.data.dataset import Origin
@@ -75,7 +75,7 @@ class Outcome:
         return [self.kind, self.origin.name]
 
     @property
-    def classified(self) -> Predictions:
+    def required_predictions(self) -> Predictions:
         """The `predictions`. Asking a comparison for them raises `DiscrimError`."""
         if self.predictions is None:
             raise DiscrimError("no_model_in_comparison")
@@ -84,7 +84,7 @@ class Outcome:
     @property
     def model(self) -> Model:
         """The model that classified the rows. Asking a comparison for it raises `DiscrimError`."""
-        return self.classified.classifier.model
+        return self.required_predictions.classifier.model
 
     @property
     def variables(self) -> Sequence[str]:
@@ -149,7 +149,7 @@ class Analysis(Prediction):
         The rule's variables, in the order in which any stepwise selection entered them.
     casewise_complete : bool
         Whether the table `casewise` has every row.
-    worked : sequence of Worked
+    worked : sequence of WorkedStep
         The calculation step by step. It is empty unless it was asked for.
     """
 
@@ -163,7 +163,7 @@ class Analysis(Prediction):
     criterion: Message | None = None
     entered: Sequence[str] = ()
     casewise_complete: bool = True
-    worked: Sequence[Worked]
+    worked: Sequence[WorkedStep]
 
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -126,7 +126,7 @@ class ScorePlot:
         return np.array([self.scores[self.sample.codes == code].mean(axis=0) for code in codes])
 
     @cached_property
-    def spreads(self) -> list[Floats | None]:
+    def class_covariances(self) -> list[Floats | None]:
         """Each class's covariance in the plane, shape (2, 2), or None where it is singular."""
         spreads = []
         for code in range(len(self.centroids)):
@@ -137,7 +137,7 @@ class ScorePlot:
     @cached_property
     def _plane_rule(self) -> Rule | None:
         """The same kind of rule on the two plotted scores alone, if the rule has such a form."""
-        covariances = [np.eye(2) if spread is None else spread for spread in self.spreads]
+        covariances = [np.eye(2) if spread is None else spread for spread in self.class_covariances]
         schema = Schema(["1", "2"], self.rule.moments.schema.classes)
         return self.rule.in_plane(given_moments(schema, self.centroids, covariances, None))
 

@@ -149,7 +149,7 @@ class _Scorer:
             total = scoring if total is None else total.merge(scoring)
 
         slices = list(cases.slices(self.classifier.model.rule.n_classes))
-        threads.each(partial(self._score_slice, seen), slices, add)
+        threads.run_in_order(partial(self._score_slice, seen), slices, add)
         assert total is not None  # Even an empty piece has one slice.
         return total
 
@@ -213,7 +213,7 @@ def _outcomes(classified: Classified) -> dict[str, Mask]:
         "undecided": classified.doubtful,
         "unclassified": cases.unlabelled & ~placed,
         "placed": placed,
-        "partial": placed & cases.gaps & cases.unlabelled,
+        "partial": placed & cases.lacks_predictor & cases.unlabelled,
     }
 
 

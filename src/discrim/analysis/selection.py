@@ -21,18 +21,18 @@ from discrim.validation.validatable import ValidatableModel
 
 
 @dataclass(frozen=True)
-class StepwiseSearch:
+class StepwiseOutcome:
     """A stepwise search, and what it had to choose from."""
 
     selected: Selected  # The chosen columns, and the history of entries and removals.
     candidates: TrainingData  # The training rows with all the columns.
 
 
-def stepwise_search(fit: Fit) -> StepwiseSearch | None:
+def stepwise_search(fit: Fit) -> StepwiseOutcome | None:
     """Return the fit's stepwise search, or None unless one entered or removed some variable."""
     for step, stage in zip(fit.model.steps, fit.stages, strict=False):
         if isinstance(step, Selected) and step.history:
-            return StepwiseSearch(step, stage)
+            return StepwiseOutcome(step, stage)
     return None
 
 

@@ -19,7 +19,7 @@ from discrim.request.options import Request
 from discrim.validation.schemes import Plan
 
 
-def gathering(request: Request) -> Message | None:
+def option_needing_all_rows(request: Request) -> Message | None:
     """Return the first option that needs all the rows in memory, with its value, or None."""
     options = []
     if METHODS[request.method].needs_all_rows:
@@ -75,7 +75,7 @@ def _step_options(request: Request, dataset: Dataset) -> dict[str, Any]:
     """Return the steps' options, completed by the convention, the seed and the data."""
     encoding = dataset.coding.encoding
     options = dict(request.preprocessing)
-    options["missing"] = dataset.missing if dataset.coding.keeps_gaps else None
+    options["missing"] = dataset.missing if dataset.coding.keeps_incomplete_rows else None
     for step in steps_in(options):
         if request.convention:
             options = (step.by_convention(request.convention, options) or {}) | options
@@ -119,7 +119,7 @@ def _priors_and_costs(request: Request, classes: Sequence[str]) -> dict[str, Any
     return options
 
 
-def about(request: Request, dataset: Dataset) -> dict[str, Any]:
+def outcome_fields(request: Request, dataset: Dataset) -> dict[str, Any]:
     """Return the fields that every `Outcome` takes from the request and the data."""
     return {
         # A test table is replaced by its name, so that the outcome does not hold on to it.

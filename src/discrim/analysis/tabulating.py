@@ -16,9 +16,9 @@ from discrim.analysis.fitting import Fit
 from discrim.analysis.model_tables import model_tables
 from discrim.analysis.tables import clinical, functions, significance
 from discrim.analysis.tables.descriptive import group_statistics
-from discrim.analysis.tables.grid import Grid, Tables, frame, gathered
+from discrim.analysis.tables.grid import Grid, Tables, frame, make_tables
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
-from discrim.analysis.tables.worked import Worked, worked_steps
+from discrim.analysis.tables.worked import WorkedStep, worked_steps
 from discrim.analysis.validating import Performance
 from discrim.base import progress
 from discrim.base.messages import DiscrimError, Message
@@ -34,7 +34,7 @@ class Tabulation:
 
     tables: Tables
     skipped: dict[str, Message]  # For each table that the data cannot support, the reason.
-    worked: list[Worked]  # The calculation step by step, if it was asked for.
+    worked: list[WorkedStep]  # The calculation step by step, if it was asked for.
     normality_p_value: float | None  # Of Mardia's two tests together.
     optimistic_accuracy: float | None  # Of leave-one-out with the selected variables held fixed.
 
@@ -56,7 +56,7 @@ def tabulate(
     tables |= model_tables(fit, dataset)
     tables |= _performance_tables(fit, performance, positive)
 
-    worked: list[Worked] = []
+    worked: list[WorkedStep] = []
     if request.steps:
         try:
             worked = worked_steps(fit.prepared.moments, fit.model.rule, _example_row(dataset, fit))
@@ -106,7 +106,7 @@ def _classical_tables(
     }
     if model.rule.has_feature_space:  # Wilks' test is of axes in the variables, not in a kernel's.
         del makers["wilks"]
-    tables, skipped = gathered(makers)
+    tables, skipped = make_tables(makers)
     if fit.selects:
         tables = significance.marked_descriptive(tables)
     return tables, skipped
@@ -146,7 +146,9 @@ def _example_row(dataset: Dataset, fit: Fit) -> Floats:
     It is the first complete row to classify, which is what an exercise asks about, or else a
     training row.
     """
-    first_rows = dataset.cases.map(lambda cases: cases.X[cases.unlabelled & ~cases.gaps][:1])
+    first_rows = dataset.cases.map(
+        lambda cases: cases.X[cases.unlabelled & ~cases.lacks_predictor][:1]
+    )
     for X in first_rows:
         if len(X):
             return np.asarray(fit.model.prepare(X)[0])

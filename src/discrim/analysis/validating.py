@@ -117,7 +117,9 @@ def _classify(
         by_row = fit.observations.by_row(validator, fit.scheme)
         repeats = fit.scheme.repeats
     axes = model.rule.axes or model.axes
-    classifier = Classifier(model, axes, by_row, repeats, fit.holdout, fit.observations.marking)
+    classifier = Classifier(
+        model, axes, by_row, repeats, fit.holdout, fit.observations.group_assigner
+    )
     casewise = Casewise(classifier, _casewise_leave_one_out(fit), lists_every_row(dataset))
     progress.begin("classify")
     scoring = score_all(dataset, classifier, evaluator, fit.observations, validator, casewise)
@@ -140,7 +142,7 @@ def _casewise_leave_one_out(fit: Fit) -> LeaveOneOut | None:
 
 def _curves_within_folds(fit: Fit, held_out: Assessment, seed: int) -> list[Roc] | None:
     """Return the curves that replace the pooled ones of leave-one-out, or None if those stand."""
-    if fit.scheme is None or not fit.scheme.single_rows:
+    if fit.scheme is None or not fit.scheme.leaves_out_single_rows:
         return None
     assess_by = partial(assess, fit.validatable, seed=seed)
     return curves_within_folds(assess_by, held_out.roc, fit.validatable.rows, seed)

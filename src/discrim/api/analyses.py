@@ -112,7 +112,7 @@ class Result:
 
         For a file too large for memory, use `save_predictions`. A comparison has no predictions.
         """
-        return pl.concat(self._outcome.classified.frames(self._translator))
+        return pl.concat(self._outcome.required_predictions.frames(self._translator))
 
     @cached_property
     def model(self) -> Any:

@@ -17,7 +17,7 @@ from discrim.core.kernels.device import to_host
 from discrim.core.labels import label_text
 from discrim.core.options import COUNT, SEED, Option, options_of
 from discrim.core.rows import Batch, Rows, Schema, check_classes
-from discrim.core.weights import with_settled_weights
+from discrim.core.weights import with_normalized_weights
 from discrim.estimators.base import Discriminant
 from discrim.estimators.foreign import ValidatableEstimator
 from discrim.estimators.inputs.arrays import (
@@ -25,10 +25,10 @@ from discrim.estimators.inputs.arrays import (
     as_weights,
     check_alignment,
     device_of,
-    is_lazy,
+    is_dask_collection,
     unmasked,
 )
-from discrim.estimators.inputs.labels import encode
+from discrim.estimators.inputs.labels import encode_labels
 from discrim.estimators.selector import StepwiseSelector
 from discrim.model.recipe import Recipe
 from discrim.steps.balance import Balance
@@ -163,7 +163,7 @@ class _Inputs:
 
 def _read_inputs(model: Any, X: Any, y: Any, sample_weight: Any) -> _Inputs:
     """Return the labelled rows and, if the model is one of ours, its recipe."""
-    if sample_weight is not None and not is_lazy(sample_weight):
+    if sample_weight is not None and not is_dask_collection(sample_weight):
         check_alignment(X, sample_weight=sample_weight)
         # A copy, since the result keeps the weights and the caller may change theirs.
         sample_weight = np.array(unmasked(sample_weight), np.float64)
@@ -196,7 +196,7 @@ def _has_recipe(earlier_steps: list[Any], estimator: Any) -> bool:
 
 def _inputs_for_any_classifier(X: Any, y: Any, sample_weight: Any) -> _Inputs:
     """Return the rows for a classifier that reads X itself, whatever X holds."""
-    classes, codes = encode(y)
+    classes, codes = encode_labels(y)
     n_samples = X.shape[0] if hasattr(X, "shape") else len(X)
     if len(codes) != n_samples:
         raise DiscrimError("length_mismatch", name="y", length=len(codes), rows=n_samples)
@@ -207,7 +207,7 @@ def _inputs_for_any_classifier(X: Any, y: Any, sample_weight: Any) -> _Inputs:
         values = np.empty((n_samples, 0))
     schema = Schema([""] * values.shape[1], [label_text(label) for label in classes])
     batch = Batch(values, codes, as_weights(sample_weight, n_samples))
-    rows = with_settled_weights(Rows.of(batch, schema))
+    rows = with_normalized_weights(Rows.of(batch, schema))
     check_classes(classes, rows.totals())
     return _Inputs(None, rows, classes)
 
@@ -230,7 +230,7 @@ def _observations(rows: Rows, X: Any, cv: Any, groups: Any, independent_rows: bo
     grouped = groups is not None
     if grouped:
         check_alignment(X, groups=groups)
-        _, codes = encode(groups)
+        _, codes = encode_labels(groups)
         if len(codes) != rows.count:
             raise DiscrimError("length_mismatch", name="groups", length=len(codes), rows=rows.count)
         rows = rows.with_batch(replace(rows.concatenate(), groups=codes.astype(np.intp)))

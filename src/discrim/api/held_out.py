@@ -14,7 +14,7 @@ from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Labels, Mask
 from discrim.core.kernels.device import Device
 from discrim.core.rows import Batch, Rows
-from discrim.estimators.inputs.dask_collections import lazy_array
+from discrim.estimators.inputs.dask_collections import as_dask_array
 from discrim.validation.assessment import (
     Assessment,
     assess,
@@ -216,7 +216,7 @@ class HeldOut:
             return joined if self._device is None else self._device.put(joined)
         batches = self._validatable.rows.batches
         lazy_arrays = [
-            lazy_array(batches.map(partial(_score_and_pick, validator, repeat, pick)), like)
+            as_dask_array(batches.map(partial(_score_and_pick, validator, repeat, pick)), like)
             for repeat in range(self.repeats)
         ]
         return np.concatenate(lazy_arrays)

@@ -143,7 +143,7 @@ def blas_at_rest() -> AbstractContextManager[int]:
     return _limit.held()
 
 
-def each(
+def run_in_order(
     work: Callable[[T], R], tasks: Iterable[T], take: Callable[[R], object], parallel: bool = True
 ) -> None:
     """Call `take(work(task))` for every task, running `work` on all cores.
@@ -181,5 +181,5 @@ def each(
 def parallel_map(work: Callable[[T], R], tasks: Iterable[T], parallel: bool = True) -> list[R]:
     """Return `[work(task) for task in tasks]`, computed on all cores if `parallel`."""
     results: list[R] = []
-    each(work, tasks, results.append, parallel)
+    run_in_order(work, tasks, results.append, parallel)
     return results

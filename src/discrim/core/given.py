@@ -8,7 +8,7 @@ import numpy as np
 
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats
-from discrim.core.moments import KNOWN, Moments
+from discrim.core.moments import KNOWN_EXACTLY, Moments
 from discrim.core.priors import as_numbers, by_class
 from discrim.core.rows import Schema
 from discrim.core.scatter import Scatter
@@ -86,7 +86,7 @@ def given_moments(schema: Schema, means: Floats, covariance: Any, counts: Any) -
 def _given_sizes(counts: Any, classes: Sequence[str]) -> Floats:
     """Return the class sizes, of shape (n_classes,), each of which must exceed 1."""
     if counts is None:
-        return np.full(len(classes), KNOWN)
+        return np.full(len(classes), KNOWN_EXACTLY)
     if hasattr(counts, "items"):
         counts = by_class(counts, classes, "counts")
     sizes = as_numbers(counts, (len(classes),), "counts")

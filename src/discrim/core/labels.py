@@ -57,7 +57,7 @@ def split_list(text: str) -> list[str]:
     return [item.strip() for item in re.split("[,，、]", text) if item.strip()]
 
 
-def loose(name: str) -> str:
+def loose_form(name: str) -> str:
     """Return a form of the name in which differences of case, width and spacing are gone."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
@@ -77,20 +77,20 @@ def match_labels(found: Iterable[str], known: Sequence[str]) -> dict[str, int]:
             cleaned = clean_label(label)
             if cleaned not in exact:
                 cleaned = cleaned.removesuffix(".000")  # No such thousand is known.
-            indices[label] = exact.get(cleaned, near.get(loose(cleaned)))
+            indices[label] = exact.get(cleaned, near.get(loose_form(cleaned)))
     return {label: index for label, index in indices.items() if index is not None}
 
 
 def _index_by_loose_form(labels: Sequence[str]) -> dict[str, int | None]:
-    """Return each label's index under its `loose` form, or None where several share the form."""
+    """Return each label's index under its `loose_form`, or None where several share the form."""
     indices: dict[str, int | None] = {}
     for index, label in enumerate(labels):
-        form = loose(label)
+        form = loose_form(label)
         indices[form] = None if form in indices else index
     return indices
 
 
-def class_places(labels: Iterable[object], classes: Sequence[str], option: str) -> list[int]:
+def class_codes(labels: Iterable[object], classes: Sequence[str], option: str) -> list[int]:
     """Return the code of each class that an option names, and refuse a label that matches none."""
     texts = [label_text(label) for label in labels]
     codes = match_labels(texts, classes)
@@ -102,7 +102,7 @@ def class_places(labels: Iterable[object], classes: Sequence[str], option: str) 
 
 def find_label(label: object, labels: Sequence[str], option: str) -> str:
     """Return the one of `labels` that an option names, as it is spelt there, or else refuse it."""
-    return labels[class_places([label], labels, option)[0]]
+    return labels[class_codes([label], labels, option)[0]]
 
 
 def as_number(label: str) -> float | None:
@@ -121,12 +121,12 @@ def numbers_among(labels: Iterable[str]) -> list[float]:
 
 def marked(labels: Iterable[str], marks: Sequence[str]) -> list[str]:
     """Return the labels that are one of `marks`, loosely as text or exactly as a number."""
-    words = set(map(loose, marks))
+    words = set(map(loose_form, marks))
     numbers = numbers_among(marks)
-    return [label for label in labels if loose(label) in words or as_number(label) in numbers]
+    return [label for label in labels if loose_form(label) in words or as_number(label) in numbers]
 
 
-def meaning_nothing(
+def missing_value_labels(
     labels: Sequence[str], always: Sequence[str], maybe: Sequence[str]
 ) -> list[str]:
     """Return those of a column's distinct labels that stand for a missing value.
@@ -159,7 +159,7 @@ def settle_case(counts: Counter[str], label_case: str | None, column: str) -> di
     commonest_first = sorted(counts, key=lambda label: (-counts[label], label))
     variants_by_form: dict[str, list[str]] = {}
     for label in commonest_first:
-        form = label if label_case == "keep" else loose(label).rstrip(".,;。")
+        form = label if label_case == "keep" else loose_form(label).rstrip(".,;。")
         variants_by_form.setdefault(form, []).append(label)
 
     spellings: dict[str, str] = {}

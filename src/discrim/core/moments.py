@@ -14,11 +14,11 @@ import numpy as np
 from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.rows import Schema
-from discrim.core.scatter import Scatter, total
+from discrim.core.scatter import Scatter, sum_scatters
 
 # The class size that stands for parameters that are known exactly. Its n − 1 is a power of two, so
 # a covariance becomes a scatter with no rounding.
-KNOWN = 2.0**40 + 1
+KNOWN_EXACTLY = 2.0**40 + 1
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Moments:
     @lazy
     def within(self) -> Scatter:
         """The within-class scatter W, which is the sum of the classes' scatters."""
-        return total(self.scatters)
+        return sum_scatters(self.scatters)
 
     @lazy
     def between(self) -> Scatter:
@@ -159,7 +159,7 @@ class Moments:
             scatters=tuple(scatter.select(columns) for scatter in self.scatters),
         )
 
-    def among(self, schema: Schema, places: Ints) -> Moments:
+    def with_more_classes(self, schema: Schema, places: Ints) -> Moments:
         """Return these moments for the longer list of classes in `schema`.
 
         Class i here becomes class `places[i]` there, and the other classes have no rows.
@@ -213,11 +213,13 @@ def merged(parts: Sequence[Moments]) -> Moments:
     is_split = (part_counts > 0) & (part_counts < counts)
     if first.separate:
         scatters = tuple(
-            total([part.scatters[label] for part in parts], differences[is_split[:, label], label])
+            sum_scatters(
+                [part.scatters[label] for part in parts], differences[is_split[:, label], label]
+            )
             for label in range(len(counts))
         )
     else:
-        scatters = (total([part.within for part in parts], differences[is_split]),)
+        scatters = (sum_scatters([part.within for part in parts], differences[is_split]),)
     return Moments(
         schema=first.schema,
         counts=counts,

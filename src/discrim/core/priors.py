@@ -12,7 +12,7 @@ import numpy as np
 
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats
-from discrim.core.labels import class_places
+from discrim.core.labels import class_codes
 from discrim.core.options import ValueKind, number
 
 # How far the priors' sum may be from 1. It is a judgement, which passes the rounding of computed
@@ -28,7 +28,7 @@ def by_class(values: Any, classes: Sequence[str], option: str) -> list[Any]:
     An unknown label, or a class with no value, is refused in the name of `option`.
     """
     by_label = dict(values.items())
-    by_code = dict(zip(class_places(by_label, classes, option), by_label.values(), strict=True))
+    by_code = dict(zip(class_codes(by_label, classes, option), by_label.values(), strict=True))
     missing = [label for code, label in enumerate(classes) if code not in by_code]
     if missing:
         raise DiscrimError("missing_label", option=option, classes=missing)
@@ -128,7 +128,7 @@ def _cost_table(entries: Sequence[_ListedCost], classes: Sequence[str]) -> list[
     """Return the default costs as nested lists, with the listed entries put in their places."""
     table: list[list[object]] = [list(row) for row in (1 - np.eye(len(classes))).tolist()]
     labels = [label for entry in entries for label in (entry.true, entry.predicted)]
-    codes = class_places(labels, classes, "costs")
+    codes = class_codes(labels, classes, "costs")
     for entry, true, predicted in zip(entries, codes[::2], codes[1::2], strict=True):
         table[true][predicted] = entry.cost
     return table

@@ -41,7 +41,7 @@ class SortedColumns:
         self.weights = weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
 
     @property
-    def new(self) -> Mask:
+    def starts_run(self) -> Mask:
         """A mask, shaped like `values`, of the first value in each run of equal ones."""
         return np.asarray(np.diff(self.values, axis=1, prepend=-np.inf) > 0)
 
@@ -62,7 +62,7 @@ class SortedColumns:
         The result is shaped like `values`. With no weights it is (mid-rank − ½) / n.
         """
         cumulative = self.weights.cumsum(axis=1)
-        starts_run = self.new
+        starts_run = self.starts_run
         ends_run = np.roll(starts_run, -1, axis=1)
         # Carry the share before each run forward through it, and the share after it backward.
         before_run = np.where(starts_run, cumulative - self.weights, 0.0)

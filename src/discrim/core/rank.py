@@ -132,7 +132,7 @@ def factor(moments: Moments, scatter: Scatter, columns: Ints, label: int | None 
     return Factor(columns[independent], inverse, relations / scatter.scale[:, None])
 
 
-def sound_classes(moments: Moments) -> Floats | None:
+def batched_inverse_roots(moments: Moments) -> Floats | None:
     """Return every class's inverse root, if there is plainly nothing to leave out or to refuse.
 
     The shape is (n_classes, n_features, n_features). This is a shortcut for few columns, where
@@ -154,7 +154,7 @@ def sound_classes(moments: Moments) -> Floats | None:
     return inverses if noise_shares.max() < _NEGLIGIBLE_NOISE_SHARE else None
 
 
-def involved(scatter: Scatter, relations: Floats) -> Ints:
+def involved_columns(scatter: Scatter, relations: Floats) -> Ints:
     """Return the indices of the columns that take a real part in any of a `Factor`'s relations."""
     standardized = np.abs(relations) * scatter.scale[:, None]
     return np.flatnonzero((standardized > _LEAST_COEFFICIENT).any(axis=1))
@@ -204,7 +204,7 @@ def _screen_columns(moments: Moments) -> _Screening:
     return _Screening(np.flatnonzero(~constant), notices, separating_names)
 
 
-def floors(moments: Moments) -> Floats:
+def total_variances(moments: Moments) -> Floats:
     """Return each column's variance over all rows, with divisor n, of shape (n_features,).
 
     It stands in for a flat column's sum of squares, as if one row lay one overall deviation off.
@@ -212,17 +212,17 @@ def floors(moments: Moments) -> Floats:
     return np.asarray((moments.within.diagonal + moments.between.diagonal) / moments.n)
 
 
-def standardizing(moments: Moments) -> Floats:
+def standardizing_scale(moments: Moments) -> Floats:
     """Return the multiplier that gives each column unit variance overall, or 0 if constant."""
     constant = flat_columns(moments, moments.within, moments.n)
     constant &= flat_columns(moments, moments.between, moments.n)
-    return np.asarray(~constant / np.sqrt(np.where(constant, 1.0, floors(moments))))
+    return np.asarray(~constant / np.sqrt(np.where(constant, 1.0, total_variances(moments))))
 
 
 def floored_within(moments: Moments) -> Scatter:
-    """Return the within-class scatter, with `floors` to scale its flat columns."""
+    """Return the within-class scatter, with `total_variances` to scale its flat columns."""
     flat = flat_columns(moments, moments.within, moments.n)
-    return moments.within.floored(flat, floors(moments))
+    return moments.within.floored(flat, total_variances(moments))
 
 
 def pooled_factor(moments: Moments, columns: Ints) -> tuple[Factor, list[Message]]:
@@ -239,7 +239,7 @@ def pooled_factor(moments: Moments, columns: Ints) -> tuple[Factor, list[Message
     noise = np.square(_noise(moments, overall_scale, moments.n, None)) @ np.square(relations)
     separating = moments.between.project(relations).diagonal > _SEPARATING_RATIO * noise
     if separating.any():
-        names = moments.schema.of(involved(moments.within, relations[:, separating]))
+        names = moments.schema.of(involved_columns(moments.within, relations[:, separating]))
         raise DiscrimError("separating_combination", columns=names)
     redundant = moments.schema.of(np.setdiff1d(columns, within_factor.kept))
     return within_factor, [notice("redundant_columns", columns=redundant)]

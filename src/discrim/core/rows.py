@@ -45,7 +45,7 @@ class Schema:
     classes: Sequence[str]
     # The machine epsilon of the stored values: one for all columns, or of shape (n_features,).
     precision: Floats | float = DOUBLE_PRECISION
-    former: Sequence[str] = ()  # The columns' names before a step renamed them, if one did.
+    former_columns: Sequence[str] = ()  # The columns' names before a step renamed them, if one did.
 
     def of(self, columns: Ints) -> list[str]:
         """Return the names of the columns with these indices."""
@@ -54,7 +54,7 @@ class Schema:
     def select(self, columns: Ints) -> Schema:
         """Return the schema of the columns with these indices."""
         precision = np.broadcast_to(self.precision, len(self.columns))[columns]
-        former = [self.former[column] for column in columns] if self.former else ()
+        former = [self.former_columns[column] for column in columns] if self.former_columns else ()
         return Schema(self.of(columns), self.classes, precision, former)
 
 
@@ -221,7 +221,7 @@ class Rows:
 
         return self.batches.map(of_batch).reduce(np.add)
 
-    def counted(self) -> Ints:
+    def exact_sizes(self) -> Ints:
         """Return the number of rows in each class, by a pass. Unlike `sizes`, it is exact."""
         n_classes = len(self.sizes)
         return self.batches.map(lambda batch: count_codes(batch.codes, n_classes)).reduce(np.add)
@@ -289,7 +289,7 @@ def count_codes(codes: Ints, classes: int, weights: Floats | None = None) -> Int
     return total
 
 
-def not_finite(X: Floats, columns: Sequence[str], start: int = 0) -> DiscrimError:
+def not_finite_error(X: Floats, columns: Sequence[str], start: int = 0) -> DiscrimError:
     """Return the error to raise for rows whose arithmetic gave NaN or infinity.
 
     It names the first cell that is missing or infinite, counting rows from `start`. If there is

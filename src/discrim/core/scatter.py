@@ -162,7 +162,7 @@ class Scatter:
         return Scatter(directions.T @ self.values @ directions)
 
 
-def total(scatters: Sequence[Scatter], extra_rows: Floats | None = None) -> Scatter:
+def sum_scatters(scatters: Sequence[Scatter], extra_rows: Floats | None = None) -> Scatter:
     """Return the sum of the scatters and of `extra_rows.T @ extra_rows`; a root if they all are."""
     terms = list(scatters)
     if extra_rows is not None:

@@ -55,7 +55,7 @@ def _are_whole(weights: Floats) -> bool:
     return bool((np.rint(weights) == weights).all())
 
 
-def with_settled_weights(rows: Rows) -> Rows:
+def with_normalized_weights(rows: Rows) -> Rows:
     """Return the rows with any sampling weights marked as such, and brought to a mean of 1.
 
     Rows with counts, or with no weights, are returned as they are.

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Ints, Mask, spans
-from discrim.core.labels import Coded, loose
+from discrim.core.labels import Coded, loose_form
 from discrim.core.rows import Batch, count_codes
 from discrim.data.classes import UNLABELLED, Classes
 from discrim.data.column_scan import Place
@@ -57,7 +57,7 @@ class Cases:
         Each row's class, from 0, or else `UNLABELLED` or `OTHER_CLASS`, which are negative.
     blank : ndarray of shape (n_rows,)
         True for a row with no filled cell, which is no case at all.
-    gaps : ndarray of shape (n_rows,)
+    lacks_predictor : ndarray of shape (n_rows,)
         True for a row that lacks the value of some predictor.
     incomplete : ndarray of shape (n_rows,)
         True for a row that is set aside: for its missing predictors, or because it has a class but
@@ -78,7 +78,7 @@ class Cases:
     X: Floats
     codes: Ints
     blank: Mask
-    gaps: Mask
+    lacks_predictor: Mask
     incomplete: Mask
     weights: Floats | None
     groups: Ints | None
@@ -135,18 +135,18 @@ class Cases:
             columns.append(self.identifiers.gather(rows).alias("id"))
         return pl.DataFrame(columns)
 
-    def slices(self, classes: int) -> Iterator[Cases]:
+    def slices(self, n_classes: int) -> Iterator[Cases]:
         """Yield the rows in runs so short that a score for each row and class takes little memory.
 
         `classes` is the number of classes. A piece with no rows yields one empty run.
         """
-        slice_rows = max(_SLICE_SCORES // classes, _LEAST_SLICE_ROWS)
+        slice_rows = max(_SLICE_SCORES // n_classes, _LEAST_SLICE_ROWS)
         start = self.start
         before = self.before
         for span in spans(0, len(self), slice_rows) or [slice(0, 0)]:
             part = self._slice(span, start, before)
             yield part
-            sizes = count_codes(part.codes[part.used], classes)
+            sizes = count_codes(part.codes[part.used], n_classes)
             start += int(sizes.sum())
             before = sizes if before is None else before + sizes
 
@@ -157,7 +157,7 @@ class Cases:
             X=self.X[span],
             codes=self.codes[span],
             blank=self.blank[span],
-            gaps=self.gaps[span],
+            lacks_predictor=self.lacks_predictor[span],
             incomplete=self.incomplete[span],
             weights=_pick(self.weights, span),
             groups=_pick(self.groups, span),
@@ -186,7 +186,7 @@ class Coding:
     # The label in that column that marks a training row; all other rows are then tested. If it is
     # None, the column must hold words such as "train" and "test".
     training_label: str | None = None
-    keeps_gaps: bool = False  # Whether training rows with missing predictors are used.
+    keeps_incomplete_rows: bool = False  # Whether training rows with missing predictors are used.
 
     def cases(self, cells: Cells, place: Place, is_test: bool | None) -> Cases:
         """Return the cases of one piece.
@@ -223,7 +223,7 @@ class Coding:
             X=X,
             codes=codes,
             blank=cells.blank,
-            gaps=lacks_predictor,
+            lacks_predictor=lacks_predictor,
             incomplete=incomplete,
             weights=weights,
             groups=groups,
@@ -269,9 +269,9 @@ class Coding:
 
         side_of = {}
         for label in split.levels:
-            if loose(label) in _TRAINING_WORDS:
+            if loose_form(label) in _TRAINING_WORDS:
                 side_of[label] = _TRAINING
-            elif loose(label) in _TEST_WORDS:
+            elif loose_form(label) in _TEST_WORDS:
                 side_of[label] = _TEST
         sides = split.recoded(side_of, _UNKNOWN_WORD)
         refused = (sides == _UNKNOWN_WORD) & (codes >= 0)
@@ -284,7 +284,7 @@ class Coding:
     def _lacks_too_much(self, X: Floats, lacks_predictor: Mask, test: Mask | None) -> Mask:
         """Return a new mask of the rows that are set aside for their missing predictors."""
         set_aside: Mask
-        if self.keeps_gaps:
+        if self.keeps_incomplete_rows:
             set_aside = np.zeros(len(X), bool)
         elif test is None:
             set_aside = lacks_predictor.copy()

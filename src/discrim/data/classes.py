@@ -21,10 +21,10 @@ from discrim.core.labels import (
     as_number,
     find_label,
     label_text,
-    loose,
+    loose_form,
     marked,
     match_labels,
-    meaning_nothing,
+    missing_value_labels,
     ordered,
     settle_case,
     split_list,
@@ -85,7 +85,7 @@ def settle_classes(scan: ColumnScan, request: Request, column: str, weighted: bo
         return text if text in counts else value_labels.get(text, text)
 
     requested = [as_label(name) for name in _requested_names(request, counts)]
-    marks = [*request.layout.marks, *table.codebook.refusals.get(column, ())]
+    marks = [*request.layout.missing_marks, *table.codebook.refusals.get(column, ())]
     no_class = _no_class_labels(counts, [as_label(mark) for mark in marks], requested)
     notices = []
     if no_class:
@@ -143,7 +143,7 @@ def _no_class_labels(
 
     `marks` are the user's and the file's own marks for a missing value.
     """
-    labels = set(meaning_nothing(list(counts), [*_NO_CLASS, *marks], _MAYBE_NO_CLASS))
+    labels = set(missing_value_labels(list(counts), [*_NO_CLASS, *marks], _MAYBE_NO_CLASS))
     return labels - set(marked(labels, requested))
 
 
@@ -174,9 +174,9 @@ def _in_class_order(labels: Sequence[str], value_code_of: Mapping[str, str]) -> 
 def _refuse_false_classes(labels: Sequence[str], counts: Counter[str], column: str) -> None:
     """Refuse a label that marks a row of totals, or that means "the same as above"."""
     for label in labels:
-        if counts[label] == 1 and re.match(TOTAL, loose(label)):
+        if counts[label] == 1 and re.match(TOTAL, loose_form(label)):
             raise DiscrimError("total_row", label=label, column=column)
-        if loose(label) in _DITTO:
+        if loose_form(label) in _DITTO:
             raise DiscrimError("ditto_class", label=label, column=column)
 
 
@@ -230,7 +230,7 @@ def model_classes(
     """
     names = [label_text(value) for value in values]
     labels = [*names, *counts]
-    no_class = meaning_nothing(labels, [*_NO_CLASS, *marks], _MAYBE_NO_CLASS)
+    no_class = missing_value_labels(labels, [*_NO_CLASS, *marks], _MAYBE_NO_CLASS)
     codes = dict.fromkeys(no_class, UNLABELLED) | match_labels(labels, names)
     if rest is not None:
         return Classes(values, codes, unknown=names.index(rest), rest=rest)

@@ -161,7 +161,7 @@ class ColumnScan:
     @cached_property
     def format_counts(self) -> Ints:
         """The number of cells in each `CellFormat`, of shape (n_formats, len(wanted.numbers))."""
-        return np.asarray(np.sum([counts.forms for counts in self.piece_counts], axis=0))
+        return np.asarray(np.sum([counts.format_counts for counts in self.piece_counts], axis=0))
 
     @cached_property
     def column_counts(self) -> dict[str, ColumnCounts]:
@@ -224,5 +224,9 @@ class ColumnScan:
         """Return the places of the rows that the reader took for a "remark", or for a "total"."""
         rows = []
         for piece, place in zip(self.pieces, self.places, strict=True):
-            rows += [place.of(row) for row in sorted(piece.passed) if piece.passed[row] == reason]
+            rows += [
+                place.of(row)
+                for row in sorted(piece.passed_over)
+                if piece.passed_over[row] == reason
+            ]
         return rows

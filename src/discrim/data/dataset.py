@@ -70,7 +70,7 @@ class Origin:
     weights: str | None
     groups: str | None
     predictors: Sequence[str]  # The features' names, after encoding.
-    left_out: int  # The number of columns that could not be predictors.
+    n_left_out: int  # The number of columns that could not be predictors.
     counts: Counter[str]  # The number of rows with each status, as in `RowCounts.counts`.
 
 
@@ -109,7 +109,7 @@ class Dataset:
             weights=self.coding.weights,
             groups=self.coding.groups,
             predictors=self.rows.schema.columns,
-            left_out=len(self.left_out),
+            n_left_out=len(self.left_out),
             counts=self.row_counts.counts,
         )
 
@@ -146,7 +146,7 @@ class Dataset:
         """Return notices of the rows that are used although they lack predictors."""
         counts = self.row_counts
         notices = []
-        if self.coding.keeps_gaps and self.missing and counts.n_training_with_missing:
+        if self.coding.keeps_incomplete_rows and self.missing and counts.n_training_with_missing:
             notices.append(
                 notice(
                     f"gaps_{self.missing}",
@@ -201,7 +201,7 @@ def _batches(cases: Parts[Cases]) -> Parts[Batch]:
 def for_fitting(
     data: Any,
     request: Request,
-    gathering: Message | None,
+    needs_all_rows: Message | None,
     names: Mapping[str, str],
     cluster: Connection | None = None,
 ) -> Dataset:
@@ -213,7 +213,7 @@ def for_fitting(
         The main table, in any form that `open_table` takes.
     request : Request
         The user's options, which may name a second table, of test rows.
-    gathering : Message or None
+    needs_all_rows : Message or None
         The name of what needs all the rows in memory at once, if anything does. A cluster, or too
         large a file, is then refused.
     names : mapping
@@ -224,14 +224,14 @@ def for_fitting(
     if request.target is None:
         raise DiscrimError("no_target", option="target")
     table = open_table(data, request.layout, [request.target], names.get("data"))
-    if gathering and (request.scheduler or table.streamed_bytes > MOST_GATHERED_BYTES):
-        raise DiscrimError("needs_all_rows", what=gathering, most=MOST_GATHERED_BYTES >> 30)
+    if needs_all_rows and (request.scheduler or table.streamed_bytes > MOST_GATHERED_BYTES):
+        raise DiscrimError("needs_all_rows", what=needs_all_rows, most=MOST_GATHERED_BYTES >> 30)
     test = None if request.test is None else _open_test_table(table, request, names.get("test"))
 
     choice = PredictorChoice.of(table, request, request.target, _joint_value_labels(table, test))
     roles = choice.roles
     sources = _sources(table, test, choice)
-    scan = ColumnScan.of(sources, choice.wanted, cluster, in_memory=gathering is not None)
+    scan = ColumnScan.of(sources, choice.wanted, cluster, in_memory=needs_all_rows is not None)
 
     classes = settle_classes(scan, request, roles.target, weighted=roles.weights is not None)
     encoding, left_out = choice.settle(scan, request)
@@ -327,12 +327,12 @@ def _assemble_for_missing_values(scan: ColumnScan, coding: Coding, request: Requ
     or if the request follows SPSS or SAS, which always do so; if not, they are kept for estimation.
     """
     missing = request.preprocessing.get("missing")
-    dataset = _assemble(scan, replace(coding, keeps_gaps=missing not in (None, "drop")))
+    dataset = _assemble(scan, replace(coding, keeps_incomplete_rows=missing not in (None, "drop")))
     counts = dataset.row_counts
     are_few = counts.n_training_with_missing <= _MOST_DROPPED_SHARE * counts.n_training
     if missing or request.convention or are_few:
         return replace(dataset, missing=missing)
-    dataset = _assemble(scan, replace(coding, keeps_gaps=True))
+    dataset = _assemble(scan, replace(coding, keeps_incomplete_rows=True))
     return replace(dataset, missing="estimate")
 
 
@@ -357,7 +357,9 @@ def _drop_columns_below_tolerance(dataset: Dataset, request: Request) -> Dataset
     """
     coding = dataset.coding
     steps = steps_in(request.preprocessing)
-    columns_change = coding.keeps_gaps or any(step.reduces or step.reads_rows for step in steps)
+    columns_change = coding.keeps_incomplete_rows or any(
+        step.reduces or step.reads_rows for step in steps
+    )
     if request.convention != "spss" or columns_change or request.method_options.get("shrinkage"):
         return dataset
     rows = dataset.rows
@@ -424,7 +426,7 @@ def for_predicting(
     rows become test rows, on which the model can be assessed. `name` is what to call the table in
     messages.
     """
-    marks = [*model.inputs.marks, *request.layout.marks]
+    marks = [*model.inputs.marks, *request.layout.missing_marks]
     layout = replace(request.layout, missing_values=",".join(marks) or None)
     table = open_table(data, layout, [request.target or model.target or "", *model.columns], name)
     target = _find_class_column(table, request, model)

@@ -122,7 +122,9 @@ def _files(scan: ColumnScan, columns: Sequence[str]) -> list[_File]:
             scan=scan,
             pieces=pieces,
             columns=indices,
-            format_counts=np.sum([scan.piece_counts[piece].forms for piece in pieces], axis=0),
+            format_counts=np.sum(
+                [scan.piece_counts[piece].format_counts for piece in pieces], axis=0
+            ),
             number_counts=np.sum([scan.piece_counts[piece].numbers for piece in pieces], axis=0),
         )
         for pieces in pieces_by_file.values()
@@ -200,10 +202,12 @@ class _File:
         """Return the column's first cell in a format, as a fault."""
         index = self.columns[column]
         counts = self.scan.piece_counts
-        piece = next(piece for piece in self.pieces if counts[piece].forms[cell_format, index])
+        piece = next(
+            piece for piece in self.pieces if counts[piece].format_counts[cell_format, index]
+        )
         return Fault(
             piece=piece,
-            row=int(counts[piece].firsts[cell_format, index]),
+            row=int(counts[piece].first_rows[cell_format, index]),
             column=column,
             cell_format=cell_format,
             count=int(self.format_counts[cell_format, index]),

@@ -24,7 +24,7 @@ import polars as pl
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats
 from discrim.core.given import covariance_fault
-from discrim.core.labels import clean_label, loose
+from discrim.core.labels import clean_label, loose_form
 from discrim.core.rows import Schema
 from discrim.data.tables.numbers import as_text, numbers_of
 from discrim.data.tables.reading import open_table
@@ -65,8 +65,10 @@ class ParameterSheet:
     schema: Schema  # The variables, and the classes in the order of their means.
     means: Floats  # (n_classes, n_features)
     counts: list[float] | None  # The size of each class, if the sheet gives them.
-    common: Floats | None  # (n_features, n_features): the covariance that the classes share.
-    own: Mapping[str, Floats]  # Class → its covariance. It has every class, or none.
+    common_covariance: (
+        Floats | None
+    )  # (n_features, n_features): the covariance that the classes share.
+    class_covariances: Mapping[str, Floats]  # Class → its covariance. It has every class, or none.
     samples: pl.DataFrame  # The rows to classify: a column of names, and then the variables.
 
     @staticmethod
@@ -95,8 +97,8 @@ class ParameterSheet:
             schema=Schema(variables, classes),
             means=np.array([line.values for line in means.values()]),
             counts=list(counts.values()) or None,
-            common=common,
-            own=covariances,
+            common_covariance=common,
+            class_covariances=covariances,
             samples=_named_rows(table.columns[1], sample_names, variables, sample_values),
         )
 
@@ -133,7 +135,7 @@ def _read_lines(table: Table) -> tuple[list[str], list[_Line]]:
     variables = [
         name for name in table.columns[2:] if name not in table.unnamed or cells[name].count()
     ]
-    if not variables or loose(table.columns[0]) in _KIND_OF_WORD:
+    if not variables or loose_form(table.columns[0]) in _KIND_OF_WORD:
         raise DiscrimError("sheet_needs_header", path=table.name)
     numbers, _ = numbers_of(cells[variables], table.pieces[0].notation)
     texts = pl.DataFrame([as_text(cells[name]) for name in (*table.columns[:2], *variables)])
@@ -148,8 +150,8 @@ def _read_lines(table: Table) -> tuple[list[str], list[_Line]]:
             kind = lines[-1].kind
             if kind in _MATRIX_KINDS and not name:
                 name = lines[-1].name
-        elif loose(word) in _KIND_OF_WORD:
-            kind = _KIND_OF_WORD[loose(word)]
+        elif loose_form(word) in _KIND_OF_WORD:
+            kind = _KIND_OF_WORD[loose_form(word)]
         else:
             raise DiscrimError("sheet_unknown_kind", row=row, word=word)
         for variable, text, value in zip(variables, written, values, strict=True):

@@ -156,7 +156,7 @@ class PredictorChoice:
         """Return the categories of a column, with the reference category first."""
         value_labels = self.wanted.value_labels
         no_answers = [value_labels[column][code] for code in self.missing_codes.get(column, ())]
-        missing_marks = [*request.layout.marks, *no_answers]
+        missing_marks = [*request.layout.missing_marks, *no_answers]
         weights = None
         if self.roles.weights is not None:
             weights = scan.label_weights(column, self.roles.target, self.roles.weights)
@@ -175,7 +175,7 @@ class PredictorChoice:
         return Encoding.of(
             predictors,
             levels,
-            marks=request.layout.marks,
+            marks=request.layout.missing_marks,
             missing=missing_codes,
             labels=value_labels,
         )

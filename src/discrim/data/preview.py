@@ -19,7 +19,7 @@ from discrim.data.column_scan import ColumnScan, Source
 from discrim.data.number_check import Fault, find_faults
 from discrim.data.predictors import column_kinds, scanned_kind
 from discrim.data.tables.cells import Wanted
-from discrim.data.tables.numbers import as_text, has_form, labelled, numbers_of
+from discrim.data.tables.numbers import as_text, has_format, labelled, numbers_of
 from discrim.data.tables.reading import open_table
 from discrim.data.tables.table import Table
 from discrim.request.options import Request
@@ -160,7 +160,7 @@ def _rows_with_fault(fault: Fault, scan: ColumnScan) -> list[int]:
     """Return the index of the faulty cell's row, and of the next few in its piece like it."""
     cells = scan.load_piece(fault.piece)[:, [fault.column]]
     values, formats = numbers_of(cells, scan.pieces[fault.piece].notation)
-    rows = np.flatnonzero(has_form(fault.cell_format, values, formats))
+    rows = np.flatnonzero(has_format(fault.cell_format, values, formats))
     return rows[:_MOST_ROWS_PER_FAULT].tolist() or [fault.row]
 
 

@@ -103,9 +103,9 @@ class RowCounts:
             missing_cells=_count_missing_cells(cases.codes[excluded], lacking),
             listed=_list_excluded(cases, excluded, lacking),
             n_training=int(training.sum()),
-            n_training_with_missing=int((cases.gaps & training).sum()),
+            n_training_with_missing=int((cases.lacks_predictor & training).sum()),
             n_tested=int(tested.sum()),
-            n_tested_with_missing=int((cases.gaps & tested).sum()),
+            n_tested_with_missing=int((cases.lacks_predictor & tested).sum()),
         )
 
     @staticmethod

@@ -30,13 +30,13 @@ from discrim.core.canonical import Axes
 from discrim.core.given import given_moments
 from discrim.core.kernels.moments import mergeable_moments
 from discrim.core.labels import label_text
-from discrim.core.moments import KNOWN
+from discrim.core.moments import KNOWN_EXACTLY
 from discrim.core.priors import as_numbers
 from discrim.core.rows import Schema
 from discrim.core.weights import WeightSums
 from discrim.estimators.base import Discriminant, supported
 from discrim.estimators.inputs import arrays
-from discrim.estimators.inputs.labels import encode, places_in, union_of_classes
+from discrim.estimators.inputs.labels import class_indices, encode_labels, union_of_classes
 from discrim.estimators.inputs.rows import as_rows
 from discrim.methods.method import AnyMethod
 from discrim.rules.rule import Rule
@@ -160,7 +160,7 @@ class FromMoments(Distances):
         """
         method = self._method_for_batches()
         earlier = self._moments if hasattr(self, "_moments") else None
-        if earlier is not None and earlier.counts[0] == KNOWN:
+        if earlier is not None and earlier.counts[0] == KNOWN_EXACTLY:
             raise DiscrimError("given_without_counts")
 
         # Read the batch, with its columns in the order of the first.
@@ -168,7 +168,7 @@ class FromMoments(Distances):
         X = arrays.select_columns(X, feature_names)
         if earlier is not None and arrays.has_no_rows(X):
             return self
-        declared_classes = None if classes is None else encode(classes)[0]
+        declared_classes = None if classes is None else encode_labels(classes)[0]
         rows, batch_classes = as_rows(X, y, sample_weight, declared_classes)
 
         # Settle the classes so far, and check the batch against the earlier ones.
@@ -189,10 +189,12 @@ class FromMoments(Distances):
 
         # Merge its moments with theirs.
         moments = mergeable_moments(rows, method.per_class_covariance)
-        moments = moments.among(schema, places_in(batch_classes, all_classes))
+        moments = moments.with_more_classes(schema, class_indices(batch_classes, all_classes))
         earlier_weights = WeightSums()
         if earlier is not None:
-            earlier = earlier.as_roots().among(schema, places_in(self.classes_, all_classes))
+            earlier = earlier.as_roots().with_more_classes(
+                schema, class_indices(self.classes_, all_classes)
+            )
             moments = earlier.merge(moments)
             earlier_weights = self._weights
         self._weights = WeightSums.of(rows).merge(earlier_weights)

@@ -16,7 +16,7 @@ from discrim.estimators.base import (
     supported,
 )
 from discrim.estimators.docstrings import fill_docstring
-from discrim.estimators.inputs.arrays import is_frame, is_lazy
+from discrim.estimators.inputs.arrays import is_dask_collection, is_frame
 from discrim.methods.auto import Auto
 
 _TEXT_DTYPES = (nw.String, nw.Categorical, nw.Enum)
@@ -103,7 +103,7 @@ class AutoDiscriminant(Posteriors):
 
 def _text_columns(X: Any) -> list[str]:
     """Return the names of the text and categorical columns, if X is a frame in memory."""
-    if not is_frame(X) or is_lazy(X):
+    if not is_frame(X) or is_dask_collection(X):
         return []
     dtypes = nw.from_native(X, eager_only=True).schema
     return [

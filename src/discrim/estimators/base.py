@@ -13,13 +13,13 @@ from sklearn.exceptions import NotFittedError
 from discrim.base.messages import DiscrimError, Message, warn
 from discrim.core.arrays import Floats, Labels
 from discrim.core.kernels.device import to_host
-from discrim.core.moments import KNOWN, Moments
+from discrim.core.moments import KNOWN_EXACTLY, Moments
 from discrim.core.options import options_of
 from discrim.core.rows import Rows, Schema, check_classes
 from discrim.core.weights import WeightSums, with_no_class_too_light
 from discrim.estimators.inputs import arrays
 from discrim.estimators.inputs.dask_collections import map_partitions
-from discrim.estimators.inputs.labels import encode, places_in
+from discrim.estimators.inputs.labels import class_indices, encode_labels
 from discrim.estimators.inputs.rows import matrix_to_classify, training_rows
 from discrim.methods.method import AnyMethod
 from discrim.model.model import Model
@@ -191,8 +191,8 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise DiscrimError("length_mismatch", name="y", length=len(truth), rows=len(predicted))
         if arrays.is_numeric(truth) != arrays.is_numeric(predicted):
             # The label 1 never equals the label "1". Refuse it as unknown, rather than score 0.
-            true_classes, _ = encode(truth)
-            places_in(true_classes, self.classes_)
+            true_classes, _ = encode_labels(truth)
+            class_indices(true_classes, self.classes_)
         weights = arrays.as_weights(sample_weight, len(truth))
         return float(np.average(predicted == truth, weights=weights))
 
@@ -212,7 +212,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         first. It is NaN for a rule that was given its parameters without counts.
         """
         counts = self._rule.moments.counts
-        return np.where(counts == KNOWN, np.nan, counts)
+        return np.where(counts == KNOWN_EXACTLY, np.nan, counts)
 
     @property
     def notices_(self) -> list[Message]:
@@ -356,7 +356,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             arrays.check_width(wrapped.shape[1], len(model.needed), estimator_name)
             return compute(model.rule_for(wrapped), wrapped)
 
-        if not arrays.is_lazy(X):
+        if not arrays.is_dask_collection(X):
             result = model.apply(matrix_to_classify(model, X, estimator_name), compute)
             device = arrays.device_of(X)
             return result if device is None else device.put(result)

@@ -16,7 +16,7 @@ from discrim.core.arrays import Floats, Ints, Labels, Mask
 from discrim.core.decisions import log
 from discrim.core.folds import Fold, over_folds
 from discrim.core.rows import Batch
-from discrim.estimators.inputs.labels import encode, places_in
+from discrim.estimators.inputs.labels import class_indices, encode_labels
 from discrim.validation.schemes import Division, Scheme
 from discrim.validation.scored import Scored, Validator
 from discrim.validation.validatable import Validatable, score_each_repeat
@@ -80,9 +80,9 @@ class ValidatableEstimator(Validatable):
         X_test = self._X_of(test)
 
         # The training part may lack a class, so the clone's classes are mapped back to all of them.
-        fitted_classes = places_in(fitted.classes_, self.classes)
-        predicted_labels, label_codes = encode(fitted.predict(X_test))
-        predicted = places_in(predicted_labels, self.classes)[label_codes]
+        fitted_classes = class_indices(fitted.classes_, self.classes)
+        predicted_labels, label_codes = encode_labels(fitted.predict(X_test))
+        predicted = class_indices(predicted_labels, self.classes)[label_codes]
         scores = np.full((len(self.classes), len(test)), -np.inf)
         scores[fitted_classes] = _class_scores(fitted, X_test, fitted_classes[:, None] == predicted)
         unfitted = ~np.isin(batch.codes[test], fitted_classes)

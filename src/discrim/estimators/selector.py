@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from discrim.core.arrays import Mask
 from discrim.core.options import options_of, parsed
 from discrim.core.rows import check_classes
-from discrim.core.weights import with_settled_weights
+from discrim.core.weights import with_normalized_weights
 from discrim.estimators.inputs.arrays import column_names, native_column_names, select_columns
 from discrim.estimators.inputs.rows import as_rows
 from discrim.inference.stepwise import Stepwise
@@ -112,7 +112,7 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             The fitted selector.
         """
         rows, classes = as_rows(X, y, sample_weight)
-        data = TrainingData(with_settled_weights(rows), per_class_covariance=False)
+        data = TrainingData(with_normalized_weights(rows), per_class_covariance=False)
         check_classes(classes, data.moments.counts)
         moments = data.moments_for_tests
         selected, self.steps_ = Stepwise(**self._options(X)).select(moments)

@@ -39,7 +39,7 @@ class Coefficients:
 
 
 def log_odds(
-    rule: LinearRule, positive: int, log_prior_odds: float, estimated: bool
+    rule: LinearRule, positive: int, log_prior_odds: float, priors_estimated: bool
 ) -> Coefficients:
     """Return the coefficients of the log odds of one class against the other, with their tests.
 
@@ -51,7 +51,7 @@ def log_odds(
         The code, 0 or 1, of the class whose odds are wanted.
     log_prior_odds : float
         The log of that class's prior over the other's.
-    estimated : bool
+    priors_estimated : bool
         Whether the priors are the classes' shares of the sample, which adds their sampling error
         to that of the constant.
     """
@@ -66,7 +66,7 @@ def log_odds(
         reciprocal_sizes=float((1 / moments.counts).sum()),
     )
     slopes = _slope_inference(rule, terms)
-    constant = _constant_inference(rule, terms, log_prior_odds, estimated)
+    constant = _constant_inference(rule, terms, log_prior_odds, priors_estimated)
 
     estimate = np.append(slopes.estimate, constant.estimate)
     # With many columns for the rows, the rule's own coefficient can be too large for its interval,

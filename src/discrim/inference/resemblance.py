@@ -31,18 +31,18 @@ _SAFETY_FACTOR = 1.3
 _LEAST_DOF_PER_COLUMN = 2
 
 
-def too_alike(trained: Moments, found: Moments) -> bool:
+def too_alike(trained: Moments, new: Moments) -> bool:
     """Return whether two sets of moments agree too closely to come from independent samples.
 
-    `trained` are the moments of the model's training rows, and `found` those of the rows in
+    `trained` are the moments of the model's training rows, and `new` those of the rows in
     question, with the same columns and classes.
     """
     trained = trained.pooled()
-    differences = _mean_differences(trained, found)
+    differences = _mean_differences(trained, new)
     metric = _reliable_metric(trained)
     if metric is None:
         return _standardized_p_value(trained, differences) < _LEVEL
-    return _whitened_p_value(trained, found, differences, metric) < _LEVEL
+    return _whitened_p_value(trained, new, differences, metric) < _LEVEL
 
 
 def _mean_differences(trained: Moments, new: Moments) -> Floats:

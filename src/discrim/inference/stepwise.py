@@ -146,7 +146,7 @@ class Stepwise:
 
 def _forced_column(moments: Moments, name: str) -> int:
     """Return the index of a column, given the name that it had before any step renamed it."""
-    names = moments.schema.former or moments.schema.columns
+    names = moments.schema.former_columns or moments.schema.columns
     if name not in names:
         raise DiscrimError("not_a_predictor", option="force", column=name)
     return names.index(name)

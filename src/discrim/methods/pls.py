@@ -13,7 +13,7 @@ from discrim.core.canonical import canonical_axes
 from discrim.core.decisions import log
 from discrim.core.moments import Moments
 from discrim.core.options import COUNT_OR_AUTO, option
-from discrim.core.rank import regularized_columns, standardizing
+from discrim.core.rank import regularized_columns, standardizing_scale
 from discrim.core.rows import Rows
 from discrim.core.whitening import DenseMetric
 from discrim.methods.method import Method, Records, costs_option, priors_option
@@ -158,7 +158,7 @@ class PartialLeastSquares:
 
         It has fewer components than asked if those leave nothing to explain.
         """
-        scale = standardizing(moments)
+        scale = standardizing_scale(moments)
         class_shares = moments.counts / moments.n
         indicator_deviations = np.sqrt(class_shares * (1 - class_shares)).clip(1e-150)
         # X'Y/n, which is all that is deflated: (n_features, n_classes).

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from discrim.base import progress, threads
-from discrim.core.rows import Rows, not_finite
+from discrim.core.rows import Rows, not_finite_error
 from discrim.methods import METHODS
 from discrim.methods.linear import Linear
 from discrim.methods.method import AnyMethod
@@ -145,7 +145,7 @@ def _filling_options(recipe: Recipe, rows: Rows) -> dict[str, Any]:
     for batch in rows.batches:
         if np.isinf(batch.X).any():
             X = np.where(np.isnan(batch.X), 0.0, batch.X)
-            raise not_finite(X, rows.schema.columns, batch.start)
+            raise not_finite_error(X, rows.schema.columns, batch.start)
         has_missing = has_missing or bool(np.isnan(batch.X).any())
     if has_missing and not any(step.accepts_missing for step in recipe.steps):
         return {"missing": "median"}

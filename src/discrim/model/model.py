@@ -15,7 +15,7 @@ from discrim.core.arrays import Floats, Labels, Mask
 from discrim.core.canonical import Axes
 from discrim.core.kernels.device import DeviceRows, to_host
 from discrim.core.moments import Moments
-from discrim.core.rows import Rows, Schema, not_finite
+from discrim.core.rows import Rows, Schema, not_finite_error
 from discrim.methods.linear import Linear
 from discrim.model.choice import choices
 from discrim.model.cutoff import Cutoff
@@ -248,7 +248,7 @@ class Model:
         if self.steps:  # A step could hide a bad value, or pass it on under another name.
             used = X[:, self.needed]
             if not np.isfinite(used).all():
-                raise not_finite(used, self.schema.of(np.flatnonzero(self.needed)))
+                raise not_finite_error(used, self.schema.of(np.flatnonzero(self.needed)))
         return work(self.rule, self.prepare(X))
 
     def filled(self, X: Floats) -> Floats:
@@ -280,7 +280,7 @@ class Model:
             if not incomplete.any():
                 raise
         if np.isinf(X).any():
-            raise not_finite(np.where(np.isnan(X), 0.0, X), self.rule.moments.schema.columns)
+            raise not_finite_error(np.where(np.isnan(X), 0.0, X), self.rule.moments.schema.columns)
         of_incomplete = work(self.rule_for_gaps, X[incomplete])
         result = np.empty((len(X), *of_incomplete.shape[1:]), of_incomplete.dtype)
         result[incomplete] = of_incomplete

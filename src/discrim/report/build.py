@@ -61,7 +61,7 @@ _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
 def build(
     outcome: Outcome,
     translator: Translator,
-    chosen: bool = False,
+    only_requested_sections: bool = False,
     previewed: bool = False,
     **limits: Any,
 ) -> Document:
@@ -71,7 +71,7 @@ def build(
     ----------
     outcome : Outcome
     translator : Translator
-    chosen : bool, default=False
+    only_requested_sections : bool, default=False
         Keep only the sections that the user's request names, if it names any.
     previewed : bool, default=False
         End with the first rows of the predictions, as the web page does.
@@ -80,7 +80,7 @@ def build(
     """
     writer = Writer(outcome, translator, **limits)
     requested: Sequence[str] = ["all"]
-    if chosen and outcome.request.sections:
+    if only_requested_sections and outcome.request.sections:
         requested = outcome.request.sections
 
     sections = []
@@ -106,7 +106,7 @@ def for_reading(
     If the request names sections, only those are given, each in full. `advice_apart` is passed
     to `arranged`, and the other options to `build`.
     """
-    document = build(outcome, translator, chosen=True, **options)
+    document = build(outcome, translator, only_requested_sections=True, **options)
     whole = bool(outcome.request.sections)
     return arranged(document, translator, whole=whole, advice_apart=advice_apart)
 

@@ -46,8 +46,8 @@ def save(
     origin = outcome.origin
     paths = [*reports, *filter(None, [predictions, model])]
     check_outputs(paths, origin.paths)
-    # A comparison has no rows and no model to save. Asking it for `classified` refuses them.
-    rows = outcome.classified if predictions or model else outcome.predictions
+    # A comparison has no rows and no model to save. `required_predictions` refuses them.
+    rows = outcome.required_predictions if predictions or model else outcome.predictions
     if rows and any(_suffix(path) == ".xlsx" for path in paths):
         check_sheet_size(origin.counts.total(), origin.width + len(outcome.classes))
 
@@ -59,5 +59,5 @@ def save(
         with atomic_write(path) as stream:
             module.write(outcome, translator, stream)
     if predictions:
-        write_rows(outcome.classified.frames(translator), predictions)
+        write_rows(outcome.required_predictions.frames(translator), predictions)
     return notices

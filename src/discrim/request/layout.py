@@ -86,7 +86,7 @@ class Layout:
     duplicate_headers: str | None = _option(choice("number"))
 
     @property
-    def marks(self) -> list[str]:
+    def missing_marks(self) -> list[str]:
         """The user's own marks for a missing value."""
         return split_list(self.missing_values or "")
 

@@ -16,7 +16,7 @@ from discrim.core.arrays import Floats, Ints
 from discrim.core.kernels.moments import to_full_accuracy
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
-from discrim.core.scatter import Scatter, total
+from discrim.core.scatter import Scatter, sum_scatters
 from discrim.core.whitening import DenseMetric, Metric, log_dets, shrunk_metric, triangular_metric
 
 # With fewer columns, factoring a class's covariance takes less time than handing it to a thread.
@@ -75,7 +75,7 @@ def class_metrics(
     """Return the metrics of the classes' own covariances, first pooled and then shrunk."""
     if not pooling and not shrinkage:
         # The usual case: all the classes are well conditioned, and are factored in one call.
-        inverse_roots = rank.sound_classes(moments)
+        inverse_roots = rank.batched_inverse_roots(moments)
         if inverse_roots is not None:
             matrices = inverse_roots * np.sqrt(moments.counts - 1)[:, None, None]
             metrics: list[Metric] = list(map(DenseMetric, matrices, log_dets(matrices).tolist()))
@@ -89,7 +89,7 @@ def class_metrics(
 def floored_covariance(moments: Moments, label: int, pooling: float, floors: Floats) -> Scatter:
     """Return a class's partly pooled covariance, with a variance for any column that has none.
 
-    Shrinking toward the diagonal cannot mend a zero on it. `floors` are from `rank.floors`.
+    Shrinking toward the diagonal cannot mend a zero on it. `floors` are `rank.total_variances`.
     """
     covariance = _partly_pooled(moments, label, pooling)
     flat = rank.flat_columns(moments, covariance, 1.0, label)
@@ -104,12 +104,12 @@ def _partly_pooled(moments: Moments, label: int, pooling: float) -> Scatter:
     class_part = moments.scatters[label].times((1 - pooling) / class_dof)
     if not pooling:
         return class_part
-    return total([class_part, moments.within.times(pooling / moments.dof)])
+    return sum_scatters([class_part, moments.within.times(pooling / moments.dof)])
 
 
 def _shrunk_class_metrics(moments: Moments, pooling: float, shrinkage: float) -> ClassMetrics:
     columns, notices = rank.regularized_columns(moments)
-    floors = rank.floors(moments)
+    floors = rank.total_variances(moments)
 
     def metric_of(label: int) -> Metric:
         covariance = floored_covariance(moments, label, pooling, floors)
@@ -158,7 +158,7 @@ def _unshrunk_class_metric(moments: Moments, label: int, columns: Ints, pooling:
         raise DiscrimError("flat_in_class", label=name, columns=moments.schema.of(flat))
     factor = rank.factor(moments, scatter, columns, label)
     if factor.relations.size:
-        dependent = moments.schema.of(rank.involved(scatter, factor.relations))
+        dependent = moments.schema.of(rank.involved_columns(scatter, factor.relations))
         raise DiscrimError("singular_class", label=name, columns=dependent)
     return triangular_metric(factor.inverse_root, dof, columns, moments.width)
 

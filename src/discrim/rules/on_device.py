@@ -13,7 +13,7 @@ from discrim.core.arrays import Labels, spans
 from discrim.core.canonical import Axes
 from discrim.core.formula import HUGE, Formula
 from discrim.core.kernels.device import Device, DeviceRows, to_host
-from discrim.core.rows import not_finite
+from discrim.core.rows import not_finite_error
 from discrim.rules.rule import Rule
 
 Array = Any  # An array of the device's own library.
@@ -108,8 +108,8 @@ class DeviceRule:
         """
         xp = X.device.xp
         measured = measure(_input(X.shape[1]))
-        first_stage = _Program(measured, X.device)
-        second_stage = _Program(finish(_input(measured.width)), X.device)
+        first_stage = _DeviceFormula(measured, X.device)
+        second_stage = _DeviceFormula(finish(_input(measured.width)), X.device)
         blocks = spans(0, len(X), X.block_size(X.shape[1] + self.rule.n_classes))
         results = []
         checks = []
@@ -121,7 +121,7 @@ class DeviceRule:
                 checks.append(~xp.any(xp.isnan(values)))
                 results.append(second_stage.run(values))
         if not xp.all(xp.stack(checks)):
-            raise not_finite(X, self.rule.moments.schema.columns)  # type: ignore[arg-type]
+            raise not_finite_error(X, self.rule.moments.schema.columns)  # type: ignore[arg-type]
         return xp.concat(results)
 
 
@@ -129,7 +129,7 @@ def _input(width: int) -> Formula:
     return Formula("input", [], width)
 
 
-class _Program:
+class _DeviceFormula:
     """A formula whose constants are on a device, ready to be run on block after block."""
 
     def __init__(self, formula: Formula, device: Device) -> None:

@@ -39,7 +39,7 @@ _LARGEST_SCREEN_ERROR = 4
 _LARGEST_SCREEN_EXPONENT = 12
 
 
-class _Panel(NamedTuple):
+class _WhiteningPanel(NamedTuple):
     """Some outputs of some classes' whitening, as one matrix that multiplies [1, x − centre]."""
 
     classes: slice  # Among the classes that have rows.
@@ -53,7 +53,7 @@ class _Screen(NamedTuple):
     length of [1, x − centre], with `weights` on its squares.
     """
 
-    panels: list[_Panel]
+    panels: list[_WhiteningPanel]
     weights: Floats  # (n_features + 1,)
     error_rate: float
 
@@ -69,7 +69,7 @@ class QuadraticRule(Rule):
     bias: Floats  # (n_classes,)
 
     @lazy
-    def _panels(self) -> list[_Panel] | None:
+    def _panels(self) -> list[_WhiteningPanel] | None:
         """The metrics cut into panels and stacked, so that a block takes a few large products.
 
         A panel of a triangular metric ends in zeros; leaving them off nearly halves the work.
@@ -92,7 +92,9 @@ class QuadraticRule(Rule):
                 stacked = np.array([matrix[:, outputs].T for matrix in matrices[classes]])
                 depth = np.flatnonzero(stacked.any(axis=(0, 1))).max(initial=0) + 1
                 parts = [shifts[classes, outputs, None], stacked[:, :, :depth]]
-                panels.append(_Panel(classes, np.concatenate(parts, axis=2).reshape(-1, depth + 1)))
+                panels.append(
+                    _WhiteningPanel(classes, np.concatenate(parts, axis=2).reshape(-1, depth + 1))
+                )
         return panels
 
     @lazy
@@ -110,7 +112,7 @@ class QuadraticRule(Rule):
         np.subtract(block.T, self.moments.centre[:, None], out=centred[1:])
         return centred
 
-    def _distances_by_panels(self, panels: list[_Panel], centred: Floats) -> Floats:
+    def _distances_by_panels(self, panels: list[_WhiteningPanel], centred: Floats) -> Floats:
         distances = np.zeros((len(self.metrics), centred.shape[1]))
         for classes, matrix in panels:
             n_stacked = classes.stop - classes.start
@@ -146,7 +148,9 @@ class QuadraticRule(Rule):
             or np.abs(np.log10(spreads)).max() > _LARGEST_SCREEN_EXPONENT
         ):
             return None
-        panels = [_Panel(classes, matrix.astype(np.float32)) for classes, matrix in self._panels]
+        panels = [
+            _WhiteningPanel(classes, matrix.astype(np.float32)) for classes, matrix in self._panels
+        ]
         return _Screen(panels, (spreads**-2).astype(np.float32), error_rate)
 
     def block_classes(self, block: Floats) -> Ints:

@@ -12,7 +12,7 @@ from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch
-from discrim.core.scatter import total
+from discrim.core.scatter import sum_scatters
 from discrim.core.whitening import Metric
 from discrim.rules.covariance import class_metrics
 from discrim.rules.incomplete import for_gaps
@@ -233,7 +233,7 @@ def _diagonal_law(moments: Moments, overall: bool) -> Typicality | None:
     if dof <= 2:  # A squared t has no mean.
         return None
     if overall:
-        moments = replace(moments, scatters=(total([moments.within, moments.between]),))
+        moments = replace(moments, scatters=(sum_scatters([moments.within, moments.between]),))
     try:
         diagonal = nearest_mean(moments, 1.0)
     except DiscrimError:

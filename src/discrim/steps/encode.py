@@ -21,7 +21,7 @@ from discrim.core.labels import (
     Coded,
     marked,
     match_labels,
-    meaning_nothing,
+    missing_value_labels,
     numbers_among,
     ordered,
     settle_case,
@@ -212,7 +212,7 @@ def levels_of(
     The commonest, by `weights` if they are given, comes first. It is the reference, and gets no
     indicator.
     """
-    gaps = set(meaning_nothing(list(counts), [*NO_LABEL, *marks], MISSING))
+    gaps = set(missing_value_labels(list(counts), [*NO_LABEL, *marks], MISSING))
     counts = Counter({label: count for label, count in counts.items() if label not in gaps})
     most = min(MOST_LEVELS, max(counts.total() // 2, _ALWAYS_ALLOWED_LEVELS))
     if len(counts) > most:

@@ -117,7 +117,7 @@ def _information(observed: Observed, n_rows: int, width: int) -> float:
     A mean rests on the observed share of the rows, and a covariance on its square. The result lies
     between the two, and is lower the more the covariance costs for the rows that there are.
     """
-    if observed.pin_a_covariance(n_rows):
+    if observed.allow_full_covariance(n_rows):
         rows_spent = _ROWS_SPENT + width
     else:  # A few factors stand in for the covariances, and spend no rows on them.
         rows_spent = max(_ROWS_SPENT - width, 0)

@@ -13,9 +13,9 @@ from discrim.core.formula import Formula
 from discrim.core.gaps import conditional
 from discrim.core.moments import Moments
 from discrim.core.options import COUNT_OR_AUTO, option
-from discrim.core.rank import standardizing
+from discrim.core.rank import standardizing_scale
 from discrim.core.rows import Schema
-from discrim.core.scatter import total
+from discrim.core.scatter import sum_scatters
 from discrim.core.whitening import LowRankMetric
 from discrim.steps.step import FittedStep, Step, TrainingData
 from discrim.tuning.inner_cv import InnerCV
@@ -117,7 +117,7 @@ class PrincipalComponents(Step[Projection]):
 
     def fit(self, data: TrainingData) -> Projection:
         moments = data.moments
-        scale = standardizing(moments)
+        scale = standardizing_scale(moments)
         if not scale.any():
             raise DiscrimError("all_constant", columns=list(moments.schema.columns))
         values, vectors = _eigen(moments)
@@ -147,8 +147,10 @@ def _eigen(moments: Moments) -> tuple[Floats, Floats]:
 
     Each vector is a column, and its largest element is positive.
     """
-    varying = np.flatnonzero(standardizing(moments))
-    values, varying_vectors = total([moments.within, moments.between]).select(varying).spectrum()
+    varying = np.flatnonzero(standardizing_scale(moments))
+    values, varying_vectors = (
+        sum_scatters([moments.within, moments.between]).select(varying).spectrum()
+    )
     kept = np.flatnonzero(values > _ZERO_EIGENVALUE * values.max(initial=0.0))[::-1]
     vectors = np.zeros((moments.width, len(kept)))
     vectors[varying] = varying_vectors[:, kept]
@@ -164,7 +166,7 @@ def _chosen_count(cv: InnerCV, eigenvalues: Floats) -> int:
     def of_fold(held_out: Mask) -> Floats:
         moments = cv.moments(~held_out)
         _, vectors = _eigen(moments)
-        directions = vectors[:, :most] * standardizing(moments)[:, None]
+        directions = vectors[:, :most] * standardizing_scale(moments)[:, None]
         return nested_densities(moments, directions, cv.batch.X[held_out], most)
 
     settings = [{"pca": count} for count in range(1, most + 1)]

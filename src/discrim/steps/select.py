@@ -11,7 +11,7 @@ from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
 from discrim.core.options import COUNT_OR_AUTO, option
-from discrim.core.rank import standardizing
+from discrim.core.rank import standardizing_scale
 from discrim.inference.means import univariate
 from discrim.steps.step import Step, TrainingData
 from discrim.steps.stepwise import Selected
@@ -102,7 +102,7 @@ def _ranked(moments: Moments) -> Ints:
     The share of a column's variance that lies between the classes orders them as F does. It is
     rounded to single precision, so that rounding error decides no tie.
     """
-    shares = moments.between.diagonal * np.square(standardizing(moments))
+    shares = moments.between.diagonal * np.square(standardizing_scale(moments))
     return np.argsort(-shares.astype(np.float32), kind="stable")
 
 

@@ -91,7 +91,7 @@ class Transformed(FittedStep):
         if self.rooted is not None:
             for column in self.rooted.tolist():
                 names[column] = f"sqrt({names[column]})"
-        return replace(schema, columns=names, former=schema.columns)
+        return replace(schema, columns=names, former_columns=schema.columns)
 
     def needed_inputs(self, outputs: Mask) -> Mask:
         needed = outputs.copy()
@@ -111,7 +111,7 @@ class Transform(Step[Transformed]):
 
     def fit(self, data: TrainingData) -> Transformed:
         ordered = SortedColumns(data.rows)
-        columns = np.flatnonzero(ordered.new.sum(axis=1) > 2)
+        columns = np.flatnonzero(ordered.starts_run.sum(axis=1) > 2)
         if self.transform == "log":
             return _logarithms(data.rows, columns)
         if self.transform == "power":

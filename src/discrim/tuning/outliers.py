@@ -108,7 +108,7 @@ def _remaining_rows(rows: Rows, outliers: Outliers) -> Rows:
     batches = kept.batches.map(
         lambda batch: replace(batch, weights=batch.frequencies * factors[batch.codes])
     )
-    return replace(kept, batches=batches.remembered(), sizes=kept.counted(), weighted=True)
+    return replace(kept, batches=batches.remembered(), sizes=kept.exact_sizes(), weighted=True)
 
 
 def _validated_limit(cv: InnerCV, suspects: Outliers, per_class: bool) -> float:

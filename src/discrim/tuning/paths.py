@@ -13,7 +13,7 @@ import numpy as np
 from discrim.core.arrays import Floats, Ints, Mask, spans
 from discrim.core.kernels.summing import class_sums
 from discrim.core.moments import Moments, merged
-from discrim.core.rank import floors, regularized_columns
+from discrim.core.rank import regularized_columns, total_variances
 from discrim.core.rows import Batch, count_codes
 from discrim.core.scatter import invert_upper, matrix_root
 from discrim.rules.covariance import floored_covariance
@@ -219,7 +219,7 @@ def quadratic_densities(
     by_fold = {fold: cv.moments(cv.folds == fold, True) for fold in np.unique(cv.folds)}
     whole = merged([*by_fold.values(), *unsampled])
     columns, _ = regularized_columns(whole)
-    variance_floors = floors(whole)[columns]
+    variance_floors = total_variances(whole)[columns]
     amounts = np.array(shrinkages)
 
     def of_fold(held_out: Mask) -> Floats:

@@ -111,7 +111,9 @@ class Evaluator:
     ) -> None:
         sizes = rows.sizes
         self._tallier = Tallier(
-            chances=np.ones(len(sizes)) if keep_all_rows else sampling_chances(sizes, repeats),
+            keep_probabilities=np.ones(len(sizes))
+            if keep_all_rows
+            else sampling_chances(sizes, repeats),
             seed=seed,
             min_posterior=min_posterior,
             grouped=grouped,

@@ -82,7 +82,7 @@ class LeaveOneOut(Validator):
             _rule_out_own_class(scores, batch.codes, unfitted)
         return Scored.of(batch, scores, self.rule.decide(scores), unfitted)
 
-    def measured(self, batch: Batch) -> tuple[Floats, Floats]:
+    def scores_and_distances(self, batch: Batch) -> tuple[Floats, Floats]:
         """Return the leave-one-out scores and squared distances, each (n_classes, n_samples).
 
         Both are NaN for a row that is unfitted or delicate.

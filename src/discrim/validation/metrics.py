@@ -141,7 +141,7 @@ def metrics_of(
         The cost of each actual class (down) and predicted class (across). With None, every error
         costs 1.
     """
-    n_classes = len(tallier.chances)
+    n_classes = len(tallier.keep_probabilities)
     if costs is None:
         costs = 1 - np.eye(n_classes)
     sums = ClassSums(tallies, n_classes, costs)

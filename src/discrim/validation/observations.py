@@ -25,7 +25,7 @@ from discrim.base.threads import blas_at_rest
 from discrim.core.arrays import Ints, Mask
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import mix
-from discrim.core.weights import WeightSums, reweighted, with_settled_weights
+from discrim.core.weights import WeightSums, reweighted, with_normalized_weights
 from discrim.validation.arithmetic import sum_by
 from discrim.validation.copies import (
     BEYOND_CHANCE,
@@ -104,7 +104,7 @@ class Observations:
         Whether they come in groups that must be held out whole, as given or as found.
     notices : sequence of Message
         What the user should be told of any copies.
-    marking : GroupAssigner
+    group_assigner : GroupAssigner
         Gives the user's rows the observations' weights and groups.
     pairs : tuple of two arrays of shape (n_pairs,), or None
         The positions of a user's row and of an observation that belong together, in the order of
@@ -115,7 +115,7 @@ class Observations:
     rows: Rows
     grouped: bool = False
     notices: Sequence[Message] = ()
-    marking: GroupAssigner = field(default_factory=GroupAssigner)
+    group_assigner: GroupAssigner = field(default_factory=GroupAssigner)
     pairs: tuple[Ints, Ints] | None = None
 
     @staticmethod
@@ -135,8 +135,8 @@ class Observations:
         scale = 1.0
         if not rows.sampling:
             scale = WeightSums.of(rows).scale
-            rows = with_settled_weights(rows)
-        observations = Observations(rows, grouped, marking=GroupAssigner(scale))
+            rows = with_normalized_weights(rows)
+        observations = Observations(rows, grouped, group_assigner=GroupAssigner(scale))
 
         has_exact_copies = False
         nearness = None
@@ -194,7 +194,7 @@ class Observations:
 
             # The cases of one row have the same scores in one fold, and under leave-one-out.
             keys = by_pair.positions
-            if not scheme.single_rows:
+            if not scheme.leaves_out_single_rows:
                 keys = keys * scheme.folds + by_pair.folds
             first_pairs, inverse = first_copies(keys)
             return replace(by_pair.take(first_pairs), weights=sum_by(inverse, by_pair.weights))
@@ -267,7 +267,7 @@ class Observations:
 
     def _bucketed(self, nearness: Nearness | None) -> Observations:
         """Return the observations grouped by their hash, which keeps copies together."""
-        marked = self._marked(replace(self.marking, bucketed=True, nearness=nearness))
+        marked = self._marked(replace(self.group_assigner, bucketed=True, nearness=nearness))
         return replace(marked, grouped=True)._with_notice(notice("many_copies"))
 
     def _without_overlap(self, search: CopySearch, nearness: Nearness | None) -> Observations:
@@ -292,7 +292,7 @@ class Observations:
             return self
         if overlap.same_rows or n_repeated > _MAX_OVERLAP_SHARE * n_test:
             raise DiscrimError("test_in_training", count=n_repeated, total=n_test)
-        marked = self._marked(replace(self.marking, unscored=overlap.repeated_positions))
+        marked = self._marked(replace(self.group_assigner, unscored=overlap.repeated_positions))
         return marked._with_notice(notice("test_overlap", count=n_repeated, total=n_test))
 
     @property
@@ -311,13 +311,13 @@ class Observations:
         renumbered = replace(batch, start=0, before=None, index=None)
         return replace(self, rows=self.rows.with_batch(renumbered), pairs=pairs)
 
-    def _marked(self, marking: GroupAssigner) -> Observations:
-        """Return the observations with the weights and groups that `marking` gives them."""
+    def _marked(self, group_assigner: GroupAssigner) -> Observations:
+        """Return the observations with the weights and groups that `group_assigner` gives them."""
         # These rows' weights have been scaled already, unlike those of a fresh pass over the table.
-        batches = self.rows.batches.map(replace(marking, scale=1.0)).remembered()
-        weighted = self.rows.weighted or marking.unscored is not None
+        batches = self.rows.batches.map(replace(group_assigner, scale=1.0)).remembered()
+        weighted = self.rows.weighted or group_assigner.unscored is not None
         rows = replace(self.rows, batches=batches, weighted=weighted)
-        return replace(self, rows=rows, marking=marking)
+        return replace(self, rows=rows, group_assigner=group_assigner)
 
     def _with_whole_rows(self) -> Observations:
         """Return the same rows, with each as one observation whatever its weight."""

@@ -119,10 +119,10 @@ class RocSample:
         parts = [part for tally in tallies for part in tally.samples]
         # The scores of thousands of classes are too large to copy whole.
         self.rows = Scored.joined([replace(part, scores=part.scores[:0]) for part in parts])
-        self.margins = _joined_margins(parts, len(tallier.chances), probabilistic)
+        self.margins = _joined_margins(parts, len(tallier.keep_probabilities), probabilistic)
         repeat_sizes = [tally.sampled_rows for tally in tallies]
         self._repeat_of_row = np.repeat(np.arange(self.repeats), repeat_sizes)
-        self._inverse_chances = 1 / tallier.chances[self.rows.codes]
+        self._inverse_chances = 1 / tallier.keep_probabilities[self.rows.codes]
         self.weights = self.rows.weights * self._inverse_chances
 
     def curves(self, priors: Floats | None, costs: Floats | None) -> list[Roc]:

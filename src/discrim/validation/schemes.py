@@ -72,7 +72,7 @@ class Scheme:
         return None
 
     @property
-    def single_rows(self) -> bool:
+    def leaves_out_single_rows(self) -> bool:
         """Whether it is leave-one-out of single rows, and not of groups."""
         return self.kind == "loo" and not self.grouped
 

@@ -81,7 +81,7 @@ class Tallier:
 
     Attributes
     ----------
-    chances : ndarray of shape (n_classes,)
+    keep_probabilities : ndarray of shape (n_classes,)
         The probability that a row of each class is kept in the sample.
     seed : int
         The seed of that draw.
@@ -93,7 +93,7 @@ class Tallier:
         Whether a row is one observation whatever its weight. Otherwise its weight counts them.
     """
 
-    chances: Floats
+    keep_probabilities: Floats
     seed: int
     min_posterior: float | None
     grouped: bool
@@ -102,11 +102,11 @@ class Tallier:
     @property
     def sampled(self) -> bool:
         """Whether the sample leaves rows out."""
-        return bool((self.chances < 1).any())
+        return bool((self.keep_probabilities < 1).any())
 
     def tally(self, scored: Scored) -> Tally:
         """Return the tally of these rows."""
-        is_drawn = drawn(scored.positions, self.chances[scored.codes], self.seed)
+        is_drawn = drawn(scored.positions, self.keep_probabilities[scored.codes], self.seed)
         return Tally(
             cells=self._cells(scored),
             unfitted=float(scored.weights[scored.unfitted].sum()),
@@ -116,7 +116,7 @@ class Tallier:
 
     def _cells(self, scored: Scored) -> tuple[Ints, Floats]:
         """Return the sparse confusion matrices that `Tally.cells` describes."""
-        n_classes = len(self.chances)
+        n_classes = len(self.keep_probabilities)
         keys = scored.codes.astype(np.intp) * n_classes + scored.predicted
         if self.grouped:
             keys += scored.groups * n_classes**2

@@ -150,7 +150,7 @@ class Validatable:
 
     def count_fits(self, scheme: Scheme) -> int:
         """Return the number of fits that validation by this scheme takes."""
-        if scheme.single_rows and self.has_closed_form:
+        if scheme.leaves_out_single_rows and self.has_closed_form:
             return 1
         return scheme.folds * scheme.repeats
 
@@ -217,7 +217,7 @@ class ValidatableModel(Validatable):
     def validate(self, scheme: Scheme, use: Callable[[Validator], T]) -> T:
         if scheme is self.holdout:  # The model is the one fold's model already.
             return use(FoldModels(scheme, [[self.model]]))
-        rule = self.model.closed_form if scheme.single_rows else None
+        rule = self.model.closed_form if scheme.leaves_out_single_rows else None
         if rule is None:
             return use(self._by_refits(scheme))
         leave_one_out = LeaveOneOut(rule, self.rows.whole_rows)
@@ -230,7 +230,7 @@ class ValidatableModel(Validatable):
         """Return the recipe that is fitted to each training part of the scheme."""
         rule = self.model.rule
         recipe = self.model.recipe_for_folds(self.class_totals / self.class_totals.sum())
-        if not scheme.single_rows:
+        if not scheme.leaves_out_single_rows:
             return recipe
         # Priors stay fixed, as in MASS: re-estimating them would tilt each fit against its row.
         if rule.probabilistic:
@@ -355,7 +355,7 @@ def training_part(rows: Rows, holdout: Scheme | None) -> Rows:
     training = Fold(0, holdout.division(0)).training_rows(rows)
     if rows.batches.resident:
         return training
-    return replace(training, sizes=training.counted())
+    return replace(training, sizes=training.exact_sizes())
 
 
 def judged_priors(recipe: Recipe, classes: int) -> Floats | None:

@@ -62,11 +62,11 @@ def read_grids(stored: StoredFile) -> Json | None:
     }
     if sheet.counts:
         grids["count"] = _grid(classes, [[count] for count in sheet.counts])
-    if sheet.common is not None:
-        grids["common"] = _grid(variables, sheet.common)
-    if sheet.own:
+    if sheet.common_covariance is not None:
+        grids["common"] = _grid(variables, sheet.common_covariance)
+    if sheet.class_covariances:
         for code, label in enumerate(classes):
-            grids[f"own{code}"] = _grid(variables, sheet.own[label])
+            grids[f"own{code}"] = _grid(variables, sheet.class_covariances[label])
     return grids
 
 

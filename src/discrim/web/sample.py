@@ -53,7 +53,7 @@ def classify_sample(model: Model, values: Sequence[str], translator: Translator)
         explanation.
     """
     prediction = _predict_typed(model, values)
-    results = next(prediction.classified.frames(translator))[:, len(values) :]
+    results = next(prediction.required_predictions.frames(translator))[:, len(values) :]
     if results.is_empty():
         raise DiscrimError("empty_sample")
     # A user's column may have displaced a result's name, so results are taken by position: the
@@ -71,7 +71,7 @@ def classify_sample(model: Model, values: Sequence[str], translator: Translator)
     if model.rule.costs is not None and predicted is not None:
         likeliest = int(merits.argmax())
         # The comparison is made in the results' own type, in which a label may be a number.
-        classifier = prediction.classified.classifier
+        classifier = prediction.required_predictions.classifier
         as_result = classifier.labels(results.columns[0], np.array([likeliest]))
         if not results.to_series(0).equals(as_result):
             remarks.append(_why_not_likeliest(classes[likeliest], model, translator))

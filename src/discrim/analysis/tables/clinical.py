@@ -83,13 +83,13 @@ def _odds_ratios(coefficients: Floats) -> Floats:
 
 
 def clinical_tables(
-    model: Model, positive: str | None, assessments: Mapping[str, Assessment], crossed: bool
+    model: Model, positive: str | None, assessments: Mapping[str, Assessment], cross_validated: bool
 ) -> Tables:
     """Return `likelihood_ratios`, and the tables of calibration and net benefit.
 
     `assessments` has "training" or "held_out" or both. Calibration and net benefit need held-out
-    posteriors, for rows of both classes. `crossed` says that those come from cross-validation, and
-    not from a single test set.
+    posteriors, for rows of both classes. `cross_validated` says that those come from
+    cross-validation, and not from a single test set.
     """
     classes = model.schema.classes
     if len(classes) != 2 or positive is None or not assessments:
@@ -105,7 +105,7 @@ def clinical_tables(
     prevalence = _stated_prevalence(model.recipe.method.priors, label)
     forecasts = Forecasts.of(held_out.roc_sample, label, prevalence)
     tables["calibration"] = _calibration(
-        forecasts, positive, at_priors=prevalence is not None, cross_validated=crossed
+        forecasts, positive, at_priors=prevalence is not None, cross_validated=cross_validated
     )
     tables["calibration_curve"] = frame(forecasts.bins())
     tables["decision_curve"] = frame(forecasts.net_benefits())

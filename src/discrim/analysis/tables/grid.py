@@ -54,7 +54,7 @@ def frame(data: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> pl.DataFrame
     return pl.DataFrame(data, infer_schema_length=None).fill_nan(None)
 
 
-def gathered(makers: Mapping[str, Callable[[], Tables]]) -> tuple[Tables, dict[str, Message]]:
+def make_tables(makers: Mapping[str, Callable[[], Tables]]) -> tuple[Tables, dict[str, Message]]:
     """Call each maker, and return all their tables and the reasons for any that were skipped.
 
     A maker raises `DiscrimError` if the data cannot support its tables. The reason is then kept

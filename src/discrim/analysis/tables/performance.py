@@ -44,7 +44,9 @@ class _Measure(NamedTuple):
     label: str | None = None  # The class, if the scope is one.
 
 
-def metric_tables(metrics: Mapping[str, Metrics], classes: Sequence[str], priors: bool) -> Tables:
+def metric_tables(
+    metrics: Mapping[str, Metrics], classes: Sequence[str], priors_given: bool
+) -> Tables:
     """Return `confusion` and `metrics`, for each sample in `metrics`.
 
     If `priors` were given, the accuracy and the precisions are also shown as they would be at them.
@@ -55,7 +57,7 @@ def metric_tables(metrics: Mapping[str, Metrics], classes: Sequence[str], priors
         confusion = sample_metrics.confusion
         confusions[sample] = confusion
         confusions[f"{sample}_share"] = ratio(confusion, confusion.sum(axis=1, keepdims=True))
-        for measure in _measures(sample_metrics, classes, at_priors=priors):
+        for measure in _measures(sample_metrics, classes, at_priors=priors_given):
             records.append(
                 {
                     "sample": sample,

@@ -33,7 +33,7 @@ _SCALINGS = ("W", "W/n", "W/(n − k)")
 
 
 @dataclass(frozen=True)
-class Worked:
+class WorkedStep:
     """One matrix in the worked calculation."""
 
     step: str  # The step's name. Several matrices may share it.
@@ -41,10 +41,10 @@ class Worked:
     label: str | None = None  # The class, scaling or sample that the matrix belongs to.
 
 
-def worked_table(steps: Sequence[Worked]) -> pl.DataFrame:
+def worked_table(steps: Sequence[WorkedStep]) -> pl.DataFrame:
     """Return all the steps as one frame, with the columns step, class, row, column and value."""
 
-    def cells_of(worked: Worked) -> pl.DataFrame:
+    def cells_of(worked: WorkedStep) -> pl.DataFrame:
         heading = frame(
             {"step": [worked.step], "class": pl.Series([worked.label], dtype=pl.String)}
         )
@@ -59,7 +59,7 @@ def worked_table(steps: Sequence[Worked]) -> pl.DataFrame:
 # From rows
 
 
-def worked_steps(moments: Moments, rule: Rule, example: Floats) -> list[Worked]:
+def worked_steps(moments: Moments, rule: Rule, example: Floats) -> list[WorkedStep]:
     """Return the steps from the class means to the class that `rule` gives one row.
 
     `example` is that row, shape (n_features,). The steps before it are those of the classical
@@ -71,13 +71,15 @@ def worked_steps(moments: Moments, rule: Rule, example: Floats) -> list[Worked]:
     inverse_scatter = _inverse(moments, pooled_metric) / moments.dof
 
     means = Grid("class", classes, "variable", moments.schema.columns, {"value": moments.means})
-    steps = [Worked("means", means)]
+    steps = [WorkedStep("means", means)]
     for label, scatter in zip(classes, moments.scatters, strict=True):
-        steps.append(Worked("class_scatter", _square(moments, scatter.dense()), label))
+        steps.append(WorkedStep("class_scatter", _square(moments, scatter.dense()), label))
     for scaling, divisor in _divisors(moments).items():
-        steps.append(Worked("within", _square(moments, moments.within.dense() / divisor), scaling))
+        steps.append(
+            WorkedStep("within", _square(moments, moments.within.dense() / divisor), scaling)
+        )
     for scaling, divisor in _divisors(moments).items():
-        steps.append(Worked("inverse", _square(moments, inverse_scatter * divisor), scaling))
+        steps.append(WorkedStep("inverse", _square(moments, inverse_scatter * divisor), scaling))
 
     if moments.n_present == 2:
         steps += _direction_and_thresholds(moments, inverse_scatter, rule.priors)
@@ -85,7 +87,7 @@ def worked_steps(moments: Moments, rule: Rule, example: Floats) -> list[Worked]:
         steps += _eigenproblem(moments, inverse_scatter, pooled_metric)
 
     steps += _class_inverses(moments, rule)
-    steps.append(Worked("example", _vectors(moments, {"x": example})))
+    steps.append(WorkedStep("example", _vectors(moments, {"x": example})))
     steps.append(_verdict(rule, example))
     return steps
 
@@ -97,7 +99,7 @@ def _divisors(moments: Moments) -> dict[str, float]:
 
 def _direction_and_thresholds(
     moments: Moments, inverse_scatter: Floats, priors: Floats | None
-) -> list[Worked]:
+) -> list[WorkedStep]:
     """Return Fisher's w = W⁻¹(m₁ − m₂) and four thresholds on it, under each scaling of W."""
     counts = moments.counts
     direction = inverse_scatter @ (moments.centred_means[0] - moments.centred_means[1])
@@ -122,24 +124,28 @@ def _direction_and_thresholds(
     directions = Grid("variable", moments.schema.columns, "scaling", _SCALINGS, scaled_directions)
     thresholds = Grid("quantity", list(points), "scaling", _SCALINGS, scaled_points)
     class_above = moments.schema.classes[0]
-    return [Worked("direction", directions), Worked("thresholds", thresholds, class_above)]
+    return [WorkedStep("direction", directions), WorkedStep("thresholds", thresholds, class_above)]
 
 
-def _eigenproblem(moments: Moments, inverse_scatter: Floats, pooled_metric: Metric) -> list[Worked]:
+def _eigenproblem(
+    moments: Moments, inverse_scatter: Floats, pooled_metric: Metric
+) -> list[WorkedStep]:
     """Return B, W⁻¹B, its eigenvalues, and its eigenvectors of unit length under each scaling."""
     between = moments.between.dense()
     axes = canonical_axes(moments, pooled_metric, moments.counts)
     functions = function_numbers(axes)
     eigenvalues = {"value": axes.eigenvalues[None]}
     steps = [
-        Worked("between", _square(moments, between)),
-        Worked("product", _square(moments, inverse_scatter @ between)),
-        Worked("eigenvalues", Grid("quantity", ["eigenvalue"], "function", functions, eigenvalues)),
+        WorkedStep("between", _square(moments, between)),
+        WorkedStep("product", _square(moments, inverse_scatter @ between)),
+        WorkedStep(
+            "eigenvalues", Grid("quantity", ["eigenvalue"], "function", functions, eigenvalues)
+        ),
     ]
     for scaling, divisor in _divisors(moments).items():
         eigenvectors = {"value": axes.coefficients * np.sqrt(divisor / moments.dof)}
         grid = Grid("variable", moments.schema.columns, "function", functions, eigenvectors)
-        steps.append(Worked("eigenvectors", grid, scaling))
+        steps.append(WorkedStep("eigenvectors", grid, scaling))
     return steps
 
 
@@ -148,7 +154,7 @@ def _eigenproblem(moments: Moments, inverse_scatter: Floats, pooled_metric: Metr
 
 def worked_exercise(
     moments: Moments, rule: Rule, samples: Sequence[tuple[str, Floats]], has_covariance: bool
-) -> list[Worked]:
+) -> list[WorkedStep]:
     """Return the steps from given means and covariances to the classes of the first samples.
 
     A sample is a name, and a row of shape (n_features,). Without `has_covariance`, only means were
@@ -166,39 +172,39 @@ def worked_exercise(
             "middle": (first_mean + second_mean) / 2,
             "a": polynomial.slopes[0] - polynomial.slopes[1],
         }
-        steps.append(Worked("textbook_direction", _vectors(moments, vectors)))
+        steps.append(WorkedStep("textbook_direction", _vectors(moments, vectors)))
 
     for name, row in samples[:_MAX_WORKED_SAMPLES]:
-        steps.append(Worked("sample", _vectors(moments, {"x": row}), name))
+        steps.append(WorkedStep("sample", _vectors(moments, {"x": row}), name))
         if two_classes and rule.degree:
             steps.append(_textbook_function(rule, name, row))
         steps.append(_verdict(rule, row))
     return steps
 
 
-def _given_inverses(moments: Moments, rule: Rule) -> list[Worked]:
+def _given_inverses(moments: Moments, rule: Rule) -> list[WorkedStep]:
     """Return each class's Σ⁻¹ and determinant, or the common Σ⁻¹ and, for axes, B and Σ⁻¹B."""
     if rule.class_metrics:
         log_dets = np.array([metric.log_det for metric in rule.class_metrics])
         values = {"value": np.array([np.exp(log_dets), log_dets])}
         grid = Grid("quantity", ["det", "log_det"], "class", moments.schema.classes, values)
-        return [*_class_inverses(moments, rule), Worked("determinants", grid)]
+        return [*_class_inverses(moments, rule), WorkedStep("determinants", grid)]
     inverse = _inverse(moments, nearest_mean(moments, rule.state.shrinkage or 0.0).metric)
-    steps = [Worked("given_inverse", _square(moments, inverse))]
+    steps = [WorkedStep("given_inverse", _square(moments, inverse))]
     if rule.axes:
         between = moments.between.dense() / moments.dof
-        steps.append(Worked("given_between", _square(moments, between)))
-        steps.append(Worked("given_product", _square(moments, inverse @ between)))
+        steps.append(WorkedStep("given_between", _square(moments, between)))
+        steps.append(WorkedStep("given_product", _square(moments, inverse @ between)))
     return steps
 
 
-def _textbook_function(rule: Rule, name: str, row: Floats) -> Worked:
+def _textbook_function(rule: Rule, name: str, row: Floats) -> WorkedStep:
     """Return a sample's W(x), beside the cut-off ln[q₂C(1|2) / (q₁C(2|1))] for the first class."""
     log_prior_odds = 0.0 if rule.priors is None else float(np.diff(log(rule.priors))[0])
     cutoff = log_prior_odds - log_cost_ratio(rule.costs)
     values = np.array([rule.block_textbook_function(row[None]), [cutoff]])
     grid = Grid("quantity", ["w", "cutoff"], "sample", [name], {"value": values})
-    return Worked("textbook_function", grid, name)
+    return WorkedStep("textbook_function", grid, name)
 
 
 # Shared by both
@@ -226,15 +232,15 @@ def _inverse(moments: Moments, metric: Metric) -> Floats:
     return metric.directions(metric.whiten(np.eye(moments.width)))
 
 
-def _class_inverses(moments: Moments, rule: Rule) -> list[Worked]:
+def _class_inverses(moments: Moments, rule: Rule) -> list[WorkedStep]:
     """Return the inverse of each class's covariance, if the rule gives each its own."""
     return [
-        Worked("class_inverse", _square(moments, _inverse(moments, metric)), label)
+        WorkedStep("class_inverse", _square(moments, _inverse(moments, metric)), label)
         for label, metric in zip(moments.schema.classes, rule.class_metrics or (), strict=False)
     ]
 
 
-def _verdict(rule: Rule, row: Floats) -> Worked:
+def _verdict(rule: Rule, row: Floats) -> WorkedStep:
     """Return what the rule measures of one row for each class, labelled with the class it gives."""
     X = row[None]
     classes = rule.moments.schema.classes
@@ -251,4 +257,4 @@ def _verdict(rule: Rule, row: Floats) -> Worked:
     values = np.array(list(measures.values()))
     grid = Grid("quantity", list(measures), "class", classes, {"value": values})
     predicted = int(rule.decide(rule.scores(X))[0])
-    return Worked("verdict", grid, classes[predicted])
+    return WorkedStep("verdict", grid, classes[predicted])

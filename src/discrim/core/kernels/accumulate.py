@@ -16,7 +16,7 @@ from discrim.core.arrays import Floats, Ints, balanced_size, block_rows, cached_
 from discrim.core.kernels.foreign import ForeignRows
 from discrim.core.kernels.summing import SumKernel, SumTask, class_sums, kernel_for
 from discrim.core.moments import Moments
-from discrim.core.rows import Batch, Schema, count_codes, not_finite
+from discrim.core.rows import Batch, Schema, count_codes, not_finite_error
 from discrim.core.scatter import Scatter, matrix_root
 
 # If the correction for the mean is this many times the sum of squares that it leaves, three digits
@@ -82,7 +82,7 @@ def accumulate(batch: Batch, form: ScatterForm, rows: Ints | None = None) -> Mom
     with np.errstate(invalid="ignore", over="ignore"):
         moments, lost_digits = _one_pass(batch, rows, form, counts, anchors)
         if not np.isfinite(sum(scatter.diagonal.sum() for scatter in moments.scatters)):
-            raise not_finite(batch.X, form.schema.columns, batch.start)
+            raise not_finite_error(batch.X, form.schema.columns, batch.start)
         if lost_digits:
             moments, _ = _one_pass(batch, rows, form, counts, moments.means)
     return moments
@@ -177,7 +177,9 @@ def _sum_tasks(
 
     n_samples = len(batch) if rows is None else len(rows)
     parallel = kernel.threaded and n_samples * n_features > _LEAST_THREADED_CELLS
-    threads.each(sum_task, _tasks(batch, rows, n_scatters, form.separate, kernel), add_up, parallel)
+    threads.run_in_order(
+        sum_task, _tasks(batch, rows, n_scatters, form.separate, kernel), add_up, parallel
+    )
     return sums, grams
 
 

@@ -21,7 +21,7 @@ from discrim.core.kernels.accumulate import ScatterForm, accumulate
 from discrim.core.kernels.summing import class_sums
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
-from discrim.core.rows import Batch, Rows, count_codes, not_finite
+from discrim.core.rows import Batch, Rows, count_codes, not_finite_error
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import LowRankMetric, Metric
 
@@ -86,7 +86,7 @@ class Observed:
             return 1.0
         return float(1 / np.mean(self.totals.sum() / counts[counts > 0]))
 
-    def pin_a_covariance(self, rows: int) -> bool:
+    def allow_full_covariance(self, rows: int) -> bool:
         """Return whether the rows suffice for a full pooled covariance, and not just a few factors.
 
         `rows` is their number, unweighted.
@@ -96,7 +96,7 @@ class Observed:
         n_present = int(np.count_nonzero(self.totals))
         return self._suffice(self.complete.sum(), self.totals.sum(), n_present)
 
-    def pin_class_covariances(self) -> bool:
+    def allow_class_covariances(self) -> bool:
         """Return whether every class that has rows has enough for a full covariance of its own."""
         present = self.totals > 0
         return self._suffice(self.complete[present], self.totals[present], n_means=1)
@@ -126,7 +126,7 @@ def _observed_sums(rows: Rows, means: Floats | None) -> tuple[Floats, Floats, Fl
         if np.isinf(batch.X).any():
             # The missing values are hidden, so that the error names an infinite one.
             without_nan = np.nan_to_num(batch.X, posinf=np.inf, neginf=np.inf)
-            raise not_finite(without_nan, columns, batch.start)
+            raise not_finite_error(without_nan, columns, batch.start)
         observed = ~np.isnan(batch.X)
         values = batch.X if means is None else np.square(batch.X - means[batch.codes])
         is_complete = np.asarray(observed.all(axis=1, keepdims=True))
@@ -139,7 +139,7 @@ def _observed_sums(rows: Rows, means: Floats | None) -> tuple[Floats, Floats, Fl
 
 
 def estimated_moments(
-    rows: Rows, observed: Observed, apart: bool, separate: bool, tolerance: float
+    rows: Rows, observed: Observed, per_class_model: bool, separate: bool, tolerance: float
 ) -> Moments:
     """Return the moments that the rows are expected to have had if no value were missing.
 
@@ -152,7 +152,7 @@ def estimated_moments(
         The rows, with NaN for missing values.
     observed : Observed
         Their summary.
-    apart : bool
+    per_class_model : bool
         Whether the model should give each class its own covariance. The classes share one anyway
         unless each has the rows for its own.
     separate : bool
@@ -160,8 +160,8 @@ def estimated_moments(
     tolerance : float
         EM stops once no mean or covariance moves by this much on the correlation scale.
     """
-    full = observed.pin_a_covariance(rows.count)
-    per_class = apart and full and observed.pin_class_covariances()
+    full = observed.allow_full_covariance(rows.count)
+    per_class = per_class_model and full and observed.allow_class_covariances()
 
     moments = _em_round(rows, observed.means, [_starting_metric(observed)], per_class)
     for _ in range(_MOST_ROUNDS if full else _FACTOR_ROUNDS):
@@ -256,7 +256,7 @@ def _fill_and_sum(
         uncertainties[scatter_index] = uncertainties[scatter_index] + uncertainty
 
     tasks = _incomplete_blocks(filled, batch.codes, n_scatters)
-    threads.each(fill, tasks, add_up, parallel=filled.size > _THREADED_CELLS)
+    threads.run_in_order(fill, tasks, add_up, parallel=filled.size > _THREADED_CELLS)
     return _FilledSums(accumulate(replace(batch, X=filled), form), uncertainties)
 
 

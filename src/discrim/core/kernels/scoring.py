@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from discrim.base import threads
 from discrim.core.arrays import Floats, ScalarT, balanced_size, ceil_divide, spans
-from discrim.core.rows import not_finite
+from discrim.core.rows import not_finite_error
 
 _WANTED_TASKS = 64  # Enough to keep many cores busy.
 _MOST_BLOCKS_PER_TASK = 32
@@ -62,7 +62,7 @@ def over_blocks(
                 return np.asarray(run(slice(None)), order=order)
             return _run_on_threads(run, len(X), size, order)
     except NotFinite:
-        raise not_finite(X, columns) from None
+        raise not_finite_error(X, columns) from None
 
 
 def _run_on_threads(

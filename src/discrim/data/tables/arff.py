@@ -48,7 +48,9 @@ def read_arff(text: str, name: str, layout: Layout) -> Table:
     }
     rows = [list(map(_unquoted, _CELL.findall(line))) for line in data_lines]
     frame = text_frame(rows, [*columns, OVERFLOW])
-    notation = Notation(given=True, marks=layout.marks)  # The format's decimal mark is the point.
+    notation = Notation(
+        given=True, missing_marks=layout.missing_marks
+    )  # The format's decimal mark is the point.
     return Table(
         name=name,
         head=frame.head(head_rows(frame.width)).drop(OVERFLOW),

@@ -18,7 +18,7 @@ from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.labels import MISSING, Coded
 from discrim.data.tables.numbers import (
     CellFormat,
-    Forms,
+    FormatBits,
     as_text,
     coded_labels,
     holds_numbers,
@@ -70,9 +70,9 @@ class CellCounts:
         The number of rows, blank ones included.
     numbers : ndarray of shape (n_number_columns,)
         For each column wanted as numbers, how many of its cells are numbers.
-    forms : ndarray of shape (n_formats, n_number_columns)
+    format_counts : ndarray of shape (n_formats, n_number_columns)
         How many cells of each of those columns have each `CellFormat`.
-    firsts : ndarray of shape (n_formats, n_number_columns)
+    first_rows : ndarray of shape (n_formats, n_number_columns)
         The row of the first such cell, or 0 if there is none.
     overflow : (int, str) or None
         The row and the text of the first cell that lies past the last column.
@@ -83,8 +83,8 @@ class CellCounts:
 
     rows: int
     numbers: Ints
-    forms: Ints
-    firsts: Ints
+    format_counts: Ints
+    first_rows: Ints
     overflow: tuple[int, str] | None
     labels: Mapping[str, Counter[str]]
 
@@ -129,22 +129,22 @@ class Cells:
         return self.values.nbytes + len(self.blank) * bytes_per_row + identifier_bytes
 
 
-def read_cells(piece: Piece, wanted: Wanted, own_names: Mapping[str, str]) -> Cells:
+def read_cells(piece: Piece, wanted: Wanted, table_names: Mapping[str, str]) -> Cells:
     """Load a piece, and return its wanted columns parsed.
 
-    `own_names` gives the name that the piece's table has for each wanted column, since a test file
-    may spell it differently. A column that is not among them is read as empty.
+    `table_names` gives the name that the piece's table has for each wanted column, since a test
+    file may spell it differently. A column that is not among them is read as empty.
     """
     # A column that is also wanted as text must keep its spelling, such as 007.
     only_numbers = set(wanted.numbers) - {wanted.identifier, *wanted.labels, *wanted.keys}
-    frame = piece.load({own_names[name] for name in only_numbers if name in own_names})
+    frame = piece.load({table_names[name] for name in only_numbers if name in table_names})
     n_rows = frame.height
     columns = {column.name: column for column in frame.get_columns()}
     overflow = _first_filled_cell(columns.pop(OVERFLOW, None))
 
     def column(name: str) -> pl.Series:
-        if name in own_names:
-            return columns[own_names[name]]
+        if name in table_names:
+            return columns[table_names[name]]
         # The null character keeps the name apart from those of the table's columns.
         return pl.Series(f"\0{name}", [], pl.String).clear(n_rows)
 
@@ -172,8 +172,8 @@ def read_cells(piece: Piece, wanted: Wanted, own_names: Mapping[str, str]) -> Ce
         cell_counts=CellCounts(
             rows=n_rows,
             numbers=number_counts,
-            forms=format_counts,
-            firsts=first_rows,
+            format_counts=format_counts,
+            first_rows=first_rows,
             overflow=overflow,
             labels={name: coded.counts(has_class) for name, coded in labels.items()},
         ),
@@ -195,7 +195,7 @@ def _first_filled_cell(cells: pl.Series | None) -> tuple[int, str] | None:
     return rows[0], cells[rows[0]]
 
 
-def _count_numbers(values: Floats, formats: Forms | None) -> tuple[Ints, Mask]:
+def _count_numbers(values: Floats, formats: FormatBits | None) -> tuple[Ints, Mask]:
     """Return how many numbers each column has, (n_columns,), and the rows with none, (n_rows,)."""
     n_rows, n_columns = values.shape
     if formats is None:  # Every cell is a number.
@@ -218,7 +218,9 @@ def _blank_rows(columns: Iterable[pl.Series], lacks_numbers: Mask) -> Mask:
     return blank
 
 
-def _count_formats(values: Floats, formats: Forms | None, came_parsed: Mask) -> tuple[Ints, Ints]:
+def _count_formats(
+    values: Floats, formats: FormatBits | None, came_parsed: Mask
+) -> tuple[Ints, Ints]:
     """Return the count of the cells of each format in each column, and the row of the first.
 
     Both have shape (n_formats, n_columns). `came_parsed` marks the columns that were loaded as

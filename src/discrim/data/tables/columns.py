@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from discrim.core.arrays import Floats, Mask
-from discrim.data.tables.numbers import CellFormat, as_text, has_form
+from discrim.data.tables.numbers import CellFormat, as_text, has_format
 from discrim.data.tables.table import Table
 
 # Names that mark a column of whole numbers as an identifier: id, patient_id, sampleID, 序号.
@@ -111,10 +111,10 @@ def describe_columns(table: Table) -> dict[str, str]:
     """
     values, formats = table.head_numbers
     is_number = np.isfinite(values)
-    is_text = has_form(CellFormat.TEXT, values, formats)
+    is_text = has_format(CellFormat.TEXT, values, formats)
     n_numbers = is_number.sum(axis=0)
     n_texts = is_text.sum(axis=0)
-    n_limits = has_form(CellFormat.LIMIT, values, formats).sum(axis=0)
+    n_limits = has_format(CellFormat.LIMIT, values, formats).sum(axis=0)
     # Any other column of numbers is a measurement, and needs no closer look.
     finite = np.where(is_number, values, 0)
     is_whole = (finite % 1 == 0).all(axis=0)

@@ -10,7 +10,7 @@ from collections.abc import Collection
 import polars as pl
 
 from discrim.core.arrays import Ints
-from discrim.data.tables.numbers import SURE, UNSURE, CellFormat, Notation, has_form, numbers_of
+from discrim.data.tables.numbers import SURE, UNSURE, CellFormat, Notation, has_format, numbers_of
 from discrim.request.layout import Layout
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -26,38 +26,40 @@ def likely_notation(
     decimal = layout.decimal
     if not decimal:
         values, formats = numbers_of(head, Notation())
-        n_commas = has_form(CellFormat.COMMA, values, formats).sum()
-        n_points = has_form(CellFormat.POINT, values, formats).sum()
+        n_commas = has_format(CellFormat.COMMA, values, formats).sum()
+        n_points = has_format(CellFormat.POINT, values, formats).sum()
         decimal = "," if n_commas > n_points else "."
     return Notation(
         decimal=decimal,
         decimals=dict.fromkeys(point_columns, "."),
         given=layout.decimal is not None,
         semicolons=layout.delimiter == ";",
-        marks=layout.marks,
+        missing_marks=layout.missing_marks,
     )
 
 
-def decimal_mark(own: Ints, others: Collection[str], notation: Notation) -> str | None:
+def decimal_mark(
+    format_counts: Ints, other_marks: Collection[str], notation: Notation
+) -> str | None:
     """Return a column's decimal mark, or None if that is in real doubt.
 
     The column's own cells decide if they can, then the user's word, and then the other columns.
 
     Parameters
     ----------
-    own : ndarray of shape (n_formats,)
+    format_counts : ndarray of shape (n_formats,)
         How many of the column's cells have each `CellFormat`.
-    others : collection of str
+    other_marks : collection of str
         The decimal marks that the file's other columns show.
     notation : Notation
         The notation with which the file was read.
     """
-    shown_marks = [mark for mark, cell_format in SURE.items() if own[cell_format]]
-    ambiguous_marks = [mark for mark, cell_format in UNSURE.items() if own[cell_format]]
+    shown_marks = [mark for mark, cell_format in SURE.items() if format_counts[cell_format]]
+    ambiguous_marks = [mark for mark, cell_format in UNSURE.items() if format_counts[cell_format]]
     if len(shown_marks) == 1:
         shown = shown_marks[0]
         # One slip of the hand must not outvote a column: 2,3 among many such as 5.063.
-        if own[SURE[shown]] >= own[UNSURE[_OTHER_MARK[shown]]]:
+        if format_counts[SURE[shown]] >= format_counts[UNSURE[_OTHER_MARK[shown]]]:
             return shown
     if notation.given or not (shown_marks or ambiguous_marks):
         return notation.decimal
@@ -66,10 +68,12 @@ def decimal_mark(own: Ints, others: Collection[str], notation: Notation) -> str 
 
     # The cells in doubt all have this mark, which is a decimal mark or a thousands mark.
     mark = ambiguous_marks[0]
-    point_by_default = mark == "." and not others and not notation.semicolons
-    if set(others) == {mark} or point_by_default:
+    point_by_default = mark == "." and not other_marks and not notation.semicolons
+    if set(other_marks) == {mark} or point_by_default:
         return None if shown_marks else mark  # A cell that shows the other mark contradicts it.
-    likely_thousands = own[CellFormat.HUNDREDS] > 0 or (mark == "," and not notation.semicolons)
-    if set(others) == {_OTHER_MARK[mark]} and likely_thousands:
+    likely_thousands = format_counts[CellFormat.HUNDREDS] > 0 or (
+        mark == "," and not notation.semicolons
+    )
+    if set(other_marks) == {_OTHER_MARK[mark]} and likely_thousands:
         return _OTHER_MARK[mark]
     return None

@@ -1,6 +1,6 @@
 """Finds the rows that are not cases: units under the header, totals, and notes under the table.
 
-Such rows, and those that the user skips, are recorded in `Piece.passed`, and load as empty. Only a
+Such rows, and those that the user skips, are recorded in `Piece.passed_over`, and load as empty. Only a
 table's first and last rows are searched. Dropping a real case is worse than keeping a note, which
 usually ends in an error that names it, so the thresholds are judgements on the side of keeping.
 """
@@ -17,8 +17,8 @@ import polars as pl
 
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Mask
-from discrim.core.labels import loose
-from discrim.data.tables.numbers import CellFormat, as_text, has_form, numbers_of
+from discrim.core.labels import loose_form
+from discrim.data.tables.numbers import CellFormat, as_text, has_format, numbers_of
 from discrim.data.tables.table import HEAD_CELLS, Table, with_rows_emptied
 
 # For each row that is passed over, by its index, the reason: "asked", "remark" or "total".
@@ -101,7 +101,7 @@ class _RowWindow:
         return not (self.is_text[row].any() or np.isfinite(self.values[row]).any())
 
     def has_statistic_title(self, row: int) -> bool:
-        return any(_STATISTIC.fullmatch(loose(text)) for text in self.texts(row).values())
+        return any(_STATISTIC.fullmatch(loose_form(text)) for text in self.texts(row).values())
 
     def shares_label(self, row: int) -> bool:
         """Tell whether a row has a class or category that other rows with measurements have too.
@@ -185,7 +185,7 @@ def pass_over_skipped_rows(table: Table) -> Table:
 def pass_over_extra_rows(table: Table) -> Table:
     """Return the table with units, totals and notes passed over, unless `skip_rows` is "none"."""
     values, formats = table.head_numbers
-    is_text = has_form(CellFormat.TEXT, values, formats)
+    is_text = has_format(CellFormat.TEXT, values, formats)
     n_numbers = np.isfinite(values).sum(axis=0)
     is_numeric = (n_numbers >= _LEAST_NUMBERS) & (n_numbers >= is_text.sum(axis=0))
     if not is_numeric.any() or table.layout.skip_rows == "none":
@@ -209,7 +209,7 @@ def _last_rows(table: Table, is_numeric: Mask) -> tuple[_RowWindow, int]:
     start = max(frame.height - n_rows, 0)
     tail = frame[start:, : len(table.columns)]  # Without any column of overflow.
     values, formats = numbers_of(tail, piece.notation)
-    return _RowWindow(tail, is_numeric, values, has_form(CellFormat.TEXT, values, formats)), start
+    return _RowWindow(tail, is_numeric, values, has_format(CellFormat.TEXT, values, formats)), start
 
 
 def _rows_under_header(head: _RowWindow) -> _Reasons:
@@ -285,7 +285,7 @@ def _with_rows_passed(table: Table, reasons_by_piece: Sequence[_Reasons]) -> Tab
     if not any(reasons_by_piece):
         return table
     pieces = [
-        replace(piece, passed={**piece.passed, **reasons})
+        replace(piece, passed_over={**piece.passed_over, **reasons})
         for piece, reasons in zip(table.pieces, reasons_by_piece, strict=True)
     ]
     return replace(table, head=with_rows_emptied(table.head, reasons_by_piece[0]), pieces=pieces)

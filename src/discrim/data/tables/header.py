@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from discrim.base.messages import DiscrimError
-from discrim.core.labels import MISSING, loose
+from discrim.core.labels import MISSING, loose_form
 from discrim.data.tables.numbers import looks_numeric
 from discrim.data.tables.table import EmptyTableError, unused_name
 from discrim.request.layout import Layout
@@ -86,7 +86,7 @@ def without_skipped(grid: Grid, layout: Layout) -> Grid:
 
 def find_naming_row(grid: Grid, expected: Sequence[str]) -> int | None:
     """Return the index of the first row with the most expected names, or None if none has any."""
-    spellings = set(map(loose, expected))
+    spellings = set(map(loose_form, expected))
     if not spellings:
         return None
     # A title of one cell is not a header, unless the table has only one column.
@@ -94,7 +94,7 @@ def find_naming_row(grid: Grid, expected: Sequence[str]) -> int | None:
     best_index = None
     best_score = 0.0
     for index, row in enumerate(grid[:SEARCHED_ROWS]):
-        score: float = len(spellings.intersection(loose(cell) for cell in row if cell))
+        score: float = len(spellings.intersection(loose_form(cell) for cell in row if cell))
         if score and count_filled(row) > usual_width(grid[index : index + _NEARBY_ROWS]) / 2:
             score += _FULL_ROW_BONUS
         if score > best_score and count_filled(row) >= least_filled:
@@ -110,14 +110,16 @@ def has_samples_in_columns(grid: Grid, expected: Sequence[str]) -> bool:
     spellings = _spellings(expected)
     rows = [row for row in grid if count_filled(row) > 1]
     left = min(map(_first_cell_index, rows[:_ROWS_FOR_LEFT_EDGE]), default=0)
-    named_rows = [row for row in rows if left < len(row) and loose(row[left] or "") in spellings]
+    named_rows = [
+        row for row in rows if left < len(row) and loose_form(row[left] or "") in spellings
+    ]
     if not named_rows:
         return False
     row_names = _column_values(rows, left)
     if len(row_names) < 2 or len(set(row_names)) < _LEAST_DISTINCT_NAMES * len(row_names):
         return False
     if len(named_rows) > 1:
-        return len({loose(row[left] or "") for row in named_rows}) > 1
+        return len({loose_form(row[left] or "") for row in named_rows}) > 1
 
     # One row begins with an expected name. It is either a row of classes or an ordinary header,
     # and it is the header if it comes first, above a column that is not mostly words.
@@ -132,7 +134,7 @@ def has_samples_in_columns(grid: Grid, expected: Sequence[str]) -> bool:
 
 def _spellings(names: Sequence[str]) -> set[str]:
     """Return the names without differences of case, width or spacing, and without an empty one."""
-    return set(map(loose, names)) - {""}
+    return set(map(loose_form, names)) - {""}
 
 
 def _first_cell_index(row: Row) -> int:
@@ -141,7 +143,7 @@ def _first_cell_index(row: Row) -> int:
 
 def _column_values(grid: Grid, column: int) -> list[str]:
     """Return a column's cells, loosely spelt, without those that mean a missing value."""
-    cells = (loose(row[column] or "") for row in grid if column < len(row))
+    cells = (loose_form(row[column] or "") for row in grid if column < len(row))
     return [cell for cell in cells if cell not in MISSING]
 
 
@@ -201,7 +203,7 @@ def _looks_like_data(grid: Grid, index: int, expected: Sequence[str]) -> bool:
 
     Holding numbers does not settle it, since numbers such as wavelengths can head columns.
     """
-    cells = [loose(cell or "") for cell in grid[index]]
+    cells = [loose_form(cell or "") for cell in grid[index]]
     rows_below = [row for row in grid[index + 1 :] if row != grid[index]]  # A header may recur.
     if _names_expected_columns(cells, rows_below, expected) or _numbers_its_columns(cells):
         return False
@@ -251,7 +253,7 @@ def _joined_header(upper_row: Row, lower_row: Row, class_name: str) -> list[str 
     """
     pairs = list(zip(upper_row, lower_row, strict=False))
     spellings = _spellings([class_name])
-    class_pairs = [(upper, lower) for upper, lower in pairs if loose(upper or "") in spellings]
+    class_pairs = [(upper, lower) for upper, lower in pairs if loose_form(upper or "") in spellings]
     is_merged_down = any(upper == lower for upper, lower in class_pairs)
     has_nothing_below = any(not lower for _, lower in class_pairs)
     first_title = next((column for column, (upper, _) in enumerate(pairs) if upper), 0)

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from discrim.base.messages import DiscrimError
-from discrim.core.labels import as_number, clean_label, loose
+from discrim.core.labels import as_number, clean_label, loose_form
 from discrim.data.tables.numbers import as_text
 from discrim.data.tables.table import Codebook, Table
 from discrim.data.tables.typed import read_frame
@@ -126,10 +126,10 @@ def _with_dates_as_text(frame: pl.DataFrame, metadata: metadata_container) -> pl
 
 def _distinct_labels(labels: Mapping[str, str]) -> dict[str, str]:
     """Return the label to show for each code. Codes that share one get "label (code)"."""
-    n_codes_by_label = Counter(map(loose, labels.values()))
+    n_codes_by_label = Counter(map(loose_form, labels.values()))
     shown = {}
     for code, label in labels.items():
-        is_distinct = label != "" and n_codes_by_label[loose(label)] == 1
+        is_distinct = label != "" and n_codes_by_label[loose_form(label)] == 1
         shown[code] = label if is_distinct else f"{label} ({code})".strip()
     return shown
 
@@ -140,7 +140,7 @@ def _refusal_codes(labels: Mapping[str, str], used_codes: set[str]) -> list[str]
     A code must have such a label, and lie outside the range of the answers. A "don't know" in the
     middle of a scale is an answer.
     """
-    suspects = [code for code, label in labels.items() if _NO_ANSWER.search(loose(label))]
+    suspects = [code for code, label in labels.items() if _NO_ANSWER.search(loose_form(label))]
     if not suspects:
         return []
     answer_codes = used_codes.union(labels).difference(suspects)

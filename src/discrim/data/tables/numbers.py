@@ -18,10 +18,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from discrim.core.arrays import Floats, Mask
-from discrim.core.labels import MISSING, Coded, clean_label, loose, numbers_among
+from discrim.core.labels import MISSING, Coded, clean_label, loose_form, numbers_among
 
 # For each cell, a bit for each `CellFormat` that it has.
-Forms = NDArray[np.uint16]
+FormatBits = NDArray[np.uint16]
 
 # What can stand before a thousands mark: one to three digits, of which the first is not 0.
 _LEADING_GROUP = r"^[+-]?[1-9]\d{0,2}"
@@ -51,11 +51,11 @@ class CellFormat(IntEnum):
     ZERO = 7  # 0 without a percent sign, which it does not need among percentages.
     LIMIT = 8  # <0.05, which is below a limit of detection.
 
-    def of(self, forms: Forms) -> Mask:
+    def of(self, forms: FormatBits) -> Mask:
         """Return which cells have this format, in the shape of `forms`."""
         return np.asarray(forms & (1 << self.value) != 0)
 
-    def where(self, cells: Mask | pl.Series) -> Forms:
+    def where(self, cells: Mask | pl.Series) -> FormatBits:
         """Return this format's bit for the cells that are True, and 0 for the rest."""
         mask = cells.fill_null(False).to_numpy() if isinstance(cells, pl.Series) else cells
         return np.asarray(mask.astype(np.uint16) << self.value)
@@ -80,7 +80,7 @@ class Notation:
         Whether the user or the file's format fixed `decimal`, so that it is no guess.
     semicolons : bool
         Whether semicolons separate the cells, as they do where the decimal mark is a comma.
-    marks : sequence of str
+    missing_marks : sequence of str
         The user's own marks for a missing value.
     """
 
@@ -88,7 +88,7 @@ class Notation:
     decimals: Mapping[str, str] = field(default_factory=dict)
     given: bool = False
     semicolons: bool = False
-    marks: Sequence[str] = ()
+    missing_marks: Sequence[str] = ()
 
     def decimal_of(self, column: str) -> str:
         return self.decimals.get(column, self.decimal)
@@ -104,7 +104,7 @@ def holds_numbers(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype == pl.Boolean
 
 
-def numbers_of(frame: pl.DataFrame, notation: Notation) -> tuple[Floats, Forms | None]:
+def numbers_of(frame: pl.DataFrame, notation: Notation) -> tuple[Floats, FormatBits | None]:
     """Return a frame's cells as numbers, and how each was written.
 
     Returns
@@ -119,7 +119,7 @@ def numbers_of(frame: pl.DataFrame, notation: Notation) -> tuple[Floats, Forms |
     if not frame.width:
         return np.empty(frame.shape), None
     text_columns = [index for index, dtype in enumerate(frame.dtypes) if not holds_numbers(dtype)]
-    missing_codes = numbers_among(notation.marks)
+    missing_codes = numbers_among(notation.missing_marks)
     if text_columns:
         values, formats = _parse_frame(frame, text_columns, notation)
     else:
@@ -136,21 +136,21 @@ def numbers_of(frame: pl.DataFrame, notation: Notation) -> tuple[Floats, Forms |
     return values, formats | CellFormat.TEXT.where(np.isinf(values))
 
 
-def has_form(form: CellFormat, values: Floats, forms: Forms | None) -> Mask:
+def has_format(cell_format: CellFormat, values: Floats, formats: FormatBits | None) -> Mask:
     """Return which cells have a format, (n_rows, n_columns), given what `numbers_of` returned."""
-    return np.zeros(values.shape, bool) if forms is None else form.of(forms)
+    return np.zeros(values.shape, bool) if formats is None else cell_format.of(formats)
 
 
 def _parse_frame(
     frame: pl.DataFrame, text_columns: list[int], notation: Notation
-) -> tuple[Floats, Forms]:
+) -> tuple[Floats, FormatBits]:
     """Return the values and formats, each (n_rows, n_columns), of a frame with columns of text."""
     values = np.empty(frame.shape, order="F")
     formats = np.zeros(frame.shape, np.uint16, order="F")
     columns = frame.get_columns()
     # As one long column, since a call on each of a wide table's columns would take far longer.
     cells = pl.concat([as_text(columns[index]) for index in text_columns])
-    cell_values, cell_formats = _parse_cells(cells, notation.marks)
+    cell_values, cell_formats = _parse_cells(cells, notation.missing_marks)
     values[:, text_columns] = cell_values.reshape(len(text_columns), frame.height).T
     formats[:, text_columns] = cell_formats.reshape(len(text_columns), frame.height).T
     for index in np.setdiff1d(np.arange(frame.width), text_columns):
@@ -165,7 +165,7 @@ def _parse_frame(
     return values, formats
 
 
-def _parse_cells(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floats, Forms]:
+def _parse_cells(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floats, FormatBits]:
     """Return the values and formats, each of shape (n_cells,), of text cells.
 
     An ambiguous mark is read as a decimal mark. Polars parses the plain numbers, and only the cells
@@ -189,7 +189,7 @@ def _parse_cells(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floats
     return values, formats
 
 
-def _parse_written(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floats, Forms]:
+def _parse_written(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floats, FormatBits]:
     """Return the values and formats, each (n_cells,), of cells that are no plain numbers.
 
     These may have padding, full-width digits, decimal commas, thousands marks, a currency or
@@ -205,7 +205,9 @@ def _parse_written(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floa
     values = values / np.where(is_below_limit.to_numpy(), _LIMIT_DIVISOR, 1)
     formats |= CellFormat.PERCENT.where(is_percent) | CellFormat.LIMIT.where(is_below_limit)
 
-    is_missing = tidy.str.to_lowercase().is_in([*MISSING, *map(loose, missing_marks)]).to_numpy()
+    is_missing = (
+        tidy.str.to_lowercase().is_in([*MISSING, *map(loose_form, missing_marks)]).to_numpy()
+    )
     values[is_missing] = np.nan
     return values, np.where(np.isnan(values), CellFormat.TEXT.where(~is_missing), formats)
 
@@ -216,7 +218,7 @@ def _without_units(cells: pl.Series) -> pl.Series:
     return signed.str.replace(r"^([+-]?)[$€£¥] ?", "${1}").str.replace(r" ?[%€]$", "")
 
 
-def _parse_separators(cells: pl.Series) -> tuple[Floats, Forms]:
+def _parse_separators(cells: pl.Series) -> tuple[Floats, FormatBits]:
     """Return the values of digits with thousands or decimal marks, and what those marks show."""
     is_ambiguous = cells.str.contains(_AMBIGUOUS)
     by_commas = cells.str.contains(_GROUPED_BY_COMMAS) & ~is_ambiguous

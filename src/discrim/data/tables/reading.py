@@ -47,7 +47,7 @@ def refuse_after_fork() -> None:
 
 
 def open_table(
-    source: object, layout: Layout, names: Sequence[str] = (), name: str | None = None
+    source: object, layout: Layout, expected: Sequence[str] = (), name: str | None = None
 ) -> Table:
     """Return the table in a file, a folder or a data frame.
 
@@ -57,7 +57,7 @@ def open_table(
         What to read.
     layout : Layout
         The user's options for reading.
-    names : sequence of str
+    expected : sequence of str
         The columns expected in the header, with the class column first. They help to find the
         sheet and the header, and to tell whether the samples lie in columns.
     name : str, optional
@@ -66,14 +66,14 @@ def open_table(
     """
     refuse_after_fork()
     if not isinstance(source, str | os.PathLike):
-        return _open_frame(source, name or "data", layout, names)
+        return _open_frame(source, name or "data", layout, expected)
     path = Path(source)
     name = name or shown_path(source)
     try:
         if path.is_dir():
-            table = _open_folder(path, layout, names)
+            table = _open_folder(path, layout, expected)
         else:
-            table = _open_file(path, name, layout, names)
+            table = _open_file(path, name, layout, expected)
         return table if table.streamed_bytes > MOST_HELD_BYTES else _held_in_memory(table)
     except OSError as error:
         raise unreadable(name, error) from error

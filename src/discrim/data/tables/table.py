@@ -15,8 +15,8 @@ import polars as pl
 from discrim.base.files import Stamp
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats
-from discrim.core.labels import loose, split_list
-from discrim.data.tables.numbers import Forms, Notation, looks_numeric, numbers_of
+from discrim.core.labels import loose_form, split_list
+from discrim.data.tables.numbers import FormatBits, Notation, looks_numeric, numbers_of
 from discrim.request.layout import Layout
 
 # The kinds of the columns and the decimal mark are guessed from a table's head. More rows would
@@ -102,7 +102,7 @@ class Piece:
         from the piece before, whose length is not known until it is loaded.
     notation : Notation
         How the numbers are written.
-    passed : mapping of int to str
+    passed_over : mapping of int to str
         The rows that are not cases, counted from 0 within the piece, each with its reason:
         "asked", "remark" or "total".
     constants : mapping of str to str or None
@@ -113,7 +113,7 @@ class Piece:
     source: str
     first_row: int | None
     notation: Notation = field(default_factory=Notation)
-    passed: Mapping[int, str] = field(default_factory=dict)
+    passed_over: Mapping[int, str] = field(default_factory=dict)
     constants: Mapping[str, str | None] = field(default_factory=dict)
 
     def load(self, numbers: Collection[str]) -> pl.DataFrame:
@@ -122,7 +122,7 @@ class Piece:
         Rows that are passed over come empty, so that the others keep their numbers.
         """
         frame = with_constants(self.cut.load(numbers), self.constants)
-        return with_rows_emptied(frame, self.passed)
+        return with_rows_emptied(frame, self.passed_over)
 
 
 def frame_pieces(
@@ -231,7 +231,7 @@ class Table:
     index: str | None = None
 
     @cached_property
-    def head_numbers(self) -> tuple[Floats, Forms | None]:
+    def head_numbers(self) -> tuple[Floats, FormatBits | None]:
         """The head's values and formats from `numbers_of`, of shape (n_head_rows, n_columns)."""
         return numbers_of(self.head, self.pieces[0].notation)
 
@@ -244,7 +244,7 @@ class Table:
         """The columns under their names' loose spellings, which ignore case, width and spacing."""
         by_spelling: dict[str, list[str]] = {}
         for column in self.columns:
-            by_spelling.setdefault(loose(column), []).append(column)
+            by_spelling.setdefault(loose_form(column), []).append(column)
         return by_spelling
 
     def match(self, name: str) -> str | None:
@@ -253,7 +253,7 @@ class Table:
         The name is matched exactly; then ignoring case, width and spacing; and then, in a table
         with no header, as a position from 1. A name that fits several columns is refused.
         """
-        matches = self._columns_by_spelling.get(loose(name), [])
+        matches = self._columns_by_spelling.get(loose_form(name), [])
         if name in matches:
             return name
         if len(matches) > 1:
@@ -314,7 +314,7 @@ class Table:
 
     def _similar_columns(self, name: str) -> list[str]:
         """Return a few columns that are spelt nearly as `name`, and then a few that contain it."""
-        typed = loose(name)
+        typed = loose_form(name)
         spellings = list(self._columns_by_spelling)
         near = difflib.get_close_matches(typed, spellings[:_MOST_COMPARED_NAMES], _MOST_SUGGESTIONS)
         longer = [spelling for spelling in spellings if typed in spelling and spelling not in near]

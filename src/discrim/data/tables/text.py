@@ -22,7 +22,7 @@ from discrim.data.tables.arff import is_arff, read_arff
 from discrim.data.tables.decimal_marks import likely_notation
 from discrim.data.tables.grid import needs_transposing, text_frame, transposed_table
 from discrim.data.tables.header import SEARCHED_ROWS, column_names, find_header, without_skipped
-from discrim.data.tables.numbers import CellFormat, Notation, has_form, numbers_of
+from discrim.data.tables.numbers import CellFormat, Notation, has_format, numbers_of
 from discrim.data.tables.records import (
     WIDE_COMMA,
     find_delimiter,
@@ -274,17 +274,17 @@ def _plain_number_columns(head: pl.DataFrame, notation: Notation) -> frozenset[s
     Columns with text or percentages in the head are left out too, since polars would fail on them.
     """
     values, formats = numbers_of(head, notation)
-    is_text = has_form(CellFormat.TEXT, values, formats)
+    is_text = has_format(CellFormat.TEXT, values, formats)
     below_any_units = len(values) // _HEAD_ROWS_PER_UNITS_ROW
     is_plain = ~is_text[below_any_units:].any(axis=0)
-    is_plain &= ~has_form(CellFormat.PERCENT, values, formats).any(axis=0)
+    is_plain &= ~has_format(CellFormat.PERCENT, values, formats).any(axis=0)
     may_have_decimal_commas = (
         notation.semicolons
         or notation.decimal == ","
-        or has_form(CellFormat.COMMA, values, formats).any()
+        or has_format(CellFormat.COMMA, values, formats).any()
     )
     if may_have_decimal_commas:  # Then a column must show that its own mark is the point.
-        is_plain &= has_form(CellFormat.POINT, values, formats).any(axis=0)
+        is_plain &= has_format(CellFormat.POINT, values, formats).any(axis=0)
     return frozenset(itertools.compress(head.columns, np.asarray(is_plain)))
 
 

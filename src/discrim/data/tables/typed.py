@@ -57,7 +57,9 @@ def read_frame(data: object, name: str, layout: Layout) -> Table:
 
 def _notation(layout: Layout) -> Notation:
     """Return the notation for numbers that a typed source holds in columns of text."""
-    return Notation(layout.decimal or ".", given=layout.decimal is not None, marks=layout.marks)
+    return Notation(
+        layout.decimal or ".", given=layout.decimal is not None, missing_marks=layout.missing_marks
+    )
 
 
 def _layout_as_used(layout: Layout) -> Layout:

@@ -23,7 +23,7 @@ from discrim.core.kernels.device import Device, DeviceRows, is_on_device, to_hos
 from discrim.core.kernels.sparse import SparseRows
 from discrim.core.labels import label_text
 from discrim.core.rows import DOUBLE_PRECISION, SINGLE_PRECISION, Batch, Schema, precision_of
-from discrim.estimators.inputs.labels import encode, places_in
+from discrim.estimators.inputs.labels import class_indices, encode_labels
 
 # NumPy's codes for floats, signed and unsigned integers, and booleans.
 _NUMERIC_KINDS = "fiub"
@@ -38,7 +38,7 @@ def is_frame(X: Any) -> bool:
     return type(X) is not np.ndarray and (is_into_dataframe(X) or is_dask_dataframe(X))
 
 
-def is_lazy(X: Any) -> bool:
+def is_dask_collection(X: Any) -> bool:
     """Return whether X is a Dask collection, such as a Dask array or frame."""
     return hasattr(X, "__dask_graph__")
 
@@ -50,7 +50,7 @@ def is_numeric(values: NDArray[Any]) -> bool:
 
 def has_no_rows(X: Any) -> bool:
     """Return whether X is known to be empty. A Dask collection's length is not asked for."""
-    return not is_lazy(X) and getattr(X, "shape", ())[:1] == (0,)
+    return not is_dask_collection(X) and getattr(X, "shape", ())[:1] == (0,)
 
 
 def device_of(X: Any) -> Device | None:
@@ -262,11 +262,11 @@ def as_batch(
     Those are `classes` if it is given, and then y may have no others. If it is None, they are the
     sorted classes of y.
     """
-    classes_in_y, codes = encode(y)
+    classes_in_y, codes = encode_labels(y)
     if len(codes) != len(matrix):
         raise DiscrimError("length_mismatch", name="y", length=len(codes), rows=len(matrix))
     if classes is None:
         classes = classes_in_y
     else:
-        codes = places_in(classes_in_y, classes)[codes]
+        codes = class_indices(classes_in_y, classes)[codes]
     return Batch(matrix, codes, as_weights(sample_weight, len(matrix))), classes

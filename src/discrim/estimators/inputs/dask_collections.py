@@ -16,11 +16,11 @@ from discrim.base.messages import DiscrimError
 from discrim.base.parts import Parts
 from discrim.core.arrays import Floats, Ints, Labels
 from discrim.core.rows import Batch, Rows, count_codes
-from discrim.estimators.inputs.arrays import as_batch, as_matrix, is_lazy, schema_of
-from discrim.estimators.inputs.labels import encode, places_in, union_of_classes
+from discrim.estimators.inputs.arrays import as_batch, as_matrix, is_dask_collection, schema_of
+from discrim.estimators.inputs.labels import class_indices, encode_labels, union_of_classes
 
 
-def lazy_rows(X: Any, y: Any, sample_weight: Any, classes: Labels | None) -> tuple[Rows, Labels]:
+def dask_rows(X: Any, y: Any, sample_weight: Any, classes: Labels | None) -> tuple[Rows, Labels]:
     """Return a Dask collection's rows, and the classes that their codes stand for.
 
     The labels are read at once, to find and count the classes. The batches are not computed until
@@ -57,10 +57,10 @@ def map_partitions(X: Any, compute: Callable[[Any], Floats], like: Floats) -> Fl
     `compute` must return one entry for each row. `like` is an example of its result.
     """
     results = ClusterParts.delayed(_partitions(X)).map(compute)
-    return lazy_array(results, like, _partition_lengths(X))
+    return as_dask_array(results, like, _partition_lengths(X))
 
 
-def lazy_array(
+def as_dask_array(
     parts: Parts[Floats], like: Floats, lengths: Sequence[float] | None = None
 ) -> Floats:
     """Return the arrays on a cluster, end to end, as a Dask array that is not yet computed.
@@ -101,7 +101,7 @@ def _partitions_like(values: Any, X: Any, name: str) -> list[Any]:
     lengths = _partition_lengths(X)
     if values is None:
         return [None] * len(lengths)
-    in_memory = not is_lazy(values)
+    in_memory = not is_dask_collection(values)
     if in_memory or (hasattr(values, "chunks") and not np.isnan(values.shape[0])):
         if np.isnan(lengths).any():
             lengths = ClusterParts.delayed(_partitions(X)).map(len).collect()
@@ -126,11 +126,11 @@ def _count_classes(label_partitions: list[Any], classes: Labels | None) -> tuple
         classes = union_of_classes([present for present, _ in by_partition])
     counts = np.zeros((len(by_partition), len(classes)), np.int64)
     for partition, (present, sizes) in enumerate(by_partition):
-        counts[partition, places_in(present, classes)] = sizes
+        counts[partition, class_indices(present, classes)] = sizes
     return classes, counts
 
 
 def _classes_and_sizes(labels: Any) -> tuple[Labels, Ints]:
     """Return the classes in one partition's labels, and how many rows each has."""
-    classes, codes = encode(labels)
+    classes, codes = encode_labels(labels)
     return classes, count_codes(codes, len(classes)).astype(np.int64, copy=False)

@@ -28,7 +28,7 @@ _SEARCH_SAMPLE_SIZE = 2048
 _LABELS_PER_SEARCH = 1 << 16
 
 
-def encode(y: Any) -> tuple[Labels, Ints]:
+def encode_labels(y: Any) -> tuple[Labels, Ints]:
     """Return the sorted classes, (n_classes,), and each row's index among them, (n_samples,).
 
     The indices, or codes, have a small unsigned type. A missing label is refused.
@@ -58,11 +58,11 @@ def union_of_classes(class_lists: Sequence[Labels]) -> Labels:
     """Return the sorted classes that occur in any of the arrays."""
     # An empty array would have a say in the dtype of the result.
     non_empty = [classes for classes in class_lists if len(classes)]
-    union, _ = encode(np.concatenate(non_empty) if non_empty else np.empty(0))
+    union, _ = encode_labels(np.concatenate(non_empty) if non_empty else np.empty(0))
     return union
 
 
-def places_in(classes: Labels, known: Labels) -> Ints:
+def class_indices(classes: Labels, known: Labels) -> Ints:
     """Return the index in `known` of each of `classes`, refusing a class that is not there."""
     index_of = {label: index for index, label in enumerate(known)}
     unknown = [str(label) for label in classes if label not in index_of]

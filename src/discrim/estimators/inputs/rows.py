@@ -11,7 +11,7 @@ from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats, Labels
 from discrim.core.labels import Coded
 from discrim.core.rows import Rows
-from discrim.core.weights import with_settled_weights
+from discrim.core.weights import with_normalized_weights
 from discrim.estimators.inputs.arrays import (
     as_batch,
     as_matrix,
@@ -19,13 +19,13 @@ from discrim.estimators.inputs.arrays import (
     check_alignment,
     check_width,
     column_names,
+    is_dask_collection,
     is_frame,
-    is_lazy,
     schema_of,
     select_columns,
     wrap_sparse_or_device,
 )
-from discrim.estimators.inputs.dask_collections import lazy_rows
+from discrim.estimators.inputs.dask_collections import dask_rows
 from discrim.model.model import Model
 from discrim.steps.encode import Encoding, levels_of
 
@@ -47,8 +47,8 @@ def as_rows(
     """
     if y is None:
         raise DiscrimError("no_y")
-    if is_lazy(X):
-        return lazy_rows(X, y, sample_weight, classes)
+    if is_dask_collection(X):
+        return dask_rows(X, y, sample_weight, classes)
     check_alignment(X, y=y, sample_weight=sample_weight)
     matrix = None if dense else wrap_sparse_or_device(X)
     if matrix is None:
@@ -71,16 +71,16 @@ def training_rows(
     if names is None or not categorical:
         rows, classes = as_rows(X, y, sample_weight, dense=dense)
         encoding = None if names is None else Encoding.of(names, {})
-        return with_settled_weights(rows), classes, encoding
+        return with_normalized_weights(rows), classes, encoding
 
-    if is_lazy(X):
+    if is_dask_collection(X):
         raise DiscrimError("lazy_categories")
     label_case = preprocessing.get("label_case")
     levels = {name: _categories(X, name, sample_weight, label_case) for name in categorical}
     encoding = Encoding.of(names, levels)
     check_alignment(X, y=y, sample_weight=sample_weight)  # The matrix will have no index.
     rows, classes = as_rows(_encode_frame(X, encoding, names), y, sample_weight)
-    rows = with_settled_weights(rows)
+    rows = with_normalized_weights(rows)
     schema = replace(rows.schema, columns=encoding.names)
     return replace(rows, schema=schema), classes, encoding
 

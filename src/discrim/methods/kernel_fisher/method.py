@@ -16,7 +16,7 @@ from discrim.core.decisions import log
 from discrim.core.kernels.moments import moments_of
 from discrim.core.moments import Moments
 from discrim.core.options import COUNT, FLAG, POSITIVE, choice, option, seed_option
-from discrim.core.rank import standardizing
+from discrim.core.rank import standardizing_scale
 from discrim.core.rows import Batch, Rows
 from discrim.methods.kernel_fisher.kernels import KernelFunction
 from discrim.methods.kernel_fisher.pilot import Pilot, even_draw
@@ -88,7 +88,7 @@ class KernelFisher(Method[KernelState]):
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
         rows = self.required_rows(rows)
         require_spread(moments)
-        scale = standardizing(moments)
+        scale = standardizing_scale(moments)
         if not scale.any():
             raise DiscrimError("all_constant", columns=list(moments.schema.columns))
         batch = self.training_batch(rows)
@@ -228,7 +228,7 @@ class KernelFisher(Method[KernelState]):
 
     def auto_candidates(self, cv: InnerCV) -> list[CandidateScore]:
         moments = cv.moments(np.ones(len(cv.batch), bool))
-        scale = standardizing(moments)
+        scale = standardizing_scale(moments)
         cv = cv.with_columns((cv.batch.X - moments.centre) * scale, cv.schema)
         n_rows = len(cv.batch)
         pilot = self._pilot(cv, scale)
@@ -330,6 +330,6 @@ def _full_regression(
         nonlocal total
         total = part if total is None else total.merge(part)
 
-    threads.each(of_block, spans(0, len(batch), _BLOCK_ROWS), add)
+    threads.run_in_order(of_block, spans(0, len(batch), _BLOCK_ROWS), add)
     assert total is not None
     return total

@@ -90,8 +90,8 @@ def _draw_plane(
     for code, centroid in enumerate(centroids):
         members = plot.scores[plot.sample.codes == code]
         _draw_points(axes, members[:, 0], members[:, 1], code, len(plot.scores))
-        covariance = plot.spreads[code]
-        if len(plot.spreads) <= MOST_ELLIPSES and covariance is not None:
+        covariance = plot.class_covariances[code]
+        if len(plot.class_covariances) <= MOST_ELLIPSES and covariance is not None:
             x, y = _ellipse(centroid, covariance)
             axes.plot(x, y, color=colour(code), linewidth=1, linestyle=dashes(code))
         _draw_centroid(axes, centroid[0], centroid[1], code, size=10, zorder=4)

@@ -18,7 +18,11 @@ from discrim.report.build import build
 from discrim.report.document import Cell, Chart, Paragraph, Section, TableBlock, display_width
 from discrim.report.formats.calculator import add_calculator
 from discrim.report.rest_class import rest_names
-from discrim.report.sections.listings import headings, result_columns, worded
+from discrim.report.sections.listings import (
+    prediction_headings,
+    result_columns,
+    with_translated_values,
+)
 
 # A number as the report prints it, such as -0.125, 1.500e-05, 98.0% or 0.706*.
 _PRINTED_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?([%*])?")
@@ -69,16 +73,16 @@ def _add_predictions(
     book: Workbook, outcome: Outcome, class_names: Mapping[str, str], translator: Translator
 ) -> None:
     """Add a sheet with the user's rows and their results, headed in the reader's language."""
-    results = result_columns(outcome.classified.first(1, translator))
+    results = result_columns(outcome.required_predictions.first(1, translator))
     frames = (
-        worded(frame, results, class_names, translator)
-        for frame in outcome.classified.frames(translator)
+        with_translated_values(frame, results, class_names, translator)
+        for frame in outcome.required_predictions.frames(translator)
     )
     first_frame = next(frames)
     # The results are the last columns. One may have been renamed, to differ from one of the
     # user's columns, and it stays so where its heading is just its name, as in English.
     columns = first_frame.columns[-len(results) :]
-    result_headings = headings(results, class_names, translator)
+    result_headings = prediction_headings(results, class_names, translator)
     shown_headings = {
         column: heading
         for column, heading, result in zip(columns, result_headings, results, strict=True)

@@ -35,7 +35,7 @@ def as_text(outcome: Outcome, translator: Translator, full: bool = False, width:
     document = build(
         outcome,
         translator,
-        chosen=True,
+        only_requested_sections=True,
         previewed=False,
         plain=True,
         most_listed=100 if full else 20,

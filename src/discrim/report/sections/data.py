@@ -65,7 +65,7 @@ def _set_aside(writer: Writer[Outcome]) -> Iterator[TableBlock]:
         "set_aside",
         shown.with_columns(status="status_" + pl.col("status")),
         styles,
-        total_rows=origin.counts["incomplete"] + origin.counts["zero_weight"] + origin.left_out,
+        total_rows=origin.counts["incomplete"] + origin.counts["zero_weight"] + origin.n_left_out,
         kept="gaps",
         elsewhere="cut_cases",
         appendix=True,

@@ -188,7 +188,9 @@ def result_columns(first: pl.DataFrame) -> list[str]:
     return [column for column in first.columns if column not in _LOCATING_STYLES]
 
 
-def headings(results: Sequence[str], names: Mapping[str, str], translator: Translator) -> list[str]:
+def prediction_headings(
+    results: Sequence[str], names: Mapping[str, str], translator: Translator
+) -> list[str]:
     """Return what a reader is shown for the predictions' columns of results.
 
     `results` has their names, such as "posterior_setosa". `names` is from `rest_names`.
@@ -200,7 +202,7 @@ def headings(results: Sequence[str], names: Mapping[str, str], translator: Trans
     return shown
 
 
-def worded(
+def with_translated_values(
     table: pl.DataFrame, results: Sequence[str], names: Mapping[str, str], translator: Translator
 ) -> pl.DataFrame:
     """Return a table of predictions with its roles and classes in the reader's language.
@@ -222,7 +224,7 @@ def predictions(writer: Writer[Outcome]) -> Iterator[Block]:
     """Yield the web page's preview of the first rows of the predictions file."""
     translator = writer.translator
     names = rest_names(writer.outcome, translator)
-    table = writer.outcome.classified.first(_PREVIEWED_ROWS, translator)
+    table = writer.outcome.required_predictions.first(_PREVIEWED_ROWS, translator)
     table = table.drop(table.columns[writer.most_columns : -_CLOSING_COLUMNS])
     results = result_columns(table)
 
@@ -230,6 +232,6 @@ def predictions(writer: Writer[Outcome]) -> Iterator[Block]:
     header = [writer.heading(column) for column in styles]
     for column in results:
         styles[column] = "unit" if table[column].dtype.is_float() else "text"
-    header += headings(results, names, translator)
-    shown = worded(table, results, names, translator)
+    header += prediction_headings(results, names, translator)
+    shown = with_translated_values(table, results, names, translator)
     yield writer.records("predictions", shown, styles, header=header, appendix=False)
