@@ -80,13 +80,13 @@ def test_released_model_files_still_open(path):
 
 @pytest.mark.parametrize(
     "path",
-    sorted((DATA / "models").glob("v[12]/*.model.json")),
+    sorted((DATA / "models").glob("v[123]/*.model.json")),
     ids=lambda path: f"{path.parent.name}-{path.name}",
 )
 def test_a_migrated_model_is_saved_as_the_current_version(path, tmp_path):
     old, rows = discrim.load(path), pd.read_csv(path.parent / "rows.csv")
     discrim.save(old, tmp_path / "new.json")
-    assert read_json(path)["version"] < read_json(tmp_path / "new.json")["version"] == 3
+    assert read_json(path)["version"] < read_json(tmp_path / "new.json")["version"] == 4
     new = discrim.load(tmp_path / "new.json")
     assert repr(new) == repr(old)
     close(new.decision_function(rows), old.decision_function(rows))

@@ -30,7 +30,7 @@ from discrim.steps.encode import Encoding
 from discrim.version import __version__
 
 FORMAT = "discrim-model"
-VERSION = 3
+VERSION = 4
 
 
 def write_model(model: Model, path: PathLike) -> list[Message]:

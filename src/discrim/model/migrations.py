@@ -54,8 +54,17 @@ def _from_version_2(body: Body) -> Body:
     return body
 
 
+def _from_version_3(body: Body) -> Body:
+    """Return version 4, with the keys that it adds at the values that change nothing."""
+    return body
+
+
 # By the version that each one reads.
-MIGRATIONS: dict[int, Callable[[Body], Body]] = {1: _from_version_1, 2: _from_version_2}
+MIGRATIONS: dict[int, Callable[[Body], Body]] = {
+    1: _from_version_1,
+    2: _from_version_2,
+    3: _from_version_3,
+}
 
 
 def retired_rule(method: AnyMethod, moments: Moments, state: Body) -> Rule | None:
