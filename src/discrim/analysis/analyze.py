@@ -15,6 +15,7 @@ from discrim.analysis.model_tables import locate_observations
 from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
+from discrim.analysis.study import study_of
 from discrim.analysis.summary import Summary, with_figures
 from discrim.analysis.tabulating import Tabulation, tabulate
 from discrim.analysis.validating import Performance, permutation_test, validate_and_classify
@@ -50,19 +51,26 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
     fit = fit_model(request, dataset, plan, positive)
     performance = validate_and_classify(request, dataset, fit)
     p_value = permutation_test(request, plan, fit, performance)
-    tabulation = tabulate(request, dataset, fit, performance, positive)
+    study = study_of(request, dataset, fit, performance, positive)
+    tabulation = tabulate(request, dataset, fit, study.performance, positive, study.tests)
     summary = _summary(fit, performance, tabulation, positive, p_value)
     return Analysis(
-        **setup.outcome_fields(request, dataset),
+        **setup.outcome_fields(request, dataset, study.tests.values()),
         method=fit.model.recipe.method.title,
         summary=summary,
         results=tabulation.tables,
         skipped=tabulation.skipped,
         worked=tabulation.worked,
         normality_p_value=tabulation.normality_p_value,
-        notices=[*_notices(request, dataset, fit, performance, summary), *positive_notices],
-        metrics=performance.metrics,
-        curves=performance.curves,
+        notices=[
+            *_notices(request, dataset, fit, performance, summary),
+            *study.notices,
+            *positive_notices,
+        ],
+        metrics=study.performance.metrics,
+        curves=study.performance.curves,
+        test_files=study.test_files(dataset),
+        cross_validation=study.cross_validated_summary(summary),
         roc_rows=performance.assessments["training"].roc_rows,
         predictions=Predictions.of(dataset, performance.classifier),
         plot=_score_plot(request, dataset, fit, performance, summary),

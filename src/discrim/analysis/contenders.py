@@ -1,152 +1,131 @@
-"""The rows of a comparison: every registered method, and two of scikit-learn's for reference."""
+"""The rows of a comparison: the user's own candidates, or else every method and two references."""
 
-from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from discrim.base.messages import DiscrimError
-from discrim.core.arrays import Floats
-from discrim.core.decisions import log
-from discrim.core.kernels.scoring import finite
-from discrim.core.moments import Moments
-from discrim.core.rank import standardizing_scale
+from discrim.analysis import setup
+from discrim.analysis.references import (
+    REFERENCES,
+    Classifier,
+    Logistic,
+    OutsideMethod,
+    Reference,
+    Tree,
+)
+from discrim.base.messages import DiscrimError, Message
+from discrim.core.options import choice, options_of, parsed
 from discrim.core.rows import Rows
+from discrim.data.dataset import Dataset
 from discrim.methods import METHODS
 from discrim.methods.auto import Auto
-from discrim.methods.method import AnyMethod, Method
-from discrim.model.recipe import Recipe
-from discrim.request.options import Request
-from discrim.rules.rule import Rule, State
+from discrim.methods.method import AnyMethod
+from discrim.model.recipe import PREPROCESSING, Recipe, checked_preprocessing, unknown_option
+from discrim.request.candidates import Candidate
+from discrim.request.options import OPTIONS, SYNONYMS, Request
 
 CHOOSER = Auto.name
 
-# A tree gives probabilities of exactly 0. Their logarithms are kept above this, so that a row
-# still gets a class when the priors rule out the others.
-_LEAST_LOG_PROBABILITY = -700
-# A tree's leaf holds a third of the root of the rows, up to this many, so that its probabilities
-# are not all 0 or 1. It is a judgement, in place of pruning.
-_LARGEST_LEAF = 100
-
-
-@dataclass(frozen=True, kw_only=True)
-class _ReferenceRule(Rule):
-    """A fitted scikit-learn classifier, whose probabilities are moved to our priors."""
-
-    priors: Floats
-    estimator: Any
-    scale: Floats
-
-    def block_scores(self, block: Floats) -> Floats:
-        scores = np.full((self.n_classes, len(block)), -np.inf)
-        if not len(block):
-            return scores
-        present = self.moments.present
-        standardized = finite((block - self.moments.centre) * self.scale)
-        log_probabilities = log(self.estimator.predict_proba(standardized).T)
-        prior_ratios = log(self.priors[present] / self.moments.counts[present])
-        scores[present] = log_probabilities.clip(_LEAST_LOG_PROBABILITY) + prior_ratios[:, None]
-        return scores
-
-
-@dataclass(frozen=True, kw_only=True)
-class _ReferenceMethod(Method[State]):
-    """One of scikit-learn's classifiers on the standardized columns. It is only ever compared."""
-
-    probabilistic = True
-
-    seed: int = 0
-
-    @abstractmethod
-    def estimator(self, n_rows: int) -> Any:
-        """Return the unfitted classifier. scikit-learn is imported only here."""
-
-    def build(self, moments: Moments, rows: Rows | None) -> Rule:
-        batch = self.training_batch(rows)
-        scale = standardizing_scale(moments)
-        X = (batch.X - moments.centre) * scale
-        try:
-            fitted = self.estimator(len(X)).fit(X, batch.codes, sample_weight=batch.weights)
-        except ValueError as error:
-            raise DiscrimError("peer_failed", reason=str(error)) from error
-        priors = self.class_priors(moments)
-        return _ReferenceRule(
-            moments=moments, priors=priors, costs=self.costs, estimator=fitted, scale=scale
-        )
-
-    def restore(self, moments: Moments, state: State) -> Rule:
-        raise TypeError("A reference classifier is never saved.")
-
-
-class _Logistic(_ReferenceMethod):
-    name = "logistic"
-    complexity = 40
-
-    def estimator(self, n_rows: int) -> Any:
-        from sklearn.linear_model import LogisticRegression
-
-        return LogisticRegression(max_iter=1000)
-
-
-class _Tree(_ReferenceMethod):
-    name = "tree"
-    complexity = 80
-
-    def estimator(self, n_rows: int) -> Any:
-        from sklearn.tree import DecisionTreeClassifier
-
-        leaf = int(np.clip(np.sqrt(n_rows) / 3, 1, _LARGEST_LEAF))
-        return DecisionTreeClassifier(min_samples_leaf=leaf, random_state=self.seed % 2**32)
+# The options of the request that a candidate may have for itself, beside its method's and steps'.
+_OWN_REQUEST_OPTIONS = ("predictors", "exclude", "cutoff")
+# These decide which rows there are and how they are read, and so must be the same for all.
+_COMMON_PREPROCESSING = ("missing", "categorical", "label_case", "positive")
+# The table of disagreements has these columns, and one for each candidate.
+_RESERVED_NAMES = ("file", "row", "id", "actual")
 
 
 @dataclass(frozen=True)
 class ComparedMethod:
-    """One row of a comparison: a method, and the options that it has there."""
+    """One row of a comparison: a method, and what it has there beyond the common options.
+
+    Attributes
+    ----------
+    method_type : subclass of Method
+    options : mapping
+        The method's checked options or, for an outside classifier, the values of its fields.
+    preprocessing : mapping
+        The options of its own steps.
+    request_options : mapping
+        Its own values of `_OWN_REQUEST_OPTIONS`.
+    """
 
     method_type: type[AnyMethod]
     options: Mapping[str, Any] = field(default_factory=dict)
+    preprocessing: Mapping[str, Any] = field(default_factory=dict)
+    request_options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def method(self) -> str | None:
-        """The value of `--method` that analyses it in full; None for a reference classifier."""
+        """The value of `--method` that analyses it in full; None for an outside classifier."""
         name = self.method_type.name
         return name if name in METHODS else None
 
-    def recipe(self, requested: Recipe, request: Request, rows: Rows) -> Recipe:
-        """Return its recipe, with the steps, priors, costs and seed that were requested."""
-        method = self.method_type
-        method.check_comparable(rows.count)
-        if issubclass(method, _ReferenceMethod):
-            given = requested.method
-            reference = method(priors=given.priors, costs=given.costs, seed=request.seed)
-            return replace(requested, method=reference)
-        options = dict(self.options)
-        if request.convention:
-            options |= method.by_convention(request.convention, options)
+    def recipe(self, request: Request, dataset: Dataset, positive: str | None) -> Recipe:
+        """Return its recipe: the common steps, priors, costs, cut-off and seed, and its own."""
+        # The linear method stands in for an outside classifier, since it takes priors and costs.
+        name = self.method or Request.method
+        method = METHODS[name]
+        options = {key: value for key, value in self.options.items() if key in options_of(method)}
         common = {
-            "priors": requested.options.get("priors"),
-            "costs": requested.options.get("costs"),
-            "seed": request.seed,
+            key: value
+            for key, value in request.method_options.items()
+            if method.takes(key, options)
         }
-        for name, value in common.items():
-            if method.takes(name, options):
-                options[name] = value
-        return Recipe.of(method.name, options, requested.preprocessing, rows.schema.classes)
+        own_request = replace(
+            request,
+            method=name,
+            method_options=common | options,
+            preprocessing=checked_preprocessing({**request.preprocessing, **self.preprocessing}),
+            cutoff=self.request_options.get("cutoff", request.cutoff),
+        )
+        recipe = setup.recipe_of(own_request, dataset, positive)
+        if self.method:
+            return recipe
+        return replace(recipe, method=self._outside_method(recipe, dataset, request.seed))
+
+    def _outside_method(self, recipe: Recipe, dataset: Dataset, seed: int) -> AnyMethod:
+        """Return the outside classifier, with the priors and costs of the recipe's method."""
+        given = recipe.method
+        fields = {**self.options, "priors": given.priors, "costs": given.costs}
+        if issubclass(self.method_type, Reference):
+            return self.method_type(**fields, seed=seed)
+        decides = given.priors is None and given.costs is None and recipe.cutoff is None
+        return Classifier(**fields, labels=dataset.coding.classes.values, decides=decides)
+
+    def rows(self, rows: Rows, dataset: Dataset) -> Rows:
+        """Return the rows with only its own predictors, which must be among the common ones."""
+        named = self.request_options.get("predictors")
+        excluded = self.request_options.get("exclude")
+        if not (named or excluded):
+            return rows
+        encoding = dataset.coding.encoding
+        others = set(dataset.table.columns).difference(encoding.columns)
+        wanted = set(dataset.table.find_all(named or (), "predictors", others) or encoding.columns)
+        if wanted & others:
+            column = min(wanted & others)
+            raise DiscrimError("candidate_column", option="predictors", column=column)
+        wanted -= set(dataset.table.find_all(excluded or (), "exclude"))
+        if not wanted:
+            raise DiscrimError("candidate_without_columns", option="exclude")
+        is_wanted = [feature.column in wanted for feature in encoding.features]
+        return rows.select(np.flatnonzero(is_wanted))
 
 
 def _compared_methods() -> dict[str, ComparedMethod]:
-    methods: list[type[AnyMethod]] = [*METHODS.values(), _Logistic, _Tree]
-    methods.sort(key=lambda method: method.complexity)
-    return {
+    compared = {
         name: ComparedMethod(method, options)
-        for method in methods
+        for method in METHODS.values()
         for name, options in method.compared_settings().items()
     }
+    # Tuning these two would take longer than all the other rows together.
+    for reference in (Logistic, Tree):
+        compared[reference.name] = ComparedMethod(reference, {"tuned": False})
+    return dict(sorted(compared.items(), key=lambda item: item[1].method_type.complexity))
 
 
-# By the rows' names, from the simplest to explain and defend to the least so.
+# The rows when the user names none, from the simplest to explain and defend to the least so.
 COMPARED_METHODS = _compared_methods()
 
 
@@ -156,3 +135,78 @@ def standing_for(method: str, validated: Sequence[str]) -> str:
         if COMPARED_METHODS[name].method == method:
             return name
     return CHOOSER
+
+
+def candidates_of(request: Request) -> list[Candidate]:
+    """Return the user's candidates. A lone one is set beside the default rule."""
+    candidates = list(request.candidates or ())
+    if len(candidates) == 1 and candidates[0].name != Request.method:
+        candidates.append(Candidate(Request.method, {"method": Request.method}, named=False))
+    return candidates
+
+
+def title_of(candidate: Candidate) -> Message | str:
+    """Return what a report calls a candidate: its name, unless that is only a method's."""
+    if candidate.named or list(candidate.options) != ["method"]:
+        return candidate.name
+    if candidate.name in REFERENCES:
+        return Message(f"report.reference_{candidate.name}")
+    return Message(f"choice.method:{candidate.name}")
+
+
+def checked(candidate: Candidate, request: Request) -> ComparedMethod:
+    """Return the candidate as a row of the comparison, or refuse it by its name."""
+    try:
+        compared = _as_compared(candidate)
+        checked_preprocessing({**request.preprocessing, **compared.preprocessing})
+        has_posteriors = compared.method_type.probabilistic
+        if candidate.classifier is not None:
+            has_posteriors = hasattr(candidate.classifier, "predict_proba")
+        if compared.request_options.get("cutoff", request.cutoff) and not has_posteriors:
+            raise DiscrimError("cutoff_needs_posteriors", option="cutoff")
+    except DiscrimError as error:
+        raise refusal_of(candidate.name, error.message) from error
+    return compared
+
+
+def refusal_of(name: str, cause: Message) -> DiscrimError:
+    """Return the refusal of the candidate with this name."""
+    return DiscrimError("bad_candidate", option="candidates", name=name, cause=cause)
+
+
+def _as_compared(candidate: Candidate) -> ComparedMethod:
+    """Return the candidate with its options checked, and sorted by what takes them."""
+    if candidate.name in _RESERVED_NAMES:
+        raise DiscrimError("reserved_candidate_name")
+    if candidate.classifier is not None:
+        return ComparedMethod(Classifier, {"estimator": candidate.classifier})
+
+    options = _own_options(candidate)
+    methods = {**METHODS, **REFERENCES}
+    method_option = replace(OPTIONS["method"], kind=choice(*methods))
+    method = methods[method_option.parse("method", options.pop("method", Request.method))]
+    own = {name: options.pop(name) for name in _OWN_REQUEST_OPTIONS if name in options}
+    preprocessing = {name: options.pop(name) for name in PREPROCESSING if name in options}
+    if not issubclass(method, OutsideMethod):
+        options = method.checked(options)
+    elif unusable := options.keys() - {"priors", "costs"}:
+        raise DiscrimError("option_not_for_method", option=min(unusable), method=method.name)
+    else:
+        options = parsed(OPTIONS, options)
+    return ComparedMethod(method, options, preprocessing, parsed(OPTIONS, own))
+
+
+def _own_options(candidate: Candidate) -> dict[str, Any]:
+    """Return a candidate's options under their usual names. Refuse any that all must share."""
+    options = {}
+    for typed_name, value in candidate.options.items():
+        name = SYNONYMS.get(typed_name, typed_name)
+        if name not in OPTIONS:
+            raise unknown_option(name, list(OPTIONS))
+        is_of_a_method = any(name in options_of(method) for method in METHODS.values())
+        is_own = is_of_a_method or name in ("method", *_OWN_REQUEST_OPTIONS, *PREPROCESSING)
+        if not is_own or name in ("seed", *_COMMON_PREPROCESSING):
+            raise DiscrimError("common_to_candidates", option=name)
+        if value is not None:
+            options[name] = value
+    return options

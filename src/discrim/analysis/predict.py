@@ -69,7 +69,7 @@ def prediction_of(model: Model, dataset: Dataset, request: Request) -> Predictio
     seen_rows: list[Message] = []
     if has_labels:
         tables |= _performance_tables(model, {"held_out": assessment}, positive)
-        if _resemble_training_rows(model, dataset.rows):
+        if resemble_training_rows(model, dataset.rows):
             seen_rows.append(notice("seen_rows"))
 
     summary = Summary(
@@ -125,7 +125,7 @@ def _performance_tables(
     )
 
 
-def _resemble_training_rows(model: Model, rows: Rows) -> bool:
+def resemble_training_rows(model: Model, rows: Rows) -> bool:
     """Return whether the rows' moments are too like the training rows' for a fresh sample."""
     training = model.unresampled or model.rule.moments
     from_parameters = training.counts[0] == KNOWN_EXACTLY  # Given, with no class sizes.

@@ -50,9 +50,14 @@ class Outcome:
     skipped : mapping of str to Message
         For each table that the data could not support, the reason.
     metrics : mapping of str to Metrics
-        For the samples "training" and "held_out", or those of them that there are.
+        For the samples "training" and "held_out", or those of them that there are, and for any
+        further ones (see `analysis.study`). The last is the one to quote.
     predictions : Predictions or None
         None for a comparison, which has no one model.
+    test_files : mapping of str to str
+        In an analysis, the name of each test table, by its sample.
+    cross_validation : Summary or None
+        Has the scheme of the sample "cross_validated", if there is one.
     """
 
     kind: ClassVar[str]
@@ -68,6 +73,13 @@ class Outcome:
     skipped: Mapping[str, Message] = field(default_factory=dict)
     metrics: Mapping[str, Metrics] = field(default_factory=dict)
     predictions: Predictions | None = None
+    test_files: Mapping[str, str] = field(default_factory=dict)
+    cross_validation: Summary | None = None
+
+    @property
+    def samples(self) -> list[str]:
+        """The keys of `metrics` in the order in which a report sets them side by side."""
+        return sorted(self.metrics, key=lambda sample: sample.startswith("test_"))
 
     @property
     def invocation(self) -> list[str]:
@@ -104,9 +116,15 @@ class Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Outcome):
-    """The outcome of validating several methods on the same folds."""
+    """The outcome of validating several methods on the same folds.
+
+    `titles` has what a report calls each of the user's own candidates. It is empty if there were
+    none, and every method was compared.
+    """
 
     kind = "compare"
+
+    titles: Mapping[str, Message | str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

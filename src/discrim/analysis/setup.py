@@ -3,12 +3,13 @@
 It also translates back, into the options that a report quotes so that the run can be repeated.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from discrim.base.files import shown_path
 from discrim.base.messages import Message
 from discrim.core.options import options_of
 from discrim.core.priors import resolve_costs, resolve_priors
@@ -119,22 +120,37 @@ def _priors_and_costs(request: Request, classes: Sequence[str]) -> dict[str, Any
     return options
 
 
-def outcome_fields(request: Request, dataset: Dataset) -> dict[str, Any]:
+def outcome_fields(
+    request: Request, dataset: Dataset, further_tests: Iterable[Dataset] = ()
+) -> dict[str, Any]:
     """Return the fields that every `Outcome` takes from the request and the data."""
+    paths = [path for each in (dataset, *further_tests) for path in each.origin.paths]
     return {
-        # A test table is replaced by its name, so that the outcome does not hold on to it.
-        "request": replace(request, test=dataset.origin.test_name),
+        # The outcome must not hold on to a test table, or to a classifier of the user's.
+        "request": replace(
+            request, test=dataset.origin.test_name, further_tests=(), candidates=None
+        ),
         "options": _options_as_typed(request, dataset),
-        "origin": dataset.origin,
+        "origin": replace(dataset.origin, paths=paths),
         "classes": dataset.rows.schema.classes,
     }
+
+
+def further_test_names(request: Request) -> list[str]:
+    """Return what each test table after the first is called: its path, or its place in the list."""
+    return [
+        shown_path(test) if isinstance(test, str) else f"test_{number}"
+        for number, test in enumerate(request.further_tests, 2)
+    ]
 
 
 def _options_as_typed(request: Request, dataset: Dataset) -> dict[str, Any]:
     """Return the options that were given, in the form that the command line takes."""
     options = request.given() | _priors_and_costs(request, dataset.rows.schema.classes)
     if "test" in options:
-        options["test"] = dataset.origin.test_name
+        options["test"] = [dataset.origin.test_name, *further_test_names(request)]
+    if request.candidates:
+        options["candidates"] = [str(candidate) for candidate in request.candidates]
     priors = options.get("priors")
     if isinstance(priors, Mapping):
         options["priors"] = ",".join(f"{label}={share}" for label, share in priors.items())

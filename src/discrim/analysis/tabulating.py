@@ -5,7 +5,7 @@ The tables themselves are computed in `tables`, `model_tables` and `selection`.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,6 +15,8 @@ from discrim.analysis import selection
 from discrim.analysis.fitting import Fit
 from discrim.analysis.model_tables import model_tables
 from discrim.analysis.tables import clinical, functions, significance
+from discrim.analysis.tables.boundaries import boundary_table
+from discrim.analysis.tables.cohorts import cohort_table
 from discrim.analysis.tables.descriptive import group_statistics
 from discrim.analysis.tables.grid import Grid, Tables, frame, make_tables
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
@@ -40,7 +42,12 @@ class Tabulation:
 
 
 def tabulate(
-    request: Request, dataset: Dataset, fit: Fit, performance: Performance, positive: str | None
+    request: Request,
+    dataset: Dataset,
+    fit: Fit,
+    performance: Performance,
+    positive: str | None,
+    further_tests: Mapping[str, Dataset],
 ) -> Tabulation:
     """Return an analysis's tables. `positive` is the class that the clinical ones are about."""
     progress.begin("tables")
@@ -55,6 +62,11 @@ def tabulate(
 
     tables |= model_tables(fit, dataset)
     tables |= _performance_tables(fit, performance, positive)
+    tables |= boundary_table(fit.model, fit.stages[0].rows, positive, performance.curves)
+    has_test_rows = request.validation == "given"
+    if has_test_rows or request.positive:
+        scale = fit.observations.group_assigner.scale
+        tables |= cohort_table(dataset, further_tests, fit.model, has_test_rows, scale)
 
     worked: list[WorkedStep] = []
     if request.steps:

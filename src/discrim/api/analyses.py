@@ -88,7 +88,11 @@ class Result:
 
     @property
     def metrics(self) -> Mapping[str, Metrics]:
-        """The measures of the "training" and the "held_out" rows, for those that were measured."""
+        """The measures of the "training" and the "held_out" rows, for those that were measured.
+
+        Beside given test rows there may also be "cross_validated", for the training rows, and
+        "test_2" and so on, for the test tables after the first.
+        """
         return self._outcome.metrics
 
     @property
@@ -249,7 +253,7 @@ def compare(
     lang: str | None = None,
     **options: Unpack[CompareOptions],
 ) -> Result:
-    """Validate every method on the same folds of a table, and recommend one.
+    """Validate every method, or your own `candidates`, on the same folds of a table.
 
     Parameters
     ----------
@@ -266,8 +270,9 @@ def compare(
     Returns
     -------
     Result
-        `tables["comparison"]` has a row for each method, and `summary.method` is the one
-        recommended. The result has no model and no predictions.
+        `tables["comparison"]` has a row for each method, and `tables["paired"]` tests each pair's
+        difference. `summary` is about the method recommended, or else your first candidate. The
+        result has no model and no predictions.
 
     Raises
     ------

@@ -127,6 +127,8 @@ class CompareOptions(TypedDict, total=False):
     pca: int | str | None
     priors: Any
     costs: Any
+    positive: Any
+    cutoff: float | str | None
     convention: Literal["spss", "sas"] | str | None
     balance: Literal["undersample", "smote", "easy-ensemble"] | str | None
     validate: Literal["loo", "kfold", "holdout", "none"] | str | None
@@ -139,6 +141,7 @@ class CompareOptions(TypedDict, total=False):
     test_sheet: Any
     split: str | int | None
     seed: int | None
+    candidates: Any
     stepwise: bool | None
     direction: Literal["both", "forward", "backward"] | str | None
     f_enter: float | None

@@ -61,7 +61,9 @@ def run(
 
     # A path that will not do is refused before the work, which may be long.
     output_paths = [*out, *filter(None, [predictions, save])]
-    input_paths = filter(None, [file, model, request.test, request.parameters])
+    input_paths = filter(
+        None, [file, model, request.test, *request.further_tests, request.parameters]
+    )
     outputs.check_formats(out, predictions)
     check_outputs(output_paths, input_paths)
 

@@ -159,7 +159,7 @@ class Dataset:
         return notices
 
 
-def _assemble(scan: ColumnScan, coding: Coding, schema: Schema | None = None) -> Dataset:
+def assemble(scan: ColumnScan, coding: Coding, schema: Schema | None = None) -> Dataset:
     """Return the dataset that a coding makes of the scanned cells.
 
     `schema` is that of a saved model. Without one, it follows from the coding.
@@ -327,12 +327,12 @@ def _assemble_for_missing_values(scan: ColumnScan, coding: Coding, request: Requ
     or if the request follows SPSS or SAS, which always do so; if not, they are kept for estimation.
     """
     missing = request.preprocessing.get("missing")
-    dataset = _assemble(scan, replace(coding, keeps_incomplete_rows=missing not in (None, "drop")))
+    dataset = assemble(scan, replace(coding, keeps_incomplete_rows=missing not in (None, "drop")))
     counts = dataset.row_counts
     are_few = counts.n_training_with_missing <= _MOST_DROPPED_SHARE * counts.n_training
     if missing or request.convention or are_few:
         return replace(dataset, missing=missing)
-    dataset = _assemble(scan, replace(coding, keeps_incomplete_rows=True))
+    dataset = assemble(scan, replace(coding, keeps_incomplete_rows=True))
     return replace(dataset, missing="estimate")
 
 
@@ -375,7 +375,7 @@ def _drop_columns_below_tolerance(dataset: Dataset, request: Request) -> Dataset
         feature for index, feature in enumerate(coding.encoding.features) if index not in failed
     ]
     encoding = replace(coding.encoding, features=kept)
-    narrowed = _assemble(dataset.scan, replace(coding, encoding=encoding))
+    narrowed = assemble(dataset.scan, replace(coding, encoding=encoding))
     names = rows.schema.of(np.array(failed))
     remark = notice("below_tolerance", columns=names, least=SPSS_TOLERANCE)
     return replace(narrowed, left_out=dataset.left_out, remarks=[*dataset.remarks, remark])
@@ -453,7 +453,7 @@ def for_predicting(
     label_counts = scan.labels(target) if target else Counter()
     classes = model_classes(label_counts, model.classes, model.rest, marks)
     coding = Coding(wanted, replace(model.inputs, marks=marks), classes)
-    return replace(_assemble(scan, coding, model.schema), remarks=number_notices)
+    return replace(assemble(scan, coding, model.schema), remarks=number_notices)
 
 
 def _find_class_column(table: Table, request: Request, model: Model) -> str | None:

@@ -23,6 +23,7 @@ from discrim.report.sections import (
     performance,
     significance,
     stepwise,
+    study,
     variables,
 )
 from discrim.report.writer import Writer
@@ -42,7 +43,7 @@ _ALL = (*_ON_ROWS, *_GIVEN)
 _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     "summary": {overview.summary: _ON_ROWS, parameters.summary: _GIVEN},
     "comparison": {comparison.comparison: ("compare",)},
-    "data": {data.data: _ON_ROWS, parameters.given: _GIVEN},
+    "data": {study.cohorts: _FITTED, data.data: _ON_ROWS, parameters.given: _GIVEN},
     "model": {model.model: (*_FITTED, "compare")},
     "variables": {variables.variables: _FITTED},
     "tests": {significance.tests: _NEW_RULE},

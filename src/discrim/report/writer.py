@@ -19,6 +19,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any, Generic, TypedDict, TypeVar, Unpack
 
 import numpy as np
@@ -299,15 +300,35 @@ class Writer(Generic[OutcomeT]):
         return fields
 
     def sample_key(self, sample: str) -> str:
-        """Return the catalog's key for the sample "training" or "held_out".
+        """Return the catalog's key for a sample. A further test table counts as "held_out".
 
         A saved model cannot know that rows are new to it, so they are not called held-out.
         """
-        return "this_file" if self.outcome.summary.validation == "new" else sample
+        if self.outcome.summary.validation == "new":
+            return "this_file"
+        return "training" if sample == "training" else "held_out"
 
     def sample_name(self, sample: str) -> str:
-        """Return what a caption calls the sample "training" or "held_out"."""
-        return self.say(self.sample_key(sample))
+        """Return what a caption calls a sample, which is a key of the outcome's `metrics`."""
+        has_further_samples = len(self.outcome.metrics) > 2
+        if sample == "training" or not has_further_samples:
+            return self.say(self.sample_key(sample))
+        scheme = self.outcome.cross_validation
+        if sample == "cross_validated" and scheme is not None:
+            return self.say("inner_holdout" if scheme.validation == "holdout" else sample)
+        return self.test_name(sample)
+
+    def test_name(self, sample: str) -> str:
+        """Return what a sample of test rows is called: one of several goes by its file's name."""
+        files = self.outcome.test_files
+        if len(files) < 2:
+            return self.say("test_rows")
+        paths = [PurePath(name) for name in files.values()]
+        stems = [path.stem for path in paths]
+        number = list(files).index(sample)
+        if len(set(stems)) < len(stems) or not all(path.suffix for path in paths):
+            return self.say("numbered_test", number=number + 1)  # Such as data frames.
+        return printable(stems[number])
 
     def heading(self, column: str) -> str:
         """Return the catalog's heading for a result's column, or else the column's own name."""
@@ -352,6 +373,17 @@ class Writer(Generic[OutcomeT]):
         if style == "text":
             return Cell(printable(str(value)))
         return Cell(number_text(value, style), value, style, shade)
+
+    def estimate(
+        self, value: float | None, low: float | None, high: float | None, style: str
+    ) -> Cell:
+        """Return the cell for a number with its limits, if it has any: 78.6% (73.5–82.9)."""
+        if value is None or low is None or high is None or math.isnan(value + low + high):
+            return self.cell(value, f"{style}!")
+        # A dash between the limits could be read as a minus sign.
+        between = ", " if low < 0 or style.endswith("f") else "–"
+        limits = between.join(number_text(limit, style).removesuffix("%") for limit in (low, high))
+        return Cell(f"{number_text(value, style)} ({limits})", style="range")
 
     def table(
         self,

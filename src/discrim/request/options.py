@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -38,6 +38,7 @@ from discrim.model.recipe import (
     steps_in,
     unknown_option,
 )
+from discrim.request.candidates import CANDIDATES, Candidate
 from discrim.request.layout import Layout
 
 # The groups of options, in the order of `--help` and the page.
@@ -84,6 +85,14 @@ def _section_names(value: Any) -> tuple[str, ...]:
 _SECTION_NAMES = ValueKind("text", "NAME,NAME", _section_names, repeatable=True)
 
 
+def _files(value: Any) -> tuple[Any, ...]:
+    """Return one path or data frame, or a list of them, as a tuple."""
+    return tuple(map(FILE.parse, value if isinstance(value, list | tuple) else [value]))
+
+
+_FILES = replace(FILE, parse=_files, repeatable=True)
+
+
 @dataclass(frozen=True)
 class Request:
     """The checked options of `analyze`, `predict` or `compare`. None leaves one to its default.
@@ -112,19 +121,18 @@ class Request:
     min_posterior: float | None = _decision(SHARE, needs=_POSTERIORS)
     convention: str | None = _decision(choice("spss", "sas"))
 
-    validate: str | None = _validation(
-        choice("loo", "kfold", "holdout", "none"), excludes=("test", "split")
-    )
+    validate: str | None = _validation(choice("loo", "kfold", "holdout", "none"))
     folds: int | None = _validation(COUNT, needs={"validate": ("kfold",)})
     train_share: float | None = _validation(SHARE, needs={"validate": ("holdout",)})
     repeats: int | None = _validation(COUNT, needs={"validate": ("kfold", "holdout", None)})
     groups: str | None = _validation(COLUMN, needs=_ANY_VALIDATION)
     independent_rows: bool = _validation(FLAG, False, excludes=("groups",))
-    test: Any = _validation(FILE)
+    test: Any = _validation(_FILES)  # The first, which gives the headline; see `further_tests`.
     test_sheet: str | None = _validation(TEXT, needs={"test": ()})
     split: str | None = _validation(replace(COLUMN, metavar="COLUMN[=VALUE]"), excludes=("test",))
     permutations: int | None = _validation(COUNT, needs=_ANY_VALIDATION)
     seed: int = seed_option(group="validation")
+    candidates: Sequence[Candidate] | None = _validation(CANDIDATES)
 
     steps: bool = _run(FLAG, False)
     sections: tuple[str, ...] | None = _run(_SECTION_NAMES)
@@ -134,6 +142,7 @@ class Request:
     method_options: Mapping[str, Any] = field(default_factory=dict)
     preprocessing: Mapping[str, Any] = field(default_factory=dict)
     layout: Layout = field(default_factory=Layout)
+    further_tests: Sequence[Any] = ()  # The files of the option `test` after its first.
 
     @staticmethod
     def of(options: Mapping[str, Any], command: str = "analyze") -> Request:
@@ -155,13 +164,17 @@ class Request:
             for name, value in others.items()
             if not (value is False and OPTIONS[name].kind is FLAG)
         }
+        first_test, *further_tests = own.pop("test", [None])
         request = Request(
             **own,
+            test=first_test,
+            further_tests=tuple(further_tests),
             method_options=METHODS[own.get("method", Request.method)].checked(for_method),
             preprocessing=checked_preprocessing(for_steps),
             layout=Layout(**layout),
         )
-        check_together(OPTIONS, own | layout, validate=request.validation)
+        check_together(OPTIONS, own | layout | {"test": first_test}, validate=request.division)
+        request._check_test_rows()
         request._check_parameters()
         request._check_convention()
         return request
@@ -182,11 +195,27 @@ class Request:
         """The kind of validation, if the options settle it. "given" is by a test file or column."""
         if self.test is not None or self.split:
             return "given"
+        return self.division
+
+    @property
+    def validates_training_part(self) -> bool:
+        """Whether, beside given test rows, the training rows are to be validated by themselves."""
+        return self.validation == "given" and bool(self.division or self.repeats)
+
+    @property
+    def division(self) -> str | None:
+        """The kind of validation that the options ask for, leaving any given test rows aside."""
         if self.validate:
             return self.validate
         if self.train_share:
             return "holdout"
         return "kfold" if self.folds else None
+
+    def _check_test_rows(self) -> None:
+        """Refuse test rows beside a request for no validation."""
+        if self.validation == "given" and self.validate == "none":
+            other = "split" if self.split else "test"
+            raise DiscrimError("options_conflict", option="validate", other=other)
 
     def _check_parameters(self) -> None:
         """Refuse an option that needs training rows, if means and covariances stand for them."""
@@ -234,7 +263,7 @@ def _predict_options() -> list[str]:
 
 def _compare_options() -> list[str]:
     names = _in_groups("data", "steps")
-    names += ["priors", "costs", "convention", "balance"]
+    names += ["priors", "costs", "positive", "cutoff", "convention", "balance"]
     names += [*_in_groups("validation", "stepwise", "file"), "sections"]
     return [name for name in names if name not in ("permutations", "parameters")]
 
@@ -247,7 +276,7 @@ def _parameter_options() -> list[str]:
 
 
 COMMAND_OPTIONS = {
-    "analyze": list(OPTIONS),
+    "analyze": [name for name in OPTIONS if name != "candidates"],
     "predict": _predict_options(),
     "compare": _compare_options(),
 }
@@ -262,7 +291,8 @@ def _without_blanks(options: Mapping[str, Any]) -> dict[str, Any]:
         name = SYNONYMS.get(typed_name, typed_name)
         if name not in OPTIONS:
             raise unknown_option(name, list(OPTIONS))
-        empty = isinstance(value, Sized) and OPTIONS[name].kind is not FILE and not len(value)
+        is_table = OPTIONS[name].kind.name == "file" and not isinstance(value, list | tuple)
+        empty = isinstance(value, Sized) and not is_table and not len(value)
         if empty and name in _NEVER_EMPTY:
             expected = Message(f"error.expected_{OPTIONS[name].kind.name}")
             raise DiscrimError("bad_value", option=name, value=str(value), expected=expected)

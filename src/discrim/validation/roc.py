@@ -339,6 +339,12 @@ def _shares_above_cutoffs(ranks: Ints, weights: Floats) -> Floats:
     return ratio(np.concatenate([[0], from_the_top]), weights.sum()).clip(0, 1)
 
 
+def placements_of(margins: Floats, positive: Mask, weights: Floats) -> Floats:
+    """Return the placements of rows that are ranked by these margins, shape (n_samples,)."""
+    ranks, _ = _dense_ranks(margins)
+    return _placements(ranks, positive, weights)
+
+
 def _placements(ranks: Ints, positive: Mask, weights: Floats) -> Floats:
     """Return the share of the other side that each row is rightly ranked against.
 

@@ -214,6 +214,10 @@ def _assign_as_marked(batch: Batch, repeat: int) -> Ints:
     return np.where(np.asarray(batch.test), 0, TRAIN)
 
 
+def _assign_all_to_test(batch: Batch, repeat: int) -> Ints:
+    return np.zeros(len(batch), np.intp)
+
+
 def _assign_by_position(row_folds: Sequence[Ints] | Ints, batch: Batch, repeat: int) -> Ints:
     """Look the folds up in `row_folds`, of shape (n_repeats, n_samples)."""
     return np.asarray(row_folds[repeat][batch.positions])
@@ -234,6 +238,11 @@ def _given_test_rows(rows: Rows, grouped: bool) -> Scheme:
         if on_both_sides:
             raise DiscrimError("group_on_both_sides", count=on_both_sides)
     return Scheme(kind="given", folds=1, repeats=1, assign=_assign_as_marked, grouped=grouped)
+
+
+def every_row_tested(grouped: bool) -> Scheme:
+    """Return the scheme that holds out all the rows, for a model that was fitted to others."""
+    return Scheme(kind="given", folds=1, repeats=1, assign=_assign_all_to_test, grouped=grouped)
 
 
 def from_splits(splits: Iterable[tuple[Ints, Ints]], n_samples: int, grouped: bool) -> Scheme:

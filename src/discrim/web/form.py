@@ -125,7 +125,7 @@ def make_request(options: Mapping[str, object], command: str, files: Mapping[str
     """
     values = {name: _read_field(name, value) for name, value in options.items()}
     for name, option in OPTIONS.items():
-        if option.kind is FILE:
+        if option.kind.name == FILE.name:
             values[name] = files.get(name)
     values["scheduler"] = None
     return Request.of(values, command)
@@ -135,6 +135,8 @@ def _read_field(name: str, value: object) -> object:
     """Return one field's value in the form that `Request.of` takes, which then checks it."""
     if isinstance(value, dict):
         return _read_grid(name, value, labels=())
+    if isinstance(value, str) and name == "candidates":  # The page has one box for them all.
+        return [text for text in re.split("[;；]", value) if text.strip()]
     if isinstance(value, str) and name in OPTIONS:
         is_verbatim = OPTIONS[name].kind.name in _VERBATIM_KINDS
         return value if is_verbatim else _normalized(value)

@@ -21,7 +21,7 @@ from discrim.analysis.analyze import analyze
 from discrim.analysis.compare import compare
 from discrim.analysis.contenders import COMPARED_METHODS
 from discrim.analysis.predict import predict
-from discrim.analysis.results import Outcome
+from discrim.analysis.results import Comparison, Outcome
 from discrim.base import progress
 from discrim.base.files import atomic_write
 from discrim.base.messages import DiscrimError, Message, Translator
@@ -230,7 +230,7 @@ class JobQueue:
 
 def _full_reports(outcome: Outcome, translator: Translator) -> list[Json]:
     """Return the rows of a comparison that can be analysed in full, with the options for that."""
-    if "comparison" not in outcome.results:
+    if not isinstance(outcome, Comparison) or outcome.titles:
         return []
     reports = []
     for name in outcome.tables["comparison"]["method"]:

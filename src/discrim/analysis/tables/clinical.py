@@ -87,9 +87,9 @@ def clinical_tables(
 ) -> Tables:
     """Return `likelihood_ratios`, and the tables of calibration and net benefit.
 
-    `assessments` has "training" or "held_out" or both. Calibration and net benefit need held-out
-    posteriors, for rows of both classes. `cross_validated` says that those come from
-    cross-validation, and not from a single test set.
+    `assessments` are by sample. Calibration and net benefit are given for each sample that has
+    held-out posteriors, for rows of both classes. `cross_validated` says that those of "held_out"
+    come from cross-validation, and not from a single test set.
     """
     classes = model.schema.classes
     if len(classes) != 2 or positive is None or not assessments:
@@ -97,18 +97,27 @@ def clinical_tables(
     label = classes.index(positive)
     tables: Tables = {"likelihood_ratios": _likelihood_ratios(assessments, positive, label)}
 
-    held_out = assessments.get("held_out")
-    if held_out is None or not held_out.probabilistic:
-        return tables
-    if not held_out.metrics.confusion.sum(axis=1).all():
-        return tables
     prevalence = _stated_prevalence(model.recipe.method.priors, label)
-    forecasts = Forecasts.of(held_out.roc_sample, label, prevalence)
-    tables["calibration"] = _calibration(
-        forecasts, positive, at_priors=prevalence is not None, cross_validated=cross_validated
-    )
-    tables["calibration_curve"] = frame(forecasts.bins())
-    tables["decision_curve"] = frame(forecasts.net_benefits())
+    calibrations = []
+    bins = []
+    benefits = []
+    # The sample to quote comes first, and any further ones after it.
+    for sample in sorted(assessments, key=lambda sample: sample != "held_out"):
+        assessment = assessments[sample]
+        has_both_classes = assessment.metrics.confusion.sum(axis=1).all()
+        if sample == "training" or not (assessment.probabilistic and has_both_classes):
+            continue
+        forecasts = Forecasts.of(assessment.roc_sample, label, prevalence)
+        from_folds = cross_validated or sample == "cross_validated"
+        calibration = _calibration(forecasts, positive, prevalence is not None, from_folds)
+        of_sample = pl.lit(sample).alias("sample")
+        calibrations.append(calibration.with_columns(of_sample))
+        bins.append(frame(forecasts.bins()).with_columns(of_sample))
+        benefits.append(frame(forecasts.net_benefits()).with_columns(of_sample))
+    if calibrations:
+        tables["calibration"] = pl.concat(calibrations, how="vertical_relaxed")
+        tables["calibration_curve"] = pl.concat(bins, how="vertical_relaxed")
+        tables["decision_curve"] = pl.concat(benefits, how="vertical_relaxed")
     return tables
 
 

@@ -1,6 +1,6 @@
 """The tables of which rows were used, and of how well the rule classifies them.
 
-A sample, in these tables, is "training" or "held_out".
+A sample, in these tables, is "training", "held_out", or one of those in `analysis.study`.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -109,10 +109,11 @@ def roc_table(
     curves, metrics : mappings by sample
     classes : sequence of str
     within_folds : bool
-        Whether the held-out areas to quote are means within folds.
+        Whether the cross-validated areas to quote are means within folds.
     holdout : bool
-        Whether the held-out rows' cut-offs are those that were chosen on the training rows.
+        Whether the held-out rows are test rows, which have the training rows' cut-offs.
     """
+    cross_validated = "cross_validated" if holdout else "held_out"
     records = []
     for sample, class_curves in curves.items():
         rates = metrics[sample].rates
@@ -122,13 +123,13 @@ def roc_table(
                     "sample": sample,
                     "class": classes[label],
                     **vars(curve.quoted),
-                    "within_folds": within_folds and sample == "held_out",
+                    "within_folds": within_folds and sample == cross_validated,
                     **{f"pooled_{name}": value for name, value in vars(curve.area).items()},
                     "tpr": rates["recall"].values[label],
                     "fpr": rates["fpr"].values[label],
                     **_cutoff_columns("youden", curve.youden),
                     **_cutoff_columns("least_cost", curve.least_cost),
-                    "cutoffs_from": "training" if holdout else sample,
+                    "cutoffs_from": sample if sample == cross_validated else "training",
                 }
             )
     return {"roc": frame(records)}

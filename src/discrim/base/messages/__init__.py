@@ -56,6 +56,8 @@ def flag_of(option: str) -> str:
     """Return the command line's flag for an option that is named as in the library."""
     if option == "costs":
         return "--cost"  # The flag is repeated, with one cost each time.
+    if option == "candidates":
+        return "--with"  # That word is reserved in Python.
     return "--" + option.replace("_", "-")
 
 

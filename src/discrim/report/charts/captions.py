@@ -165,4 +165,8 @@ def comparison(writer: Writer[Outcome], names: Mapping[str, str]) -> Chart:
     least = percent(min(accuracies))
     most = percent(max(accuracies))
     key = "comparison_alike" if least == most else "comparison_range"
-    return chart(writer, "comparison", writer.finding(key, least=least, most=most), names)
+    guide = [writer.say("chart_comparison_guide")]
+    if writer.frame("comparison")["recommended"].any():
+        guide.append(writer.say("chart_comparison_star"))
+    finding = writer.finding(key, least=least, most=most)
+    return chart(writer, "comparison", finding, names, guide=guide)

@@ -32,6 +32,7 @@ def draw(figure: Figure, writer: Writer[Outcome]) -> None:
     samples = list(writer.outcome.metrics)
     if n_classes <= _MOST_FOR_SMALL_MAP:
         height = 3.0
+        samples = [sample for sample in samples if sample in ("training", "held_out")]
     else:
         height = 5.2
         samples = samples[-1:]

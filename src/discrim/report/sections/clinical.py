@@ -22,6 +22,7 @@ from discrim.rules.two_classes import log_cost_ratio
 # but chance, and is not drawn. Below the second, the guide warns that only gross faults show.
 _LEAST_ROWS_TO_DRAW = 10
 _FEW_ROWS_TO_CALIBRATE = 100
+_MOST_SAMPLES_IN_CHART = 3  # A page has room for so many samples' curves.
 
 # The points of the decision curve that its table lists.
 _LISTED_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -50,8 +51,13 @@ def usefulness(writer: Writer[Prediction]) -> Iterator[Block]:
     if writer.has("likelihood_ratios"):
         blocks.append(_likelihood_ratios(writer))
     if writer.has("calibration"):
-        blocks.append(_calibration(writer))
-        blocks.extend(_curves(writer))
+        calibrated = set(writer.frame("calibration")["sample"])
+        samples = [sample for sample in writer.outcome.samples if sample in calibrated]
+        if len(samples) == 1:
+            blocks.append(_calibration(writer, samples[0]))
+        else:
+            blocks.append(_calibrations(writer, samples))
+        blocks.extend(_curves(writer, samples))
     yield from _placed(writer, blocks)
 
 
@@ -71,8 +77,8 @@ def _placed(writer: Writer[Prediction], blocks: Iterable[Block]) -> Iterator[Blo
         yield block if _is_wanted(writer) else replace(block, appendix=True, brief=False)
 
 
-def _smaller_class_size(writer: Writer[Prediction]) -> float:
-    return float(writer.outcome.metrics["held_out"].confusion.sum(axis=1).min())
+def _smaller_class_size(writer: Writer[Prediction], sample: str) -> float:
+    return float(writer.outcome.metrics[sample].confusion.sum(axis=1).min())
 
 
 def _table_with_limits(
@@ -206,7 +212,8 @@ def _logit_equation(writer: Writer[Analysis]) -> list[Paragraph]:
 def _likelihood_ratios(writer: Writer[Prediction]) -> TableBlock:
     """Return the table of the positive and negative likelihood ratios in each sample."""
     table = writer.frame("likelihood_ratios")
-    records = table.to_dicts()
+    samples = writer.outcome.samples
+    records = sorted(table.to_dicts(), key=lambda record: samples.index(record["sample"]))
     for record in records:
         record["sample"] = writer.sample_name(record["sample"])
         record["measure"] = f"likelihood_{record['result']}"
@@ -218,7 +225,7 @@ def _likelihood_ratios(writer: Writer[Prediction]) -> TableBlock:
         positive_ratio, negative_ratio = ratios
         finding = writer.finding(
             "likelihood_ratios_finding",
-            sample=records[-1]["sample"],
+            sample=writer.sample_name(table["sample"][-1]),
             up=number_text(positive_ratio, ".2f"),
             down=number_text(negative_ratio, ".2f"),
         )
@@ -235,8 +242,8 @@ def _likelihood_ratios(writer: Writer[Prediction]) -> TableBlock:
     )
 
 
-def _calibration(writer: Writer[Prediction]) -> TableBlock:
-    """Return the table of the calibration slope, the intercept and the Brier score."""
+def _calibration(writer: Writer[Prediction], sample: str) -> TableBlock:
+    """Return the table of a sample's calibration slope, intercept and Brier score."""
     calibration = writer.frame("calibration").row(0, named=True)
     records = [
         {
@@ -248,11 +255,6 @@ def _calibration(writer: Writer[Prediction]) -> TableBlock:
         }
         for measure, ideal in _IDEAL_CALIBRATION.items()
     ]
-    guide = [writer.say("calibration_guide")]
-    if calibration["at_priors"]:
-        guide.append(writer.say("calibration_at_priors", prevalence=calibration["prevalence"]))
-    if _smaller_class_size(writer) < _FEW_ROWS_TO_CALIBRATE:
-        guide.append(writer.say("calibration_few"))
     brier = writer.finding(
         "calibration_brier_finding",
         brier=calibration["brier"],
@@ -263,11 +265,50 @@ def _calibration(writer: Writer[Prediction]) -> TableBlock:
         "calibration",
         records,
         {"measure": "word", "value": "unit!", "low": "unit", "high": "unit", "ideal": "index"},
-        caption=writer.say("calibration", sample=writer.sample_name("held_out")),
-        guide=writer.sentences(*guide),
+        caption=writer.say("calibration", sample=writer.sample_name(sample)),
+        guide=_calibration_guide(writer, [sample]),
         finding=writer.sentences(*_calibration_verdicts(writer, calibration), brier),
         brief=True,
     )
+
+
+def _calibrations(writer: Writer[Prediction], samples: Sequence[str]) -> TableBlock:
+    """Return the table of the same measures in several samples, with a row for each."""
+    rows = []
+    findings = []
+    for sample in samples:
+        record = writer.frame("calibration").filter(sample=sample).row(0, named=True)
+        name = writer.sample_name(sample)
+        cells = [
+            writer.estimate(
+                record[measure], record[f"{measure}_low"], record[f"{measure}_high"], ".3f"
+            )
+            for measure in _IDEAL_CALIBRATION
+        ]
+        rows.append([writer.cell(name), *cells])
+        verdicts = _calibration_verdicts(writer, record)
+        findings += [writer.say("in_sample", sample=name), *verdicts]
+    measures = [writer.say(f"calibration_{measure}") for measure in _IDEAL_CALIBRATION]
+    return writer.table(
+        "calibrations",
+        [writer.heading("sample"), *measures],
+        rows,
+        guide=writer.sentences(
+            writer.say("calibrations_guide"), _calibration_guide(writer, samples)
+        ),
+        finding=writer.sentences(*findings),
+        brief=True,
+    )
+
+
+def _calibration_guide(writer: Writer[Prediction], samples: Sequence[str]) -> str:
+    calibration = writer.frame("calibration").row(0, named=True)
+    guide = [writer.say("calibration_guide")]
+    if calibration["at_priors"]:
+        guide.append(writer.say("calibration_at_priors", prevalence=calibration["prevalence"]))
+    if min(_smaller_class_size(writer, sample) for sample in samples) < _FEW_ROWS_TO_CALIBRATE:
+        guide.append(writer.say("calibration_few"))
+    return writer.sentences(*guide)
 
 
 def _calibration_verdicts(writer: Writer[Prediction], calibration: Record) -> list[str]:
@@ -287,33 +328,49 @@ def _calibration_verdicts(writer: Writer[Prediction], calibration: Record) -> li
     return sentences or [writer.finding("calibration_holds")]
 
 
-def _curves(writer: Writer[Prediction]) -> Iterator[Block]:
+def _curves(writer: Writer[Prediction], samples: Sequence[str]) -> Iterator[Block]:
     """Yield the chart of the calibration and decision curves, and the tables of their points."""
-    finding = _benefit_finding(writer)
-    if _smaller_class_size(writer) >= _LEAST_ROWS_TO_DRAW and not writer.plain:
+    findings = []
+    for sample in samples:
+        if len(samples) > 1:
+            findings.append(writer.say("in_sample", sample=writer.sample_name(sample)))
+        findings.append(_benefit_finding(writer, sample))
+    finding: str = writer.sentences(*findings)
+    drawn = [each for each in samples if _smaller_class_size(writer, each) >= _LEAST_ROWS_TO_DRAW]
+    if drawn and not writer.plain:
         if _is_wanted(writer):
-            yield captions.chart(writer, "calibration", finding)
-            finding = ""  # The chart has said it, so the table need not.
+            for start in range(0, len(drawn), _MOST_SAMPLES_IN_CHART):
+                part = drawn[start : start + _MOST_SAMPLES_IN_CHART]
+                yield captions.chart(writer, "calibration", finding, part)
+                finding = ""  # The chart has said it, so the table need not.
         else:
             yield Paragraph(writer.say("calibration_undrawn"), "note")
 
+    names = {sample: writer.sample_name(sample) for sample in samples}
+    naming = {"sample": "text"} if len(samples) > 1 else {}
     # Rounding lets a sum of weights that should be whole be printed so.
-    bins = writer.frame("calibration_curve").with_columns(pl.col("n").round(6))
+    bins = writer.frame("calibration_curve").with_columns(
+        pl.col("n").round(6), pl.col("sample").replace(names)
+    )
     styles = {"n": "count", "predicted": "unit", "observed": "unit", "low": "unit", "high": "unit"}
-    header = [writer.heading(name) for name in ("count", "forecast", "observed", "low", "high")]
-    yield writer.records("calibration_curve", bins, styles, header=header, stub=0, appendix=True)
+    headings = (*naming, "count", "forecast", "observed", "low", "high")
+    header = [writer.heading(name) for name in headings]
+    yield writer.records(
+        "calibration_curve", bins, naming | styles, header=header, stub=len(naming), appendix=True
+    )
 
     points = writer.frame("decision_curve").filter(pl.col("threshold").is_in(_LISTED_THRESHOLDS))
-    styles = {"threshold": ".2f", "net_benefit": "unit", "treat_all": "unit"}
+    points = points.with_columns(pl.col("sample").replace(names))
+    styles = naming | {"threshold": ".2f", "net_benefit": "unit", "treat_all": "unit"}
     yield writer.records("decision_curve", points, styles, finding=finding, appendix=True)
 
 
-def _benefit_finding(writer: Writer[Prediction]) -> str:
+def _benefit_finding(writer: Writer[Prediction], sample: str) -> str:
     """Return the sentence on the longest run of thresholds at which the rule is worth using.
 
     There it has more net benefit than treating all, and than treating none, whose benefit is 0.
     """
-    curve = writer.frame("decision_curve")
+    curve = writer.frame("decision_curve").filter(sample=sample)
     without_rule = curve["treat_all"].clip(0)
     is_ahead = curve["net_benefit"] > without_rule + _BENEFIT_TOLERANCE
     points = zip(is_ahead, curve["threshold"], strict=True)

@@ -9,6 +9,7 @@ import polars as pl
 from discrim.analysis.results import Outcome
 from discrim.analysis.tables.grid import Grid
 from discrim.report.document import Block, Paragraph, TableBlock
+from discrim.report.sections import study
 from discrim.report.writer import Record, Writer, leaders, number_text, top_rows
 
 # If variables tie for the greatest F, the finding describes this many, to stay one sentence.
@@ -22,7 +23,9 @@ def data(writer: Writer[Outcome]) -> Iterator[Block]:
     if writer.has("group_statistics"):
         grid = writer.grid("group_statistics")
         yield _class_sizes(writer, grid)
-        yield _group_statistics(writer, grid)
+        statistics = _group_statistics(writer, grid)
+        # The table of cohorts takes its place, and does not give a yes-or-no variable a mean.
+        yield replace(statistics, appendix=True) if study.is_in_body(writer) else statistics
     if writer.has("pooled"):
         yield from _pooled_matrices(writer, writer.grid("pooled"))
 

@@ -12,7 +12,8 @@ from discrim.base.messages import Message, catalog, flag_of, printable
 from discrim.core.labels import split_list
 from discrim.core.options import options_of, unmet_need
 from discrim.report.document import Block, Paragraph, TableBlock
-from discrim.report.sections.overview import validation_name
+from discrim.report.sections import study
+from discrim.report.sections.validation_names import validation_name
 from discrim.report.writer import Writer, count_text, number_text
 from discrim.version import __version__
 
@@ -21,6 +22,7 @@ def method(writer: Writer[Outcome]) -> Iterator[Block]:
     """Yield the paragraph, the table of settings, and the command."""
     outcome = writer.outcome
     sentences = [*_about_rows(writer), *_about_rule(writer), *_about_validation(writer)]
+    sentences += study.method_sentences(writer)
     yield Paragraph(writer.sentences(*sentences))
     yield _settings_table(writer)
     if outcome.kind != "predict":
@@ -68,7 +70,7 @@ def _about_rows(writer: Writer[Outcome]) -> Iterator[str]:
     n_rows = outcome.summary.rows if outcome.kind == "predict" else counts["used"]
     encoding = outcome.model.encoding if outcome.predictions else None
     yield writer.say(
-        f"paper_{outcome.kind}",
+        "paper_candidates" if "candidates" in outcome.options else f"paper_{outcome.kind}",
         method=outcome.method,
         version=__version__,
         rows=number_text(n_rows, "count"),

@@ -7,8 +7,9 @@ import polars as pl
 
 from discrim.analysis.results import Analysis, Outcome
 from discrim.report.document import Block, Paragraph
+from discrim.report.sections import cutoffs, study
+from discrim.report.sections.validation_names import validation_name
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders, number_text, percent
-from discrim.validation.schemes import Plan
 
 # These notices cast doubt on the headline, so they come straight after it.
 _URGENT_NOTICES = ("notice.missed_classes", "notice.seen_rows", "notice.drift")
@@ -34,6 +35,8 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
     if outcome.summary.accuracy is not None:
         yield Paragraph(_headline(writer), "lead", brief=True)
         yield Paragraph(writer.sentences(*_beside_headline(writer)), brief=True)
+        if other_samples := writer.sentences(*study.other_accuracies(writer)):
+            yield Paragraph(other_samples, brief=True)
     elif outcome.kind == "analyze":
         accuracy = percent(outcome.summary.training_accuracy)
         yield Paragraph(writer.say("not_validated", accuracy=accuracy), "lead", brief=True)
@@ -46,22 +49,6 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
     for notice in outcome.notices:
         if notice.code not in _URGENT_NOTICES:
             yield writer.notice(notice)
-
-
-def validation_name(writer: Writer[Outcome]) -> str:
-    """Return the validation in words, such as "stratified 10-fold cross-validation"."""
-    outcome = writer.outcome
-    summary = outcome.summary
-    kind = summary.validation
-    if kind == "loo" and summary.grouped:
-        kind = "logo"
-    test_share = 1 - (outcome.request.train_share or Plan.train_share)
-    name = writer.say(f"validation_{kind}", folds=summary.folds, share=test_share)
-    if summary.repeats > 1:
-        name = writer.say("repeated", name=name, repeats=summary.repeats)
-    if outcome.origin.groups and kind not in ("logo", "given"):
-        name = writer.say("grouped", name=name, column=outcome.origin.groups)
-    return name
 
 
 def cutoff_sentence(writer: Writer[Outcome]) -> str:
@@ -85,7 +72,8 @@ def _headline(writer: Writer[Outcome]) -> str:
         accuracy_high=percent(summary.accuracy_high),
     )
     if outcome.kind == "compare":
-        return writer.say("headline_compare", method=outcome.method, headline=headline)
+        key = "headline_candidate" if "candidates" in outcome.options else "headline_compare"
+        return writer.say(key, method=outcome.method, headline=headline)
     return headline
 
 
@@ -164,6 +152,7 @@ def _details(writer: Writer[Outcome]) -> Iterator[str]:
     outcome = writer.outcome
     summary = outcome.summary
     yield cutoff_sentence(writer)
+    yield cutoffs.in_units(writer)
     if summary.positive is not None and "held_out" in outcome.metrics:
         yield _positive_rates(writer, summary.positive)
     if summary.permutation_p_value is not None:

@@ -1,6 +1,7 @@
 """The section on performance: confusion matrices, overall measures, and measures by class.
 
-A `sample` is "training" or "held_out". The last that an outcome has is the one to quote.
+A `sample` is "training", "held_out" or one of a study's further ones. The last in an outcome's
+`metrics` is the one to quote.
 """
 
 from collections.abc import Iterator, Sequence
@@ -35,18 +36,21 @@ _LEAST_PRINTED_POINTS = 0.05
 # The other rates are 1 less one of these, so their intervals would add nothing.
 _RATES_WITH_INTERVALS = ("recall", "specificity", "precision", "f1")
 
+_INDENT = "\u00a0" * 3  # Spaces that no format strips.
+
 
 def performance(writer: Writer[Prediction]) -> Iterator[Block]:
     """Yield the confusion matrices, the heat map, the measures, their intervals, and ROC."""
-    samples = list(writer.outcome.metrics)
+    samples = writer.outcome.samples
     if not samples:
         return
-    quoted_sample = samples[-1]
+    quoted_sample = list(writer.outcome.metrics)[-1]
     n_classes = len(writer.outcome.classes)
     has_many_classes = n_classes > _MOST_CLASSES_IN_BODY
 
     for sample in samples:
-        yield _confusion(writer, sample, in_body=not has_many_classes)
+        is_main = sample in ("training", "held_out")
+        yield _confusion(writer, sample, in_body=is_main and not has_many_classes)
     if n_classes > 2 or not writer.shaded:  # Four shaded cells are a heat map already.
         finding = _recall_finding(writer, quoted_sample) if has_many_classes else ""
         yield captions.confusion(writer, finding, not has_many_classes)
@@ -107,7 +111,7 @@ def _confusion(writer: Writer[Prediction], sample: str, in_body: bool) -> TableB
         spans = [*writer.predicted_class_spans(), "", ""]
     shown_names = [names[index] for index in shown]
     guide = [writer.say("confusion_guide")]
-    if sample == "held_out" and writer.outcome.summary.repeats > 1:
+    if len(metrics.accuracy_by_repeat) > 1:
         guide.append(writer.say("confusion_repeats"))
     return writer.table(
         "confusion",
@@ -168,15 +172,23 @@ def _overall(writer: Writer[Prediction]) -> TableBlock:
     header = [writer.heading("measure")]
     spans = [""]
     rows: dict[str, list[Cell]] = {}
-    for sample in outcome.metrics:
+    for sample in outcome.samples:
         header += [writer.heading("estimate"), writer.heading("interval")]
         spans += [writer.sample_name(sample)] * 2
         for measure, cells in _measures(writer, sample).items():
             rows.setdefault(measure, [Cell(writer.heading(measure))]).extend(cells)
 
     guide = []
+    shown = list(rows.values())
+    is_study = len(outcome.metrics) > 2
     if len(outcome.metrics) == 2:
         guide.append(writer.say("metrics_quote"))
+    elif is_study:
+        # With two columns for each, the samples would not fit side by side.
+        header = [header[0], *spans[1::2]]
+        spans = []
+        shown = [row for cells in shown for row in _with_intervals_below(writer, cells)]
+        guide.append(writer.say("metrics_study"))
     if "ppv" in rows:
         positive = writer.class_name(outcome.summary.positive)
         guide.append(writer.say("metrics_positive", label=positive))
@@ -184,11 +196,39 @@ def _overall(writer: Writer[Prediction]) -> TableBlock:
     return writer.table(
         "metrics",
         header,
-        list(rows.values()),
+        shown,
         spans=spans,
         guide=writer.sentences(*guide),
-        finding=_overall_finding(writer),
+        finding=_study_finding(writer) if is_study else _overall_finding(writer),
+        brief=is_study,
     )
+
+
+def _with_intervals_below(writer: Writer[Prediction], cells: Sequence[Cell]) -> list[list[Cell]]:
+    """Return a row of that table as a row of estimates and, if it has any, one of intervals."""
+    name, *figures = cells
+    rows = [[name, *figures[::2]]]
+    if any(interval.text for interval in figures[1::2]):
+        rows.append([Cell(_INDENT + writer.heading("interval")), *figures[1::2]])
+    return rows
+
+
+def _study_finding(writer: Writer[Prediction]) -> str:
+    """Return the sentence that gives each sample's AUC or, with many classes, its accuracy."""
+    outcome = writer.outcome
+    samples = outcome.samples[1:]
+    measure = "accuracy"
+    figures = [percent(outcome.metrics[sample].accuracy) for sample in samples]
+    if outcome.summary.positive is not None and len(outcome.classes) == 2:
+        positive = outcome.classes.index(outcome.summary.positive)
+        areas = [outcome.curves[sample][positive].quoted.auc for sample in samples]
+        measure = "auc"
+        figures = [writer.cell(area, "unit!").text for area in areas]
+    values = [
+        writer.say("share_in", sample=writer.sample_name(sample), share=figure)
+        for sample, figure in zip(samples, figures, strict=True)
+    ]
+    return writer.finding(f"study_{measure}_finding", values=values)
 
 
 def _measures(writer: Writer[Prediction], sample: str) -> dict[str, list[Cell]]:

@@ -53,11 +53,14 @@ export function applying(command, table) {
   const given = typed(table);
   const names = !isTyped() ? settings.commands[command] : command === "analyze" ? settings.withParameters : [];
   const method = command === "compare" ? settings.options.method.default : methodOf();
+  // A comparison has one set of held-out rows, while an analysis can also validate its training rows.
+  const onTestRowsAlone = (given.test || given.split) && (command === "compare" || given.validate === "none");
   const value = (name) => {
-    if (name === "validate" && (given.test || given.split)) return "given";
+    if (name === "validate" && onTestRowsAlone) return "given";
     return name in given && applies(name) ? given[name] : declared(name, table, method)?.default;
   };
   const applies = (name) => {
+    if (name === "validate" && onTestRowsAlone && command === "compare") return false;
     const option = names.includes(name) && declared(name, table, method);
     const met = ([other, values]) => (values.length ? values.includes(value(other)) : value(other));
     return Boolean(option) && Object.entries(option.needs).every(met) && !option.excludes.some((other) => other in given);
@@ -65,7 +68,11 @@ export function applying(command, table) {
   return names.filter(applies);
 }
 
-export const optionsFor = (command, table) => picked(typed(table), applying(command, table));
+export function optionsFor(command, table) {
+  const options = picked(typed(table), applying(command, table));
+  if (options.validate === "none" && (options.test || options.split)) delete options.validate;
+  return options;
+}
 
 // The columns that have no other role, each with whether it is a predictor and as what.
 export function candidates(table) {
