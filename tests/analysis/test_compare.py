@@ -56,10 +56,11 @@ def test_references_get_the_steps_and_are_never_recommended():
     assert discrim.compare(table, "y", folds=3).summary.method in METHODS
 
 
-def test_a_perfect_score_has_a_standard_error():
+def test_a_perfect_score_has_intervals_and_no_standard_errors():
     table = discrim.compare(blob_table(60, gap=9), "y", folds=3).tables["comparison"]
-    assert table["accuracy"][0] == 1
-    assert table.select("^.*_se$").min_horizontal().min() > 0.001
+    assert table["accuracy"][0] == table["auc"][0] == 1
+    assert table.select("accuracy_low", "auc_low").max_horizontal().max() < 0.999
+    assert not [column for column in table.columns if column.endswith("_se")]
 
 
 def test_noise_seldom_beats_the_baseline():

@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from importlib.util import find_spec
 from itertools import product
 from typing import Any
@@ -334,9 +335,7 @@ def _with_names(X: Floats, columns: Sequence[str]) -> Any:
     """Return the rows as a pandas frame, so that a pipeline can pick columns by name, if it can."""
     if find_spec("pandas") is None:
         return X
-    import pandas as pd
-
-    return pd.DataFrame(X, columns=list(columns))
+    return import_module("pandas").DataFrame(X, columns=list(columns))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -75,9 +75,9 @@ class _Option(click.Option):
     def __init__(
         self, name: str, *, metavar: str | None, group: str | None = None, **settings: Any
     ) -> None:
-        super().__init__(
-            [flag_of(name), name], is_flag=metavar is None, metavar=metavar, **settings
-        )
+        # Told that an option is no flag, click refuses a value that begins with a hyphen.
+        is_flag = True if metavar is None else None
+        super().__init__([flag_of(name), name], is_flag=is_flag, metavar=metavar, **settings)
         self.group = group or _DEFAULT_GROUP
 
 

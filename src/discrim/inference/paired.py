@@ -93,7 +93,7 @@ def clustered_t(differences: Floats, weights: Floats, groups: Ints, sides: Ints)
     residuals = np.bincount(numbered, shares * (differences - difference))
     n_groups = len(residuals)
     variance = residuals @ residuals * n_groups / (n_groups - 1) if n_groups > 1 else np.nan
-    return _by_standard_error("clustered_t", difference, np.sqrt(variance), df=n_groups - 1)
+    return _by_standard_error("clustered_t", difference, float(np.sqrt(variance)), df=n_groups - 1)
 
 
 def _by_standard_error(test: str, difference: float, error: float, df: float) -> PairedTest:

@@ -19,6 +19,7 @@ _MOST_DESCRIBED_VARIABLES = 3
 def data(writer: Writer[Outcome]) -> Iterator[Block]:
     """Yield the counts of rows, what was set aside, the group statistics and pooled matrices."""
     yield _case_counts(writer)
+    yield from study.uncounted_tests(writer)
     yield from _set_aside(writer)
     if writer.has("group_statistics"):
         grid = writer.grid("group_statistics")

@@ -8,7 +8,7 @@ import polars as pl
 from discrim.analysis.references import REFERENCES
 from discrim.analysis.results import Analysis, Outcome
 from discrim.analysis.study import CROSS_VALIDATED
-from discrim.report.document import Block, Cell
+from discrim.report.document import Block, Cell, Paragraph
 from discrim.report.sections.validation_names import validation_name
 from discrim.report.writer import Record, Writer, count_text, number_text, percent
 
@@ -128,6 +128,14 @@ def _prevalence_finding(writer: Writer[Analysis], table: pl.DataFrame, names: Se
     return writer.finding("cohorts_finding", label=writer.class_name(positive), values=values)
 
 
+def uncounted_tests(writer: Writer[Outcome]) -> Iterator[Block]:
+    """Yield a note that the counts of rows leave out the test tables after the first, if any."""
+    further = list(writer.outcome.test_files)[1:]
+    if further:
+        names = [writer.test_name(sample) for sample in further]
+        yield Paragraph(writer.say("cases_without_tests", samples=names), "note")
+
+
 def other_accuracies(writer: Writer[Outcome]) -> Iterator[str]:
     """Yield a sentence on the accuracy in each sample but the training rows and the headline's."""
     outcome = writer.outcome
@@ -166,7 +174,16 @@ def method_sentences(writer: Writer[Outcome]) -> Iterator[str]:
             for key in outcome.test_files
         ]
         yield writer.say("paper_test_sets", count=len(sets), sets=sets)
-    if writer.has("comparison") and "tuned" in writer.frame("comparison").columns:
+    if outcome.kind == "compare":
+        yield from _about_comparison(writer)
+
+
+def _about_comparison(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentences on a comparison's test rows, on any tuning, and on the paired tests."""
+    summary = writer.outcome.summary
+    if summary.validation in ("given", "holdout") and summary.held_out_rows:
+        yield writer.say("paper_same_test_rows", tested=count_text(summary.held_out_rows))
+    if "tuned" in writer.frame("comparison").columns:
         used = writer.frame("comparison").drop_nulls("tuned")["options"].str.split(" ").explode()
         methods = [writer.say(f"reference_{name}") for name in REFERENCES if name in used]
         yield writer.say("paper_tuned_references", methods=methods)
