@@ -24,7 +24,7 @@ def test_the_closed_form_equals_refits(groups):
             rest = cv.units != unit
             centred = X - np.average(X[rest], axis=0, weights=weights[rest])
             weighted = centred[rest].T * weights[rest]
-            scatter = weighted @ centred[rest] + ridge * fit.unit * np.eye(6)
+            scatter = weighted @ centred[rest] + ridge * fit.ridge_unit * np.eye(6)
             slopes = np.linalg.solve(scatter, weighted @ np.eye(3)[y[rest]])
             close(found[:, ~rest].T, centred[~rest] @ slopes)
 

@@ -299,6 +299,16 @@ class Classifier:
         text_of_row[noted] = pattern_of_row + 1
         return pl.Series("note", texts, pl.String).gather(text_of_row)
 
+    @property
+    def _incomplete_note(self) -> str:
+        """The code of the note that says how this model classifies a row with missing values."""
+        model = self.model
+        if any(step.fills_missing for step in model.recipe.steps):
+            return "filled"
+        if model.rule.members[0].normal_laws is not None:
+            return "partial"
+        return "averaged" if model.rule.probabilistic else "filled"
+
     def _note_flags(self, classified: Classified) -> dict[str, Mask]:
         """Return, for the code of each note, which of the piece's rows it applies to."""
         cases = classified.cases
@@ -310,7 +320,7 @@ class Classifier:
             "other_class": cases.codes == OTHER_CLASS,
             "incomplete": in_a_class & cases.incomplete,
             "zero_weight": in_a_class & ~cases.incomplete & ~cases.used,
-            "partial": has_class & lacks_input,
+            self._incomplete_note: has_class & lacks_input,
             "unclassified": cases.unlabelled & ~has_class,
             "atypical": classified.atypical,
             "undecided": classified.doubtful,

@@ -283,16 +283,13 @@ class Coding:
 
     def _lacks_too_much(self, X: Floats, lacks_predictor: Mask, test: Mask | None) -> Mask:
         """Return a new mask of the rows that are set aside for their missing predictors."""
-        set_aside: Mask
-        if self.keeps_incomplete_rows:
-            set_aside = np.zeros(len(X), bool)
-        elif test is None:
-            set_aside = lacks_predictor.copy()
-        else:
-            # A test row with missing values is scored in any case, as a new row would be.
-            set_aside = lacks_predictor & ~test
-        # A row with no predictor at all is never used.
-        set_aside[lacks_predictor] |= np.isnan(X[lacks_predictor]).all(axis=1)
+        set_aside = lacks_predictor.copy()
+        if self.keeps_incomplete_rows:  # Only a row with no predictor at all can teach nothing.
+            set_aside[lacks_predictor] = np.isnan(X[lacks_predictor]).all(axis=1)
+        if test is not None:
+            # A test row is scored whatever it lacks, at worst by the priors. Leaving out the hard
+            # rows would flatter the rule.
+            set_aside &= ~test
         return set_aside
 
 

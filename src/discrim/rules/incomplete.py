@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from discrim.base.lazy import lazy
-from discrim.core.arrays import Floats
+from discrim.core.arrays import Floats, Mask
 from discrim.core.decisions import log, posterior
 from discrim.core.gaps import conditional, filling_metric, gap_block_rows
 from discrim.core.kernels.scoring import finite
@@ -22,6 +22,12 @@ from discrim.rules.rule import Rule
 # With fewer degrees of freedom for each column, the sample correlations are too noisy to predict
 # one column from the rest, so a few factors stand in for them. The value is a judgement.
 _DOF_PER_COLUMN = 3
+# An incomplete row is completed by so many pairs of draws from each of its likeliest classes, of
+# those with at least this chance. That bounds its time at 64 times a complete row's, and puts its
+# posteriors within a few hundredths of the exact ones.
+_DRAWN_PAIRS = 4
+_MOST_DRAWN_CLASSES = 8
+_LEAST_DRAWN_CHANCE = 1e-3
 
 
 class _ClassFit(NamedTuple):
@@ -56,7 +62,8 @@ class Marginal(Rule):
     def block_size(self) -> int:
         return gap_block_rows(self.moments.width)
 
-    def _class_fits(self, block: Floats) -> Iterator[_ClassFit]:
+    def class_fits(self, block: Floats) -> Iterator[_ClassFit]:
+        """Yield how the block fits each class that has rows."""
         missing = np.isnan(block)
         moments = self.moments
         for index, label in enumerate(np.flatnonzero(moments.present).tolist()):
@@ -69,14 +76,14 @@ class Marginal(Rule):
 
     def block_distances(self, block: Floats) -> Floats:
         distances = np.full((self.n_classes, len(block)), np.inf)
-        for fit in self._class_fits(block):
+        for fit in self.class_fits(block):
             distances[fit.label] = fit.distances
         return distances
 
     def block_scores(self, block: Floats) -> Floats:
         scores = np.full((self.n_classes, len(block)), -np.inf)
         determinants_differ = self.probabilistic and len(self.metrics) > 1
-        for fit in self._class_fits(block):
+        for fit in self.class_fits(block):
             terms = fit.distances + fit.log_det_change if determinants_differ else fit.distances
             scores[fit.label] = self.bias[fit.label] - 0.5 * terms
         return scores
@@ -88,7 +95,7 @@ class Marginal(Rule):
         """
         posteriors = posterior(self.block_scores(block))
         expected = np.zeros(block.shape)
-        for fit in self._class_fits(block):
+        for fit in self.class_fits(block):
             completed = fit.residuals + self.moments.means[fit.label]
             expected += posteriors[fit.label, :, None] * completed
         return np.where(np.isnan(block), expected, block)
@@ -105,7 +112,7 @@ class Marginal(Rule):
 
 @dataclass(frozen=True, kw_only=True)
 class _FillingRule(Rule):
-    """A rule that has no marginal form, applied after the missing values are filled."""
+    """A rule of distances that has no marginal form, applied to the expected values."""
 
     complete_rule: Rule
     filler: Marginal
@@ -121,19 +128,87 @@ class _FillingRule(Rule):
         return self.complete_rule.block_distances(self.filler.block_filled(block))
 
 
+@dataclass(frozen=True, kw_only=True)
+class _AveragingRule(_FillingRule):
+    """A rule with posteriors that has no marginal form, averaged over what the values could be.
+
+    The posterior given the values that a row has is the mean of the full posterior over the
+    missing ones (multiple imputation). The posterior at their expected values would be as sure as
+    if they had been measured. They are drawn from `filler`: from each likely class in turn, with
+    that class's posterior as the weight.
+    """
+
+    def block_scores(self, block: Floats) -> Floats:
+        chances = posterior(self.filler.block_scores(block))
+        likeliest = np.argsort(-chances, axis=0, kind="stable")[:_MOST_DRAWN_CLASSES]
+        drawn = np.zeros(chances.shape, bool)
+        np.put_along_axis(drawn, likeliest, True, axis=0)
+        drawn &= chances >= _LEAST_DRAWN_CHANCE
+        errors = self._errors(np.isnan(block))
+        # An unlikely class is taken to be recognized if it is the true one, and keeps its chance.
+        averaged = np.where(drawn, 0.0, chances)
+        for fit in self.filler.class_fits(block):
+            rows = np.flatnonzero(drawn[fit.label])
+            if not len(rows):
+                continue
+            expected = fit.residuals[rows] + self.moments.means[fit.label]
+            expected = np.where(np.isnan(block[rows]), expected, block[rows])
+            weights = chances[fit.label, rows] / len(errors)
+            for error in errors:
+                scores = self.complete_rule.block_scores(expected + error[rows])
+                averaged[:, rows] += weights * posterior(scores)
+        return log(averaged)
+
+    def _errors(self, missing: Mask) -> list[Floats]:
+        """Return draws of the missing values' departures from their expectations, in ± pairs.
+
+        Each has the shape of `missing`, and is zero where a value is present. A whole residual
+        less its own expectation, given its other columns, has just that conditional law.
+        """
+        given_rest = conditional(self.filler.metrics[0], missing)
+        errors = []
+        for residual in self._residual_draws:
+            residuals = np.broadcast_to(residual, missing.shape)
+            error = np.where(missing, residuals - given_rest.complete(residuals), 0.0)
+            errors += [error, -error]
+        return errors
+
+    @lazy
+    def _residual_draws(self) -> Floats:
+        """Residuals with the pooled covariance, shape (_DRAWN_PAIRS, n_features).
+
+        They are the same for every row, so that an answer depends on the row alone. So few draws
+        could miss a column's variance by chance, so each column is scaled to have it exactly.
+        """
+        root = self.moments.within.root()
+        normals = np.random.default_rng(0).standard_normal(
+            (max(len(root), _DRAWN_PAIRS), _DRAWN_PAIRS)
+        )
+        orthogonal, _ = np.linalg.qr(normals)  # Orthogonal draws cover more directions.
+        draws = orthogonal[: len(root)].T @ root
+        sizes = np.sqrt(np.square(draws).mean(axis=0)).clip(1e-300)
+        deviations = np.sqrt(self.moments.within.diagonal / max(self.moments.dof, 1.0))
+        return np.asarray(draws / sizes * deviations)
+
+
 def for_gaps(rule: Rule) -> Rule:
     """Return the rule's counterpart for rows with missing values."""
     if len(rule.members) > 1:
         return EnsembleRule.of([for_gaps(member) for member in rule.members], rule.moments)
     laws = rule.normal_laws
     if laws is None:
-        return _FillingRule(
+        filler = Marginal.pooled(rule.moments)
+        kind = _FillingRule
+        if rule.priors is not None:
+            filler = replace(filler, bias=log(rule.priors))
+            kind = _AveragingRule
+        return kind(
             moments=rule.moments,
             priors=rule.priors,
             costs=rule.costs,
             tie=rule.tie,
             complete_rule=rule,
-            filler=Marginal.pooled(rule.moments),
+            filler=filler,
         )
     metrics, bias = laws
     return Marginal(

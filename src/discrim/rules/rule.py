@@ -218,6 +218,8 @@ class Rule(ABC):
 
         `work` returns its result with the rows last. The blocks run on all cores.
         """
+        if not len(X):  # One row shows the result's shape, so that no rule need handle none.
+            return self.over_rows(self.moments.centre[None], work, order)[:0]
         return over_blocks(X, work, self.block_size, self.moments.schema.columns, order)
 
     # Optional abilities. Each default is the plain case, or None for "this rule has none".

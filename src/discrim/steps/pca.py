@@ -112,6 +112,7 @@ class PrincipalComponents(Step[Projection]):
     needs_all_rows = False
     reads_rows = False
     reduces = True
+    fills_missing = True
 
     pca: int | str = option(COUNT_OR_AUTO, group="steps")
 

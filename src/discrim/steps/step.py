@@ -197,6 +197,8 @@ class Step(ABC, Generic[FittedT]):
         True if it makes the classes equally common.
     accepts_missing : bool
         True if a model that has this step takes rows with missing values.
+    fills_missing : bool
+        True if it puts a value in the place of each missing one, which a row's note then says.
     """
 
     name: ClassVar[str]
@@ -205,6 +207,7 @@ class Step(ABC, Generic[FittedT]):
     reduces: ClassVar[bool] = False
     balances_classes: ClassVar[bool] = False
     accepts_missing: ClassVar[bool] = False
+    fills_missing: ClassVar[bool] = False
     fitted_type: ClassVar[type[Any]] = FittedStep  # It is set from the subclass's type argument.
 
     # For a step that tunes: from the class sizes, how much each class counts under the method's

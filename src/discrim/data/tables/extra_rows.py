@@ -1,6 +1,6 @@
 """Finds the rows that are not cases: units under the header, totals, and notes under the table.
 
-Such rows, and those that the user skips, are recorded in `Piece.passed_over`, and load as empty. Only a
+Such rows, and those that the user skips, are recorded in `passed_over`, and load as empty. Only a
 table's first and last rows are searched. Dropping a real case is worse than keeping a note, which
 usually ends in an error that names it, so the thresholds are judgements on the side of keeping.
 """
