@@ -10,8 +10,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 
 import discrim
-from discrim.tuning import inner_cv as trial
-from discrim.tuning import pooling as tuning
+from discrim.methods import quadratic
+from discrim.tuning import inner_cv
 
 
 def wide(kind, rows, seed):
@@ -62,13 +62,13 @@ def flexible():
         "peak memory, 200 × 50,000 fitted and validated 10-fold", measured(code)[1], 1e9, megabytes
     )
 
-    candidates = len(tuning.POOLINGS) * len(tuning.SHRINKAGES)
+    candidates = len(quadratic.POOLINGS) * len(quadratic.SHRINKAGES)
     for rows, columns in ((600, 20), (20_000, 60)):
         X, y = classes(rows, columns, 4)
         search = GridSearchCV(
             QuadraticDiscriminantAnalysis(solver="eigen"),
             {"shrinkage": np.linspace(0.01, 1, candidates)},
-            cv=trial.FOLDS,
+            cv=inner_cv.N_FOLDS,
         )
         tuned = discrim.QuadraticDiscriminant(pooling="auto", shrinkage="auto")
         case = f"tuning {candidates} candidates, {rows:,} × {columns}, against `GridSearchCV`"

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
+from scipy.stats import binom
 
 import discrim
 
@@ -31,6 +32,16 @@ def close(actual, expected, tolerance=1e-8):
     np.testing.assert_allclose(
         np.asarray(actual, dtype=float), expected, rtol=tolerance, atol=tolerance, equal_nan=False
     )
+
+
+def covers(hits, coverage=0.93):
+    """False only if so few intervals would hold the truth at under one seed in 10,000."""
+    return np.sum(hits, axis=0) >= binom.ppf(1e-4, len(hits), coverage)
+
+
+def keeps_size(rejections, size=0.05):
+    """False only if a test of this size would reject so often at under one seed in 10,000."""
+    return np.sum(rejections, axis=0) <= binom.isf(1e-4, len(rejections), size)
 
 
 def blobs(rows=120, columns=4, classes=3, seed=0, gap=1.0):

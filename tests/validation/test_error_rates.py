@@ -1,13 +1,14 @@
-"""Seeded simulations: a 95% interval covers at least 90%, and a 5% test rejects at most 8%."""
+"""Quick simulations of coverage and size. benchmarks/error_rates.py has the exact figures."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
-from support import blob_table, close
+from support import blob_table, close, covers, keeps_size
 
 import discrim
 from discrim import LinearDiscriminant, cross_validate
+from discrim.validation.intervals import effective_size, wilson
 
 
 @pytest.mark.parametrize(("rows", "area"), [(30, 0.96), (30, 0.75), (120, 0.99)])
@@ -17,25 +18,51 @@ def test_the_interval_of_an_auc_covers(rows, area):
         X = rng.normal(size=(rows, 1)) + np.sqrt(2) * norm.ppf(area) * y[:, None]
         found = cross_validate(LinearDiscriminant(), X, y).auc[1]
         covered.append(found.low <= area <= found.high)
-    assert np.mean(covered) >= 0.9
+    assert covers(covered)
+
+
+def intervals_for_ten_groups(gap, mixed, draws, **validation):
+    """Whether each draw's interval holds the fitted rule's accuracy on new groups."""
+    rng = np.random.default_rng(0)
+    groups = np.arange(10).repeat(20)
+    y = np.arange(200) % 2 if mixed else groups % 2
+    covered = []
+    for _ in range(draws):
+        X = rng.normal(size=(10, 3))[groups] + 0.5 * rng.normal(size=(200, 3))
+        X[:, 0] += gap * y
+        model = LinearDiscriminant().fit(X, y)
+        slopes = model.coef_[0]
+        constant = model.intercept_[0]
+        margins = np.array([-constant, constant + gap * slopes[0]])
+        truth = norm.cdf(margins / np.sqrt(1.25 * slopes @ slopes)).mean()
+        held_out = cross_validate(model, X, y, **(validation or {"groups": groups}))
+        low, high = held_out.metrics.accuracy_interval
+        covered.append(low <= truth <= high)
+    return covered
 
 
 @pytest.mark.parametrize("mixed", [False, True], ids=["one class a group", "both classes"])
 @pytest.mark.parametrize("gap", [0.0, 1.0, 3.0])
 def test_the_interval_covers_with_ten_groups(gap, mixed):
-    rng, groups, covered = np.random.default_rng(0), np.arange(10).repeat(20), []
-    y = np.arange(200) % 2 if mixed else groups % 2
-    for _ in range(120):
-        X = rng.normal(size=(10, 3))[groups] + 0.5 * rng.normal(size=(200, 3))
-        X[:, 0] += gap * y
-        model = LinearDiscriminant().fit(X, y)
-        slopes, constant = model.coef_[0], model.intercept_[0]
-        margins = np.array([-constant, constant + gap * slopes[0]]) / np.sqrt(
-            1.25 * slopes @ slopes
-        )
-        low, high = cross_validate(model, X, y, groups=groups).metrics.accuracy_interval
-        covered.append(low <= norm.cdf(margins).mean() <= high)
-    assert np.mean(covered) >= 0.9
+    assert covers(intervals_for_ten_groups(gap, mixed, 150), 0.95)
+
+
+def test_the_simulation_catches_an_interval_that_ignores_the_groups():
+    assert not covers(intervals_for_ten_groups(3.0, True, 150, independent_rows=True), 0.95)
+
+
+@pytest.mark.parametrize(("n_groups", "size"), [(5, 4), (10, 20), (54, 3), (200, 50)])
+def test_errors_never_raise_the_lower_limit_above_that_of_none(n_groups, size):
+    """The errors are spread as evenly as can be, which is what narrows the interval most."""
+    n_rows = n_groups * size
+    lows = []
+    for n_errors in range(min(n_rows // 2, 400)):
+        errors = np.bincount(np.arange(n_errors) % n_groups, minlength=n_groups)
+        accuracy = np.array([1 - n_errors / n_rows])
+        variance = np.array([np.var(errors / size, ddof=1) / n_groups])
+        n = effective_size(accuracy, variance, np.array([n_groups]), np.array([n_rows]))
+        lows.append(wilson(accuracy, n)[0].item())
+    assert max(lows) <= lows[0] + 1e-12
 
 
 @pytest.mark.parametrize("design", ["weights", "split", "groups"])
@@ -52,12 +79,12 @@ def test_the_permutation_test_keeps_its_size(design):
     if design == "groups":
         column = np.concatenate([np.arange(6).repeat(8), np.arange(6, 12).repeat(2)])
         y = column > 5
-    for seed in range(25):
+    for seed in range(60):
         table = pd.DataFrame(rng.normal(size=(60, 2))).assign(y=y, c=column)
         options = {design: "c"} | ({"folds": 3} if design == "groups" else {})
         summary = discrim.analyze(table, "y", permutations=19, seed=seed, **options).summary
         rejected.append(summary.permutation_p_value <= 0.05)
-    assert np.mean(rejected) <= 0.08
+    assert keeps_size(rejected)
 
 
 def test_permutations_count_toward_the_limit_on_refits():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import close
+from support import close, covers
 
 from discrim.core.kernels.moments import moments_of
 from discrim.core.rows import Batch, Rows, Schema
@@ -48,10 +48,11 @@ def test_leave_one_out_calibration_of_the_fitted_rule():
         pairs = [
             (ours.slope(True), true.slope(False)),
             (ours.intercept(), true.intercept()),
-            (ours.brier(), true.brier()),
+            (ours.brier(True), true.brier(False)),
         ]
         hits.append([found.low <= each.value <= found.high for found, each in pairs])
-    assert (np.abs(np.mean(hits, axis=0) - 0.95) < 0.045).all()
+    assert covers(hits).all()
+    assert not np.all(hits, axis=0).any()  # Nor is an interval so wide that it never misses.
 
 
 def test_copies_in_a_group_do_not_narrow_the_slope_s_interval():

@@ -23,7 +23,7 @@ _LEVEL = 0.001
 # The whitened statistic is multiplied by this before its lower tail is looked up, which makes the
 # notice rarer than `_LEVEL` says and lets more partly shared samples pass. It is a safety margin:
 # whitening by the training sample's own covariance, and columns with few distinct values, leave the
-# statistic's scale a little off. Nothing derives the value, and no simulation of it is recorded.
+# statistic's scale a little off. benchmarks/error_rates.py measures the rate with it and without.
 _SAFETY_FACTOR = 1.3
 
 # With fewer degrees of freedom than this for each column, the inverse of the training covariance

@@ -21,8 +21,8 @@ from discrim.steps.step import AnyStep, FittedStep, FittedT, Step, TrainingData,
 # standard error.
 _TOLERANCE = 1e-7
 _FOLD_SHARE_OF_ERROR = 0.02
-# A number of rows that `_information` charges for the estimation itself. It was set by simulation,
-# so that Hotelling's T² keeps its usual size; no theory gives it.
+# A number of rows that `_information` charges for the estimation itself. No theory gives it;
+# benchmarks/error_rates.py measures the size of Hotelling's T² with it and without.
 _ROWS_SPENT = 10
 
 
@@ -57,6 +57,8 @@ class Constants(FittedStep):
 @dataclass(frozen=True, kw_only=True)
 class FillGaps(_MissingValueStep[Constants]):
     """Fills with each column's median or, for values below a detection limit, half its minimum."""
+
+    fills_missing = True
 
     @classmethod
     def wanted(cls, options: Mapping[str, Any]) -> bool:

@@ -38,12 +38,11 @@ _MAX_NEWTON_STEPS = 60
 # A relative fall in the log likelihood that is put down to rounding, and does not halve the step.
 _LIKELIHOOD_TOLERANCE = 1e-12
 
-# Under cross-validation, the interval of a calibration slope b below 1 is widened by the factor
-# 1 + (1 − b), which stops growing at this value. The correction is empirical, and is not derived
-# from theory. It was set by a simulation in which only 85% to 92% of the plain intervals held the
-# fitted rule's slope. That simulation is not in the repository; the corrected coverage is checked
-# for one design in tests/validation/test_two_class_intervals.py.
-_MAX_SLOPE_WIDENING = 2.0
+# Under cross-validation each row also trains the rule for the others, so the plain intervals are
+# too narrow, and the more so the more the rule overfits. With a calibration slope b below 1, they
+# are widened by the factor 1 + (1 − b), up to this value. No theory gives that factor;
+# benchmarks/error_rates.py measures the coverage with it and without.
+_MAX_WIDENING = 2.0
 
 
 @dataclass(frozen=True)
@@ -113,10 +112,11 @@ class Forecasts:
         """The weighted share of the rows that are positive."""
         return float(self.weights @ self.positive / self.weights.sum())
 
-    def brier(self) -> Estimate:
+    def brier(self, cross_validated: bool) -> Estimate:
         """Return the Brier score, which is the mean squared error of the posterior.
 
-        Its interval is symmetric on the logit scale, and so stays between 0 and 1.
+        Its interval is symmetric on the logit scale, and so stays between 0 and 1. If the rows
+        were `cross_validated`, it is widened as the slope's is.
         """
         squared_errors = np.square(self.posteriors - self.positive)
         total = self.weights.sum()
@@ -125,6 +125,8 @@ class Forecasts:
             return Estimate(score)
         variance_of_sum = self._covariance_of_sums((squared_errors - score)[None]).item()
         half_width = self._quantile * np.sqrt(variance_of_sum) / total
+        if cross_validated:
+            half_width *= _widening(self.slope(cross_validated=False).value)
         logit_offsets = np.array([-half_width, half_width]) / (score * (1 - score))
         low, high = expit(logit(score) + logit_offsets).tolist()
         return Estimate(score, low, high)
@@ -154,7 +156,7 @@ class Forecasts:
         slope = self._last_logistic_coefficient(design, offsets=np.zeros(len(self.log_odds)))
         half_width = slope.high - slope.value
         if cross_validated:
-            half_width *= 1 + float(np.clip(1 - slope.value, 0, _MAX_SLOPE_WIDENING - 1))
+            half_width *= _widening(slope.value)
         return Estimate(slope.value, slope.value - half_width, slope.value + half_width)
 
     def bins(self) -> dict[str, Floats]:
@@ -269,3 +271,8 @@ class Forecasts:
         cell_bins, cell_units = np.divmod(cell_keys, n_units)
         squares = sum_by(cells, self.weights) ** 2 / self.unit_counts[cell_units]
         return totals**2 / sum_by(cell_bins, squares)
+
+
+def _widening(slope: float) -> float:
+    """Return the factor for a cross-validated interval. A slope that is NaN gives 1."""
+    return 1 + float(np.clip(np.nan_to_num(1 - slope), 0, _MAX_WIDENING - 1))

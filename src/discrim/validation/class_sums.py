@@ -20,9 +20,8 @@ from discrim.validation.tally import Tally
 # The held-out errors of different groups are not independent, since each group trains the rule
 # for the others. That matters where groups are few, and each is of one class. For G such groups,
 # the errors are taken to have the correlation min(240/G³, 0.3): 0.24 for 10 groups, 0.03 for 20,
-# and 0.004 for 40. The formula is empirical, and is not derived from theory. It was set by a
-# simulation that is not in the repository; the coverage that it gives is checked, for ten groups
-# only, in tests/validation/test_error_rates.py.
+# and 0.004 for 40. No theory gives the formula; benchmarks/error_rates.py measures the
+# coverage with it and without.
 _GROUP_CORRELATION_SCALE = 240
 _GROUP_CORRELATION_POWER = 3
 _MAX_GROUP_CORRELATION = 0.3

@@ -43,17 +43,24 @@ def wilson(rate: Floats, n: Floats) -> tuple[Floats, Floats]:
 def effective_size(rate: Floats, variance: Floats, n_groups: Floats, n_rows: Floats) -> Floats:
     """Return how many independent rows would give as wide an interval as grouped rows do.
 
-    This is Korn and Graubard's effective sample size: the n at which the binomial variance of
-    `rate` equals the `variance` found between groups, lowered because that variance is itself an
-    estimate. Before it is lowered, it is held between the numbers of groups and of rows.
+    This is Korn and Graubard's (1998) effective sample size: the n at which the binomial variance
+    of `rate` equals the `variance` found between groups, lowered because that variance is itself
+    an estimate. Before it is lowered, it is held between the numbers of groups and of rows.
+
+    With no error at all, each group counts as one row, since the next might be wholly wrong. A few
+    scattered errors do not make that less likely. So the size is also kept small enough that the
+    interval claims no more than that of a perfect result.
     """
     # Rounding turns a variance that is mere rounding error into zero.
     size = np.minimum(ratio(rate * (1 - rate), variance.round(20)), n_rows)
-    # With no variation to go by, each group counts as one row.
     size = np.where(np.isnan(size), n_groups, size)
-    smallest_size = np.minimum(n_groups, n_rows)
     few_groups_factor = (Z_95 / t_quantile(n_groups)) ** 2
-    return np.asarray(np.maximum(size * few_groups_factor, smallest_size * few_groups_factor))
+    least_size = np.minimum(n_groups, n_rows) * few_groups_factor
+    perfect_limit = least_size / (least_size + Z_95**2)
+    # Wilson's formula, solved for the n that puts its limit there. A low rate is the mirror case.
+    excess = (np.maximum(rate, 1 - rate) - perfect_limit).clip(0)
+    greatest_size = ratio(Z_95**2 * perfect_limit * (1 - perfect_limit), excess**2)
+    return np.asarray(np.maximum(np.fmin(size * few_groups_factor, greatest_size), least_size))
 
 
 def auc_score_interval(auc: float, n_negative: float, n_positive: float) -> tuple[float, float]:

@@ -26,8 +26,8 @@ _ONE_SIDED_Z_95 = 1.6448536269514722  # The 95% point of the standard normal dis
 # A useless rule's held-out errors are taken to have twice the binomial variance, since every row
 # also trains the rule for the others. The upper limit of the expected cost allows for all of that
 # once the cost reaches this share of the best constant answer's, and for proportionally less below
-# it, so that a nearly perfect rule can still beat its baseline. The share is a judgement. Nothing
-# in the repository derives it, or the factor of two.
+# it, so that a nearly perfect rule can still beat its baseline. No theory gives the share;
+# benchmarks/error_rates.py measures how often noise beats its baseline, with it and without.
 _COST_SHARE_FOR_DOUBLED_VARIANCE = 0.25
 
 

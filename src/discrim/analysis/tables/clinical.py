@@ -149,7 +149,7 @@ def _calibration(
     estimates = {
         "slope": forecasts.slope(cross_validated),
         "intercept": forecasts.intercept(),
-        "brier": forecasts.brier(),
+        "brier": forecasts.brier(cross_validated),
     }
     for name, estimate in estimates.items():
         record[name] = estimate.value
