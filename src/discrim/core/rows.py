@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,7 @@ from discrim.base import threads
 from discrim.base.lazy import lazy
 from discrim.base.messages import DiscrimError
 from discrim.base.parts import Parts
-from discrim.core.arrays import Floats, Ints, Labels, Mask, block_rows, pick_rows, spans
-
-ScalarT = TypeVar("ScalarT", bound=np.generic)
+from discrim.core.arrays import Floats, Ints, Labels, Mask, ScalarT, block_rows, pick_rows, spans
 
 DOUBLE_PRECISION = float(np.finfo(np.float64).eps)
 SINGLE_PRECISION = float(np.finfo(np.float32).eps)
