@@ -117,6 +117,18 @@ def test_a_bad_cell_in_the_last_row_is_named(small_pieces, tmp_path):
         discrim.analyze(tmp_path / "a.csv", "y")
 
 
+def test_a_streamed_study_equals_memory(small_pieces, tmp_path):
+    frames = [TABLE[start::3].reset_index(drop=True) for start in range(3)]
+    paths = [tmp_path / f"{number}.csv" for number in range(3)]
+    for table, path in zip(frames, paths, strict=True):
+        table.to_csv(path, index=False)
+    options = {"folds": 4, "groups": "subject"}
+    found = discrim.analyze(paths[0], "y", test=paths[1:], **options).tables
+    expected = discrim.analyze(frames[0], "y", test=frames[1:], **options).tables
+    for key in ("metrics", "roc", "cohorts"):
+        assert_frame_equal(found[key], expected[key], rel_tol=1e-10, abs_tol=1e-10)
+
+
 def test_a_method_that_gathers_says_so_first(folder, monkeypatch):
     monkeypatch.setattr(dataset, "MOST_GATHERED_BYTES", 1000)
     with pytest.raises(discrim.DiscrimError, match="density needs all rows"):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import product
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from discrim.core.rank import standardizing_scale
 from discrim.core.rows import Batch, Rows
 from discrim.methods.method import Method
 from discrim.rules.rule import Rule, State
-from discrim.tuning.inner_cv import InnerCV, least_loss
+from discrim.tuning.inner_cv import MOST_ROWS, InnerCV, least_loss
 
 Settings = Mapping[str, Any]  # Arguments of a scikit-learn classifier.
 
@@ -37,6 +37,10 @@ _LARGEST_LEAF = 100
 # A support vector machine's time grows with the square of the rows or faster. With more than
 # this, a comparison would take hours.
 _MOST_SVM_ROWS = 20_000
+# Its settings are chosen on about so many rows, for the same reason.
+_SVM_TUNING_ROWS = 1000
+# With C × gamma × p below this, its rule is all but constant.
+_LEAST_SVM_STRENGTH = 0.1
 # A forest has the first number of trees. Its settings can be ranked with fewer, and so sooner.
 _TREES = 300
 _TREES_IN_TUNING = 40
@@ -118,6 +122,8 @@ class Reference(OutsideMethod):
     same loss with which our own methods choose theirs.
     """
 
+    tuning_rows: ClassVar[int] = MOST_ROWS
+
     seed: int = 0
     tuned: bool = True
 
@@ -126,7 +132,7 @@ class Reference(OutsideMethod):
         """Return the unfitted classifier."""
 
     @abstractmethod
-    def grid(self, n_features: int) -> Sequence[Settings]:
+    def grid(self, n_rows: int, n_features: int) -> Sequence[Settings]:
         """Return the settings to try, from the smoothest rule on, since the first wins a tie."""
 
     def untuned_settings(self, n_rows: int) -> Settings:
@@ -145,7 +151,8 @@ class Reference(OutsideMethod):
         platt = None
         with _failures_reported():
             if self.tuned:
-                cv = InnerCV.of(standardized, self.class_loss_weights(moments.counts))
+                loss_weights = self.class_loss_weights(moments.counts)
+                cv = InnerCV.of(standardized, loss_weights, self.tuning_rows)
                 settings, held_out = self._best_settings(cv)
             estimator = self.estimator(settings, in_tuning=False)
             estimator.fit(batch.X, batch.codes, sample_weight=batch.weights)
@@ -163,7 +170,7 @@ class Reference(OutsideMethod):
 
     def _best_settings(self, cv: InnerCV) -> tuple[Settings, Floats]:
         """Return the settings of least loss, and their held-out scores: (n_classes, n_samples)."""
-        grid = list(self.grid(cv.width))
+        grid = list(self.grid(len(cv.batch), cv.width))
 
         def of_fold(held_out: Mask) -> Floats:
             training = cv.batch.take(~held_out)
@@ -222,6 +229,16 @@ def _combinations(**values: Sequence[Any]) -> list[Settings]:
     return [dict(zip(values, each, strict=True)) for each in product(*values.values())]
 
 
+def _penalties(n_rows: int, n_features: int) -> list[float]:
+    """Return the values of scikit-learn's C to try.
+
+    Spectra need very large ones. Those are slow to fit where the classes overlap, so they are tried
+    only up to two rows to a column, where a plane usually separates any classes (Cover, 1965).
+    """
+    usual = [0.01, 0.1, 1, 10, 100]
+    return [*usual, 1000, 10_000, 100_000] if n_rows <= 2 * n_features else usual
+
+
 class Logistic(Reference):
     """Multinomial logistic regression, with a ridge penalty."""
 
@@ -233,8 +250,8 @@ class Logistic(Reference):
 
         return LogisticRegression(max_iter=1000, **settings)
 
-    def grid(self, n_features: int) -> Sequence[Settings]:
-        return _combinations(C=(0.01, 0.1, 1, 10, 100))
+    def grid(self, n_rows: int, n_features: int) -> Sequence[Settings]:
+        return _combinations(C=_penalties(n_rows, n_features))
 
 
 class Tree(Reference):
@@ -248,7 +265,7 @@ class Tree(Reference):
 
         return DecisionTreeClassifier(random_state=self.seed % 2**32, **settings)
 
-    def grid(self, n_features: int) -> Sequence[Settings]:
+    def grid(self, n_rows: int, n_features: int) -> Sequence[Settings]:
         return _combinations(max_depth=(2, 4, None), min_samples_leaf=(20, 10, 5, 1))
 
     def untuned_settings(self, n_rows: int) -> Settings:
@@ -266,7 +283,7 @@ class Forest(Reference):
         n_trees = _TREES_IN_TUNING if in_tuning else _TREES
         return RandomForestClassifier(n_trees, random_state=self.seed % 2**32, **settings)
 
-    def grid(self, n_features: int) -> Sequence[Settings]:
+    def grid(self, n_rows: int, n_features: int) -> Sequence[Settings]:
         usual = int(np.sqrt(n_features))
         tried_columns = sorted({usual, min(3 * usual, n_features)})
         return _combinations(max_features=tried_columns, min_samples_leaf=(5, 1))
@@ -276,6 +293,7 @@ class SupportVectors(Reference):
     """A support vector machine with the Gaussian kernel. It is always tuned."""
 
     name = "svm"
+    tuning_rows = _SVM_TUNING_ROWS
 
     @classmethod
     def check_comparable(cls, n_rows: int) -> None:
@@ -287,10 +305,15 @@ class SupportVectors(Reference):
 
         return SVC(**settings)
 
-    def grid(self, n_features: int) -> Sequence[Settings]:
-        # The usual width on standardized columns is 1/p. The widest here is all but linear.
-        gammas = [float(f"{factor / n_features:.3g}") for factor in (0.01, 0.1, 1, 10)]
-        return _combinations(gamma=gammas, C=(0.1, 1, 10, 100))
+    def grid(self, n_rows: int, n_features: int) -> Sequence[Settings]:
+        # The usual gamma on standardized columns is 1/p. A smaller one is all but linear, and needs
+        # a C that is larger in proportion.
+        return [
+            {"gamma": float(f"{factor / n_features:.3g}"), "C": penalty}
+            for factor in (0.01, 0.1, 1, 10)
+            for penalty in _penalties(n_rows, n_features)
+            if factor * penalty >= _LEAST_SVM_STRENGTH
+        ]
 
 
 REFERENCES: dict[str, type[Reference]] = {
