@@ -8,7 +8,7 @@ do with missing values, each row's held-out class, and the columns of the predic
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,22 +22,10 @@ from discrim.data.cases import Cases
 from discrim.data.classes import OTHER_CLASS
 from discrim.model.model import Model
 from discrim.rules.rule import Rule
-from discrim.rules.typicality import Typicality
+from discrim.rules.typicality import ATYPICAL
 from discrim.validation.observations import GroupAssigner
 from discrim.validation.scored import Scored, Validator
 from discrim.validation.tally import is_doubtful
-
-# With fewer rows than this for each candidate column, chance has a large part in which columns are
-# selected, and typicality must allow for that. The number is a judgement.
-_ROWS_PER_CANDIDATE_COLUMN = 10
-
-
-def typicality_of(model: Model) -> Typicality | None:
-    """Return the measure of how typical a row is of the model's classes, if there can be one."""
-    reduces_columns = any(step.reduces for step in model.recipe.steps)
-    few_rows = model.rule.moments.dof < _ROWS_PER_CANDIDATE_COLUMN * len(model.schema.columns)
-    selected_by_luck = reduces_columns and few_rows
-    return Typicality.of(model.rule, model.unresampled, model.tail_calibration, selected_by_luck)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,12 +40,18 @@ class Classified:
         Its used rows alone, with the observations' weights and groups.
     X : array of shape (n_samples, n_features)
         Its rows after the model's steps, as the rule takes them.
+    judged : array of shape (n_samples, n_judged)
+        Its rows' values on which typicality is judged.
+    lost : boolean array of shape (n_samples,)
+        True for a row with a value that a transform cannot take. It is a gap in `cases`.
     scores : array of shape (n_classes, n_samples)
         NaN for a row that was not classified.
     predicted : array of shape (n_samples,)
         Class codes, with −1 for a row that was not classified.
     atypical : boolean array of shape (n_samples,)
         True for a row that lies improbably far from every class.
+    rejected : boolean array of shape (n_samples,)
+        True for a row whose typicality is below the model's least.
     doubtful : boolean array of shape (n_samples,)
         True for a row whose greatest posterior is below the model's minimum.
     held_out : sequence of Scored
@@ -69,9 +63,12 @@ class Classified:
     cases: Cases
     batch: Batch
     X: Floats
+    judged: Floats
+    lost: Mask
     scores: Floats
     predicted: Ints
     atypical: Mask
+    rejected: Mask
     doubtful: Mask
     held_out: Sequence[Scored]
     tested: Mask
@@ -134,29 +131,27 @@ class Classifier:
     holdout: bool = False
     group_assigner: GroupAssigner = field(default_factory=GroupAssigner)
 
-    @cached_property
-    def typicality(self) -> Typicality | None:
-        return typicality_of(self.model)
-
     def classify(self, cases: Cases) -> Classified:
         """Return the results for a piece of the table."""
-        X = self.model.prepare(cases.X)
+        batch = self.group_assigner(cases.batch)
+        stages = self.model.stages(cases.X)
+        X = stages[-1]
+        cases, lost = _with_gaps(cases, self.model.lost_values(stages))
         rule = self.model.rule
         scores = np.full((rule.n_classes, len(cases)), np.nan)
         predicted = np.full(len(cases), -1)
-        atypical = np.zeros(len(cases), bool)
         for rows, incomplete in _by_completeness(
             X, self._rows_to_classify(cases), cases.lacks_predictor
         ):
-            part_scores, atypical[rows] = self._scores_and_atypical(X[rows], incomplete)
+            part_scores = self._rule_for(incomplete).scores(X[rows])
             scores[:, rows] = part_scores
             predicted[rows] = rule.decide(part_scores)
+        judged = self.model.judged(stages)
 
         doubtful: Mask = np.zeros(len(cases), bool)
         if self.model.min_posterior:
             doubtful = is_doubtful(scores, self.model.min_posterior)
 
-        batch = self.group_assigner(cases.batch)
         held_out = []
         if self.validator is not None:
             held_out = [self.validator.scored(batch, repeat) for repeat in range(self.repeats)]
@@ -164,9 +159,12 @@ class Classifier:
             cases=cases,
             batch=batch,
             X=X,
+            judged=judged,
+            lost=lost,
             scores=scores,
             predicted=predicted,
-            atypical=atypical,
+            atypical=self._less_typical_than(ATYPICAL, judged, predicted),
+            rejected=self._less_typical_than(self.model.reject, judged, predicted),
             doubtful=doubtful,
             held_out=held_out,
             tested=self._test_rows(cases, held_out),
@@ -183,11 +181,16 @@ class Classifier:
         X = classified.X[rows]
         predicted = classified.predicted[rows]
         has_class = predicted >= 0
-        measures, typicality = self._measures(X, has_class, classified.cases.lacks_predictor[rows])
+        measures = self._measures(X, has_class, classified.cases.lacks_predictor[rows])
+        typicality = np.full(len(X), np.nan)
+        if self.model.typicality is not None:
+            judged = classified.judged[rows[has_class]]
+            typicality[has_class] = self.model.typicality.probabilities(judged)
+        withheld = classified.doubtful[rows] | classified.rejected[rows]
         numbers = measures | self._canonical_scores(X, has_class) | {"typicality": typicality}
         return pl.DataFrame(
             [
-                self.labels("predicted", np.where(classified.doubtful[rows], -1, predicted)),
+                self.labels("predicted", np.where(withheld, -1, predicted)),
                 *(pl.Series(name, values, nan_to_null=True) for name, values in numbers.items()),
                 self.labels("validated", classified.validated[rows]),
                 _roles(classified, rows),
@@ -224,18 +227,14 @@ class Classifier:
     def _rule_for(self, incomplete: bool) -> Rule:
         return self.model.rule_for_gaps if incomplete else self.model.rule
 
-    def _scores_and_atypical(self, X: Floats, incomplete: bool) -> tuple[Floats, Mask]:
-        """Return the rows' scores, shape (n_classes, n_samples), and which rows are atypical."""
-        if self.typicality is None:
-            return self._rule_for(incomplete).scores(X), np.zeros(len(X), bool)
-        atypical, distances = self.typicality.flagged(X, incomplete)
-        scores = None
-        if self.typicality.rule is self.model.rule and distances is not None:
-            # The rule's own distances have just been worked out, and may give its scores.
-            scores = self.model.rule.scores_at(distances.T)
-        if scores is None:
-            scores = self._rule_for(incomplete).scores(X)
-        return scores, atypical
+    def _less_typical_than(self, level: float | None, judged: Floats, predicted: Ints) -> Mask:
+        """Return which rows have a class, and a typicality under `level`, shape (n_samples,)."""
+        below = np.zeros(len(judged), bool)
+        if level is not None and self.model.typicality is not None:
+            has_class = predicted >= 0
+            rows = slice(None) if has_class.all() else has_class
+            below[rows] = self.model.typicality.below(judged[rows], level, predicted[rows])
+        return below
 
     def _test_rows(self, cases: Cases, held_out: Sequence[Scored]) -> Mask:
         """Return which used rows took no part in fitting the model, shape (n_samples,)."""
@@ -247,16 +246,13 @@ class Classifier:
             tested[rows] = True
         return tested
 
-    def _measures(
-        self, X: Floats, has_class: Mask, may_be_incomplete: Mask
-    ) -> tuple[dict[str, Floats], Floats]:
-        """Return a named column of posteriors or distances for each class, and the typicalities.
+    def _measures(self, X: Floats, has_class: Mask, may_be_incomplete: Mask) -> dict[str, Floats]:
+        """Return a named column of posteriors or distances for each class.
 
         Each has shape (n_samples,), with NaN for a row that has no class.
         """
         rule = self.model.rule
         measures = np.full((len(X), rule.n_classes), np.nan)
-        typicality = np.full(len(X), np.nan)
         for rows, incomplete in _by_completeness(X, has_class, may_be_incomplete):
             part = X[rows]
             part_rule = self._rule_for(incomplete)
@@ -264,11 +260,9 @@ class Classifier:
                 measures[rows] = part_rule.posterior(part)
             else:
                 measures[rows] = part_rule.distances(part)
-            if self.typicality is not None:
-                typicality[rows] = self.typicality.probabilities(part, incomplete)
         prefix = "posterior" if rule.probabilistic else "distance"
         names = [f"{prefix}_{label}" for label in rule.moments.schema.classes]
-        return dict(zip(names, measures.T, strict=True)), typicality
+        return dict(zip(names, measures.T, strict=True))
 
     def _canonical_scores(self, X: Floats, has_class: Mask) -> dict[str, Floats]:
         """Return a named column for each axis. A missing value is taken at its expected value."""
@@ -310,12 +304,23 @@ class Classifier:
             "other_class": cases.codes == OTHER_CLASS,
             "incomplete": in_a_class & cases.incomplete,
             "zero_weight": in_a_class & ~cases.incomplete & ~cases.used,
+            "untransformable": classified.lost,
             "partial": has_class & lacks_input,
             "unclassified": cases.unlabelled & ~has_class,
             "atypical": classified.atypical,
+            "rejected": classified.rejected,
             "undecided": classified.doubtful,
             "unfitted": classified.unfitted,
         }
+
+
+def _with_gaps(cases: Cases, cells: Mask | None) -> tuple[Cases, Mask]:
+    """Return the cases with these cells missing, and which rows have such a cell."""
+    if cells is None:
+        return cases, np.zeros(len(cases), bool)
+    rows = np.asarray(cells.any(axis=1))
+    X = np.where(cells, np.nan, cases.X)
+    return replace(cases, X=X, lacks_predictor=cases.lacks_predictor | rows), rows
 
 
 def _by_completeness(

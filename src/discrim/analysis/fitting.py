@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from discrim.analysis import setup
-from discrim.analysis.classifier import typicality_of
 from discrim.analysis.tables.functions import reported_axes
 from discrim.analysis.tables.significance import SAMPLED_ROWS
 from discrim.base import progress
@@ -17,8 +16,8 @@ from discrim.core.sampling import class_sample
 from discrim.data.dataset import Dataset
 from discrim.model.model import Model
 from discrim.model.recipe import Recipe
+from discrim.model.typicality import rejecting, with_reference
 from discrim.request.options import Request
-from discrim.rules.typicality import TailCalibration, measured_columns
 from discrim.steps.step import TrainingData
 from discrim.validation.assessment import assess
 from discrim.validation.observations import Observations
@@ -128,7 +127,7 @@ def fit_model(request: Request, dataset: Dataset, plan: Plan, positive: str | No
     )
     prepared = stages[-1]
     sample = class_sample(prepared.rows, SAMPLED_ROWS, request.seed)
-    model = _with_tail_calibration(model, sample)
+    model = rejecting(with_reference(model, stages, sample), request.reject)
     if model.rule.axes is None:
         model = replace(model, axes=reported_axes(model, prepared.moments, prepared.rows))
     validatable = ValidatableModel.of(model, data, observations.rows, holdout)
@@ -158,17 +157,6 @@ def _training_data(recipe: Recipe, rows: Rows, holdout: Scheme | None) -> Traini
             label = rows.schema.classes[int(totals.argmin())]
             raise DiscrimError("class_only_in_test", label=label)
     return TrainingData(training, recipe.method.per_class_covariance, for_report=True)
-
-
-def _with_tail_calibration(model: Model, sample: Batch) -> Model:
-    """Return the model with its limit for atypical rows adjusted to the training rows' tails."""
-    columns = measured_columns(sample)
-    # Typicality is measured on the calibration's columns, so those are set first.
-    model = replace(model, tail_calibration=TailCalibration(columns))
-    typicality = typicality_of(model)
-    if typicality is None:
-        return model
-    return replace(model, tail_calibration=typicality.calibrated(sample, columns))
 
 
 def _scheme_after_fitting(

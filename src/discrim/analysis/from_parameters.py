@@ -31,6 +31,7 @@ from discrim.data.parameter_sheet import ParameterSheet
 from discrim.methods import METHODS
 from discrim.model.model import Model
 from discrim.model.recipe import Recipe
+from discrim.model.typicality import rejecting
 from discrim.request.layout import Layout
 from discrim.request.options import Request
 from discrim.steps.encode import Encoding
@@ -132,7 +133,7 @@ def _model(sheet: ParameterSheet, request: Request) -> tuple[Model, Moments, lis
     )
     if not uses_class_covariances:
         moments = moments.pooled()
-    return model, moments, notices
+    return rejecting(model, request.reject), moments, notices
 
 
 def _samples(

@@ -110,6 +110,10 @@ def about_rows(scoring: ScoringPass, metrics: Mapping[str, Metrics], model: Mode
     notices = []
     if counts["atypical"]:
         notices.append(_atypical_rows(scoring))
+    if model.reject:
+        notices.append(notice("rejected_rows", count=counts["rejected"], least=model.reject))
+    if counts["untransformable"]:
+        notices.append(notice("untransformable_rows", count=counts["untransformable"]))
     if counts["partial"]:
         notices.append(notice("partial_rows", count=counts["partial"]))
     if counts["unclassified"]:

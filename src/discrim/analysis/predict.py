@@ -23,6 +23,7 @@ from discrim.core.rows import Rows
 from discrim.data.dataset import Dataset, for_predicting
 from discrim.inference.resemblance import too_alike
 from discrim.model.model import Model
+from discrim.model.typicality import rejecting
 from discrim.request.options import Request
 from discrim.validation.assessment import Assessment, Evaluator
 from discrim.validation.observations import Observations
@@ -40,6 +41,7 @@ def predict(model: Model, data: Any, request: Request, name: str | None = None) 
             method = model.recipe.method.name
             raise DiscrimError("option_not_for_method", option="min_posterior", method=method)
         model = replace(model, min_posterior=request.min_posterior)
+    model = rejecting(model, request.reject)
     with connected(request.scheduler) as cluster:
         progress.begin("read")
         dataset = for_predicting(data, request, model, name, cluster)
@@ -127,7 +129,7 @@ def _performance_tables(
 
 def _resemble_training_rows(model: Model, rows: Rows) -> bool:
     """Return whether the rows' moments are too like the training rows' for a fresh sample."""
-    training = model.unresampled or model.rule.moments
+    training = model.real_moments
     from_parameters = training.counts[0] == KNOWN_EXACTLY  # Given, with no class sizes.
     if from_parameters or not training.width:
         return False

@@ -16,6 +16,7 @@ import polars as pl
 
 from discrim.analysis.casewise import MOST_CASEWISE_ROWS, Casewise
 from discrim.analysis.classifier import Classified, Classifier
+from discrim.analysis.forensic import classes_in_rank_order
 from discrim.base import threads
 from discrim.core.arrays import Ints, Mask
 from discrim.data.cases import Cases
@@ -41,12 +42,12 @@ class ScoringPass:
     tallies : sequence of Tally
         That of the model's own scores, and then one for each repeat of the validation.
     counts : Counter of str
-        The number of rows that are "misclassified", "unlabelled", "atypical" or "undecided"; that
-        were "placed" in a class; and, of the unlabelled ones, that were left "unclassified" or were
-        placed on "partial" values.
+        The number of rows that are "misclassified", "unlabelled", "atypical", "rejected",
+        "undecided" or "untransformable"; that were "placed" in a class; and, of the unlabelled
+        ones, that were left "unclassified" or were placed on "partial" values.
     listed : mapping of str to DataFrame
-        The first rows that are "misclassified", "unlabelled" or "atypical", and the "casewise"
-        table. A list with no rows is absent.
+        The first rows that are "misclassified", "unlabelled" or "atypical", and the "casewise" and
+        "unlabelled_classes" tables. A list with no rows is absent.
     most_listed : mapping of str to int
         The greatest length of each list.
     """
@@ -111,6 +112,7 @@ def score_all(
     n_classes = classifier.model.rule.n_classes
     most_listed = dict.fromkeys(_NOTABLE_KINDS, min(LISTED_ROWS, _MOST_LISTED_CELLS // n_classes))
     most_listed["casewise"] = MOST_CASEWISE_ROWS
+    most_listed["unlabelled_classes"] = most_listed["unlabelled"] * n_classes
     row_for_row = observations.pairs is None
     scorer = _Scorer(
         classifier=classifier,
@@ -165,6 +167,9 @@ class _Scorer:
             if flags.any() and seen[kind] < self.most_listed[kind]:
                 rows = np.flatnonzero(flags)[: self.most_listed[kind]]
                 listed[kind] = self._describe(kind, classified, rows)
+                if kind == "unlabelled":
+                    ranked = classes_in_rank_order(self.classifier, classified, rows)
+                    listed["unlabelled_classes"] = ranked
 
         to_count = to_list | _outcomes(classified)
         counts = Counter({kind: int(flags.sum()) for kind, flags in to_count.items()})
@@ -211,6 +216,8 @@ def _outcomes(classified: Classified) -> dict[str, Mask]:
     placed = classified.predicted >= 0
     return {
         "undecided": classified.doubtful,
+        "rejected": classified.rejected,
+        "untransformable": classified.lost,
         "unclassified": cases.unlabelled & ~placed,
         "placed": placed,
         "partial": placed & cases.lacks_predictor & cases.unlabelled,

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from discrim.base.messages import DiscrimError, Message, warn
-from discrim.core.arrays import Floats, Labels
+from discrim.core.arrays import Floats, Labels, block_rows, spans
 from discrim.core.kernels.device import to_host
 from discrim.core.moments import KNOWN_EXACTLY, Moments
 from discrim.core.options import options_of
@@ -24,6 +24,7 @@ from discrim.estimators.inputs.rows import matrix_to_classify, training_rows
 from discrim.methods.method import AnyMethod
 from discrim.model.model import Model
 from discrim.model.recipe import Recipe, checked_preprocessing, steps_in
+from discrim.model.typicality import with_reference
 from discrim.rules.rule import Rule, State
 from discrim.steps.encode import Encoding
 from discrim.steps.step import TrainingData
@@ -115,7 +116,8 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if rows.sampling and recipe.method.per_class_covariance:
             rows = with_no_class_too_light(rows)
         data = TrainingData(rows, recipe.method.per_class_covariance)
-        model = Model.fit(recipe, data, classes=classes, encoding=encoding)
+        model, stages = Model.fit_stages(recipe, data, classes=classes, encoding=encoding)
+        model = with_reference(model, stages)
         warn(model.rule.notices)
         self._adopt(model)
         if rows.sampling:
@@ -164,6 +166,43 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             For two classes, the second's score less the first's: positive for `classes_[1]`.
         """
         return self._apply(X, lambda rule, rows: rule.decision(rows))
+
+    def typicality(self, X: Any) -> Floats:
+        """Return the chance that a member of the best-fitting class lies as far out as each row.
+
+        A posterior says only which class is the likeliest. A small typicality says that the row
+        belongs to none of them: about 5% of ordinary rows, or fewer, are under 0.05.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows to judge.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            A p-value for each row. All are NaN if the training rows were few and had no measured
+            column, only indicators.
+        """
+        model = self._model
+        name = type(self).__name__
+
+        def of_rows(rows: Any, least_rows: int = 0) -> Floats:
+            matrix = matrix_to_classify(model, rows, name, least_rows)
+            model.check_values(matrix)
+            if model.typicality is None:
+                return np.full(len(matrix), np.nan)
+            return model.typicality.probabilities(model.judged(model.stages(matrix)))
+
+        if arrays.is_dask_collection(X):
+            return map_partitions(X, of_rows, np.zeros(1))
+        wrapped = arrays.wrap_sparse_or_device(X)
+        if wrapped is None or not len(wrapped):
+            return of_rows(X, least_rows=1)
+        blocks = spans(0, len(wrapped), block_rows(wrapped.shape[1]))
+        result = np.concatenate([of_rows(np.asarray(wrapped[block])) for block in blocks])
+        device = arrays.device_of(X)
+        return result if device is None else device.put(result)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy of `predict` on labelled rows.

@@ -5,6 +5,7 @@ This module knows only the current format. An older file goes through `migration
 
 import hashlib
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,14 @@ from discrim.core.scatter import Scatter, qr_root
 from discrim.methods.method import AnyMethod
 from discrim.model.cutoff import Cutoff
 from discrim.model.json_values import array_from_json, from_json, to_json
-from discrim.model.migrations import MIGRATIONS, Body, retired_rule
+from discrim.model.migrations import MIGRATIONS, Body, retired_reference, retired_rule
 from discrim.model.model import Model
 from discrim.model.recipe import AutoChoice, Recipe
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.rule import Rule
-from discrim.rules.typicality import TailCalibration
+from discrim.rules.typicality.empirical_law import HeldOutLaw
+from discrim.rules.typicality.normal_law import RetiredTail
+from discrim.rules.typicality.reference import Reference
 from discrim.steps.encode import Encoding
 from discrim.version import __version__
 
@@ -106,7 +109,8 @@ def _model_to_json(model: Model) -> Body:
         "rules": [_rule_to_json(member) for member in rule.members],
         "ensemble": _moments_to_json(rule.moments) if len(rule.members) > 1 else None,
         "axes": to_json(model.axes),
-        "ordinary": to_json(model.tail_calibration),
+        "typicality": _reference_to_json(model.reference),
+        "reject": model.reject,
         "unresampled": _moments_to_json(model.unresampled) if model.unresampled else None,
     }
 
@@ -137,10 +141,41 @@ def _model_from_json(body: Body) -> Model:
         rest=body["rest"],
         min_posterior=body["min_posterior"],
         axes=from_json(Axes, body["axes"]),
-        tail_calibration=from_json(TailCalibration, body["ordinary"]),
+        reject=body["reject"],
         unresampled=unresampled,
     )
+    if body["typicality"] is None:
+        model = replace(model, reference=retired_reference(model, body["ordinary"]))
+    else:
+        model = replace(model, reference=_reference_from_json(body["typicality"], names))
     return model.with_cutoff(from_json(Cutoff, body["cutoff"]))
+
+
+def _reference_to_json(reference: Reference) -> Body:
+    moments = reference.moments
+    return {
+        "stage": reference.stage,
+        "columns": to_json(reference.columns),
+        "inputs": _schema_to_json(moments.schema) if moments else None,
+        "moments": _moments_to_json(moments) if moments else None,
+        "overall": reference.overall,
+        "held_out": to_json(reference.held_out),
+        "retired_tail": to_json(reference.retired_tail),
+    }
+
+
+def _reference_from_json(saved: Body, classes: list[str]) -> Reference:
+    moments = None
+    if saved["moments"]:
+        moments = _moments_from_json(saved["moments"], _schema_from_json(saved["inputs"], classes))
+    return Reference(
+        stage=saved["stage"],
+        columns=from_json(np.ndarray, saved["columns"]),
+        moments=moments,
+        overall=saved["overall"],
+        source=from_json(HeldOutLaw, saved["held_out"]),
+        retired_tail=from_json(RetiredTail, saved["retired_tail"]),
+    )
 
 
 def _rule_to_json(rule: Rule) -> Body:

@@ -11,8 +11,12 @@ from discrim.methods.kernel_fisher.method import KernelFisher
 from discrim.methods.kernel_fisher.rule import FeatureSpace, KernelRule
 from discrim.methods.method import AnyMethod
 from discrim.model.json_values import from_json
+from discrim.model.model import Model
+from discrim.model.typicality import has_few_rows_to_select
 from discrim.rules.linear import no_bias
 from discrim.rules.rule import Rule
+from discrim.rules.typicality.normal_law import RetiredTail
+from discrim.rules.typicality.reference import Reference
 
 Body = dict[str, Any]
 
@@ -56,7 +60,7 @@ def _from_version_2(body: Body) -> Body:
 
 def _from_version_3(body: Body) -> Body:
     """Return version 4, with the keys that it adds at the values that change nothing."""
-    return body
+    return body | {"typicality": None, "reject": None}
 
 
 # By the version that each one reads.
@@ -65,6 +69,15 @@ MIGRATIONS: dict[int, Callable[[Body], Body]] = {
     2: _from_version_2,
     3: _from_version_3,
 }
+
+
+def retired_reference(model: Model, ordinary: Body | None) -> Reference:
+    """Return the reference of a file before version 4, whose rows are judged after every step."""
+    reduces = any(step.reduces for step in model.recipe.steps)
+    return Reference(
+        overall=reduces and has_few_rows_to_select(model),
+        retired_tail=from_json(RetiredTail, ordinary),
+    )
 
 
 def retired_rule(method: AnyMethod, moments: Moments, state: Body) -> Rule | None:

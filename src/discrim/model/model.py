@@ -24,7 +24,8 @@ from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.incomplete import Marginal, for_gaps
 from discrim.rules.on_device import can_score_on_device, rule_for
 from discrim.rules.rule import Rule
-from discrim.rules.typicality import TailCalibration
+from discrim.rules.typicality.normal_law import NormalLaw
+from discrim.rules.typicality.reference import Reference, Typicality
 from discrim.steps.encode import Encoding
 from discrim.steps.step import FittedStep, TrainingData
 
@@ -59,8 +60,10 @@ class Model:
         A row whose greatest posterior is below this is left undecided.
     axes : Axes or None
         The canonical axes that its analysis reported, if the rule has none of its own.
-    tail_calibration : TailCalibration or None
-        For judging rows atypical, if it had an analysis.
+    reference : Reference
+        What it knows of ordinary rows, by which it finds a row's typicality.
+    reject : float or None
+        A row whose typicality is below this gets no class.
     """
 
     recipe: Recipe
@@ -76,7 +79,8 @@ class Model:
     rest: str | None = None
     min_posterior: float | None = None
     axes: Axes | None = None
-    tail_calibration: TailCalibration | None = None
+    reference: Reference = field(default_factory=Reference)
+    reject: float | None = None
 
     # Fitting. In each of these, `attributes` are those that say how it meets a user's table.
 
@@ -169,11 +173,15 @@ class Model:
     @lazy
     def needed(self) -> Mask:
         """Which of the encoded columns the rule depends on, shape (n_features,)."""
+        return self.needed_after(0, len(self.schema.columns))
+
+    def needed_after(self, n_steps: int, width: int) -> Mask:
+        """Return which of the `width` columns that leave so many steps the rule depends on."""
         needed = np.ones(self.rule.moments.width, bool)
-        for step in reversed(self.steps):
+        for step in reversed(self.steps[n_steps:]):
             inputs = step.needed_inputs(needed)
             if inputs is None:
-                return np.ones(len(self.schema.columns), bool)
+                return np.ones(width, bool)
             needed = inputs
         return needed
 
@@ -214,6 +222,43 @@ class Model:
             "report.paper_posterior" if self.rule.costs is None else "report.paper_costs"
         )
 
+    # Typicality.
+
+    @property
+    def real_moments(self) -> Moments:
+        """The moments of the prepared training rows, before any resampling."""
+        return self.unresampled or self.rule.moments
+
+    @lazy
+    def typicality(self) -> Typicality | None:
+        """What finds the typicality of `judged` rows, or None if no column can be judged."""
+        return self.reference.typicality(self.rule, self.real_moments)
+
+    @lazy
+    def hotelling(self) -> NormalLaw | None:
+        """The same by Hotelling's F, or None if the columns are too many for that."""
+        return self.reference.hotelling(self.rule, self.real_moments)
+
+    def stages(self, X: Floats) -> list[Floats]:
+        """Return encoded rows as they are before each step, and after the last."""
+        stages = [X]
+        for step in self.steps:
+            stages.append(step.transform(stages[-1]))
+        return stages
+
+    def judged(self, stages: Sequence[Floats]) -> Floats:
+        """Return the values on which typicality is judged, from the rows' `stages`."""
+        X = stages[self.reference.stage]
+        return X if self.reference.columns is None else X[:, self.reference.columns]
+
+    def lost_values(self, stages: Sequence[Floats]) -> Mask | None:
+        """Return the needed cells of encoded rows that a step could not take, or None if none."""
+        lost = np.zeros(stages[0].shape, bool)
+        for step, before, after in zip(self.steps, stages, stages[1:], strict=False):
+            if step.makes_gaps:
+                lost |= np.isnan(after) & ~np.isnan(before) & self.needed
+        return lost if lost.any() else None
+
     # Predicting.
 
     def prepare(self, X: Floats) -> Floats:
@@ -241,15 +286,26 @@ class Model:
     def apply(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
         """Return `work(rule, prepared rows)` for encoded rows. Its result has the rows first.
 
-        Missing values are allowed if the model was fitted on a table, or has a step for them.
+        Missing values are allowed if it `accepts_missing`, or where a step makes them.
         """
-        if self.target is not None or self.recipe.accepts_missing:
-            return self._allowing_missing(self.prepare(X), work)
-        if self.steps:  # A step could hide a bad value, or pass it on under another name.
-            used = X[:, self.needed]
-            if not np.isfinite(used).all():
-                raise not_finite_error(used, self.schema.of(np.flatnonzero(self.needed)))
-        return work(self.rule, self.prepare(X))
+        if not (self.steps or self.accepts_missing):
+            return work(self.rule, X)
+        if not self.accepts_missing:  # A step could hide a bad value, or rename it.
+            self.check_values(X)
+        return self._allowing_missing(self.prepare(X), work)
+
+    @lazy
+    def accepts_missing(self) -> bool:
+        """True if it was fitted on a table, or has a step for missing values."""
+        return self.target is not None or self.recipe.accepts_missing
+
+    def check_values(self, X: Floats) -> None:
+        """Refuse encoded rows with an infinity, or a gap that it does not accept, where needed."""
+        used = X[:, self.needed]
+        if self.accepts_missing:
+            used = np.where(np.isnan(used), 0.0, used)
+        if not np.isfinite(used).all():
+            raise not_finite_error(used, self.schema.of(np.flatnonzero(self.needed)))
 
     def filled(self, X: Floats) -> Floats:
         """Return prepared rows with each missing value at its expectation."""

@@ -110,6 +110,7 @@ class Request:
         CUTOFF, needs=_POSTERIORS, excludes=("costs",), shared=True
     )
     min_posterior: float | None = _decision(SHARE, needs=_POSTERIORS)
+    reject: float | None = _decision(SHARE)
     convention: str | None = _decision(choice("spss", "sas"))
 
     validate: str | None = _validation(
@@ -228,7 +229,7 @@ def _in_groups(*groups: str) -> list[str]:
 
 
 def _predict_options() -> list[str]:
-    about_the_table = ["target", "id", "positive", "min_posterior"]
+    about_the_table = ["target", "id", "positive", "min_posterior", "reject"]
     return [*about_the_table, *_in_groups("file"), "sections", "scheduler"]
 
 

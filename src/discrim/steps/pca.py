@@ -42,6 +42,10 @@ class Projection(FittedStep):
     values: Floats  # (n_components,): the variance of each.
     vectors: Floats  # (n_features, n_components)
 
+    @property
+    def hides_outliers(self) -> bool:
+        return True
+
     def transform(self, X: Floats) -> Floats:
         Z = X - self.centre
         Z[:, self.scale == 0] = 0.0

@@ -102,6 +102,16 @@ class FittedStep(ABC):
     A subclass need only define `transform`, and `output_schema` if the columns change.
     """
 
+    @property
+    def hides_outliers(self) -> bool:
+        """True if a far row can look ordinary after it, so that typicality is judged before it."""
+        return False
+
+    @property
+    def makes_gaps(self) -> bool:
+        """True if a value that it cannot take goes out as missing, in the same column."""
+        return False
+
     @abstractmethod
     def transform(self, X: Floats) -> Floats:
         """Return the rows after this step, shape (n_samples, n_outputs), without changing X.

@@ -44,6 +44,16 @@ class Transformed(FittedStep):
     scores: Floats | None = None  # Their normal scores.
     # For "power": other columns, whose square roots are taken.
     rooted: Ints | None = None
+    # False in model files before version 4, which take the floor, or zero under a root, instead.
+    gaps_outside_domain: bool = False
+
+    @property
+    def makes_gaps(self) -> bool:
+        return self.gaps_outside_domain
+
+    @property
+    def hides_outliers(self) -> bool:
+        return self.kind == "ranks"
 
     def transform(self, X: Floats) -> Floats:
         # Infinities are passed on, so that the rule can refuse them.
@@ -51,7 +61,9 @@ class Transformed(FittedStep):
         values: Floats = changed[:, self.columns]
         if self.shifts is not None and self.floors is not None:
             values += self.shifts
-            values = np.log(np.where(values <= 0, self.floors, values))
+            values = np.log(
+                np.where(values <= 0, np.nan if self.makes_gaps else self.floors, values)
+            )
         elif self.knots is not None and self.scores is not None:
             for column, knots, scores in zip(values.T, self.knots, self.scores, strict=True):
                 column[:] = np.where(np.isinf(column), column, np.interp(column, knots, scores))
@@ -60,19 +72,21 @@ class Transformed(FittedStep):
         changed[:, self.columns] = values
         if self.rooted is not None:
             values = changed[:, self.rooted]
-            changed[:, self.rooted] = np.where(np.isinf(values), values, np.sqrt(values.clip(0)))
+            roots = np.sqrt(np.where(values < 0, np.nan if self.makes_gaps else 0.0, values))
+            changed[:, self.rooted] = np.where(np.isinf(values), values, roots)
         return changed
 
     def formula(self, x: Formula) -> Formula:
         if self.rooted is not None and len(self.rooted):
             values = x[self.rooted]
+            values = where(values * -1 <= 0, values, np.nan) if self.makes_gaps else values
             x = x.replacing(self.rooted, where(values <= 0, 0.0, values).sqrt())
         if not len(self.columns):
             return x
         values = x[self.columns]
         if self.shifts is not None and self.floors is not None:
             values += self.shifts
-            values = where(values <= 0, self.floors, values).log()
+            values = where(values <= 0, np.nan if self.makes_gaps else self.floors, values).log()
         elif self.knots is not None and self.scores is not None:
             values = values.interpolated(self.knots, self.scores)
         else:
@@ -164,6 +178,7 @@ def _logarithms(rows: Rows, columns: Ints) -> Transformed:
         floors=np.where(has_zeros, shifts, half_least_positive),
         negative=rows.schema.of(negative),
         shifted=rows.schema.of(columns[has_zeros]),
+        gaps_outside_domain=True,
     )
 
 

@@ -61,7 +61,8 @@ class Computation:
             for column in encoding.columns
             if column in encoding.levels
         }
-        x, unusable = _prepared(model, numbers, categories)
+        stages, unusable = _stages(model, numbers, categories)
+        x = stages[-1]
         scores = where(unusable, np.nan, _rule_scores(model, x))
         if rule.probabilistic:
             measure = "posterior"
@@ -76,7 +77,7 @@ class Computation:
             numbers=numbers,
             categories=categories,
             labels=model.classes.tolist() if model.classes.dtype.kind in "iufb" else classes,
-            choice=_choice(model, scores, measures),
+            choice=_unless_rejected(model, stages, _choice(model, scores, measures)),
             measure=measure,
             measures=measures,
             names=[f"{measure}_{label}" for label in classes],
@@ -100,26 +101,26 @@ def _rule_scores(model: Model, x: Formula) -> Formula:
     return scores
 
 
-def _prepared(
+def _stages(
     model: Model, numbers: Sequence[str], categories: Mapping[str, Mapping[str, float]]
-) -> tuple[Formula, Formula]:
-    """Return the rule's own columns, and the condition that a row cannot be classified."""
+) -> tuple[list[Formula], Formula]:
+    """Return `Model.stages` as formulas, and the condition that a row cannot be classified."""
     read = [Formula("numbers", [], len(numbers), numbers)] if numbers else []
     read += [Formula("categories", [], 1, item) for item in categories.items()]
     raw = joined(read)
     raw_indices = {name: index for index, name in enumerate([*numbers, *categories])}
-    x = _encoded(model.inputs, where(abs(raw) <= _LARGEST, raw, np.nan), raw_indices)
+    stages = [_encoded(model.inputs, where(abs(raw) <= _LARGEST, raw, np.nan), raw_indices)]
     for step, fitted in zip(model.recipe.steps, model.steps, strict=True):
-        transformed = fitted.formula(x)
+        transformed = fitted.formula(stages[-1])
         if transformed is None:
             raise DiscrimError("cannot_export_step", option=step.name)
-        x = transformed
-    total = x.sum()  # It is NaN if any of the columns is.
+        stages.append(transformed)
+    total = stages[-1].sum()  # It is NaN if any of the columns is.
     if model.recipe.accepts_missing:
         # An infinity or an unknown category is not missing, so filling it in must not hide it.
         used = abs(raw[[raw_indices[column] for column in model.columns]])
         total += where(used.is_gap(), 0.0, where(used <= _LARGEST, 0.0, np.nan)).sum()
-    return x, total.is_gap()
+    return stages, total.is_gap()
 
 
 def _encoded(encoding: Encoding, values: Formula, indices: Mapping[str, int]) -> Formula:
@@ -147,6 +148,17 @@ def _encoded(encoding: Encoding, values: Formula, indices: Mapping[str, int]) ->
         for codes, features in features_by_gap_codes.items()
     ]
     return x.replacing(np.concatenate(list(features_by_gap_codes.values())), joined(cleared))
+
+
+def _unless_rejected(model: Model, stages: Sequence[Formula], choice: Formula) -> Formula:
+    """Return the choice, with no class for a row whose typicality is under the model's least."""
+    if model.reject is None or model.typicality is None:
+        return choice
+    judged = stages[model.reference.stage]
+    if model.reference.columns is not None:
+        judged = judged[model.reference.columns]
+    least_excess = (model.typicality.excess_formula(judged, model.reject) * -1).max() * -1
+    return where(least_excess <= 1, choice, model.rule.n_classes)
 
 
 def _choice(model: Model, scores: Formula, posteriors: Formula) -> Formula:

@@ -110,6 +110,8 @@ def _about_rule(writer: Writer[Outcome]) -> Iterator[str]:
     yield from _about_priors_and_costs(writer)
     if model.min_posterior:
         yield writer.say("paper_undecided", least=model.min_posterior)
+    if model.reject:
+        yield writer.say("paper_rejected", least=model.reject)
 
 
 def _unstated_settings(writer: Writer[Outcome], sentences: Sequence[Message]) -> list[str]:
