@@ -145,7 +145,7 @@ def _on_columns(data: TrainingData, columns: Ints, moments: Moments | None) -> T
 
 
 def _sample(data: TrainingData, thorough: bool) -> Batch | None:
-    """Return a sample of the complete rows, or None if a quick fit would have to read them again."""
+    """Return a sample of the complete rows, or None if a quick fit would read them again."""
     if data.incomplete is not None:  # A row that was filled in lies too near its class.
         sample = class_sample(data.incomplete, _MOST_SAMPLED, 0)
         return sample.take(~np.isnan(sample.X).any(axis=1))

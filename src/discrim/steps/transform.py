@@ -76,6 +76,10 @@ class Transformed(FittedStep):
             changed[:, self.rooted] = np.where(np.isinf(values), values, roots)
         return changed
 
+    def transform_training(self, data: TrainingData) -> TrainingData:
+        # Only a row of weight zero can be outside the domain, and a gap in it would spoil the sums.
+        return FittedStep.transform_training(replace(self, gaps_outside_domain=False), data)
+
     def formula(self, x: Formula) -> Formula:
         if self.rooted is not None and len(self.rooted):
             values = x[self.rooted]

@@ -1,21 +1,24 @@
 """Typicality from the distances of held-out rows.
 
-A row has two squared distances from a class: in all the variables, and on the canonical axes,
-where the classes differ. Each is put on a scale with its held-out median at 0 and its 90% point at
-1, and the greater is the row's *score*. Its typicality is the share of held-out rows that score as
-much, or, past the last few of them, an exponential tail's.
+A row's distance from a class is taken in up to three *views*: in all the variables; in their
+variances alone, if the data are wide; and on the canonical axes, where the classes differ. Each is
+put on a scale with its held-out median at 0 and its 90% point at 1, and the greatest is the row's
+*score*. Its typicality is the share of held-out rows that score as much or, past the last few of
+them, an exponential tail's.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Ints, Mask, block_rows, spans
 from discrim.core.formula import Formula, joined, where
+from discrim.core.moments import Moments
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import DenseMetric, shrunk_metric
 from discrim.rules.typicality.gauge import Gauge, squared_lengths_by_class, squared_norms
@@ -37,6 +40,9 @@ _POOLED_ROWS_ON_AXES = 8
 _MOST_PULL = 8.0
 # Where held-out distances tie, as with categories, a scale's unit is this share of its median.
 _LEAST_UNIT = 0.01
+# The diagonal view is there for gross errors, which the whole distance of a wide training row does
+# not show. Its scale starts so many units further out, so that it seldom decides otherwise.
+_DIAGONAL_HANDICAP = 1.0
 _NEGLIGIBLE = 1e-9  # As a share of a variance, or as a squared distance.
 
 
@@ -56,11 +62,13 @@ class HeldOutLaw:
     ----------
     per_class : bool
         That of the gauge.
+    diagonal : bool
+        Whether there is a diagonal view.
     axes : ClassAxes or None
-    sizes : array of shape (n_classes,)
-        Each class's squared distances in all the variables are divided by its size.
-    medians, units : arrays of shape (1,) or, with axes, (2,)
-        The origin and the unit of each scale, for distances that are not squared.
+    sizes : array of shape (n_views, n_classes)
+        Each class's squared distances are divided by its size.
+    origins, units : arrays of shape (n_views,)
+        Those of each view's scale, for distances that are not squared.
     scores, log_shares : arrays of shape (n_knots,)
         Ascending scores, and the logarithm of the share of rows beyond each.
     tail_rate : float
@@ -68,9 +76,10 @@ class HeldOutLaw:
     """
 
     per_class: bool
+    diagonal: bool
     axes: ClassAxes | None
     sizes: Floats
-    medians: Floats
+    origins: Floats
     units: Floats
     scores: Floats
     log_shares: Floats
@@ -81,22 +90,36 @@ class HeldOutLaw:
         """Return the law of these held-out rows."""
         weights = np.ones(len(held_out.codes)) if held_out.weights is None else held_out.weights
         weights = weights / weights.mean()
-        sizes, lengths = _class_sizes(held_out, weights, len(gauge.dof))
+        diagonal = held_out.diagonal_lengths is not None
+        inflation = 1 + 1 / gauge.moments.counts.clip(1)  # A class's mean is estimated too.
+        sizes = []
+        lengths = []
+        for raw in (held_out.lengths, held_out.diagonal_lengths):
+            if raw is not None:
+                class_sizes, relative = _class_sizes(raw, held_out.codes, weights, len(inflation))
+                sizes.append(class_sizes * inflation)
+                lengths.append(relative)
         axes, lengths_on_axes = _class_axes(gauge, held_out, weights)
-        distances = np.sqrt([lengths] if axes is None else [lengths, lengths_on_axes])
+        if axes is not None:
+            sizes.append(np.ones(len(inflation)))
+            lengths.append(lengths_on_axes)
 
-        medians, upper = np.transpose([_exceeded(row, weights, [0.5, 0.1]) for row in distances])
-        units = np.maximum(upper - medians, _LEAST_UNIT * medians + _NEGLIGIBLE)
-        scores = ((distances - medians[:, None]) / units[:, None]).max(axis=0)
+        distances = np.sqrt(lengths)
+        origins, upper = np.transpose([_exceeded(row, weights, [0.5, 0.1]) for row in distances])
+        units = np.maximum(upper - origins, _LEAST_UNIT * origins + _NEGLIGIBLE)
+        if diagonal:
+            origins[1] += _DIAGONAL_HANDICAP * units[1]
+        scores = ((distances - origins[:, None]) / units[:, None]).max(axis=0)
 
         tail_share = np.clip(_TAIL_ROWS / len(scores), *_TAIL_SHARES)
         shares = np.geomspace(1, tail_share, _KNOTS)
         before, start = _exceeded(scores, weights, [_TAIL_SPAN * tail_share, tail_share])
         return HeldOutLaw(
             per_class=gauge.per_class,
+            diagonal=diagonal,
             axes=axes,
-            sizes=sizes * (1 + 1 / gauge.moments.counts.clip(1)),  # The mean is estimated too.
-            medians=medians,
+            sizes=np.array(sizes),
+            origins=origins,
             units=units,
             # Tied scores are set slightly apart, so that each share has one score.
             scores=_exceeded(scores, weights, shares) + _NEGLIGIBLE * np.arange(_KNOTS),
@@ -111,10 +134,12 @@ class HeldOutLaw:
         return np.asarray(np.exp(log_shares - self.tail_rate * beyond))
 
     def limits(self, level: float) -> Floats:
-        """Return each of the squared distances past which the chance is under `level`."""
+        """Return the squared distances whose chance is `level`, shape (n_views, n_classes)."""
         beyond = max(self.log_shares[-1] - np.log(level), 0.0) / self.tail_rate
         score = np.interp(-np.log(level), -self.log_shares, self.scores) + beyond
-        return np.square((self.medians + score * self.units).clip(_NEGLIGIBLE))
+        return (
+            self.sizes * np.square((self.origins + score * self.units).clip(_NEGLIGIBLE))[:, None]
+        )
 
 
 def _exceeded(values: Floats, weights: Floats, shares: Floats | Sequence[float]) -> Floats:
@@ -127,18 +152,19 @@ def _exceeded(values: Floats, weights: Floats, shares: Floats | Sequence[float])
     return np.asarray(np.interp(shares, ranks / (len(values) + 1), values[order]))
 
 
-def _class_sizes(held_out: Measures, weights: Floats, n_classes: int) -> tuple[Floats, Floats]:
+def _class_sizes(
+    lengths: Floats, codes: Ints, weights: Floats, n_classes: int
+) -> tuple[Floats, Floats]:
     """Return how large each class's squared distances run, and the rows' own divided by that.
 
     The shapes are (n_classes,) and (n_samples,). A row is divided by the size found without it.
     """
-    (median,) = _exceeded(held_out.lengths, weights, [0.5]).clip(_NEGLIGIBLE)
-    pulls = weights * np.log((held_out.lengths / median).clip(1 / _MOST_PULL, _MOST_PULL))
-    codes = held_out.codes
+    (median,) = _exceeded(lengths, weights, [0.5]).clip(_NEGLIGIBLE)
+    pulls = weights * np.log((lengths / median).clip(1 / _MOST_PULL, _MOST_PULL))
     sums = np.bincount(codes, pulls, n_classes)
     counts = np.bincount(codes, weights, n_classes) + _POOLED_ROWS_IN_SIZE
     without_row = np.exp((sums[codes] - pulls) / (counts[codes] - weights))
-    return np.exp(sums / counts), held_out.lengths / without_row
+    return np.exp(sums / counts), lengths / without_row
 
 
 def _class_axes(
@@ -179,6 +205,29 @@ def _class_axes(
     return ClassAxes(gauge.pooled.directions(right[kept]).T, np.array(whiteners)), lengths
 
 
+class _AxesView:
+    """Measures squared distances on the canonical axes, by the same methods as a `Gauge`."""
+
+    def __init__(self, axes: ClassAxes, moments: Moments) -> None:
+        self._directions = axes.directions
+        self._metrics = [DenseMetric(whitener) for whitener in axes.whiteners]
+        self._centre = moments.centre
+        self._centroids = moments.centred_means @ axes.directions
+
+    def distances(self, X: Floats) -> Floats:
+        places = (X - self._centre) @ self._directions
+        classes = zip(self._centroids, self._metrics, strict=True)
+        return np.transpose([squared_norms(each.whiten(places - mean)) for mean, each in classes])
+
+    def distance_formula(self, x: Formula) -> Formula:
+        places = (x - self._centre) @ self._directions
+        classes = zip(self._centroids, self._metrics, strict=True)
+        return joined([(places - mean).squared_length(metric) for mean, metric in classes])
+
+    def squared_lengths(self, residuals: Floats, codes: Ints) -> Floats:
+        return squared_lengths_by_class(residuals @ self._directions, codes, self._metrics)
+
+
 @dataclass(frozen=True)
 class EmpiricalLaw:
     """A held-out law with its gauge. It has the methods of `NormalLaw`."""
@@ -187,21 +236,21 @@ class EmpiricalLaw:
     held_out: HeldOutLaw
 
     def by_class(self, X: Floats) -> tuple[Floats, Floats]:
-        """Return the squared distances to each class, and the chances of scores as great.
+        """Return a squared distance to each class, and the chance of one as great.
 
-        Both have shape (n_samples, n_classes), and X may have missing values. The distances are
-        scaled so that a median member's is the number of variables.
+        Both have shape (n_samples, n_classes), and X may have missing values. The distance is the
+        score's, in units in which a median member's is about the number of variables.
         """
-        lengths, scores = self._lengths_and_scores(X)
-        scale = len(self.gauge.varying) / self._median_length
-        return lengths * scale, self.held_out.chances(scores)
+        law = self.held_out
+        scores = self._scores(X)
+        relative = (1 + scores * law.units[0] / max(law.origins[0], _NEGLIGIBLE)).clip(0)
+        return len(self.gauge.varying) * np.square(relative), law.chances(scores)
 
     def probabilities(self, X: Floats) -> Floats:
         """Return each row's greatest chance over the classes, shape (n_samples,)."""
         least_scores = np.empty(len(X))
         for span in spans(0, len(X), self.gauge.rule.block_size):
-            _, scores = self._lengths_and_scores(X[span])
-            least_scores[span] = scores.min(axis=1)
+            least_scores[span] = self._scores(X[span]).min(axis=1)
         return self.held_out.chances(least_scores)
 
     def below(self, X: Floats, level: float, likeliest: Ints) -> Mask:
@@ -209,91 +258,72 @@ class EmpiricalLaw:
 
         Most rows fit that class, and need not be measured against the others.
         """
-        fits = np.empty(len(X), bool)
+        fits = np.ones(len(X), bool)
         limits = self.held_out.limits(level)
         for span in spans(0, len(X), block_rows(X.shape[1])):
-            fits[span] = self._within(X[span], likeliest[span], limits)
+            codes = likeliest[span]
+            residuals = self.gauge.residuals(X[span], codes)
+            for view, class_limits in zip(self._views, limits, strict=True):
+                # A row with gaps fails this, since its length is NaN.
+                fits[span] &= view.squared_lengths(residuals, codes) <= class_limits[codes]
         below = ~fits
         below[~fits] = self.probabilities(X[~fits]) < level
         return below
 
     def excess_formula(self, x: Formula, level: float) -> Formula:
         """Return a column for each class that is over 1 where the chance is under `level`."""
-        law = self.held_out
-        limits = law.limits(level)
-        excess = self.gauge.rule.distance_formula(x) / (law.sizes * limits[0])
-        if law.axes is None:
-            return excess
-        places = (x - self.gauge.moments.centre) @ law.axes.directions
-        lengths = [
-            (places - centroid).squared_length(metric)
-            for centroid, metric in zip(self._centroids, self._axis_metrics, strict=True)
-        ]
-        on_axes = joined(lengths) / limits[1]
-        return where(excess <= on_axes, on_axes, excess)
+        views = zip(self._views, self.held_out.limits(level), strict=True)
+        greatest, *others = (view.distance_formula(x) / limits for view, limits in views)
+        for excess in others:
+            greatest = where(greatest <= excess, excess, greatest)
+        return greatest
 
-    def _within(self, X: Floats, codes: Ints, limits: Floats) -> Mask:
-        """Return which rows are complete, and within the limits of the class in `codes`."""
-        law = self.held_out
-        residuals = self.gauge.residuals(X, codes)
-        within = self.gauge.squared_lengths(residuals, codes) <= law.sizes[codes] * limits[0]
-        if law.axes is not None:
-            places = residuals @ law.axes.directions
-            within &= squared_lengths_by_class(places, codes, self._axis_metrics) <= limits[1]
-        return within
+    @lazy
+    def _views(self) -> list[Gauge | _AxesView]:
+        views: list[Gauge | _AxesView] = [self.gauge]
+        if self.held_out.diagonal:
+            views.append(Gauge(self.gauge.moments, diagonal=True))
+        if self.held_out.axes is not None:
+            views.append(_AxesView(self.held_out.axes, self.gauge.moments))
+        return views
 
-    def _lengths_and_scores(self, X: Floats) -> tuple[Floats, Floats]:
-        """Return the squared distances in all the variables, and the scores, for every class."""
+    def _scores(self, X: Floats) -> Floats:
+        """Return the rows' scores for every class, shape (n_samples, n_classes)."""
         law = self.held_out
-        n_missing = np.isnan(X[:, self.gauge.varying]).sum(axis=1)
-        complete = ~np.isnan(X).any(axis=1)
-        lengths = np.empty((len(X), len(law.sizes)))
-        lengths[complete] = self.gauge.rule.distances(X[complete]) / law.sizes
-        if not complete.all():
-            partial = self.gauge.rule_for_gaps.distances(X[~complete]) / law.sizes
-            lengths[~complete] = self._as_if_complete(partial, n_missing[~complete, None])
-        scores = (np.sqrt(lengths.clip(0)) - law.medians[0]) / law.units[0]
-        if law.axes is not None:  # A row with gaps has no place on the axes.
-            on_axes = self._distances_on_axes(X[complete], law.axes)
-            scores[complete] = np.maximum(
-                scores[complete], (on_axes - law.medians[1]) / law.units[1]
+        incomplete = np.isnan(X).any(axis=1)
+        if incomplete.any():
+            scores = np.empty((len(X), law.sizes.shape[1]))
+            scores[incomplete] = self._scores_of_incomplete(X[incomplete])
+            scores[~incomplete] = self._scores(X[~incomplete])
+            return scores
+        by_view = (
+            (np.sqrt(view.distances(X).clip(0) / sizes) - origin) / unit
+            for view, sizes, origin, unit in zip(
+                self._views, law.sizes, law.origins, law.units, strict=True
             )
-        return lengths, scores
+        )
+        return reduce(np.maximum, by_view)
 
-    def _distances_on_axes(self, X: Floats, axes: ClassAxes) -> Floats:
-        """Return the distances, not squared, to every class, shape (n_samples, n_classes)."""
-        places = (X - self.gauge.moments.centre) @ axes.directions
-        lengths = [
-            squared_norms(metric.whiten(places - centroid))
-            for centroid, metric in zip(self._centroids, self._axis_metrics, strict=True)
-        ]
-        return np.sqrt(lengths).T
+    def _scores_of_incomplete(self, X: Floats) -> Floats:
+        """Return `_scores` for rows with gaps, from one view on the values that they have.
 
-    def _as_if_complete(self, lengths: Floats, n_missing: Ints) -> Floats:
-        """Return the squared distances of complete rows that are as rare as these of partial ones.
-
-        Both are taken for multiples of chi-square, whose cube root is nearly normal (Wilson and
-        Hilferty 1931).
+        For wide data that is the diagonal view, and otherwise the whole. The distance becomes that
+        of a complete row that is as rare. Both are taken for multiples of chi-square, whose cube
+        root is nearly normal (Wilson and Hilferty 1931).
         """
-        width = len(self.gauge.varying)
-        n_present = (width - n_missing).clip(1)
+        law = self.held_out
+        index = 1 if law.diagonal else 0
+        gauge = self._views[index]
+        assert isinstance(gauge, Gauge)
+        lengths = gauge.rule_for_gaps.distances(X) / law.sizes[index]
+
+        width = len(gauge.varying)
+        n_present = (~np.isnan(X[:, gauge.varying])).sum(axis=1, keepdims=True).clip(1)
         variance = 2 / (9 * width)
         partial_variance = 2 / (9 * n_present)
-        per_column = self._median_length / (width * (1 - variance) ** 3)
+        per_column = max(law.origins[index] ** 2, _NEGLIGIBLE) / (width * (1 - variance) ** 3)
         roots = np.cbrt(lengths / (per_column * n_present))
         deviates = (roots - 1 + partial_variance) / np.sqrt(partial_variance)
-        return np.asarray(per_column * width * (1 - variance + deviates * variance**0.5) ** 3)
-
-    @property
-    def _median_length(self) -> float:
-        return max(float(self.held_out.medians[0]) ** 2, _NEGLIGIBLE)
-
-    @lazy
-    def _centroids(self) -> Floats:
-        assert self.held_out.axes is not None
-        return self.gauge.moments.centred_means @ self.held_out.axes.directions
-
-    @lazy
-    def _axis_metrics(self) -> list[DenseMetric]:
-        assert self.held_out.axes is not None
-        return list(map(DenseMetric, self.held_out.axes.whiteners))
+        complete_roots = (1 - variance + deviates * np.sqrt(variance)).clip(0)
+        distances = np.sqrt(per_column * width * complete_roots**3)
+        return np.asarray((distances - law.origins[index]) / law.units[index])

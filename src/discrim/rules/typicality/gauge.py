@@ -10,6 +10,7 @@ import numpy as np
 from discrim.base.lazy import lazy
 from discrim.core import rank
 from discrim.core.arrays import Floats, Ints
+from discrim.core.formula import Formula
 from discrim.core.moments import Moments
 from discrim.core.scatter import sum_scatters
 from discrim.core.whitening import DenseMetric, Metric, shrunk_metric
@@ -48,20 +49,23 @@ def with_overall_spread(moments: Moments) -> Moments:
 class Gauge:
     """Measures squared distances in the pooled covariance or, if `per_class`, in each class's.
 
-    A class's covariance is then partly pooled, so that a small class has one too.
+    A class's covariance is then partly pooled, so that a small class has one too. If `diagonal`,
+    the pooled variances alone are used.
     """
 
     moments: Moments
     per_class: bool = False
+    diagonal: bool = False
 
     @lazy
     def pooled(self) -> Metric:
         """The metric of the pooled covariance."""
         moments = self.moments
-        inverse_root = moments.within.inverse_root  # A linear rule has worked it out already.
-        if inverse_root is not None:
-            return DenseMetric(inverse_root * moments.dof**0.5)
-        return shrunk_metric(rank.floored_within(moments), moments.dof, _RIDGE, self.varying)
+        # A linear rule has worked out the inverse root already.
+        if not self.diagonal and moments.within.inverse_root is not None:
+            return DenseMetric(moments.within.inverse_root * moments.dof**0.5)
+        amount = 1.0 if self.diagonal else _RIDGE
+        return shrunk_metric(rank.floored_within(moments), moments.dof, amount, self.varying)
 
     @lazy
     def varying(self) -> Ints:
@@ -109,6 +113,13 @@ class Gauge:
         """The same, on the values that each row has."""
         return for_gaps(self.rule)
 
+    def distances(self, X: Floats) -> Floats:
+        """Return the squared distances to all the classes, shape (n_samples, n_classes)."""
+        return self.rule.distances(X)
+
+    def distance_formula(self, x: Formula) -> Formula:
+        return self.rule.distance_formula(x)
+
     def residuals(self, X: Floats, codes: Ints) -> Floats:
         """Return each row less the mean of the class in `codes`, with the shape of X."""
         return X - self.moments.means.take(codes, axis=0)
@@ -141,7 +152,7 @@ class Gauge:
 
 def squared_norms(rows: Floats) -> Floats:
     """Return each row's sum of squares, shape (n_samples,)."""
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+    return np.asarray(np.vecdot(rows, rows))
 
 
 def squared_lengths_by_class(residuals: Floats, codes: Ints, metrics: Sequence[Metric]) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 from discrim.core.arrays import Floats, Ints
 from discrim.core.kernels.moments import fold_moments
 from discrim.core.moments import merged
+from discrim.core.rank import floored_within
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import mix
 from discrim.rules.typicality.gauge import Gauge, affords_class_covariances, squared_norms
@@ -37,8 +38,10 @@ class Measures(NamedTuple):
     products : array of shape (n_samples, n_classes), or None
         The inner products, in the pooled metric, of the row's residual with the centred class
         means. They give its place on the canonical axes. None if those are not used.
+    diagonal_lengths : array of shape (n_samples,), or None
+        For wide data, the squared distance in the pooled variances alone.
     corrections : array of shape (n_samples,), or None
-        For wide data, what the squared distance gains when the row leaves the columns' variances.
+        For wide data, the factor by which that grows when the row leaves the variances.
     """
 
     codes: Ints
@@ -46,6 +49,7 @@ class Measures(NamedTuple):
     lengths: Floats
     pooled_lengths: Floats
     products: Floats | None
+    diagonal_lengths: Floats | None = None
     corrections: Floats | None = None
 
     def take(self, rows: Ints) -> Measures:
@@ -67,22 +71,24 @@ def measured(gauge: Gauge, sample: Batch, with_axes: bool) -> Measures:
     products = None
     if with_axes:
         products = whitened @ gauge.pooled.whiten(gauge.moments.centred_means).T
-    corrections = _variance_corrections(gauge, residuals, sample.codes) if gauge.wide else None
     weights = None if sample.weights is None else sample.weights.copy()
-    return Measures(sample.codes.copy(), weights, lengths, pooled_lengths, products, corrections)
+    on_diagonal = _on_diagonal(gauge, residuals, sample.codes) if gauge.wide else ()
+    return Measures(sample.codes.copy(), weights, lengths, pooled_lengths, products, *on_diagonal)
 
 
-def _variance_corrections(gauge: Gauge, residuals: Floats, codes: Ints) -> Floats:
-    """Return the ratio of each row's diagonal distance without it in the variances to that with it.
+def _on_diagonal(gauge: Gauge, residuals: Floats, codes: Ints) -> tuple[Floats, Floats]:
+    """Return `Measures.diagonal_lengths` and `Measures.corrections`.
 
-    The distance of a wide row lies mostly off the other rows' space, where the metric is diagonal.
+    The corrections serve the whole distance too. Most of it lies off the space of the other rows,
+    where the metric is diagonal.
     """
-    shares = np.square(residuals / gauge.moments.within.scale)
+    shares = np.square(residuals / floored_within(gauge.moments).scale)
     stretch = 1 + 1 / (gauge.moments.counts[codes] - 1).clip(1)
     remainders = 1 - stretch[:, None] * shares
     # A column in which only this row varies would be constant without it, and so left out.
     without = np.divide(shares, remainders, np.zeros(shares.shape), where=remainders > 1e-9)
-    return np.asarray(without.sum(axis=1) / shares.sum(axis=1).clip(1e-300))
+    totals = shares.sum(axis=1)
+    return totals * gauge.moments.dof, without.sum(axis=1) / totals.clip(1e-300)
 
 
 def left_out(gauge: Gauge, fitted: Measures, whole_rows: bool) -> Measures:
@@ -110,7 +116,10 @@ def left_out(gauge: Gauge, fitted: Measures, whole_rows: bool) -> Measures:
 
     lengths = fitted.lengths * growth(fitted.lengths, gauge.influence[codes], gauge.dof[codes])
     pooled_growth = growth(fitted.pooled_lengths, gauge.pooled_influence, gauge.moments.dof)
-    if fitted.corrections is not None:
+    diagonal_lengths = None
+    if fitted.corrections is not None and fitted.diagonal_lengths is not None:
+        dof_ratio = (1 - removed / gauge.moments.dof).clip(_LEAST_REMAINDER)
+        diagonal_lengths = fitted.diagonal_lengths * fitted.corrections * stretch * dof_ratio
         lengths *= fitted.corrections
         pooled_growth *= fitted.corrections
     products = None
@@ -119,7 +128,8 @@ def left_out(gauge: Gauge, fitted: Measures, whole_rows: bool) -> Measures:
         # The row's own class mean moves away from it.
         products[np.arange(len(codes)), codes] -= (stretch - 1) * fitted.pooled_lengths
         products *= pooled_growth[:, None]
-    return Measures(codes, fitted.weights, lengths, fitted.pooled_lengths * pooled_growth, products)
+    pooled_lengths = fitted.pooled_lengths * pooled_growth
+    return Measures(codes, fitted.weights, lengths, pooled_lengths, products, diagonal_lengths)
 
 
 def in_folds(gauge: Gauge, rows: Rows, sample: Batch, with_axes: bool) -> Measures | None:
@@ -137,7 +147,14 @@ def in_folds(gauge: Gauge, rows: Rows, sample: Batch, with_axes: bool) -> Measur
         held_out = sample.take((folds == fold) & moments.present[sample.codes])
         part = measured(Gauge(moments, gauge.per_class), held_out, with_axes)
         inflation = 1 + 1 / moments.counts[part.codes]
-        parts.append(part._replace(lengths=part.lengths / inflation, corrections=None))
+        diagonal_lengths = None
+        if gauge.wide:  # A fold may be wide though the whole is not, and the reverse.
+            diagonal = Gauge(moments, diagonal=True)
+            diagonal_lengths = measured(diagonal, held_out, False).lengths / inflation
+        lengths = part.lengths / inflation
+        parts.append(
+            part._replace(lengths=lengths, diagonal_lengths=diagonal_lengths, corrections=None)
+        )
     if not parts:
         return None
     fields = zip(*parts, strict=True)

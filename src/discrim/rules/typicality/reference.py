@@ -16,9 +16,9 @@ from discrim.rules.typicality.normal_law import NormalLaw, RetiredTail
 
 Typicality = EmpiricalLaw | NormalLaw
 
-# Fewer held-out rows say too little of a 5% point, and Hotelling's F is used. Wide data has no
+# Fewer held-out rows put under two beyond the 5% point, and Hotelling's F is used. Wide data has no
 # such F, so there even a dozen rows are better than none.
-_LEAST_HELD_OUT = 50
+_LEAST_HELD_OUT = 40
 _LEAST_HELD_OUT_IF_WIDE = 12
 
 
