@@ -10,11 +10,13 @@ import warnings
 from pathlib import Path
 
 from accuracy import accuracy
+from error_rates import error_rates
 from estimators import cores, inputs, shapes
 from flexible import flexible
 from interfaces import command_line, page
 from large import large_files
 from measuring import Row
+from typicality import typicality
 from untidy import untidy
 from validation import validation
 
@@ -28,6 +30,8 @@ SECTIONS = {
         flexible,
         untidy,
         accuracy,
+        typicality,
+        error_rates,
         command_line,
         page,
         large_files,

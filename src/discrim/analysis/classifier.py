@@ -293,6 +293,16 @@ class Classifier:
         text_of_row[noted] = pattern_of_row + 1
         return pl.Series("note", texts, pl.String).gather(text_of_row)
 
+    @property
+    def _incomplete_note(self) -> str:
+        """The code of the note that says how this model classifies a row with missing values."""
+        model = self.model
+        if any(step.fills_missing for step in model.recipe.steps):
+            return "filled"
+        if model.rule.members[0].normal_laws is not None:
+            return "partial"
+        return "averaged" if model.rule.probabilistic else "filled"
+
     def _note_flags(self, classified: Classified) -> dict[str, Mask]:
         """Return, for the code of each note, which of the piece's rows it applies to."""
         cases = classified.cases
@@ -305,7 +315,7 @@ class Classifier:
             "incomplete": in_a_class & cases.incomplete,
             "zero_weight": in_a_class & ~cases.incomplete & ~cases.used,
             "untransformable": classified.lost,
-            "partial": has_class & lacks_input,
+            self._incomplete_note: has_class & lacks_input & ~classified.lost,
             "unclassified": cases.unlabelled & ~has_class,
             "atypical": classified.atypical,
             "rejected": classified.rejected,
