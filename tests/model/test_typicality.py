@@ -103,7 +103,7 @@ def test_a_new_group_is_not_a_stranger():
     X, y = draw(rng, 330, 40)
     copies = np.repeat(X[:30], 5, axis=0) + 0.05 * rng.normal(size=(150, 40))
     table = frame(copies, np.repeat(y[:30], 5)).assign(sample=np.repeat(np.arange(30), 5))
-    model = discrim.analyze(table, "y", groups="sample", validate="none").model
+    model = discrim.analyze(table, "y", groups="sample").model
     assert np.mean(model.typicality(frame(X[30:])) < 0.01) < 0.1
 
 
