@@ -14,10 +14,11 @@ from sklearn.preprocessing import StandardScaler
 import discrim
 
 METHOD = """\
-Each table is split into five stratified folds, with gaps filled by training medians. For the AUC, each class in turn
-is withheld from the fit, and its rows are to be told from the held-out rows of the others; that needs three classes.
-A false alarm is a held-out row of a known class whose typicality is under the level. Our figures are for a model from
-`analyze` / from `LinearDiscriminant().fit`. The peer is `LocalOutlierFactor` on standardized columns."""
+Each table is split into five stratified folds, with gaps filled by training medians. For the
+AUC, each class in turn is withheld from the fit, and its rows are to be told from the held-out
+rows of the others; that needs three classes. A false alarm is a held-out row of a known class
+whose typicality is under the level. Our figures are for a model from `analyze` / from
+`LinearDiscriminant().fit`. The peer is `LocalOutlierFactor` on standardized columns."""
 LEVELS = (0.05, 0.01, 0.001)
 LEAST_CLASS = 5  # A smaller class cannot be in every fold.
 

@@ -148,7 +148,7 @@ def _sample(data: TrainingData, thorough: bool) -> Batch | None:
     """Return a sample of the complete rows, or None if a quick fit would read them again."""
     if data.incomplete is not None:  # A row that was filled in lies too near its class.
         sample = class_sample(data.incomplete, _MOST_SAMPLED, 0)
-        return sample.take(~np.isnan(sample.X).any(axis=1))
+        return sample.take(np.flatnonzero(~np.isnan(sample.X).any(axis=1)))
     if thorough:
         return class_sample(data.rows, _MOST_SAMPLED, 0)
     if not data.rows.batches.resident:
@@ -159,7 +159,8 @@ def _sample(data: TrainingData, thorough: bool) -> Batch | None:
         count = min(max(n_rows // _ROWS_PER_SAMPLED_ROW, _LEAST_SAMPLED), _MOST_SAMPLED)
         # One row from each of `count` equal stretches, at places that follow no period.
         places = np.arange(count)
-        sample = sample.take((places + places * _GOLDEN_RATIO % 1) * (n_rows / count))
+        positions = (places + places * _GOLDEN_RATIO % 1) * (n_rows / count)
+        sample = sample.take(positions.astype(np.intp))
     if isinstance(sample.X, np.ndarray):
         return sample
     return replace(sample, X=np.asarray(sample.X))

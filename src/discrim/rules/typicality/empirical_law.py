@@ -137,9 +137,8 @@ class HeldOutLaw:
         """Return the squared distances whose chance is `level`, shape (n_views, n_classes)."""
         beyond = max(self.log_shares[-1] - np.log(level), 0.0) / self.tail_rate
         score = np.interp(-np.log(level), -self.log_shares, self.scores) + beyond
-        return (
-            self.sizes * np.square((self.origins + score * self.units).clip(_NEGLIGIBLE))[:, None]
-        )
+        distances = (self.origins + score * self.units).clip(_NEGLIGIBLE)
+        return np.asarray(self.sizes * np.square(distances)[:, None])
 
 
 def _exceeded(values: Floats, weights: Floats, shares: Floats | Sequence[float]) -> Floats:
@@ -273,8 +272,9 @@ class EmpiricalLaw:
     def excess_formula(self, x: Formula, level: float) -> Formula:
         """Return a column for each class that is over 1 where the chance is under `level`."""
         views = zip(self._views, self.held_out.limits(level), strict=True)
-        greatest, *others = (view.distance_formula(x) / limits for view, limits in views)
-        for excess in others:
+        excesses: list[Formula] = [view.distance_formula(x) / limits for view, limits in views]
+        greatest = excesses[0]
+        for excess in excesses[1:]:
             greatest = where(greatest <= excess, excess, greatest)
         return greatest
 
@@ -302,7 +302,7 @@ class EmpiricalLaw:
                 self._views, law.sizes, law.origins, law.units, strict=True
             )
         )
-        return reduce(np.maximum, by_view)
+        return np.asarray(reduce(np.maximum, by_view))
 
     def _scores_of_incomplete(self, X: Floats) -> Floats:
         """Return `_scores` for rows with gaps, from one view on the values that they have.
