@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import polars as pl
+
 from discrim.analysis.results import Outcome
 from discrim.report.document import Block
 from discrim.report.sections.listings import locating_styles
@@ -11,6 +13,7 @@ from discrim.report.writer import Writer
 # still. Both are judgements.
 _MOST_ROWS = 10
 _MOST_BRIEF_LINES = 15
+_UNLIKE = 0.05  # The typicality under which forensic reports customarily rule a class out.
 
 
 def cases(writer: Writer[Outcome]) -> Iterator[Block]:
@@ -27,6 +30,7 @@ def cases(writer: Writer[Outcome]) -> Iterator[Block]:
             styles[column] = style
     is_hotelling = writer.outcome.model.hotelling is not None
     headings = {"id": writer.outcome.origin.identifier or "", "distance": writer.heading("d2")}
+    headings["rank"] = writer.heading("class_rank")
     if is_hotelling:
         headings["typicality"] = writer.heading("typicality_f")
     guide = [writer.say("unlabelled_classes_guide")]
@@ -40,7 +44,19 @@ def cases(writer: Writer[Outcome]) -> Iterator[Block]:
         styles,
         header=[headings.get(column, writer.heading(column)) for column in styles],
         guide=writer.sentences(*guide),
+        finding=_finding(writer, table),
         stub=len(locating),
         brief=table.height <= _MOST_BRIEF_LINES,
         appendix=False,
     )
+
+
+def _finding(writer: Writer[Outcome], table: pl.DataFrame) -> str:
+    """Return the sentence on how many rows are unlike their likeliest class, if that is known."""
+    chances = table.filter(rank=1)["typicality"].drop_nulls()
+    if not len(chances):
+        return ""
+    count = int((chances < _UNLIKE).sum())
+    if not count:
+        return writer.finding("unlabelled_classes_typical")
+    return writer.finding("unlabelled_classes_finding", count=count, total=len(chances))
