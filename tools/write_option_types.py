@@ -32,6 +32,7 @@ TYPES = {
     "count": "int",
     "seed": "int",
     "count_or_auto": "int | str",
+    "count_or_share": "float | str",
     "column": "str | int",
     "number": "float",
     "positive": "float",

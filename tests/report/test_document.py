@@ -208,7 +208,7 @@ def test_the_method_paragraph_names_what_decided_the_result():
         f"trained on {trained} cases and tested on {tested}",
         "described by 4 variables",
         "The final rule used 2",
-        "Polynomial degree = 2",
+        "The polynomial was of degree 2",
         "0.500 for c2",
     ):
         assert part in paragraph

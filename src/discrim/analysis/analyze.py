@@ -16,6 +16,7 @@ from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
 from discrim.analysis.summary import Summary, with_figures
+from discrim.analysis.tables.components import sample_before_components
 from discrim.analysis.tabulating import Tabulation, tabulate
 from discrim.analysis.validating import Performance, permutation_test, validate_and_classify
 from discrim.base import progress
@@ -69,6 +70,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         holdout=fit.holdout,
         sample=fit.sample,
         sampled=fit.sampled,
+        sample_before_pca=sample_before_components(fit, request.seed),
         criterion=selection.criterion(fit),
         entered=selection.order_of_entry(fit),
         casewise_complete=lists_every_row(dataset),

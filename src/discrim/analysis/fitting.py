@@ -77,7 +77,7 @@ class Fit:
     @property
     def selects(self) -> bool:
         """Whether a step chooses columns by how they separate the classes."""
-        return any(step.reduces for step in self.model.recipe.steps)
+        return any(step.selects for step in self.model.recipe.steps)
 
     @property
     def sampled(self) -> bool:
@@ -124,6 +124,7 @@ def fit_model(request: Request, dataset: Dataset, plan: Plan, positive: str | No
         encoding=coding.encoding,
         target=coding.wanted.target,
         rest=coding.classes.rest,
+        order=coding.classes.order,
         min_posterior=request.min_posterior,
     )
     prepared = stages[-1]

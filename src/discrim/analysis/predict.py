@@ -119,7 +119,7 @@ def _performance_tables(
     curves = {sample: assessment.roc for sample, assessment in assessments.items()}
     has_given_priors = model.recipe.method.priors is not None
     return (
-        metric_tables(metrics, classes, has_given_priors)
+        metric_tables(metrics, classes, has_given_priors, model.ranks)
         | roc_table(curves, metrics, classes, within_folds=False)
         | clinical_tables(model, positive, assessments, cross_validated=False)
     )

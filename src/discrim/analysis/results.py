@@ -139,6 +139,8 @@ class Analysis(Prediction):
         Training rows, on the rule's columns, for charts and checks.
     sampled : bool
         Whether `sample` leaves some rows out.
+    sample_before_pca : Batch or None
+        Such rows in the variables that principal components replaced, if those are few.
     plot : ScorePlot or None
         None if the model has no axes to plot.
     normality_p_value : float or None
@@ -158,6 +160,7 @@ class Analysis(Prediction):
     holdout: bool = False
     sample: Batch
     sampled: bool = False
+    sample_before_pca: Batch | None = None
     plot: ScorePlot | None = None
     normality_p_value: float | None = None
     criterion: Message | None = None

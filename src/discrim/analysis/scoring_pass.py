@@ -30,6 +30,8 @@ from discrim.validation.tally import Tally, merge_all
 # at most this. It is a judgement of how large a table in a report may be.
 _MOST_LISTED_CELLS = 50_000
 _NOTABLE_KINDS = ("misclassified_test", "misclassified", "unlabelled", "atypical")
+# The test rows are listed only if they are at most so many, which is about a page of a paper.
+_MOST_LISTED_TEST_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class ScoringPass:
         placed on "partial" values.
     listed : mapping of str to DataFrame
         The first rows that are "misclassified", "unlabelled" or "atypical", and the "casewise"
-        table. A list with no rows is absent.
+        table; and all the "test_rows", if they are few. A list with no rows is absent.
     most_listed : mapping of str to int
         The greatest length of each list.
     """
@@ -111,6 +113,7 @@ def score_all(
     n_classes = classifier.model.rule.n_classes
     most_listed = dict.fromkeys(_NOTABLE_KINDS, min(LISTED_ROWS, _MOST_LISTED_CELLS // n_classes))
     most_listed["casewise"] = MOST_CASEWISE_ROWS
+    most_listed["test_rows"] = _MOST_LISTED_TEST_ROWS
     row_for_row = observations.pairs is None
     scorer = _Scorer(
         classifier=classifier,
@@ -123,6 +126,9 @@ def score_all(
     if not row_for_row:
         scored = _scored_observations(observations, classifier, validator)
         scoring = replace(scoring, tallies=[evaluator.tally(rows) for rows in scored])
+    if scoring.counts["test_rows"] > _MOST_LISTED_TEST_ROWS:
+        listed = {kind: rows for kind, rows in scoring.listed.items() if kind != "test_rows"}
+        scoring = replace(scoring, listed=listed)
     return _with_test_errors_first(scoring)
 
 
@@ -157,6 +163,7 @@ class _Scorer:
         """Return the result for a few rows, given those `seen` before them for each list."""
         classified = self.classifier.classify(cases)
         to_list = _notable_rows(classified)
+        to_list["test_rows"] = classified.tested
         if self.casewise is not None and seen["casewise"] < self.most_listed["casewise"]:
             to_list["casewise"] = self.casewise.wanted(classified)
 

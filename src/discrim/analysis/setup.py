@@ -47,7 +47,14 @@ def plan_of(request: Request) -> Plan:
 def recipe_of(request: Request, dataset: Dataset, positive: str | None = None) -> Recipe:
     """Return the recipe that the request asks for on this dataset. See `recipe_for`."""
     classes = dataset.rows.schema.classes
+    by_label = _priors_and_costs(request, _classes_as_listed(dataset))
+    request = replace(request, method_options={**request.method_options, **by_label})
     return recipe_for(request, classes, _step_options(request, dataset), positive)
+
+
+def _classes_as_listed(dataset: Dataset) -> Sequence[str]:
+    """Return the classes in the order that a list of priors follows. Grades do not change it."""
+    return dataset.coding.classes.ungraded_names or dataset.rows.schema.classes
 
 
 def recipe_for(
@@ -132,7 +139,7 @@ def outcome_fields(request: Request, dataset: Dataset) -> dict[str, Any]:
 
 def _options_as_typed(request: Request, dataset: Dataset) -> dict[str, Any]:
     """Return the options that were given, in the form that the command line takes."""
-    options = request.given() | _priors_and_costs(request, dataset.rows.schema.classes)
+    options = request.given() | _priors_and_costs(request, _classes_as_listed(dataset))
     if "test" in options:
         options["test"] = dataset.origin.test_name
     priors = options.get("priors")

@@ -15,6 +15,7 @@ from discrim.analysis import selection
 from discrim.analysis.fitting import Fit
 from discrim.analysis.model_tables import model_tables
 from discrim.analysis.tables import clinical, functions, significance
+from discrim.analysis.tables.components import component_tables
 from discrim.analysis.tables.descriptive import group_statistics
 from discrim.analysis.tables.grid import Grid, Tables, frame, make_tables
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
@@ -46,6 +47,10 @@ def tabulate(
     progress.begin("tables")
     classical, skipped = _classical_tables(fit, performance.classifier.axes, request.seed, positive)
     tables = case_table(dataset) | _variable_tables(fit) | classical
+
+    of_components, skipped_of_components = component_tables(fit, performance.classifier.axes)
+    tables |= of_components
+    skipped |= skipped_of_components
 
     optimistic = selection.optimistic_leave_one_out(fit, request.seed)
     if optimistic is not None:
@@ -132,7 +137,7 @@ def _performance_tables(fit: Fit, performance: Performance, positive: str | None
     has_given_priors = model.recipe.method.priors is not None
     cross_validated = not fit.holdout
     return (
-        metric_tables(metrics, classes, has_given_priors)
+        metric_tables(metrics, classes, has_given_priors, model.ranks)
         | roc_table(performance.curves, metrics, classes, performance.within_folds, fit.holdout)
         | clinical.clinical_tables(model, positive, performance.assessments, cross_validated)
         | clinical.cutoff_table(model)

@@ -20,12 +20,13 @@ class AnalyzeOptions(TypedDict, total=False):
     id: str | int | None
     classes: Any
     versus_rest: Any
+    order: Any
     label_case: Literal["keep", "merge"] | str | None
     parameters: Any
     missing: Literal["drop", "estimate", "median", "half-minimum"] | str | None
     transform: Literal["log", "power", "ranks", "snv"] | str | None
     select: int | str | None
-    pca: int | str | None
+    pca: float | str | None
     method: Literal["linear", "quadratic", "distance", "fisher", "density", "kernel-fisher", "mixture", "pls", "auto"] | str | None
     priors: Any
     costs: Any
@@ -120,11 +121,12 @@ class CompareOptions(TypedDict, total=False):
     id: str | int | None
     classes: Any
     versus_rest: Any
+    order: Any
     label_case: Literal["keep", "merge"] | str | None
     missing: Literal["drop", "estimate", "median", "half-minimum"] | str | None
     transform: Literal["log", "power", "ranks", "snv"] | str | None
     select: int | str | None
-    pca: int | str | None
+    pca: float | str | None
     priors: Any
     costs: Any
     convention: Literal["spss", "sas"] | str | None

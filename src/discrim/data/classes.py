@@ -62,6 +62,10 @@ class Classes:
     unknown: int = OTHER_CLASS  # The code of any label that is not in `codes`.
     rest: str | None = None  # Under `versus_rest`, the name of the class that pools the others.
     notices: Sequence[Message] = ()
+    # If the classes are grades: the scale from its lowest, which may have grades that are no class,
+    # and the order that they would otherwise have, which priors and costs in a list follow.
+    order: Sequence[str] | None = None
+    ungraded_names: Sequence[str] | None = None
 
     @property
     def names(self) -> list[str]:

@@ -27,6 +27,7 @@ from discrim.core.weights import WeightSums
 from discrim.data.cases import Cases, Coding
 from discrim.data.classes import Classes, model_classes, settle_classes
 from discrim.data.column_scan import ColumnScan, Source
+from discrim.data.grades import graded
 from discrim.data.number_check import check_numbers
 from discrim.data.predictors import PredictorChoice, Roles
 from discrim.data.repeated_ids import find_grouping
@@ -72,6 +73,9 @@ class Origin:
     predictors: Sequence[str]  # The features' names, after encoding.
     n_left_out: int  # The number of columns that could not be predictors.
     counts: Counter[str]  # The number of rows with each status, as in `RowCounts.counts`.
+    # The numbers of training rows and of test rows that are used although they lack a predictor.
+    n_training_with_missing: int = 0
+    n_tested_with_missing: int = 0
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,10 @@ class Dataset:
             predictors=self.rows.schema.columns,
             n_left_out=len(self.left_out),
             counts=self.row_counts.counts,
+            n_training_with_missing=self.row_counts.n_training_with_missing
+            if self.coding.keeps_incomplete_rows
+            else 0,
+            n_tested_with_missing=self.row_counts.n_tested_with_missing,
         )
 
     @property
@@ -155,7 +163,9 @@ class Dataset:
                 )
             )
         if counts.n_tested_with_missing:
-            notices.append(notice("partial_test_rows", count=counts.n_tested_with_missing))
+            is_filled = self.missing in ("median", "half-minimum")
+            code = "filled_test_rows" if is_filled else "partial_test_rows"
+            notices.append(notice(code, count=counts.n_tested_with_missing))
         return notices
 
 
@@ -234,6 +244,7 @@ def for_fitting(
     scan = ColumnScan.of(sources, choice.wanted, cluster, in_memory=needs_all_rows is not None)
 
     classes = settle_classes(scan, request, roles.target, weighted=roles.weights is not None)
+    classes = graded(classes, scan, request, roles.target)
     encoding, left_out = choice.settle(scan, request)
     numeric = encoding.columns if roles.weights is None else [*encoding.columns, roles.weights]
     scan, number_notices = check_numbers(scan, numeric)

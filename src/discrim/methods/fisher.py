@@ -123,7 +123,12 @@ class Fisher(PooledMethod[State]):
     def sentences(self, rule: Rule) -> list[Message]:
         if rule.axes is None:
             return rule.state.sentences()
-        return [Message("report.paper_axes", {"count": rule.axes.count}), *rule.state.sentences()]
+        sentences = rule.state.sentences()
+        if rule.n_classes > 2 and self.weighting == "equal":
+            sentences.append(Message("report.paper_weighting_equal"))
+        if rule.n_classes == 2 and self.spread == "pooled":
+            return [*sentences, Message(f"report.paper_threshold_{self.threshold}")]
+        return [*sentences, Message(f"report.paper_axes_{self.spread}", {"count": rule.axes.count})]
 
 
 def _class_whitening(moments: Moments, axes: Axes, label: int) -> Floats:

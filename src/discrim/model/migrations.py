@@ -56,6 +56,7 @@ def _from_version_2(body: Body) -> Body:
 
 def _from_version_3(body: Body) -> Body:
     """Return version 4, with the keys that it adds at the values that change nothing."""
+    body["order"] = None
     return body
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from discrim.base.lazy import lazy
 from discrim.base.messages import DiscrimError, Message
-from discrim.core.arrays import Floats, Labels, Mask
+from discrim.core.arrays import Floats, Ints, Labels, Mask
 from discrim.core.canonical import Axes
 from discrim.core.kernels.device import DeviceRows, to_host
 from discrim.core.moments import Moments
@@ -55,6 +55,8 @@ class Model:
         The class column, if it was fitted on a table.
     rest : str or None
         The class that stands for all the others, in one class against the rest.
+    order : sequence of str or None
+        If the classes are grades, the scale from its lowest. It may have grades that are no class.
     min_posterior : float or None
         A row whose greatest posterior is below this is left undecided.
     axes : Axes or None
@@ -74,6 +76,7 @@ class Model:
     encoding: Encoding | None = None
     target: str | None = None
     rest: str | None = None
+    order: Sequence[str] | None = None
     min_posterior: float | None = None
     axes: Axes | None = None
     tail_calibration: TailCalibration | None = None
@@ -184,16 +187,33 @@ class Model:
         needed = np.flatnonzero(self.needed).tolist()
         return list(dict.fromkeys(features[index].column for index in needed))
 
+    @lazy
+    def ranks(self) -> Ints | None:
+        """Each class's place in `order`, shape (n_classes,), or None if they are not grades."""
+        if self.order is None:
+            return None
+        return np.array([self.order.index(label) for label in self.schema.classes])
+
     def sentences(self) -> list[Message]:
-        """Return what the report's method paragraph says of the model."""
+        """Return what the report's method paragraph says of the rule, and then of the steps."""
+        return self.rule_sentences() + self.step_sentences()
+
+    def step_sentences(self) -> list[Message]:
+        """Return what each step does and what came of it, in the order of their application."""
+        sentences = []
+        for step, fitted in zip(self.recipe.steps, self.steps, strict=True):
+            sentences += [step.sentence(), *fitted.sentences()]
+        return sentences
+
+    def rule_sentences(self) -> list[Message]:
+        """Return how the rule was chosen and fitted, and how it decides."""
         recipe = self.recipe
         sentences = []
         if recipe.choice:
             sentences.append(Message("report.paper_auto", {"count": len(recipe.choice.candidates)}))
         if self.rule.probabilistic:
             sentences += [self._priors_sentence(), self._decision_sentence()]
-        sentences += recipe.method.sentences(self.rule)
-        return sentences + [step.sentence() for step in recipe.steps]
+        return sentences + recipe.method.sentences(self.rule)
 
     def _priors_sentence(self) -> Message:
         priors = self.recipe.method.priors

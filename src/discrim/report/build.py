@@ -20,9 +20,11 @@ from discrim.report.sections import (
     model,
     overview,
     parameters,
+    pca,
     performance,
     significance,
     stepwise,
+    tested,
     variables,
 )
 from discrim.report.writer import Writer
@@ -43,6 +45,7 @@ _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     "summary": {overview.summary: _ON_ROWS, parameters.summary: _GIVEN},
     "comparison": {comparison.comparison: ("compare",)},
     "data": {data.data: _ON_ROWS, parameters.given: _GIVEN},
+    "pca": {pca.components: _FITTED},
     "model": {model.model: (*_FITTED, "compare")},
     "variables": {variables.variables: _FITTED},
     "tests": {significance.tests: _NEW_RULE},
@@ -51,7 +54,7 @@ _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     "classification": {functions.classification: _NEW_RULE},
     "performance": {performance.performance: _CLASSIFYING},
     "clinical": {clinical.formula: _FITTED, clinical.usefulness: _CLASSIFYING},
-    "rows": {listings.rows: _CLASSIFYING, casewise.casewise: _FITTED},
+    "rows": {tested.tested_rows: _FITTED, listings.rows: _CLASSIFYING, casewise.casewise: _FITTED},
     "steps": {functions.worked_steps: _NEW_RULE},
     "method": {method.method: _ALL},
     "predictions": {listings.predictions: _CLASSIFYING},

@@ -32,6 +32,7 @@ from discrim.core.arrays import Floats
 from discrim.report import prose
 from discrim.report.document import Cell, Paragraph, TableBlock
 from discrim.report.rest_class import rest_names
+from discrim.steps.encode import Feature
 
 # The conventional level of significance. The catalog's sentences name it too, as 5%.
 LEVEL = 0.05
@@ -214,6 +215,24 @@ class Writer(Generic[OutcomeT]):
         ranked_by_f = self.has("importance") and "F" in self.frame("importance")
         return self.has("stepwise") or ranked_by_f
 
+    @property
+    def on_components(self) -> bool:
+        """Whether the rule's variables are principal components, which the results define."""
+        return self.has("pca_loadings")
+
+    @property
+    def cross_validated(self) -> bool:
+        """Whether the model was fitted anew in several folds, and not only to one training part."""
+        summary = self.outcome.summary
+        return summary.validation in ("loo", "kfold") or summary.repeats > 1
+
+    @cached_property
+    def indicators(self) -> dict[str, Feature]:
+        """The dummy variables, by their names, such as "colour=red"."""
+        encoding = self.outcome.model.encoding if self.outcome.predictions else None
+        features = encoding.features if encoding else ()
+        return {feature.name: feature for feature in features if feature.level is not None}
+
     def strongest(self, strengths: ArrayLike) -> list[int]:
         """Return the indices of the rows to show: all if they fit, or else the strongest few."""
         values = np.asarray(strengths, float)
@@ -324,6 +343,8 @@ class Writer(Generic[OutcomeT]):
             return self.say("constant")
         if kind == "function":
             return self.say("function", number=value)
+        if kind == "component":
+            return f"PC{value}"
         if kind == "quantity":
             return self.heading(value)
         if kind in _CLASS_AXES:

@@ -61,6 +61,7 @@ SECTIONS = (
     "summary",
     "comparison",
     "data",
+    "pca",
     "model",
     "variables",
     "tests",
@@ -82,6 +83,8 @@ def _section_names(value: Any) -> tuple[str, ...]:
 
 
 _SECTION_NAMES = ValueKind("text", "NAME,NAME", _section_names, repeatable=True)
+# Not of the kind `LABELS`, which the page offers as a list to tick, in an order of its own.
+_GRADES = replace(LABELS, name="grades", metavar="A,B,C")
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,7 @@ class Request:
     id: str | None = _data(COLUMN)
     classes: tuple[str, ...] | None = _data(LABELS)
     versus_rest: str | None = _data(LABEL, excludes=("classes",))
+    order: tuple[str, ...] | None = _data(_GRADES, excludes=("versus_rest",))
     label_case: str | None = _data(LABEL_CASE, shared=True)
     parameters: Any = _data(FILE)
 

@@ -12,7 +12,7 @@ from discrim.core.arrays import Floats, Mask
 from discrim.core.formula import Formula
 from discrim.core.gaps import conditional
 from discrim.core.moments import Moments
-from discrim.core.options import COUNT_OR_AUTO, option
+from discrim.core.options import ValueKind, number_where, option
 from discrim.core.rank import standardizing_scale
 from discrim.core.rows import Schema
 from discrim.core.scatter import sum_scatters
@@ -31,6 +31,23 @@ _CUSTOMARY_SHARE = 0.95
 _ZERO_EIGENVALUE = 1e-11
 # The least variance off the components, which keeps the law for missing values from being singular.
 _LEAST_NOISE = 1e-6
+# A cumulative share that falls short of the wanted one by less than this does so by rounding.
+_SHARE_ROUNDING = 1e-12
+
+_parse_amount = number_where(lambda size: 0 < size < 1 or size == int(size) > 0, words=("auto",))
+
+
+def _count_or_share(value: Any) -> int | float | str:
+    """Return a number of components as an int, a share of the variance as a float, or "auto"."""
+    amount: float | str = _parse_amount(value)
+    if isinstance(amount, str) or amount < 1:
+        return amount
+    if isinstance(value, str) and "%" in value:  # 100% must not pass for one component.
+        raise ValueError(value)
+    return int(amount)
+
+
+_COUNT_OR_SHARE = ValueKind("count_or_share", "N|SHARE|auto", _count_or_share)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,19 +76,19 @@ class Projection(FittedStep):
     def transform_training(self, data: TrainingData) -> TrainingData:
         # The components' moments follow from the columns', with no pass over the rows.
         before = data.moments
-        means = before.means_from(self.centre) @ self._directions
+        means = before.means_from(self.centre) @ self.directions
         moments = replace(
             before,
             schema=self.output_schema(before.schema),
             anchors=means,
             offsets=0 * means,
-            scatters=tuple(scatter.project(self._directions) for scatter in before.scatters),
+            scatters=tuple(scatter.project(self.directions) for scatter in before.scatters),
         )
         return replace(super().transform_training(data), known_moments=moments)
 
     def formula(self, x: Formula) -> Formula:
         used = np.flatnonzero(self.scale)
-        return (x - self.centre)[used] @ self._directions[used]
+        return (x - self.centre)[used] @ self.directions[used]
 
     def needed_inputs(self, outputs: Mask) -> Mask:
         return np.asarray(self.scale > 0)
@@ -82,15 +99,14 @@ class Projection(FittedStep):
         return self.values / np.count_nonzero(self.scale)
 
     def tables(self) -> dict[str, list[dict[str, Any]]]:
-        figures = np.column_stack([self.values, self.shares, self.shares.cumsum()]).tolist()
-        records = [
-            {"component": number, "eigenvalue": value, "share": share, "cumulative": cumulative}
-            for number, (value, share, cumulative) in enumerate(figures, start=1)
-        ]
-        return {"pca": records}
+        return {"pca": variance_records(self.values, int(np.count_nonzero(self.scale)))}
+
+    def sentences(self) -> list[Message]:
+        fields = {"count": len(self.values), "share": float(self.shares.sum())}
+        return [Message("report.paper_pca_kept", fields)]
 
     @property
-    def _directions(self) -> Floats:
+    def directions(self) -> Floats:
         """What takes centred rows to the components, shape (n_features, n_components)."""
         return self.vectors * self.scale[:, None]
 
@@ -106,28 +122,39 @@ class Projection(FittedStep):
 
 @dataclass(frozen=True, kw_only=True)
 class PrincipalComponents(Step[Projection]):
-    """Keeps the first components of the correlation matrix: so many, or as validation chooses."""
+    """Keeps the first components of the correlation matrix.
+
+    They are so many, enough to hold a share of the variance, or as many as validation chooses.
+    """
 
     name = "pca"
     needs_all_rows = False
     reads_rows = False
     reduces = True
 
-    pca: int | str = option(COUNT_OR_AUTO, group="steps")
+    pca: float | str = option(_COUNT_OR_SHARE, group="steps")
+
+    @property
+    def selects(self) -> bool:
+        return False  # The components are made without regard to the classes.
 
     def fit(self, data: TrainingData) -> Projection:
         moments = data.moments
         scale = standardizing_scale(moments)
         if not scale.any():
             raise DiscrimError("all_constant", columns=list(moments.schema.columns))
-        values, vectors = _eigen(moments)
+        values, vectors = correlation_spectrum(moments)
         if isinstance(self.pca, str):
             cv = InnerCV.of(data.rows, self.class_loss_weights(moments.counts))
             count = _chosen_count(cv, values)
+        elif self.pca < 1:
+            count = _count_holding(values, self.pca)
         elif self.pca > moments.width:
             raise DiscrimError("more_than_columns", option="pca", most=moments.width)
         else:
-            count = self.pca
+            count = int(self.pca)
+        if moments.n > 1:  # To the deviations that a report prints, with the divisor n − 1.
+            scale = scale * np.sqrt(1 - 1 / moments.n)
         return Projection(
             centre=moments.centre,
             scale=scale,
@@ -136,13 +163,30 @@ class PrincipalComponents(Step[Projection]):
         )
 
     def sentence(self) -> Message:
-        return Message("report.paper_pca_auto" if self.pca == "auto" else "report.paper_pca")
+        if isinstance(self.pca, str):
+            return Message("report.paper_pca_auto")
+        if self.pca < 1:
+            return Message("report.paper_pca_share", {"percent": 100 * self.pca})
+        return Message("report.paper_pca")
 
     def notices(self, fitted: Projection, assumes_proportions: bool) -> list[Message]:
-        return [notice("pca", count=len(fitted.values), share=fitted.shares.sum())]
+        count = len(fitted.values)
+        if isinstance(self.pca, str):
+            return [notice("pca_tuned", count=count)]
+        return [notice("pca_fewer", count=count)] if count < self.pca else []
 
 
-def _eigen(moments: Moments) -> tuple[Floats, Floats]:
+def variance_records(eigenvalues: Floats, n_varying: int) -> list[dict[str, Any]]:
+    """Return a row for each component, with its share of the variance of so many columns."""
+    shares = eigenvalues / n_varying
+    figures = np.column_stack([eigenvalues, shares, shares.cumsum()]).tolist()
+    return [
+        {"component": number, "eigenvalue": value, "share": share, "cumulative": cumulative}
+        for number, (value, share, cumulative) in enumerate(figures, start=1)
+    ]
+
+
+def correlation_spectrum(moments: Moments) -> tuple[Floats, Floats]:
     """Return the correlation matrix's positive eigenvalues, from the largest, and their vectors.
 
     Each vector is a column, and its largest element is positive.
@@ -158,6 +202,12 @@ def _eigen(moments: Moments) -> tuple[Floats, Floats]:
     return values[kept], vectors
 
 
+def _count_holding(eigenvalues: Floats, share: float) -> int:
+    """Return the fewest components that hold at least this share of the variance."""
+    cumulative_shares = eigenvalues.cumsum() / eigenvalues.sum()
+    return int(np.searchsorted(cumulative_shares, share - _SHARE_ROUNDING)) + 1
+
+
 def _chosen_count(cv: InnerCV, eigenvalues: Floats) -> int:
     """Return the fewest components with which the linear rule does nearly its best."""
     wanted = max(_MOST_TRIED, 2 * cv.n_classes)
@@ -165,7 +215,7 @@ def _chosen_count(cv: InnerCV, eigenvalues: Floats) -> int:
 
     def of_fold(held_out: Mask) -> Floats:
         moments = cv.moments(~held_out)
-        _, vectors = _eigen(moments)
+        _, vectors = correlation_spectrum(moments)
         directions = vectors[:, :most] * standardizing_scale(moments)[:, None]
         return nested_densities(moments, directions, cv.batch.X[held_out], most)
 
@@ -173,6 +223,5 @@ def _chosen_count(cv: InnerCV, eigenvalues: Floats) -> int:
     best = cv.simplest_within_se(cv.score(settings, cv.over_folds(of_fold)))
     (guessing,) = cv.score([{}], np.zeros((1, cv.n_classes, len(cv.batch))))
     if cv.within_se(guessing, best, _STANDARD_ERRORS_OVER_GUESSING):
-        enough = np.searchsorted(eigenvalues.cumsum(), _CUSTOMARY_SHARE * eigenvalues.sum()) + 1
-        return min(int(enough), most)
+        return min(_count_holding(eigenvalues, _CUSTOMARY_SHARE), most)
     return int(best.options["pca"])

@@ -54,7 +54,7 @@ class RankedSelection(Step[Ranking]):
     def sentence(self) -> Message:
         if self.select == "auto":
             return Message("report.paper_select_auto")
-        return Message("report.paper_select")
+        return Message("report.paper_select", {"count": self.select})
 
     def notices(self, fitted: Ranking, assumes_proportions: bool) -> list[Message]:
         if self.select != "auto":

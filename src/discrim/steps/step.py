@@ -153,6 +153,10 @@ class FittedStep(ABC):
         """Return its result tables, row by row, by their keys."""
         return {}
 
+    def sentences(self) -> list[Message]:
+        """Return what the method paragraph says of its result, after the step's own `sentence`."""
+        return []
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingOnlyStep(FittedStep):
@@ -191,8 +195,7 @@ class Step(ABC, Generic[FittedT]):
     reads_rows : bool
         False if it can start from the rows' moments, which the folds can then share.
     reduces : bool
-        True if it keeps fewer columns, chosen from the data. The report then marks the tests on
-        them as descriptive.
+        True if it keeps fewer columns, chosen from the data. See also `selects`.
     balances_classes : bool
         True if it makes the classes equally common.
     accepts_missing : bool
@@ -222,6 +225,14 @@ class Step(ABC, Generic[FittedT]):
     @abstractmethod
     def sentence(self) -> Message:
         """Return its sentence in the report's method paragraph."""
+
+    @property
+    def selects(self) -> bool:
+        """Whether it chooses columns by how they separate the classes, as most that reduce do.
+
+        The report then marks the tests on them as descriptive.
+        """
+        return self.reduces
 
     @classmethod
     def wanted(cls, options: Mapping[str, Any]) -> bool:

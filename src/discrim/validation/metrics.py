@@ -93,6 +93,8 @@ class Metrics(Mapping[str, Any]):
         The count of rows whose greatest posterior is below the minimum that was asked for.
     decided_accuracy : float
         The accuracy on the rows that are not undecided.
+    effective_n : float
+        The number of independent rows that would give the accuracy the same interval.
     """
 
     n: float
@@ -112,6 +114,7 @@ class Metrics(Mapping[str, Any]):
     unfitted: float
     undecided: float
     decided_accuracy: float
+    effective_n: float
 
     def __getitem__(self, name: str) -> Any:
         return self.rates[name] if name in RATES else vars(self)[name]
@@ -189,6 +192,7 @@ def metrics_of(
         unfitted=sum(tally.unfitted for tally in tallies) / len(tallies),
         undecided=float(undecided_wrong + undecided_right),
         decided_accuracy=float(ratio(hits.sum() - undecided_right, n_decided)),
+        effective_n=sizes["accuracy"].item(),
     )
 
 

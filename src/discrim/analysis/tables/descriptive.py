@@ -16,7 +16,7 @@ from discrim.steps.step import TrainingData
 from discrim.validation.arithmetic import ratio
 
 # The pooled matrices of more columns are not tabulated. With so many, each has 40,000 cells.
-_MAX_MATRIX_COLUMNS = 200
+MAX_MATRIX_COLUMNS = 200
 
 
 def group_statistics(data: TrainingData, rule: Rule) -> Tables:
@@ -60,7 +60,7 @@ def class_statistics(moments: Moments, priors: Floats | None, counts: Floats) ->
 
 def pooled_table(moments: Moments) -> Tables:
     """Return `pooled`, the within-class covariances and correlations, unless the table is wide."""
-    if moments.width > _MAX_MATRIX_COLUMNS or moments.within.wide:
+    if moments.width > MAX_MATRIX_COLUMNS or moments.within.wide:
         return {}
     constant = flat_columns(moments, moments.within, moments.n)
     layers = {

@@ -10,14 +10,14 @@ from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Ints
 from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.moments import Moments
-from discrim.core.rows import Rows
+from discrim.core.rows import Rows, Schema
 from discrim.model.model import Model
 from discrim.rules.rule import Polynomial, Rule
 from discrim.tuning.shrinkage import tuned_pooled_metric
 from discrim.validation.arithmetic import ratio
 
 # A quadratic function of more columns is not listed. With so many, it has nearly 500 terms.
-_MAX_QUADRATIC_COLUMNS = 30
+MAX_QUADRATIC_COLUMNS = 30
 # The shrinkage for the axes of a wide table, when the rule has none and there are no rows to choose
 # it from. Halfway is a judgement. It affects the reported scores, and never the classes.
 _SHRINKAGE_WITHOUT_ROWS = 0.5
@@ -158,8 +158,8 @@ def classification_tables(rule: Rule) -> Tables:
     `theoretical_errors` comes with it for an unregularized rule that has them. `DiscrimError` is
     raised if the terms are too many to list.
     """
-    if rule.degree == 2 and rule.moments.width > _MAX_QUADRATIC_COLUMNS:
-        raise DiscrimError("too_many_terms", most=_MAX_QUADRATIC_COLUMNS)
+    if rule.degree == 2 and rule.moments.width > MAX_QUADRATIC_COLUMNS:
+        raise DiscrimError("too_many_terms", most=MAX_QUADRATIC_COLUMNS)
     polynomial = rule.polynomial()
     if polynomial is None:
         return {}
@@ -167,17 +167,16 @@ def classification_tables(rule: Rule) -> Tables:
     errors = None if rule.state.regularized else rule.theoretical_errors()
     if errors is not None:
         tables["theoretical_errors"] = frame([vars(errors)])
-    tables["classification_functions"] = _polynomial_terms(polynomial, rule.moments)
+    tables["classification_functions"] = polynomial_terms(polynomial, rule.moments.schema)
     return tables
 
 
-def _polynomial_terms(polynomial: Polynomial, moments: Moments) -> Grid:
+def polynomial_terms(polynomial: Polynomial, schema: Schema) -> Grid:
     """Return each class's coefficients of the columns and of any products, then its constant."""
-    schema = moments.schema
     terms = list(schema.columns)
     blocks = [polynomial.slopes.T]
     if polynomial.squares is not None:
-        first, second = np.triu_indices(moments.width)
+        first, second = np.triu_indices(len(schema.columns))
         pairs = zip(schema.of(first), schema.of(second), strict=True)
         terms += [f"{a}²" if a == b else f"{a}×{b}" for a, b in pairs]
         # In x'Ax, the product of two different columns occurs twice.

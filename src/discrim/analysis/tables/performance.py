@@ -7,8 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from discrim.analysis.tables.grid import Grid, Tables, frame
+from discrim.core.arrays import Ints
 from discrim.data.dataset import Dataset
 from discrim.validation.arithmetic import ratio
+from discrim.validation.grades import grade_agreement
 from discrim.validation.metrics import Metrics
 from discrim.validation.roc import OperatingPoint, Roc
 
@@ -45,11 +47,15 @@ class _Measure(NamedTuple):
 
 
 def metric_tables(
-    metrics: Mapping[str, Metrics], classes: Sequence[str], priors_given: bool
+    metrics: Mapping[str, Metrics],
+    classes: Sequence[str],
+    priors_given: bool,
+    ranks: Ints | None = None,
 ) -> Tables:
     """Return `confusion` and `metrics`, for each sample in `metrics`.
 
     If `priors` were given, the accuracy and the precisions are also shown as they would be at them.
+    If the classes are grades, their `ranks` add the measures of how near the predictions are.
     """
     confusions = {}
     records = []
@@ -57,7 +63,11 @@ def metric_tables(
         confusion = sample_metrics.confusion
         confusions[sample] = confusion
         confusions[f"{sample}_share"] = ratio(confusion, confusion.sum(axis=1, keepdims=True))
-        for measure in _measures(sample_metrics, classes, at_priors=priors_given):
+        measures = list(_measures(sample_metrics, classes, at_priors=priors_given))
+        if ranks is not None:
+            agreement = grade_agreement(confusion, ranks, sample_metrics.effective_n)
+            measures += [_Measure(name, **vars(value)) for name, value in agreement.items()]
+        for measure in measures:
             records.append(
                 {
                     "sample": sample,

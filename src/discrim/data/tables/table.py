@@ -208,6 +208,8 @@ class Table:
         The state of each file that the pieces will read again, to detect a change in it.
     kinds : mapping of str to str
         The kind, "category" or "identifier", of each column whose source declares one.
+    orders : mapping of str to sequence
+        The categories, from the lowest, of each column that is an ordered pandas Categorical.
     codebook : Codebook
         The value labels of an SPSS or Stata file.
     index : str or None
@@ -227,6 +229,7 @@ class Table:
     notices: Sequence[Message] = ()
     stamps: Sequence[Stamp] = ()
     kinds: Mapping[str, str] = field(default_factory=dict)
+    orders: Mapping[str, Sequence[object]] = field(default_factory=dict)
     codebook: Codebook = field(default_factory=Codebook)
     index: str | None = None
 

@@ -51,8 +51,28 @@ def read_frame(data: object, name: str, layout: Layout) -> Table:
         layout=_layout_as_used(layout),
         typed=True,
         kinds=dict.fromkeys(index_names, "identifier"),
+        orders=_declared_orders(data, names[len(index_columns) :]),
         index=index_names[0] if index_names else None,
     )
+
+
+def _declared_orders(data: object, names: Sequence[str]) -> dict[str, list[object]]:
+    """Return the categories of each ordered pandas Categorical, under its name in `names`."""
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return {}
+    from narwhals.dependencies import is_pandas_dataframe
+
+    if isinstance(data, Mapping):
+        dtypes = [getattr(column, "dtype", None) for column in data.values()]
+    elif is_pandas_dataframe(data):
+        dtypes = list(data.dtypes)
+    else:
+        return {}
+    return {
+        name: list(dtype.categories)
+        for name, dtype in zip(names, dtypes, strict=True)
+        if dtype is not None and getattr(dtype, "ordered", False)
+    }
 
 
 def _notation(layout: Layout) -> Notation:

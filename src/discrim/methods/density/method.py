@@ -122,6 +122,11 @@ class Density(PooledMethod[DensityState]):
         )
         return fixed.build(moments, rows)
 
+    def sentences(self, rule: Rule) -> list[Message]:
+        if not self.per_class_covariance:
+            return super().sentences(rule)
+        return [Message("report.paper_own_kernels"), *sentences_stating(bandwidth=self.bandwidth)]
+
     def _neighbor_rule(self, moments: Moments, metric: Metric, state: DensityState) -> Rule:
         # The usual rule of thumb is the square root of the class size, made odd to avoid ties.
         neighbors = self.neighbors or int(np.sqrt(moments.n / moments.n_present)) | 1

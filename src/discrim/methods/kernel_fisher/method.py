@@ -256,6 +256,11 @@ class KernelFisher(Method[KernelState]):
         if not settings:
             return []
         sentences = [Message("report.paper_kernel", settings)]
+        if self.kernel == "polynomial":
+            sentences.append(Message("report.paper_degree", {"value": self.degree}))
+        n_landmarks = rule.members[0].state.held_rows
+        if n_landmarks == self.landmarks < rule.members[0].moments.n:
+            sentences.append(Message("report.paper_landmarks", {"value": n_landmarks}))
         if self.relevance:
             sentences.append(Message("report.paper_relevance"))
         return sentences

@@ -156,6 +156,8 @@ def roc(
     guide.extend(notes)
     guide.append(_cut_note(writer, "curves", MOST_DRAWN_CLASSES, len(weakest_first)))
     drawn = weakest_first[:MOST_DRAWN_CLASSES]
+    if writer.outcome.model.order:
+        drawn = sorted(drawn, key=writer.outcome.classes.index)
     return chart(writer, "roc", finding, drawn, guide=guide, appendix=is_multiclass)
 
 

@@ -13,7 +13,7 @@ from discrim.analysis.score_plot import ScorePlot
 from discrim.core.arrays import Floats, Mask
 from discrim.report.charts import captions
 from discrim.report.document import Block, Chart, Paragraph, TableBlock
-from discrim.report.equations import equations, shortest_format, symbol
+from discrim.report.equations import equations, original_inputs, shortest_format, symbol
 from discrim.report.writer import LEVEL, Writer, leaders, number_text, p_text, percent
 
 # Where the functions cannot be tested, the findings interpret the first ones that together hold
@@ -51,13 +51,36 @@ def canonical(writer: Writer[Analysis]) -> Iterator[Block]:
         style = shortest_format(writer, raw, threshold)
         yield _coefficients(writer, explained, style)
         lead = writer.say("canonical_lead")
-        yield from equations(writer, names, raw, style, lead=lead, brief=brief)
+        yield from equations(
+            writer, names, raw, style, lead=lead, brief=brief, lead_in_terminal=writer.on_components
+        )
+        if writer.has("original_canonical"):
+            yield from _in_original_variables(writer, names, threshold, brief)
         yield from _structure(writer, explained)
     yield _centroids(writer, explained, brief)
     if writer.has("threshold"):
         yield Paragraph(_threshold_sentence(writer, names[0], style), brief=brief)
     if outcome.plot is not None and not writer.plain:
         yield captions.scores(writer, outcome.plot, _scores_finding(writer, outcome.plot))
+
+
+def _in_original_variables(
+    writer: Writer[Analysis], names: Sequence[str], threshold: float, decides: bool
+) -> Iterator[Block]:
+    """Yield the functions of the variables that principal components replaced.
+
+    Their equations are in the body if the rule `decides` on these functions.
+    """
+    grid = writer.grid("original_canonical")
+    raw = grid.layers["raw"]
+    inputs = original_inputs(writer)
+    style = shortest_format(writer, raw, threshold, inputs)
+    yield writer.matrix("original_canonical", grid, {"raw": style}, appendix=True)
+    lead = writer.say("original_canonical_lead")
+    for paragraph in equations(
+        writer, names, raw, style, lead=lead, brief=decides, lead_in_terminal=True, inputs=inputs
+    ):
+        yield paragraph if decides else replace(paragraph, appendix=True)
 
 
 def _count_significant(writer: Writer[Analysis]) -> int:
@@ -165,12 +188,16 @@ def _coefficients(writer: Writer[Analysis], explained: range, style: str) -> Tab
         if largest and len(magnitudes) > 1:
             clause = writer.say("coefficients_clause", number=function + 1, variables=largest)
             clauses.append(clause)
+    guide = [writer.say("canonical_coefficients_guide")]
+    if writer.on_components:
+        guide.append(writer.say("of_components"))
     return writer.matrix(
         "canonical_coefficients",
         grid,
         {"raw": style, "standardized": "unit"},
         shown=writer.strongest(magnitudes[:, explained].max(axis=1)),
         kept="coefficients",
+        guide=writer.sentences(*guide),
         finding=_finding_by_function(writer, "canonical_coefficients_finding", clauses),
     )
 

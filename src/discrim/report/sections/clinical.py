@@ -148,18 +148,39 @@ def _odds_ratios(writer: Writer[Analysis]) -> TableBlock:
 def _associations(writer: Writer[Analysis], slopes: pl.DataFrame, positive: str) -> str:
     """Return the sentences on which variables significantly raise or lower the odds."""
     significant = slopes.filter(pl.col("p_value") < LEVEL).sort("p_value")
-    raising = significant.filter(pl.col("coefficient") > 0)["variable"].to_list()
-    lowering = significant.filter(pl.col("coefficient") < 0)["variable"].to_list()
+    conditions = _conditions(writer)
     sentences = []
-    if raising:
-        sentences.append(writer.finding("log_odds_up", variables=raising, label=positive))
-    if lowering:
-        sentences.append(writer.finding("log_odds_down", variables=lowering, label=positive))
+    for direction, sign in (("up", 1), ("down", -1)):
+        names = significant.filter(sign * pl.col("coefficient") > 0)["variable"].to_list()
+        if measured := [name for name in names if name not in conditions]:
+            key = f"log_odds_{direction}"
+            sentences.append(writer.finding(key, variables=measured, label=positive))
+        if held := [conditions[name] for name in names if name in conditions]:
+            key = f"log_odds_{direction}_where"
+            sentences.append(writer.finding(key, conditions=held, label=positive))
     if not sentences:
         sentences.append(writer.finding("log_odds_none"))
     if "descriptive" in slopes.columns:
         sentences.append(writer.finding("log_odds_chosen"))
     return writer.sentences(*sentences)
+
+
+def _conditions(writer: Writer[Analysis]) -> dict[str, str]:
+    """Return, for each variable of two values, the words that set its higher against its lower."""
+    outcome = writer.outcome
+    conditions = {}
+    for name in _binary_variables(outcome):
+        if name in writer.indicators:
+            column = writer.indicators[name].column
+            level = writer.indicators[name].level
+            reference = outcome.model.inputs.levels[column][0]
+        else:
+            values = outcome.sample.X[:, outcome.variables.index(name)]
+            column = name
+            level = f"{values.max():g}"
+            reference = f"{values.min():g}"
+        conditions[name] = writer.say("condition", column=column, level=level, reference=reference)
+    return conditions
 
 
 def _binary_variables(outcome: Analysis) -> list[str]:

@@ -9,7 +9,7 @@ import polars as pl
 from discrim.analysis.results import Outcome
 from discrim.analysis.tables.grid import Grid
 from discrim.report.document import Block, Paragraph, TableBlock
-from discrim.report.writer import Record, Writer, leaders, number_text, top_rows
+from discrim.report.writer import Record, Writer, leaders, top_rows
 
 # If variables tie for the greatest F, the finding describes this many, to stay one sentence.
 _MOST_DESCRIBED_VARIABLES = 3
@@ -37,12 +37,10 @@ def _case_counts(writer: Writer[Outcome]) -> TableBlock:
         {"status": word, "count": count, "share": count / max(total, 1)}
         for word, count in by_word.items()
     ]
-    key = "cases_finding_all" if counts["used"] == total else "cases_finding"
     return writer.records(
         "cases",
         records,
         {"status": "word", "count": "count", "share": "percent"},
-        finding=writer.finding(key, used=counts["used"], total=total),
     )
 
 
@@ -91,18 +89,11 @@ def _class_sizes(writer: Writer[Outcome], grid: Grid) -> TableBlock:
         total = {"class": writer.heading("total"), "count": sizes.sum(), "share": 1, "prior": 1}
         records.append(total)
     styles = {"class": "text", "count": "count", "share": "percent"}
+    key = "class_counts"
     if not np.isnan(priors).all():
+        key = "class_sizes"
         styles["prior"] = "unit"
-
-    least = number_text(sizes.min(), "count")
-    most = number_text(sizes.max(), "count")
-    if least == most:
-        finding = writer.finding("class_sizes_equal", size=most)
-    else:
-        finding = writer.finding("class_sizes_finding", least=least, most=most)
-    return writer.records(
-        "class_sizes", records, styles, total_rows=len(sizes), kept="largest", finding=finding
-    )
+    return writer.records(key, records, styles, total_rows=len(sizes), kept="largest")
 
 
 def _group_statistics(writer: Writer[Outcome], grid: Grid) -> TableBlock:
@@ -132,7 +123,9 @@ def _clearest_difference(writer: Writer[Outcome], grid: Grid, f_values: pl.Serie
         means = grid.layers["mean"][row]
         if high := leaders(writer.class_names, means):
             low = leaders(writer.class_names, -means)
-            clauses.append(writer.say("extremes", variable=grid.rows[row], high=high, low=low))
+            name = grid.rows[row]
+            key = "extreme_shares" if name in writer.indicators else "extremes"
+            clauses.append(writer.say(key, variable=name, high=high, low=low))
     if not clauses:
         return ""
     return writer.finding("group_statistics_finding", found=writer.clauses(clauses))
@@ -147,17 +140,17 @@ def _pooled_matrices(writer: Writer[Outcome], pooled: Grid) -> Iterator[Block]:
         yield Paragraph(writer.say("pooled_elsewhere", count=n_features), "note", appendix=True)
         return
     yield writer.matrix("covariance", pooled, {"covariance": "number"}, appendix=True)
-    finding = _strongest_correlation(writer, pooled)
+    finding = strongest_correlation(writer, pooled)
     yield writer.matrix(
         "correlation", pooled, {"correlation": "unit!"}, finding=finding, appendix=True
     )
 
 
-def _strongest_correlation(writer: Writer[Outcome], pooled: Grid) -> str:
+def strongest_correlation(writer: Writer[Outcome], matrix: Grid) -> str:
     """Return the sentence on the most correlated pair of variables, or "" if none stands out."""
-    names = pooled.rows
+    names = matrix.rows
     first, second = np.triu_indices(len(names), 1)
-    magnitudes = np.abs(pooled.layers["correlation"][first, second])
+    magnitudes = np.abs(matrix.layers["correlation"][first, second])
     pairs = [
         writer.say("variable_pair", first=names[first[pair]], second=names[second[pair]])
         for pair in leaders(range(len(magnitudes)), magnitudes, "unit")

@@ -1,6 +1,7 @@
 """The sections on the classification (Bayes) functions, and on the calculation worked by hand."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,15 @@ from discrim.analysis.results import Analysis
 from discrim.analysis.tables.grid import Grid
 from discrim.core.arrays import Floats
 from discrim.report.document import Block, Paragraph, TableBlock
-from discrim.report.equations import equations, is_long, shortest_format, symbol
+from discrim.report.equations import (
+    Inputs,
+    equations,
+    is_long,
+    original_inputs,
+    rule_inputs,
+    shortest_format,
+    symbol,
+)
 from discrim.report.writer import Writer, percent
 
 # The worked steps that end in a conclusion, and so have a finding.
@@ -19,29 +28,63 @@ def classification(writer: Writer[Analysis]) -> Iterator[Block]:
     """Yield each class's function as a table and as an equation, the costs and the error rates."""
     yield from writer.skipped("classification_functions", appendix=True)
     if not writer.has("classification_functions"):
+        # The rule decides on its canonical functions, and those are what a paper prints.
+        for block in _in_original_variables(writer):
+            yield replace(block, brief=False, appendix=True)
         return
     model = writer.outcome.model
     costs = model.rule.costs
     grid = writer.grid("classification_functions")
     coefficients = grid.layers["coefficient"]
+    inputs = rule_inputs(writer)
     style = shortest_format(writer, coefficients)
+    guide = [writer.say("classification_functions_guide")]
+    if writer.on_components:
+        guide.append(writer.say("of_components"))
     yield writer.matrix(
         "classification_functions",
         grid,
         {"coefficient": style},
         shown=writer.strongest(_influence(writer.outcome.sample.X, coefficients)),
         kept="coefficients",
-        finding=writer.finding(
-            "classification_use" if costs is None else "classification_use_costs"
-        ),
-        appendix=is_long(writer, coefficients),
+        guide=writer.sentences(*guide),
+        finding=_how_to_use(writer),
+        appendix=is_long(coefficients, inputs),
     )
-    yield from _equations(writer, coefficients, style)
+    yield from _equations(writer, coefficients, style, inputs, "classification_lead")
+    yield from _in_original_variables(writer)
     # A cut-off is applied as costs, but the user gave none.
     if costs is not None and model.cutoff is None:
         yield _costs(writer, costs)
     if writer.has("theoretical_errors"):
         yield _theoretical_errors(writer)
+
+
+def _how_to_use(writer: Writer[Analysis]) -> str:
+    """Return the sentence on how the functions give a row its class."""
+    has_costs = writer.outcome.model.rule.costs is not None
+    return writer.finding("classification_use_costs" if has_costs else "classification_use")
+
+
+def _in_original_variables(writer: Writer[Analysis]) -> Iterator[Block]:
+    """Yield each class's function of the variables that principal components replaced, if any."""
+    yield from writer.skipped("original_functions", appendix=True)
+    if not (writer.on_components and writer.has("original_functions")):
+        return
+    grid = writer.grid("original_functions")
+    coefficients = grid.layers["coefficient"]
+    inputs = original_inputs(writer)
+    style = shortest_format(writer, coefficients, inputs=inputs)
+    yield writer.matrix(
+        "original_functions",
+        grid,
+        {"coefficient": style},
+        shown=None if inputs.X is None else writer.strongest(_influence(inputs.X, coefficients)),
+        kept="first" if inputs.X is None else "coefficients",
+        finding="" if writer.has("classification_functions") else _how_to_use(writer),
+        appendix=True,
+    )
+    yield from _equations(writer, coefficients, style, inputs, "original_functions_lead")
 
 
 def _influence(X: Floats, coefficients: Floats) -> Floats:
@@ -61,15 +104,26 @@ def _influence(X: Floats, coefficients: Floats) -> Floats:
     return influence
 
 
-def _equations(writer: Writer[Analysis], coefficients: Floats, style: str) -> Iterator[Paragraph]:
+def _equations(
+    writer: Writer[Analysis], coefficients: Floats, style: str, inputs: Inputs, lead_key: str
+) -> Iterator[Paragraph]:
     """Return the functions' equations, as Y₁, Y₂, … or, in the terminal, by their classes."""
     meanings = {
         symbol("Y", number): writer.say("function_of", label=name)
         for number, name in enumerate(writer.class_names, 1)
     }
     names = writer.class_names if writer.plain else list(meanings)
-    lead = writer.say("classification_lead")
-    return equations(writer, names, coefficients, style, lead=lead, brief=True, meanings=meanings)
+    return equations(
+        writer,
+        names,
+        coefficients,
+        style,
+        lead=writer.say(lead_key),
+        brief=True,
+        lead_in_terminal=writer.on_components,
+        meanings=meanings,
+        inputs=inputs,
+    )
 
 
 def _costs(writer: Writer[Analysis], costs: Floats) -> TableBlock:

@@ -169,6 +169,8 @@ def _finding(writer: Writer[Outcome], key: str, count: int) -> str:
 
     If every row to classify is in the result, the sentence also says how many each class got.
     """
+    if key == "misclassified":
+        return ""  # The count is that of the list's own rows, or is in its caption.
     listed = writer.frame(key)
     sizes = listed["predicted"].drop_nulls().value_counts()
     if key != "unlabelled" or listed.height < count or not sizes.height:

@@ -8,13 +8,21 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from discrim.analysis.results import Analysis, Outcome
-from discrim.base.messages import Message, catalog, flag_of, printable
+from discrim.base.messages import catalog, flag_of, printable
 from discrim.core.labels import split_list
-from discrim.core.options import options_of, unmet_need
 from discrim.report.document import Block, Paragraph, TableBlock
-from discrim.report.sections.overview import validation_name
+from discrim.report.sections.grades import has_sized_misses
+from discrim.report.sections.overview import count_variables, validation_name
 from discrim.report.writer import Writer, count_text, number_text
 from discrim.version import __version__
+
+# The notices of something done to the data that a paper must state, and that no step's sentence
+# gives: in reading the cells, in fitting, and in validating.
+_READING_NOTICES = ("below_limits",)
+_FITTING_NOTICES = ("below_tolerance", "constant_columns", "redundant_columns")
+_VALIDATION_NOTICES = ("test_overlap",)
+# The amounts that a method's sentences state, and that "auto" leaves to validation.
+_TUNABLE = ("subclasses", "pooling", "shrinkage")
 
 
 def method(writer: Writer[Outcome]) -> Iterator[Block]:
@@ -66,23 +74,33 @@ def _about_rows(writer: Writer[Outcome]) -> Iterator[str]:
     origin = outcome.origin
     counts = +origin.counts  # Unary plus drops the statuses that no row has.
     n_rows = outcome.summary.rows if outcome.kind == "predict" else counts["used"]
-    encoding = outcome.model.encoding if outcome.predictions else None
     yield writer.say(
         f"paper_{outcome.kind}",
         method=outcome.method,
         version=__version__,
         rows=number_text(n_rows, "count"),
         classes=outcome.summary.classes,
-        variables=len(encoding.columns if encoding else origin.predictors),
+        variables=count_variables(outcome),
     )
     if outcome.kind not in ("predict", "parameters"):
         fates = [writer.say(f"paper_rows_{status}", count=n) for status, n in counts.items()]
-        key = "paper_rows" if len(fates) > 1 else "paper_rows_whole"
-        yield writer.say(key, total=counts.total(), fates=fates)
+        if len(fates) > 1:
+            yield writer.say("paper_rows", total=counts.total(), fates=fates)
+    if outcome.predictions and outcome.model.order:
+        yield writer.say("paper_order", grades=list(outcome.model.order))
     if outcome.request.versus_rest is not None:
         yield writer.say("paper_versus_rest", label=writer.class_names[0])
     if origin.weights:
         yield writer.say("paper_weights", column=origin.weights)
+    yield from _about_notices(writer, _READING_NOTICES)
+
+
+def _about_notices(writer: Writer[Outcome], names: Sequence[str]) -> Iterator[str]:
+    """Yield the paper's sentence for each of the outcome's notices that has one of these names."""
+    for message in writer.outcome.notices:
+        name = message.code.removeprefix("notice.")
+        if name in names:
+            yield writer.say(f"paper_notice_{name}", **message.fields)
 
 
 def _about_rule(writer: Writer[Outcome]) -> Iterator[str]:
@@ -94,46 +112,40 @@ def _about_rule(writer: Writer[Outcome]) -> Iterator[str]:
     if model.encoding and model.encoding.levels:
         yield writer.say("paper_dummies", columns=list(model.encoding.levels))
 
-    about_steps = [step.sentence() for step in model.recipe.steps]
-    for message in about_steps:
+    yield from _about_steps(writer)
+    yield from _about_notices(writer, _FITTING_NOTICES)
+    for message in model.rule_sentences():
         yield writer.message(message)
-    if any(step.reduces for step in model.recipe.steps) and outcome.variables:
-        variables = list(outcome.variables)
-        yield writer.say("paper_kept", count=len(variables), variables=variables)
-
-    about_model = model.sentences()
-    for message in about_model:
-        if message not in about_steps:
-            yield writer.message(message)
-    if settings := _unstated_settings(writer, about_model):
-        yield writer.say("paper_settings", settings=writer.clauses(settings))
+    yield from _about_tuning(writer)
     yield from _about_priors_and_costs(writer)
     if model.min_posterior:
         yield writer.say("paper_undecided", least=model.min_posterior)
 
 
-def _unstated_settings(writer: Writer[Outcome], sentences: Sequence[Message]) -> list[str]:
-    """Return the method's own options that are in force, but that no sentence gives.
+def _about_steps(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentences on each step that had something to do, and on what a selection kept."""
+    outcome = writer.outcome
+    model = outcome.model
+    steps = model.recipe.steps
+    idle = []
+    if outcome.kind == "analyze" and not outcome.origin.n_training_with_missing:
+        idle = [step.sentence() for step in steps if step.accepts_missing]
+    for message in model.step_sentences():
+        if message not in idle:
+            yield writer.message(message)
 
-    A sentence gives an option if it has a field of that name, or is itself "paper_<option>".
-    """
-    stated = {"priors", "costs", "seed"}  # These have sentences of their own in this module.
-    for sentence in sentences:
-        stated.add(sentence.code.removeprefix("report.paper_"))
-        stated.update(sentence.fields)
+    reducing = [step for step in steps if step.reduces]
+    if reducing and reducing[-1].selects and outcome.variables:
+        variables = list(outcome.variables)
+        yield writer.say("paper_kept", count=len(variables), variables=variables)
 
-    fitted_method = writer.outcome.model.recipe.method
-    options = options_of(type(fitted_method))
-    values = vars(fitted_method)
-    settings = []
-    for name, option in options.items():
-        if name in stated or not values[name]:
-            continue
-        value = values[name]
-        is_choice_or_number = value in option.kind.choices or isinstance(value, int | float)
-        if is_choice_or_number and not unmet_need(name, options, values):
-            settings.append(setting(writer, name, value))
-    return settings
+
+def _about_tuning(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentence on which of the amounts just stated were left to validation, if any."""
+    values = vars(writer.outcome.model.recipe.method)
+    tuned = [writer.say(f"tuned_{name}") for name in _TUNABLE if values.get(name) == "auto"]
+    if tuned:
+        yield writer.say("paper_tuned", amounts=tuned)
 
 
 def _about_priors_and_costs(writer: Writer[Outcome]) -> Iterator[str]:
@@ -168,19 +180,38 @@ def _about_validation(writer: Writer[Outcome]) -> Iterator[str]:
         if outcome.kind == "analyze":
             yield writer.say("paper_not_validated")
         return
-    key = "paper_this_file" if summary.validation == "new" else "paper_validation"
-    yield writer.say(key, validation=validation_name(writer))
+    if summary.validation == "new":
+        yield writer.say("paper_this_file")
+    else:
+        key = "paper_cross_validation" if writer.cross_validated else "paper_validation"
+        yield writer.say(key, validation=validation_name(writer))
     if isinstance(outcome, Analysis) and "training" in outcome.metrics:
         yield writer.say(
             "paper_training_part" if outcome.holdout else "paper_all_rows",
             trained=count_text(outcome.metrics["training"].n),
             tested=count_text(outcome.metrics["held_out"].n),
         )
+    yield from _about_notices(writer, _VALIDATION_NOTICES)
+    if outcome.origin.n_tested_with_missing:
+        yield _about_incomplete_test_rows(writer)
     if summary.validation in ("kfold", "holdout"):
         yield writer.say("paper_seed", seed=outcome.request.seed)
     if summary.permutation_p_value is not None:
         yield writer.say("paper_permutations", count=outcome.request.permutations)
     yield writer.say("paper_group_intervals" if summary.grouped else "paper_intervals")
+    if has_sized_misses(writer):
+        yield writer.say("paper_grade_measures")
+
+
+def _about_incomplete_test_rows(writer: Writer[Outcome]) -> str:
+    """Return the sentence on the test rows that lack values, and on how they were classified."""
+    outcome = writer.outcome
+    count = outcome.origin.n_tested_with_missing
+    preprocessing = outcome.model.recipe.preprocessing if outcome.predictions else outcome.options
+    missing = preprocessing.get("missing")
+    if missing in ("median", "half-minimum"):
+        return writer.say(f"paper_test_gaps_{missing}", count=count)
+    return writer.say("paper_test_gaps", count=count)
 
 
 def command(outcome: Outcome) -> str:

@@ -7,7 +7,9 @@ import polars as pl
 
 from discrim.analysis.results import Analysis, Outcome
 from discrim.report.document import Block, Paragraph
+from discrim.report.sections import grades
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders, number_text, percent
+from discrim.steps.pca import Projection
 from discrim.validation.schemes import Plan
 
 # These notices cast doubt on the headline, so they come straight after it.
@@ -27,9 +29,9 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
         method=outcome.method,
         rows=number_text(outcome.summary.rows, "count"),
         classes=outcome.summary.classes,
-        variables=outcome.summary.variables,
+        variables=count_variables(outcome),
     )
-    yield Paragraph(opening, brief=True)
+    yield Paragraph(writer.sentences(opening, *_about_rule_variables(writer)), brief=True)
 
     if outcome.summary.accuracy is not None:
         yield Paragraph(_headline(writer), "lead", brief=True)
@@ -46,6 +48,32 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
     for notice in outcome.notices:
         if notice.code not in _URGENT_NOTICES:
             yield writer.notice(notice)
+
+
+def count_variables(outcome: Outcome) -> int:
+    """Return the number of variables as a paper counts them: before any coding or reduction."""
+    if not outcome.predictions:
+        return len(outcome.origin.predictors)
+    return len(outcome.model.inputs.columns)
+
+
+def _about_rule_variables(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentences on how those variables became more or fewer on their way to the rule."""
+    outcome = writer.outcome
+    if not outcome.predictions:
+        return
+    model = outcome.model
+    count = len(model.schema.columns)
+    if count != count_variables(outcome):
+        yield writer.say("about_dummies", count=count)
+    schema = model.schema
+    for step in model.steps:
+        schema = step.output_schema(schema)
+        if isinstance(step, Projection):
+            yield writer.say("about_pca", count=len(schema.columns), share=step.shares.sum())
+        elif len(schema.columns) < count:
+            yield writer.say("about_selection", count=len(schema.columns))
+        count = len(schema.columns)
 
 
 def validation_name(writer: Writer[Outcome]) -> str:
@@ -95,6 +123,7 @@ def _beside_headline(writer: Writer[Outcome]) -> Iterator[str]:
     if summary.training_accuracy is not None:
         yield writer.say("training_figure", accuracy=percent(summary.training_accuracy))
     yield _against_baseline(writer)
+    yield grades.summary_sentence(writer)
     yield _at_priors(writer)
     if summary.optimistic_accuracy is not None:
         yield writer.say("optimistic_figure", accuracy=percent(summary.optimistic_accuracy))

@@ -10,6 +10,7 @@ import numpy as np
 from discrim.analysis.results import Prediction
 from discrim.report.charts import captions
 from discrim.report.document import Block, Cell, TableBlock
+from discrim.report.sections import grades
 from discrim.report.sections.roc import roc
 from discrim.report.writer import (
     Record,
@@ -51,6 +52,7 @@ def performance(writer: Writer[Prediction]) -> Iterator[Block]:
         finding = _recall_finding(writer, quoted_sample) if has_many_classes else ""
         yield captions.confusion(writer, finding, not has_many_classes)
     yield _overall(writer)
+    yield from grades.agreement(writer)
     for sample in samples:
         finding = "" if has_many_classes else _recall_finding(writer, sample)
         yield _by_class(writer, sample, finding)
@@ -243,7 +245,8 @@ def _overall_finding(writer: Writer[Prediction]) -> str:
     training, held_out = samples
     # The difference of the figures as they are printed, which is what a reader would check.
     difference = rounded_percentage(training.accuracy) - rounded_percentage(held_out.accuracy)
-    if difference > _OVERFITTING_POINTS:
+    beyond_chance = training.accuracy > held_out.accuracy_interval[1]
+    if difference > _OVERFITTING_POINTS and beyond_chance:
         return writer.finding("metrics_overfit", gap=difference)
     if abs(difference) >= _LEAST_PRINTED_POINTS:
         return writer.finding("metrics_gap", gap=abs(difference))

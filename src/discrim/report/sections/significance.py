@@ -45,10 +45,15 @@ def _skipped_tests(writer: Writer[Analysis]) -> Iterator[Paragraph]:
 
 def _guide(writer: Writer[Analysis], key: str) -> str:
     """Return a test's guide, with a warning if selecting the variables has spoilt its p-values."""
-    guide = writer.say(f"{key}_guide")
+    guide = writer.sentences(writer.say(f"{key}_guide"), _about_components(writer))
     if writer.selected:
         return writer.sentences(guide, writer.say("descriptive"))
     return guide
+
+
+def _about_components(writer: Writer[Analysis]) -> str:
+    """Return the sentence that a test is of principal components, or "" if it is not."""
+    return writer.say("tests_of_components") if writer.on_components else ""
 
 
 def _verdict(writer: Writer[Analysis], key: str, p_value: float) -> str:
@@ -110,6 +115,7 @@ def _box_m(writer: Writer[Analysis]) -> TableBlock:
         {"M": "number", **F_TEST_STYLES, **chi2_styles},
         header=[writer.heading(name) for name in headings],
         spans=spans,
+        guide=writer.sentences(writer.say("box_m_guide"), _about_components(writer)),
         finding=_verdict(writer, "box_m", table["p_value"][0]),
         stub=0,
     )

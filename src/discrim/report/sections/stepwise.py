@@ -25,6 +25,12 @@ def selection(writer: Writer[Analysis]) -> Iterator[Block]:
             yield _variables_in(writer, included)
         if excluded.height:
             yield _variables_out(writer, excluded)
+    if writer.outcome.criterion is not None:
+        yield from optimistic_confusion(writer)
+
+
+def optimistic_confusion(writer: Writer[Analysis]) -> Iterator[TableBlock]:
+    """Yield the table of leave-one-out with the selected variables held fixed, if there is one."""
     if writer.has("optimistic_confusion"):
         yield writer.matrix(
             "optimistic_confusion",
@@ -50,8 +56,10 @@ def _steps(writer: Writer[Analysis]) -> TableBlock:
     guide = writer.sentences(
         writer.say("stepwise_limits", rule=outcome.criterion), writer.say("stepwise_guide")
     )
+    # Earlier steps may have left the search fewer candidates than the table has predictors.
+    n_candidates = writer.frame("stepwise_variables")["variable"].n_unique()
     finding = writer.finding(
-        "stepwise_finding", count=outcome.summary.variables, total=len(outcome.origin.predictors)
+        "stepwise_finding", count=outcome.summary.variables, total=n_candidates
     )
     return writer.records(
         "stepwise", steps, styles, guide=guide, finding=finding, stub=3, brief=True

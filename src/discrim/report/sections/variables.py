@@ -15,6 +15,7 @@ from discrim.analysis.results import Analysis
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.report.charts import captions
 from discrim.report.document import Block, Chart, TableBlock
+from discrim.report.sections.stepwise import optimistic_confusion
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, default_styles, leaders
 
 # The known columns of the importance table, in their order. Any others follow them.
@@ -96,6 +97,8 @@ def variables(writer: Writer[Analysis]) -> Iterator[Block]:
         yield from _charts(writer)
     if writer.has("importance"):
         yield _importance_table(writer)
+    if writer.outcome.criterion is None:  # Otherwise it stands with the stepwise search.
+        yield from optimistic_confusion(writer)
 
 
 @dataclass(frozen=True)
@@ -233,10 +236,14 @@ def _peaks(spectrum: Spectrum, values: Floats) -> list[str]:
 def _importance_table(writer: Writer[Analysis]) -> TableBlock:
     """Return the table of the ranking by `--select`, of the method's own measures, or of both."""
     table = writer.frame("importance")
+    if not writer.cross_validated:
+        table = table.drop("fold_share", strict=False)
     measure = next((column for column in _METHOD_MEASURES if column in table), None)
     guide = []
     if "F" in table:
         guide.append(writer.say("importance_ranked"))
+    if "fold_share" in table:
+        guide.append(writer.say("importance_folds"))
     if measure:
         guide.append(writer.say(f"importance_{measure}"))
 
