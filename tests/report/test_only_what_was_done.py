@@ -68,8 +68,9 @@ def texts(result, lang):
 def test_nothing_else_is_mentioned(seed):
     table, options = seeded_run(seed)
     result = discrim.analyze(table, "y", **options)
-    # The Q² of PLS has folds of its own, within the training rows.
-    folds = "folds" in options or None if options.get("method") == "pls" else "folds" in options
+    folds = "folds" in options
+    if options.get("method") == "pls" and not folds:
+        folds = None  # Its Q² has folds of its own, which the report may mention.
     two_class_fisher = options.get("method") == "fisher" and table.y.nunique() == 2
     was_done = {
         r"\bfolds?\b|每一折|各折|折交叉": folds,

@@ -188,6 +188,14 @@ class Model:
         return list(dict.fromkeys(features[index].column for index in needed))
 
     @lazy
+    def widths(self) -> list[int]:
+        """The number of columns before each step, and after the last."""
+        schemas = [self.schema]
+        for step in self.steps:
+            schemas.append(step.output_schema(schemas[-1]))
+        return [len(schema.columns) for schema in schemas]
+
+    @lazy
     def ranks(self) -> Ints | None:
         """Each class's place in `order`, shape (n_classes,), or None if they are not grades."""
         if self.order is None:

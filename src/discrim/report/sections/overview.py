@@ -1,6 +1,7 @@
 """The summary that opens a report: how accurate the rule is, what matters, and the notices."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -63,17 +64,13 @@ def _about_rule_variables(writer: Writer[Outcome]) -> Iterator[str]:
     if not outcome.predictions:
         return
     model = outcome.model
-    count = len(model.schema.columns)
-    if count != count_variables(outcome):
-        yield writer.say("about_dummies", count=count)
-    schema = model.schema
-    for step in model.steps:
-        schema = step.output_schema(schema)
+    if model.widths[0] > count_variables(outcome):
+        yield writer.say("about_dummies", count=model.widths[0])
+    for step, (before, after) in zip(model.steps, pairwise(model.widths), strict=True):
         if isinstance(step, Projection):
-            yield writer.say("about_pca", count=len(schema.columns), share=step.shares.sum())
-        elif len(schema.columns) < count:
-            yield writer.say("about_selection", count=len(schema.columns))
-        count = len(schema.columns)
+            yield writer.say("about_pca", count=after, share=step.shares.sum())
+        elif after < before:
+            yield writer.say("about_selection", count=after)
 
 
 def validation_name(writer: Writer[Outcome]) -> str:

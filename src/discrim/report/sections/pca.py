@@ -21,10 +21,10 @@ from discrim.report.writer import LEVEL, Writer, leaders, p_text
 _UNACCEPTABLE_KMO = 0.5
 _POOR_KMO = 0.6
 
-# Judgements of what the body has room for: the columns of a matrix, and the components after the
-# last one kept that the table of variance and the scree plot go on to show.
+# A matrix with more columns goes in the appendix. It is a judgement of what a page has room for.
 _MOST_COLUMNS_IN_BODY = 10
-_MOST_DROPPED_SHOWN = 15
+# The scree plot goes on for so many components after the last one kept, enough to show its bend.
+_MOST_DROPPED_DRAWN = 20
 # A finding interprets at most so many components, to stay one sentence.
 _MOST_INTERPRETED = 4
 
@@ -89,15 +89,10 @@ def _adequacy(writer: Writer[Analysis]) -> TableBlock:
     )
 
 
-def _count_shown(writer: Writer[Analysis]) -> int:
-    """Return how many of the first components to list and to draw."""
-    return len(writer.grid("pca_loadings").columns) + _MOST_DROPPED_SHOWN
-
-
 def _variance(writer: Writer[Analysis]) -> TableBlock:
     """Return the table of each component's variance, with a star on those that are kept."""
     table = writer.frame("pca_eigenvalues")
-    records = table.head(_count_shown(writer)).to_dicts()
+    records = table.head(int(table["kept"].sum()) + writer.most_listed).to_dicts()
     for record in records:
         name = writer.label("component", record["component"])
         record["component"] = f"{name} *" if record["kept"] else name
@@ -123,7 +118,8 @@ def _scree_plot(writer: Writer[Analysis]) -> Chart:
     table = writer.frame("pca_eigenvalues")
     n_above_one = int((table["eigenvalue"].round(3) > 1).sum())  # As the table prints them.
     finding = writer.finding("pca_scree_finding", count=n_above_one)
-    return captions.chart(writer, "scree", finding, table.head(_count_shown(writer)))
+    drawn = table.head(int(table["kept"].sum()) + _MOST_DROPPED_DRAWN)
+    return captions.chart(writer, "scree", finding, drawn)
 
 
 def _strongest_variables(writer: Writer[Analysis]) -> list[int]:

@@ -8,6 +8,7 @@ from discrim.analysis.results import Analysis
 from discrim.report.document import Block, TableBlock
 from discrim.report.sections.significance import F_TEST_STYLES
 from discrim.report.writer import Writer
+from discrim.steps.stepwise import Selected
 
 # If there are too many for one table, each step shows so many of the variables that are out.
 _STRONGEST_OUT = 3
@@ -57,7 +58,8 @@ def _steps(writer: Writer[Analysis]) -> TableBlock:
         writer.say("stepwise_limits", rule=outcome.criterion), writer.say("stepwise_guide")
     )
     # Earlier steps may have left the search fewer candidates than the table has predictors.
-    n_candidates = writer.frame("stepwise_variables")["variable"].n_unique()
+    stages = zip(outcome.model.steps, outcome.model.widths, strict=False)
+    n_candidates = next(width for step, width in stages if isinstance(step, Selected))
     finding = writer.finding(
         "stepwise_finding", count=outcome.summary.variables, total=n_candidates
     )
