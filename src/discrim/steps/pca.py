@@ -131,6 +131,7 @@ class PrincipalComponents(Step[Projection]):
     needs_all_rows = False
     reads_rows = False
     reduces = True
+    fills_missing = True
 
     pca: float | str = option(_COUNT_OR_SHARE, group="steps")
 
