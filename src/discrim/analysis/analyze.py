@@ -9,6 +9,7 @@ from typing import Any
 
 from discrim.analysis import notices, selection, setup
 from discrim.analysis.casewise import lists_every_row
+from discrim.analysis.components import sample_before_components
 from discrim.analysis.fitting import Fit, fit_model, fit_notices
 from discrim.analysis.from_parameters import from_parameters
 from discrim.analysis.model_tables import locate_observations
@@ -16,7 +17,6 @@ from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
 from discrim.analysis.summary import Summary, with_figures
-from discrim.analysis.tables.components import sample_before_components
 from discrim.analysis.tabulating import Tabulation, tabulate
 from discrim.analysis.validating import Performance, permutation_test, validate_and_classify
 from discrim.base import progress

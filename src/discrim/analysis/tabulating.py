@@ -1,6 +1,6 @@
 """The last step of an analysis: gather its result tables, in the order in which they are listed.
 
-The tables themselves are computed in `tables`, `model_tables` and `selection`.
+The tables themselves are computed in `tables`, `model_tables`, `components` and `selection`.
 """
 
 from __future__ import annotations
@@ -12,10 +12,10 @@ from functools import partial
 import numpy as np
 
 from discrim.analysis import selection
+from discrim.analysis.components import component_tables
 from discrim.analysis.fitting import Fit
 from discrim.analysis.model_tables import model_tables
 from discrim.analysis.tables import clinical, functions, significance
-from discrim.analysis.tables.components import component_tables
 from discrim.analysis.tables.descriptive import group_statistics
 from discrim.analysis.tables.grid import Grid, Tables, frame, make_tables
 from discrim.analysis.tables.performance import case_table, metric_tables, roc_table

@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from discrim.analysis.components import MOST_EQUATION_VARIABLES
 from discrim.analysis.results import Analysis
-from discrim.analysis.tables.components import MOST_EQUATION_VARIABLES
 from discrim.base.messages import printable
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.report.document import Paragraph
