@@ -26,10 +26,11 @@ _TEXT_DTYPES = (nw.String, nw.Categorical, nw.Enum)
 class AutoDiscriminant(Posteriors):
     """The rule, steps and settings that do best on rows held out inside the training rows.
 
-    The candidates are compared by their Brier scores, under the priors and costs, and all of them
-    have the steps in `preprocessing`. Of two that do nearly as well, the simpler is taken, and is
-    fitted to all the rows. For an honest accuracy use `discrim.cross_validate`, which repeats the
-    choice in every fold.
+    The candidates are compared by their Brier scores after temperature scaling, under the priors
+    and costs, and all of them have the steps in `preprocessing`. The linear rule stays unless it
+    is beaten by a standard error. Otherwise the simplest candidate within a quarter of a standard
+    error of the best is taken, and is fitted to all the rows. For an honest accuracy use
+    `discrim.cross_validate`, which repeats the choice in every fold.
 
     It accepts NaN, a data frame's text columns, more columns than rows, and very small classes.
 
@@ -93,7 +94,7 @@ class AutoDiscriminant(Posteriors):
         return supported(self._model.recipe.choice).records()
 
     def _prepared(self, X: Any, y: Any, sample_weight: Any, **further_steps: Any) -> PreparedFit:
-        """Prepare the fit, dummy-coding a frame's text columns unless categories were listed."""
+        """Prepare the fit, dummy-coding text unless `preprocessing` has the key "categorical"."""
         if "categorical" not in (self.preprocessing or {}):
             text_columns = _text_columns(X)
             if text_columns:

@@ -23,12 +23,12 @@ class QuadraticDiscriminant(NormalBayes):
     {priors}
     {costs}
     pooling : float or "auto", default=0.0
-        How far each class's covariance is moved toward the pooled one, from 0 to 1, which gives
-        the linear rule. "auto" chooses the amount by validation inside the training rows.
+        How far each class's covariance is moved toward the pooled one: 0 keeps them separate, and
+        1 gives the linear rule. "auto" chooses the amount by validation inside the training rows.
     shrinkage : float or "auto", default=None
         How far the correlations of each covariance are then shrunk toward zero, from 0 to 1. "auto"
-        chooses the amount by validation. None is 0, unless a covariance is still singular after
-        some pooling, when it is "auto".
+        chooses the amount by validation. None means no shrinkage. But if a `pooling` above 0 still
+        leaves a covariance singular, None acts as "auto".
     {preprocessing}
     {robust}
 
@@ -74,7 +74,8 @@ class QuadraticDiscriminant(NormalBayes):
     def classification_functions(self) -> tuple[Floats, Floats, Floats]:
         """Return the quadratic function x'A[j]x + b[j]'x + c[j] for each class j.
 
-        Without costs, a row x goes to the class whose function is greatest.
+        Here x is a row after any `preprocessing`. Without costs, it goes to the class whose
+        function is greatest.
 
         Returns
         -------
@@ -96,7 +97,7 @@ class QuadraticDiscriminant(NormalBayes):
         shrinkage.
         """
         moments = self._rule.moments
-        dofs = np.maximum(moments.counts - 1, 1e-300)
+        dofs = np.maximum(moments.counts - 1, 1e-300)  # A class of one row gets zeros, not NaN.
         return np.array(
             [scatter.dense() / dof for scatter, dof in zip(moments.scatters, dofs, strict=True)]
         )

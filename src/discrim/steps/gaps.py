@@ -21,7 +21,7 @@ from discrim.steps.step import AnyStep, FittedStep, FittedT, Step, TrainingData,
 # standard error.
 _TOLERANCE = 1e-7
 _FOLD_SHARE_OF_ERROR = 0.02
-# A number of rows that `_information` charges for the estimation itself. No theory gives it;
+# A number of rows that is charged for the estimation itself. No theory gives it;
 # benchmarks/error_rates.py measures the size of Hotelling's T² with it and without.
 _ROWS_SPENT = 10
 
@@ -56,7 +56,10 @@ class Constants(FittedStep):
 
 @dataclass(frozen=True, kw_only=True)
 class FillGaps(_MissingValueStep[Constants]):
-    """Fills with each column's median or, for values below a detection limit, half its minimum."""
+    """Fills with each column's median or, for values below a detection limit, half its minimum.
+
+    A minimum that is not positive is used unhalved, and a column with no value gets 0.
+    """
 
     fills_missing = True
 
@@ -75,9 +78,9 @@ class FillGaps(_MissingValueStep[Constants]):
 
 @dataclass(frozen=True, kw_only=True)
 class Estimation(TrainingOnlyStep):
-    """It leaves a new row's missing values to the rule, which goes by the values that it has."""
+    """Runs EM on the training rows. A new row keeps its gaps, which the rule integrates out."""
 
-    rough: bool
+    rough: bool  # Whether EM stops at a looser tolerance, which is enough for a validation fold.
 
     def transform_training(self, data: TrainingData) -> TrainingData:
         rows = data.rows
@@ -92,7 +95,7 @@ class Estimation(TrainingOnlyStep):
         )
         # The rows are filled as a new row would be, for the rules that keep rows and for tuning.
         filled = rows.transformed(Marginal.pooled(moments).filled)
-        information = _information(observed, rows.count, moments.width)
+        information = _effective_size_factor(observed, rows.count, moments.width)
         return replace(data.with_rows(filled, moments), incomplete=rows, information=information)
 
 
@@ -113,15 +116,17 @@ class EstimateGaps(_MissingValueStep[Estimation]):
         return Estimation(rough=self.rough)
 
 
-def _information(observed: Observed, n_rows: int, width: int) -> float:
-    """Return the share of a complete row that an incomplete one is worth in a significance test.
+def _effective_size_factor(observed: Observed, n_rows: int, width: int) -> float:
+    """Return the factor by which significance tests multiply each class's size.
 
     A mean rests on the observed share of the rows, and a covariance on its square. The result lies
-    between the two, and is lower the more the covariance costs for the rows that there are.
+    between the two, and is lower the more columns there are for each row.
     """
     if observed.allow_full_covariance(n_rows):
         rows_spent = _ROWS_SPENT + width
-    else:  # A few factors stand in for the covariances, and spend no rows on them.
+    else:
+        # A few factors stand in for the covariances, so more columns cost no more rows. That the
+        # fixed charge fades out as the table widens is a judgement, with no theory behind it.
         rows_spent = max(_ROWS_SPENT - width, 0)
     share = observed.share
     return float(max(share - rows_spent / observed.totals.sum() * (1 / share - 1), share**2))

@@ -1,8 +1,8 @@
-"""The fitted kernel rule: from a row to kernel values, to scores on the axes, to class scores."""
+"""The fitted kernel rule: from a row to kernel values, to coordinates on axes, to class scores."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,18 +34,20 @@ class FeatureSpace(State):
 
 @dataclass(frozen=True, kw_only=True)
 class KernelState(FeatureSpace):
-    """A feature space, and the log densities as linear functions of the scores on its axes."""
+    """A feature space, and the log densities as linear functions of the coordinates on its axes."""
 
     slopes: Floats  # (n_classes, n_axes)
     constants: Floats  # (n_classes,)
     gamma: float | None = None  # None for the linear kernel.
     ridge: float | None = None  # None for the linear kernel, unless one was given.
-    relevance: Floats | None = None  # (n_features,): for the report; it is already in `scale`.
+    # (n_features,): each column's learned weight in the kernel. It is kept for the report, and is
+    # already multiplied into `scale`.
+    relevance: Floats | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class KernelRule(Rule):
-    """The rule whose class scores are slopes @ (scores on the axes) + intercepts."""
+    """The rule whose class scores are slopes @ (coordinates on the axes) + intercepts."""
 
     state: FeatureSpace
     kernel: KernelFunction
@@ -61,7 +63,7 @@ class KernelRule(Rule):
         return self.kernel(standardized, self.state.landmarks)
 
     def _block_projection(self, block: Floats) -> Floats:
-        """Return the scores on the axes, shape (n_samples, n_axes)."""
+        """Return the coordinates on the axes, shape (n_samples, n_axes)."""
         return finite(self.state.axes.scores(self.block_features(block)))
 
     def block_scores(self, block: Floats) -> Floats:
@@ -73,10 +75,11 @@ class KernelRule(Rule):
         return np.array([np.square(projected - centroid).sum(axis=1) for centroid in centroids])
 
     def in_plane(self, plane: Moments) -> Rule:
-        # This is the rule where the other scores are zero. A linear function s'z + c is, but for
-        # a term that the classes share, c + |s|²/2 less half the squared distance from z to s.
+        # With the coordinates after the second at zero, a class's score is s'z + c. That equals
+        # c + |s|²/2 − |z − s|²/2, plus a term that the classes share. So it is a linear rule whose
+        # class means are the slopes s, and whose covariance is the identity.
         slopes = self.slopes[:, :2]
-        moments = Moments(plane.schema, plane.counts, slopes, 0 * slopes, plane.scatters, True)
+        moments = replace(plane, anchors=slopes, offsets=np.zeros_like(slopes), separate=True)
         return LinearRule(
             moments=moments,
             metric=DenseMetric(np.eye(2)),

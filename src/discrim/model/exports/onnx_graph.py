@@ -49,7 +49,7 @@ _OPERATORS = {
 def onnx_bytes(computation: Computation) -> bytes:
     """Return the content of an ONNX file that gives each row's class, and its measures.
 
-    The measures are the posteriors, or the distances of a rule that has none.
+    The measures are the posteriors, or the squared distances of a rule that has none.
     """
     labels = _labels_and_no_class(computation)
     measures_output = "probabilities" if computation.measure == "posterior" else "distances"
@@ -195,7 +195,10 @@ class _GraphBuilder:
         return self.node("Gather", tensor, np.asarray(columns, np.int64), axis=1)
 
     def _category_values(self, column: str, values: Mapping[str, float]) -> str:
-        """Return the value of each cell's spelling in a column, or `HUGE` for an unknown one."""
+        """Return the number that `values` gives each cell of a categorical column.
+
+        A spelling that is not among them gets the finite marker `HUGE`.
+        """
         cells = self._take_columns(_CATEGORIES_INPUT, [self._category_columns.index(column)])
         # LabelEncoder cannot give doubles in this opset, so it gives an index into them.
         indices = self.node(
@@ -230,7 +233,7 @@ class _GraphBuilder:
         every function are padded to the same power of two, and laid end to end in flat tables.
         """
         n_halvings = max(len(function.starts) - 1 for function in functions).bit_length()
-        # No value is at least NaN, so the search never ends in the padding.
+        # Comparisons with NaN are false, so the search never ends in the padding.
         tables = np.full((3, len(functions), 1 << n_halvings), np.nan)
         for column, function in enumerate(functions):
             n_segments = len(function.starts)
