@@ -60,7 +60,10 @@ def _from_version_2(body: Body) -> Body:
 
 def _from_version_3(body: Body) -> Body:
     """Return version 4, with the keys that it adds at the values that change nothing."""
-    return body | {"typicality": None, "reject": None}
+    body["order"] = None
+    body["typicality"] = None
+    body["reject"] = None
+    return body
 
 
 # By the version that each one reads.

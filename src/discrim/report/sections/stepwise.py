@@ -8,6 +8,7 @@ from discrim.analysis.results import Analysis
 from discrim.report.document import Block, TableBlock
 from discrim.report.sections.significance import F_TEST_STYLES
 from discrim.report.writer import Writer
+from discrim.steps.stepwise import Selected
 
 # If there are too many for one table, each step shows so many of the variables that are out.
 _STRONGEST_OUT = 3
@@ -25,6 +26,12 @@ def selection(writer: Writer[Analysis]) -> Iterator[Block]:
             yield _variables_in(writer, included)
         if excluded.height:
             yield _variables_out(writer, excluded)
+    if writer.outcome.criterion is not None:
+        yield from optimistic_confusion(writer)
+
+
+def optimistic_confusion(writer: Writer[Analysis]) -> Iterator[TableBlock]:
+    """Yield the table of leave-one-out with the selected variables held fixed, if there is one."""
     if writer.has("optimistic_confusion"):
         yield writer.matrix(
             "optimistic_confusion",
@@ -50,8 +57,11 @@ def _steps(writer: Writer[Analysis]) -> TableBlock:
     guide = writer.sentences(
         writer.say("stepwise_limits", rule=outcome.criterion), writer.say("stepwise_guide")
     )
+    # Earlier steps may have left the search fewer candidates than the table has predictors.
+    stages = zip(outcome.model.steps, outcome.model.widths, strict=False)
+    n_candidates = next(width for step, width in stages if isinstance(step, Selected))
     finding = writer.finding(
-        "stepwise_finding", count=outcome.summary.variables, total=len(outcome.origin.predictors)
+        "stepwise_finding", count=outcome.summary.variables, total=n_candidates
     )
     return writer.records(
         "stepwise", steps, styles, guide=guide, finding=finding, stub=3, brief=True
