@@ -38,6 +38,7 @@ EXAMPLE_VALUES = {
     "flag": True,
     "count": 2,
     "count_or_auto": 2,
+    "whole_or_auto": 2,
     "components": 1,
     "amount": 0.3,
     "share": 0.2,

@@ -32,6 +32,9 @@ TYPES = {
     "count": "int",
     "seed": "int",
     "count_or_auto": "int | str",
+    "whole_or_auto": "int | str",
+    "window": "int",
+    "derivative": "int",
     "column": "str | int",
     "number": "float",
     "positive": "float",
@@ -59,6 +62,8 @@ def annotation(kind: ValueKind) -> str:
         return f"{TYPES[kind.name]} | None" if kind.name in TYPES else "Any"
     # The literals are for completion. `str` allows a word that is held in a variable.
     words = ", ".join(f'"{word}"' for word in kind.choices)
+    if kind.repeatable:
+        return f"Literal[{words}] | str | list[str] | tuple[str, ...] | None"
     return f"Literal[{words}] | {'Any' if takes_a_mapping(kind) else 'str | None'}"
 
 

@@ -20,6 +20,7 @@ from .estimators.fisher import FisherDiscriminant as FisherDiscriminant
 from .estimators.kernel_fisher import KernelFisherDiscriminant as KernelFisherDiscriminant
 from .estimators.linear import LinearDiscriminant as LinearDiscriminant
 from .estimators.mixture import MixtureDiscriminant as MixtureDiscriminant
+from .estimators.pls import OPLSDiscriminant as OPLSDiscriminant
 from .estimators.pls import PLSDiscriminant as PLSDiscriminant
 from .estimators.quadratic import QuadraticDiscriminant as QuadraticDiscriminant
 from .estimators.selector import StepwiseSelector as StepwiseSelector

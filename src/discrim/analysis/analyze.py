@@ -14,8 +14,10 @@ from discrim.analysis.from_parameters import from_parameters
 from discrim.analysis.model_tables import locate_observations
 from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Analysis
-from discrim.analysis.score_plot import ScorePlot
+from discrim.analysis.score_plot import Locator, ScorePlot
 from discrim.analysis.summary import Summary, with_figures
+from discrim.analysis.tables.grid import Tables
+from discrim.analysis.tables.pls import pls_tables
 from discrim.analysis.tabulating import Tabulation, tabulate
 from discrim.analysis.validating import Performance, permutation_test, validate_and_classify
 from discrim.base import progress
@@ -23,6 +25,7 @@ from discrim.base.cluster import connected
 from discrim.base.messages import DiscrimError, Message
 from discrim.data.dataset import Dataset, for_fitting
 from discrim.request.options import Request
+from discrim.validation.permutation import PermutationTest
 from discrim.validation.schemes import Plan
 
 
@@ -49,14 +52,15 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
     positive, positive_notices = notices.positive_class(request, dataset)
     fit = fit_model(request, dataset, plan, positive)
     performance = validate_and_classify(request, dataset, fit)
-    p_value = permutation_test(request, plan, fit, performance)
+    permuted = permutation_test(request, plan, fit, performance)
+    p_value = permuted.p_value if permuted else None
     tabulation = tabulate(request, dataset, fit, performance, positive)
     summary = _summary(fit, performance, tabulation, positive, p_value)
     return Analysis(
         **setup.outcome_fields(request, dataset),
         method=fit.model.recipe.method.title,
         summary=summary,
-        results=tabulation.tables,
+        results=tabulation.tables | _pls_tables(dataset, fit, permuted),
         skipped=tabulation.skipped,
         worked=tabulation.worked,
         normality_p_value=tabulation.normality_p_value,
@@ -130,7 +134,17 @@ def _score_plot(
     axes = performance.classifier.axes
     if not axes:
         return None
-    locate = None
-    if dataset.cases.resident:  # Naming the points is not worth another pass over streamed rows.
-        locate = partial(locate_observations, dataset.cases, fit.observations.first_rows)
-    return ScorePlot.of(fit, axes, summary, request.seed, locate)
+    return ScorePlot.of(fit, axes, summary, request.seed, _locator(dataset, fit))
+
+
+def _pls_tables(dataset: Dataset, fit: Fit, permuted: PermutationTest | None) -> Tables:
+    """Return the tables behind the charts of PLS components, if the model has any."""
+    points = permuted.points if permuted else ()
+    return pls_tables(fit.model, fit.sample, _locator(dataset, fit), points)
+
+
+def _locator(dataset: Dataset, fit: Fit) -> Locator | None:
+    """Return what names a chart's points. That is not worth another pass over streamed rows."""
+    if not dataset.cases.resident:
+        return None
+    return partial(locate_observations, dataset.cases, fit.observations.first_rows)

@@ -21,7 +21,7 @@ from discrim.request.options import Request
 from discrim.validation.assessment import Assessment, Evaluator, assess, curves_within_folds
 from discrim.validation.leave_one_out import LeaveOneOut
 from discrim.validation.metrics import Metrics
-from discrim.validation.permutation import check_permutations, permutation_p_value
+from discrim.validation.permutation import PermutationTest, check_permutations, permute
 from discrim.validation.roc import Roc
 from discrim.validation.schemes import Plan
 from discrim.validation.scored import Validator
@@ -150,8 +150,8 @@ def _curves_within_folds(fit: Fit, held_out: Assessment, seed: int) -> list[Roc]
 
 def permutation_test(
     request: Request, plan: Plan, fit: Fit, performance: Performance
-) -> float | None:
-    """Return the p-value of the held-out result, or None if no permutations were asked for."""
+) -> PermutationTest | None:
+    """Return the test of the held-out result, or None if no permutations were asked for."""
     if not request.permutations or fit.scheme is None:
         return None
     progress.begin("permute")
@@ -159,6 +159,6 @@ def permutation_test(
         plan.scheme, closed_form=fit.validatable.has_closed_form, grouped=fit.scheme.grouped
     )
     observed = performance.metrics["held_out"]
-    return permutation_p_value(
-        fit.validatable, scheme_for, observed, request.permutations, request.seed
+    return permute(
+        fit.validatable, fit.scheme, scheme_for, observed, request.permutations, request.seed
     )

@@ -23,10 +23,12 @@ class AnalyzeOptions(TypedDict, total=False):
     label_case: Literal["keep", "merge"] | str | None
     parameters: Any
     missing: Literal["drop", "estimate", "median", "half-minimum"] | str | None
-    transform: Literal["log", "power", "ranks", "snv"] | str | None
+    transform: Literal["log", "power", "ranks", "snv", "msc", "savgol"] | str | list[str] | tuple[str, ...] | None
+    window: int | None
+    derivative: int | None
     select: int | str | None
     pca: int | str | None
-    method: Literal["linear", "quadratic", "distance", "fisher", "density", "kernel-fisher", "mixture", "pls", "auto"] | str | None
+    method: Literal["linear", "quadratic", "distance", "fisher", "density", "kernel-fisher", "mixture", "pls", "opls", "auto"] | str | None
     priors: Any
     costs: Any
     components: float | str | None
@@ -47,6 +49,8 @@ class AnalyzeOptions(TypedDict, total=False):
     landmarks: int | None
     relevance: bool | None
     subclasses: int | str | None
+    scaling: Literal["unit", "pareto", "none"] | str | None
+    orthogonal: int | str | None
     positive: Any
     cutoff: float | str | None
     min_posterior: float | str | None
@@ -86,6 +90,7 @@ class AnalyzeOptions(TypedDict, total=False):
     scheduler: Any
     cost: Any
     n_components: float | str | None
+    n_orthogonal: int | str | None
 
 
 class PredictOptions(TypedDict, total=False):
@@ -122,7 +127,9 @@ class CompareOptions(TypedDict, total=False):
     versus_rest: Any
     label_case: Literal["keep", "merge"] | str | None
     missing: Literal["drop", "estimate", "median", "half-minimum"] | str | None
-    transform: Literal["log", "power", "ranks", "snv"] | str | None
+    transform: Literal["log", "power", "ranks", "snv", "msc", "savgol"] | str | list[str] | tuple[str, ...] | None
+    window: int | None
+    derivative: int | None
     select: int | str | None
     pca: int | str | None
     priors: Any

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cache, partial
 from numbers import Integral
@@ -89,10 +89,13 @@ class Option:
         except DiscrimError:
             raise
         except (TypeError, ValueError, ArithmeticError) as error:
-            raise self._refusal(name, str(value)) from error
+            raise self._refusal(name, value) from error
 
-    def _refusal(self, name: str, value: str) -> DiscrimError:
+    def _refusal(self, name: str, given: Any) -> DiscrimError:
+        value = str(given)
         if self.kind.choices:
+            if self.kind.repeatable and isinstance(given, list | tuple):  # Name the word at fault.
+                value = next((str(word) for word in given if word not in self.kind.choices), value)
             choices = list(self.kind.choices)
             return DiscrimError("bad_choice", choices=choices, option=name, value=value)
         expected = Message(f"error.expected_{self.kind.name}")
@@ -151,7 +154,7 @@ def unmet_need(
         value = values.get(other, declared[other].default)
         if not allowed and declared[other].is_default(value):
             return DiscrimError("option_needs_flag", option=name, other=other)
-        if allowed and value not in allowed:
+        if allowed and not any(each in allowed for each in as_list(value)):
             if other == "method":
                 return DiscrimError("option_not_for_method", option=name, method=value)
             return DiscrimError("option_needs", option=name, other=other, value=allowed[0])
@@ -216,6 +219,28 @@ def choice(*choices: str, or_else: type[Any] | tuple[()] = ()) -> ValueKind:
         raise ValueError(value)
 
     return ValueKind("choice", "|".join(choices), parse, choices)
+
+
+def choices_in_order(*choices: str) -> ValueKind:
+    """Return the kind that takes one of these words, or several whose order matters.
+
+    One word is parsed as itself, and several as a list.
+    """
+    one = choice(*choices)
+
+    def parse(value: Any) -> Any:
+        words = [value] if isinstance(value, str) else value
+        if not isinstance(words, Sequence) or not words:
+            raise ValueError(value)
+        checked = [one.parse(word) for word in words]
+        return checked if len(checked) > 1 else checked[0]
+
+    return replace(one, parse=parse, repeatable=True)
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return the parsed value of an option as a list, whether it was given once or repeated."""
+    return value if isinstance(value, list) else [value]
 
 
 def _flag(value: Any) -> bool:

@@ -38,7 +38,11 @@ Preprocessing = Mapping[str, Any] | None
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
 # From an option's name on the command line and in the model file to scikit-learn's name for it.
-PARAMETER_NAMES = {"components": "n_components", "seed": "random_state"}
+PARAMETER_NAMES = {
+    "components": "n_components",
+    "orthogonal": "n_orthogonal",
+    "seed": "random_state",
+}
 
 
 def seed_of(random_state: RandomState) -> int | None:

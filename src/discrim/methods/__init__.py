@@ -11,7 +11,7 @@ from discrim.methods.kernel_fisher.method import KernelFisher
 from discrim.methods.linear import Linear
 from discrim.methods.method import registered
 from discrim.methods.mixture.method import Mixture
-from discrim.methods.pls import PLS
+from discrim.methods.pls.method import OPLS, PLS
 from discrim.methods.quadratic import Quadratic
 
 # In the order in which they are offered.
@@ -24,5 +24,6 @@ METHODS = registered(
     KernelFisher,
     Mixture,
     PLS,
+    OPLS,
     Auto,
 )

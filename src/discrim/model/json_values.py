@@ -8,7 +8,7 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.labels import label_text
@@ -57,7 +57,7 @@ def from_json(annotation: Any, saved: Any) -> Any:
         return saved
     origin = get_origin(annotation)
     arguments = get_args(annotation)
-    if annotation in (Floats, Ints, Mask, np.ndarray) or origin is np.ndarray:
+    if annotation in (Floats, Ints, Mask, np.ndarray, ArrayLike) or origin is np.ndarray:
         return array_from_json(saved)
     if annotation in (bool, int, float, str):
         return annotation(saved)

@@ -76,10 +76,7 @@ def steps_in(preprocessing: Mapping[str, Any]) -> list[type[AnyStep]]:
 
 
 def _steps_of(preprocessing: Mapping[str, Any]) -> list[AnyStep]:
-    return [
-        step(**{name: preprocessing[name] for name in options_of(step) if name in preprocessing})
-        for step in steps_in(preprocessing)
-    ]
+    return [step for kind in steps_in(preprocessing) for step in kind.all_of(preprocessing)]
 
 
 @dataclass(frozen=True)
@@ -205,9 +202,12 @@ class Recipe:
 
     def steps_with(self, options: Mapping[str, Any]) -> list[AnyStep]:
         """Return its own steps and those that the options add, in the order of application."""
-        own_steps = {type(step): step for step in self.steps}
-        all_steps = _steps_of({**self.preprocessing, **options})
-        return [own_steps.get(type(step), step) for step in all_steps]
+        preprocessing = {**self.preprocessing, **options}
+        steps: list[AnyStep] = []
+        for kind in steps_in(preprocessing):
+            own_steps = [step for step in self.steps if type(step) is kind]
+            steps += own_steps or kind.all_of(preprocessing)
+        return steps
 
     def chosen(self, choice: AutoChoice, classes: Sequence[str]) -> Recipe:
         """Return the recipe of the chosen candidate, under the same priors, costs and seed."""

@@ -52,7 +52,7 @@ _ANY_VALIDATION = {"validate": ("kfold", "holdout", "loo", "given", None)}
 _POSTERIORS = {"method": tuple(name for name, method in METHODS.items() if method.probabilistic)}
 
 # Other names that the library takes: the command line's, and scikit-learn's.
-SYNONYMS = {"cost": "costs", "n_components": "components"}
+SYNONYMS = {"cost": "costs", "n_components": "components", "n_orthogonal": "orthogonal"}
 # Leaving one of these out means "all", which an empty list must not.
 _NEVER_EMPTY = ("predictors", "classes")
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -227,6 +227,11 @@ class Step(ABC, Generic[FittedT]):
     def wanted(cls, options: Mapping[str, Any]) -> bool:
         """Return True if these options turn the step on."""
         return options.get(cls.name) is not None and options[cls.name] is not False
+
+    @classmethod
+    def all_of(cls, options: Mapping[str, Any]) -> list[Self]:
+        """Return the steps of this kind that the options ask for, in order. Usually that is one."""
+        return [cls(**{name: options[name] for name in options_of(cls) if name in options})]
 
     @classmethod
     def by_convention(cls, convention: str, given: Mapping[str, Any]) -> dict[str, Any] | None:

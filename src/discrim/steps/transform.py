@@ -1,19 +1,22 @@
-"""Changes of scale: logarithms, roots, normal scores of ranks, and the standard normal variate."""
+"""Changes of scale: logarithms, roots, normal scores of ranks, and corrections for spectra."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
+from discrim.base.lazy import lazy
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.formula import Formula, where
-from discrim.core.options import choice, option
+from discrim.core.options import ValueKind, as_list, choices_in_order, number_where, option
 from discrim.core.quantiles import SortedColumns, minima
 from discrim.core.rows import Rows, Schema
 from discrim.core.skewness import skewness
+from discrim.steps import spectra
 from discrim.steps.step import FittedStep, Step, TrainingData
 
 # Normal scores are kept at no more than this many values, which bounds the model file. They stop
@@ -22,10 +25,21 @@ _MOST_KNOTS = 500
 _LARGEST_SCORE = 3.0
 # The usual rule of thumb: a column with less skewness than this is about symmetric.
 _LEAST_SKEWNESS = 0.5
-# A row of two values always standardizes to ±0.71, so the standard normal variate needs three.
-_LEAST_SNV_COLUMNS = 3
+# A row of two values always standardizes to ±0.71, and lies on its own line or quadratic. So the
+# corrections for spectra need three.
+_LEAST_SPECTRUM_COLUMNS = 3
+_USUAL_WINDOW = 11  # Of Savitzky and Golay's filter: the commonest in papers on near infrared.
 # How each transform is written in a column's name.
-_FUNCTION_NAMES = {"log": "ln", "power": "ln", "ranks": "z", "snv": "snv"}
+_FUNCTION_NAMES = {"log": "ln", "power": "ln", "ranks": "z", "snv": "snv", "msc": "msc"}
+_FILTER_NAMES = ("sg", "sg1", "sg2")  # By the order of the derivative.
+
+_KINDS = choices_in_order("log", "power", "ranks", "snv", "msc", "savgol")
+_WINDOW = ValueKind(
+    "window",
+    "N",
+    number_where(lambda size: size >= _LEAST_SPECTRUM_COLUMNS and size % 2 == 1, whole=True),
+)
+_DERIVATIVE = ValueKind("derivative", "0|1|2", number_where(lambda order: order <= 2, whole=True))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +58,16 @@ class Transformed(FittedStep):
     scores: Floats | None = None  # Their normal scores.
     # For "power": other columns, whose square roots are taken.
     rooted: Ints | None = None
+    # For "msc": the training rows' mean on `columns`.
+    reference: Floats | None = None
+    # For "savgol".
+    window: int | None = None
+    derivative: int = 0
+
+    @lazy
+    def _filter(self) -> spectra.SavitzkyGolay:
+        assert self.window is not None
+        return spectra.SavitzkyGolay.of(len(self.columns), self.window, self.derivative)
 
     def transform(self, X: Floats) -> Floats:
         # Infinities are passed on, so that the rule can refuse them.
@@ -55,6 +79,10 @@ class Transformed(FittedStep):
         elif self.knots is not None and self.scores is not None:
             for column, knots, scores in zip(values.T, self.knots, self.scores, strict=True):
                 column[:] = np.where(np.isinf(column), column, np.interp(column, knots, scores))
+        elif self.reference is not None:
+            values = spectra.scatter_corrected(values, self.reference)
+        elif self.window is not None:
+            values = self._filter.apply(values)
         else:
             values = _standardized_rows(values)
         changed[:, self.columns] = values
@@ -75,6 +103,10 @@ class Transformed(FittedStep):
             values = where(values <= 0, self.floors, values).log()
         elif self.knots is not None and self.scores is not None:
             values = values.interpolated(self.knots, self.scores)
+        elif self.reference is not None:
+            values = spectra.scatter_corrected_formula(values, self.reference)
+        elif self.window is not None:
+            values = self._filter.formula(values)
         else:
             values -= values.sum() / values.width
             variances = values.square().sum() / (values.width - 1)
@@ -83,31 +115,48 @@ class Transformed(FittedStep):
 
     def output_schema(self, schema: Schema) -> Schema:
         names = list(schema.columns)
+        function = _FILTER_NAMES[self.derivative] if self.window else _FUNCTION_NAMES[self.kind]
         for index, column in enumerate(self.columns.tolist()):
             argument = names[column]
             if self.shifts is not None and self.shifts[index]:
                 argument += f" + {self.shifts[index]:g}"
-            names[column] = f"{_FUNCTION_NAMES[self.kind]}({argument})"
+            names[column] = f"{function}({argument})"
         if self.rooted is not None:
             for column in self.rooted.tolist():
                 names[column] = f"sqrt({names[column]})"
-        return replace(schema, columns=names, former_columns=schema.columns)
+        return replace(
+            schema, columns=names, former_columns=schema.former_columns or schema.columns
+        )
 
     def needed_inputs(self, outputs: Mask) -> Mask:
         needed = outputs.copy()
-        if self.kind == "snv" and outputs[self.columns].any():
-            needed[self.columns] = True  # A row's mean and deviation take in all of them.
+        if self.kind in ("snv", "msc") and outputs[self.columns].any():
+            needed[self.columns] = True  # A row's level and spread take in all of them.
+        elif self.window is not None:
+            starts = self._filter.starts[outputs[self.columns]]
+            needed[self.columns[starts[:, None] + np.arange(self.window)]] = True
         return needed
 
 
 @dataclass(frozen=True, kw_only=True)
 class Transform(Step[Transformed]):
-    """Applies one kind of transform to every column that has more than two values."""
+    """Applies one kind of transform to every column that has more than two values.
+
+    The option may name several kinds. Each is then a step of its own.
+    """
 
     name = "transform"
     needs_all_rows = False
 
-    transform: str = option(choice("log", "power", "ranks", "snv"), group="steps")
+    transform: str = option(_KINDS, group="steps")
+    window: int | None = option(_WINDOW, group="steps", needs={"transform": ("savgol",)})
+    derivative: int = option(_DERIVATIVE, 0, group="steps", needs={"transform": ("savgol",)})
+
+    @classmethod
+    def all_of(cls, options: Mapping[str, Any]) -> list[Self]:
+        (step,) = super().all_of(options)
+        kinds = options["transform"]
+        return [replace(step, transform=kind) for kind in as_list(kinds)]
 
     def fit(self, data: TrainingData) -> Transformed:
         ordered = SortedColumns(data.rows)
@@ -118,15 +167,44 @@ class Transform(Step[Transformed]):
             return _least_skewed(data.rows, ordered, columns)
         if self.transform == "ranks":
             return _normal_scores(ordered, columns)
-        if len(columns) < _LEAST_SNV_COLUMNS:
-            raise DiscrimError("too_few_for_snv", option="transform", count=len(columns))
+        if len(columns) < _LEAST_SPECTRUM_COLUMNS:
+            raise DiscrimError(
+                "too_few_for_spectrum", option="transform", value=self.transform, count=len(columns)
+            )
+        if self.transform == "msc":
+            reference = spectra.mean_spectrum(data.rows, columns)
+            return Transformed(kind="msc", columns=columns, reference=reference)
+        if self.transform == "savgol":
+            return self._filtered(ordered, columns)
         return Transformed(kind="snv", columns=columns)
 
+    def _filtered(self, ordered: SortedColumns, measured: Ints) -> Transformed:
+        """Return the filter along the columns from the first to the last of the `measured` ones.
+
+        A flat stretch between those is part of the spectrum, but an indicator is not.
+        """
+        columns = np.arange(measured[0], measured[-1] + 1)
+        values = ordered.values[columns]
+        is_binary = ((values == 0) | (values == 1) | np.isnan(values)).all(axis=1)
+        columns = columns[~(is_binary & (ordered.starts_run[columns].sum(axis=1) == 2))]
+        widest = len(columns) if len(columns) % 2 else len(columns) - 1
+        window = self.window or min(_USUAL_WINDOW, widest)
+        if window > widest:
+            raise DiscrimError("window_too_wide", option="window", most=widest, count=len(columns))
+        return Transformed(
+            kind="savgol", columns=columns, window=window, derivative=self.derivative
+        )
+
     def sentence(self) -> Message:
+        if self.transform == "savgol":
+            window = self.window or _USUAL_WINDOW
+            return Message(f"report.paper_transform_savgol_{self.derivative}", {"window": window})
         return Message(f"report.paper_transform_{self.transform}")
 
     def notices(self, fitted: Transformed, assumes_proportions: bool) -> list[Message]:
         notices = []
+        if fitted.window and not self.window and fitted.window < _USUAL_WINDOW:
+            notices.append(notice("narrow_window", window=fitted.window, usual=_USUAL_WINDOW))
         if fitted.shifted:
             notices.append(notice("log_of_zeros", columns=list(fitted.shifted)))
         if fitted.negative:

@@ -227,6 +227,23 @@ def canonical_order(batch: Batch) -> Ints:
 
     It is by class, and then by standardized distance from the centre.
     """
+    return np.lexsort((distances_from_centre(batch), batch.codes))
+
+
+def inner_folds(batch: Batch, distances: Floats) -> Ints:
+    """Return the fold that `InnerCV.of` gives each of a few unweighted rows, in their own order.
+
+    `distances` are from `distances_from_centre`, and can serve again when the classes change.
+    """
+    order = np.lexsort((distances, batch.codes))
+    without_columns = replace(batch, X=batch.X[:, :0])
+    folds = np.empty(len(batch), np.intp)
+    folds[order] = _units(without_columns.take(order)) % N_FOLDS
+    return folds
+
+
+def distances_from_centre(batch: Batch) -> Floats:
+    """Return each row's squared standardized distance from the centre, shape (n_samples,)."""
     X = batch.X
     if not np.isfinite(X.sum()):
         column_means = np.ma.masked_invalid(X).mean(axis=0).filled(0.0)
@@ -236,8 +253,7 @@ def canonical_order(batch: Batch) -> Ints:
     variances = batch.frequencies @ squares
     precisions = np.divide(1, variances, np.zeros(len(variances)), where=variances > 0)
     # Single precision hides the rounding that a change of units brings.
-    distances = (squares @ precisions).astype(np.float32)
-    return np.lexsort((distances, batch.codes))
+    return np.asarray((squares @ precisions).astype(np.float32))
 
 
 def _with_counts_as_rows(batch: Batch, rows: Rows, most_rows: int) -> tuple[Batch, bool]:

@@ -1,7 +1,8 @@
 """The chance of so good a held-out result if the classes had nothing to do with the rows."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,11 +12,20 @@ from discrim.core.arrays import Ints
 from discrim.core.rows import Batch, Rows
 from discrim.validation.assessment import assess
 from discrim.validation.metrics import Metrics
+from discrim.validation.pls_shuffles import FoldsInStep, ShuffledFit, recipe_to_plot, refitted_point
 from discrim.validation.schemes import Scheme
 from discrim.validation.validatable import MOST_REFITS, ValidatableModel
 
 # Gains that differ by no more than this are a tie, broken only by rounding.
 _TIED_GAINS = 1e-12
+
+
+@dataclass(frozen=True)
+class PermutationTest:
+    """How shuffles of the classes compare with the real ones."""
+
+    p_value: float  # (1 + shuffles whose held-out result is as good) / (1 + permutations).
+    points: Sequence[ShuffledFit]  # For a model with PLS components, each shuffle's R²Y and Q².
 
 
 def check_permutations(validatable: ValidatableModel, scheme: Scheme, permutations: int) -> None:
@@ -27,21 +37,22 @@ def check_permutations(validatable: ValidatableModel, scheme: Scheme, permutatio
         )
 
 
-def permutation_p_value(
+def permute(
     validatable: ValidatableModel,
+    real_scheme: Scheme,
     scheme_for: Callable[[Rows], Scheme],
     observed: Metrics,
     permutations: int,
     seed: int,
-) -> float:
-    """Return (1 + shuffles that do as well as the real classes) / (1 + permutations).
-
-    Each shuffle of the classes is fitted and validated from the start.
+) -> PermutationTest:
+    """Return the test, for which each shuffle of the classes is fitted and validated from the start.
 
     Parameters
     ----------
     validatable : ValidatableModel
         The model and its rows, which must lie in memory.
+    real_scheme : Scheme
+        How the real classes were validated.
     scheme_for : callable
         Gives the scheme for shuffled rows. Stratified folds must be dealt anew for each shuffle.
     observed : Metrics
@@ -54,20 +65,32 @@ def permutation_p_value(
     rows = validatable.rows
     batch = rows.concatenate()
     rng = np.random.default_rng(seed)
+    in_step = FoldsInStep.of(validatable, real_scheme)
+    plotted = recipe_to_plot(validatable.model)
+    points = []
     as_good = 0
     for _ in tracked(range(permutations), permutations):
         shuffled = rows.with_batch(_with_shuffled_classes(batch, rng))
         try:
             scheme = scheme_for(shuffled)
-            refitted = ValidatableModel.fit(validatable.model.recipe, shuffled, scheme.as_holdout)
-            assessment = assess(refitted, scheme, seed)
+            if in_step:
+                predicted, point = in_step.validate(shuffled.concatenate(), scheme)
+                points.append(point)
+                gain = _gain_of_predictions(validatable, shuffled.concatenate().codes, predicted)
+            else:
+                if plotted:
+                    with suppress(DiscrimError):  # A selection may keep too few columns for it.
+                        points.append(refitted_point(plotted, batch, shuffled, scheme))
+                recipe = validatable.model.recipe
+                refitted = ValidatableModel.fit(recipe, shuffled, scheme.as_holdout)
+                gain = _gain(assess(refitted, scheme, seed).metrics)
         except DiscrimError:  # Counting a shuffle that cannot be fitted errs on the safe side.
             as_good += 1
             continue
-        is_worse = _gain(assessment.metrics) < _gain(observed) - _TIED_GAINS
+        is_worse = gain < _gain(observed) - _TIED_GAINS
         if not is_worse:  # A gain of NaN counts too, for the same reason.
             as_good += 1
-    return (as_good + 1) / (permutations + 1)
+    return PermutationTest((as_good + 1) / (permutations + 1), points)
 
 
 def _gain(metrics: Metrics) -> float:
@@ -77,6 +100,20 @@ def _gain(metrics: Metrics) -> float:
     swap classes.
     """
     return float(metrics.constant_costs.min() - metrics.expected_cost)
+
+
+def _gain_of_predictions(validatable: ValidatableModel, codes: Ints, predicted: Ints) -> float:
+    """Return `_gain` for unweighted rows, without the cost of all the other metrics.
+
+    `codes` has shape (n_samples,), and `predicted` (n_repeats, n_samples).
+    """
+    n_classes = len(validatable.class_totals)
+    costs = 1 - np.eye(n_classes) if validatable.costs is None else validatable.costs
+    sizes = np.bincount(codes, minlength=n_classes)
+    class_weights = sizes if validatable.priors is None else validatable.priors * (sizes > 0)
+    shares = class_weights / class_weights.sum()
+    expected_cost = costs[codes, predicted].mean(axis=0) @ (shares[codes] / sizes[codes])
+    return float((shares @ costs).min() - expected_cost)
 
 
 def _with_shuffled_classes(batch: Batch, rng: np.random.Generator) -> Batch:

@@ -51,7 +51,8 @@ def _describe_options(options: Mapping[str, Option], translator: Translator) -> 
             "hint": _hint(name, translator),
             "group": option.group,
             "kind": option.kind.name,
-            "several": option.kind.repeatable,
+            # A list box cannot put its choices in order, so it then offers one.
+            "several": option.kind.repeatable and not option.kind.choices,
             # As with COLUMN[=VALUE], which has a second box for the value.
             "valued": "[=" in (option.kind.metavar or ""),
             "choices": _labelled_choices(name, option, translator),

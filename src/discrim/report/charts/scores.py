@@ -89,7 +89,7 @@ def _draw_plane(
     centroids = plot.centroids[:MOST_DRAWN_CLASSES]
     for code, centroid in enumerate(centroids):
         members = plot.scores[plot.sample.codes == code]
-        _draw_points(axes, members[:, 0], members[:, 1], code, len(plot.scores))
+        draw_points(axes, members[:, 0], members[:, 1], code, len(plot.scores))
         covariance = plot.class_covariances[code]
         if len(plot.class_covariances) <= MOST_ELLIPSES and covariance is not None:
             x, y = _ellipse(centroid, covariance)
@@ -175,7 +175,7 @@ def _draw_one_function(
     for code, centroid in enumerate(centroids):
         in_class = plot.sample.codes == code
         _draw_histogram(histograms, scores[in_class], edges, code)
-        _draw_points(lanes, scores[in_class], heights[in_class], code, len(scores))
+        draw_points(lanes, scores[in_class], heights[in_class], code, len(scores))
         _draw_centroid(lanes, centroid, code, code, size=9)
     if writer.has("threshold"):
         _draw_threshold(histograms, lanes, writer)
@@ -227,7 +227,7 @@ def _draw_threshold(histograms: Axes, lanes: Axes, writer: Writer[Analysis]) -> 
 # Points and their names, in either form of the chart
 
 
-def _draw_points(axes: Axes, x: Floats, y: Floats, code: int, n_all_points: int) -> None:
+def draw_points(axes: Axes, x: Floats, y: Floats, code: int, n_all_points: int) -> None:
     """Draw one class's points, smaller the more points the whole chart has."""
     if n_all_points < 50:
         size = 6.0
@@ -280,7 +280,7 @@ def _draw_unlabelled(
     `points` has shape (n_rows, 2).
     """
     status = writer.say("status_unlabelled")
-    axes.add_artist(NamedPoints(points, lambda: _hover_names(writer, rows, [status] * rows.height)))
+    axes.add_artist(NamedPoints(points, lambda: hover_names(writer, rows, [status] * rows.height)))
     size = 6 if rows.height < 100 else 3
     crosses = axes.plot(
         points[:, 0], points[:, 1], "x", label=status, color=INK, markersize=size, zorder=7
@@ -306,11 +306,11 @@ def _add_hover_names(axes: Axes, writer: Writer[Analysis], plot: ScorePlot, poin
     positions = plot.sample.positions[is_drawn]
     labels = [writer.class_names[code] for code in plot.sample.codes[is_drawn]]
     axes.add_artist(
-        NamedPoints(points[is_drawn], lambda: _hover_names(writer, locate(positions), labels))
+        NamedPoints(points[is_drawn], lambda: hover_names(writer, locate(positions), labels))
     )
 
 
-def _hover_names(writer: Writer[Analysis], rows: pl.DataFrame, labels: Sequence[str]) -> list[str]:
+def hover_names(writer: Writer[Analysis], rows: pl.DataFrame, labels: Sequence[str]) -> list[str]:
     """Return "file · row number · id · label" for each row, without the parts that it lacks."""
     names = []
     for row, label in zip(rows.to_dicts(), labels, strict=True):

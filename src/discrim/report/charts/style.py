@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 import matplotlib.style
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -54,6 +55,12 @@ def dashes(series: int) -> Dashes:
 def hatch(series: int) -> str:
     """Return the hatching of the series with this index."""
     return _HATCHES[series % len(_HATCHES)]
+
+
+def draw_origin(axes: Axes) -> None:
+    """Draw faint lines through the origin, behind everything else."""
+    axes.axhline(0, color=LIGHT_GREY, linewidth=0.6, zorder=0)
+    axes.axvline(0, color=LIGHT_GREY, linewidth=0.6, zorder=0)
 
 
 def shortened(labels: Sequence[object], width: int = 22) -> list[str]:

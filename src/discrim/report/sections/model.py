@@ -17,11 +17,10 @@ from discrim.report.writer import Writer, default_styles
 # By table, the columns that are better shown otherwise than their types suggest.
 _SPECIAL_STYLES = {
     "subclasses": {"count": "count", "share": "percent"},
-    "pls": {"r2x": "unit", "r2y": "unit", "q2": "unit"},
     "pca": {"share": "percent", "cumulative": "percent"},
 }
-# These have sections of their own, in `variables` and `stepwise`.
-_SHOWN_ELSEWHERE = ("importance", "stepwise")
+# These have sections of their own, in `variables`, `stepwise` and `pls`.
+_SHOWN_ELSEWHERE = ("importance", "stepwise", "pls")
 
 # A longer list of outliers goes in the appendix. It is a judgement of what the body has room for.
 _MOST_OUTLIERS_IN_BODY = 10
@@ -35,8 +34,6 @@ def model(writer: Writer[Outcome]) -> Iterator[Block]:
         table = writer.frame(key)
         styles = default_styles(table) | _SPECIAL_STYLES.get(key, {})
         yield writer.records(key, table, styles, finding=_finding(writer, key))
-    if writer.has("pls") and any(step.reduces for step in writer.outcome.model.recipe.steps):
-        yield Paragraph(writer.say("q2_after_selection"), "notice", brief=True)
     if writer.has("outliers"):
         yield _outliers(writer)
 

@@ -25,6 +25,7 @@ _IMPORTANCE_STYLES = {
     "fdr": "p!",
     "fold_share": "percent",
     "vip": "unit",
+    "orthogonal_vip": "unit",
     "relevance": "unit",
 }
 # The methods' own measures of importance. Above 1, a variable counts for more than its share.
@@ -239,6 +240,8 @@ def _importance_table(writer: Writer[Analysis]) -> TableBlock:
         guide.append(writer.say("importance_ranked"))
     if measure:
         guide.append(writer.say(f"importance_{measure}"))
+    if measure == "vip":
+        guide.append(writer.say(f"which_vip_{writer.outcome.model.recipe.method.name}"))
 
     n_selected = 0
     if "selected" in table:
