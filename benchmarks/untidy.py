@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from measuring import agreeing, best, classes, duration, measured, megabytes, versus, within
+from measuring import agreeing, best, classes, duration, measured, megabytes, times, versus, within
 from scipy import sparse
 from sklearn.covariance import MinCovDet
 from sklearn.cross_decomposition import PLSRegression
@@ -12,8 +12,18 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.mixture import GaussianMixture
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import discrim
+
+
+def permutations_by_scikit_learn(X, y):
+    """Each shuffle's R²Y, and the held-out predictions that give its accuracy and its Q²."""
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        shuffled = rng.permutation(y)
+        PLSRegression(3).fit(X, shuffled).score(X, shuffled)
+        cross_val_predict(PLSRegression(3), X, shuffled, cv=StratifiedKFold(10))
 
 
 def untidy():
@@ -56,6 +66,19 @@ def untidy():
         best(partial(PLSRegression(10).fit, X, np.eye(3)[y])),
         2,
     )
+    X, y = classes(100, 2000, 2)
+    frame = pl.DataFrame(X, orient="row").with_columns(y=y)
+    yield versus(
+        "PLS-DA, 200 permutations with 10 folds, 100 × 2,000, 3 components, against a loop",
+        best(partial(discrim.analyze, frame, "y", method="pls", components=3, permutations=200)),
+        best(partial(permutations_by_scikit_learn, X, y)),
+        5,
+    )
+    few, many = (
+        best(partial(discrim.PLSDiscriminant().fit, *classes(6000, 10, k))) for k in (250, 1000)
+    )
+    case = f"PLS-DA fit, 6,000 × 10 in 1,000 classes, in {duration(many)}: over that in 250"
+    yield within(case, many / few, 4, times)
     for rows, groups in ((40_000, ""), (100_000, ", groups='g'")):
         code = f"import polars as pl; X, y = classes({rows}, 5, 2000); "
         code += "table = pl.DataFrame(X, orient='row').with_columns(y=y); "

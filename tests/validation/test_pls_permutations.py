@@ -32,7 +32,9 @@ def test_folds_in_step_give_the_test_of_separate_refits(shape, options, monkeypa
 
 
 def test_the_intercepts_are_of_lines_from_the_real_fit_through_the_shuffles_mean():
-    result = discrim.analyze(blob_table(60, 20, 2), "y", method="pls", components=2, permutations=39)
+    result = discrim.analyze(
+        blob_table(60, 20, 2), "y", method="pls", components=2, permutations=39
+    )
     points = result.tables["permutations"]
     close(points.row(0), [0, 1, result.model.r2_, result.model.q2_])
     centre = points[1:].select(pl.all().mean()).row(0, named=True)

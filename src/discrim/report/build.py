@@ -1,6 +1,7 @@
 """Makes the document of an outcome, by calling the modules in `sections` in their order."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -118,6 +119,8 @@ def _blocks(writer: Writer[Outcome], key: str) -> list[Block]:
     for make, kinds in _SECTIONS[key].items():
         if writer.outcome.kind in kinds:
             blocks.extend(make(writer))
+    if pls.displaces(writer, key):
+        return [replace(block, appendix=True) for block in blocks]
     return blocks
 
 

@@ -73,7 +73,7 @@ def chart(
     )
 
 
-def _cut_note(writer: Writer[Outcome], items: str, shown: int, total: int) -> str:
+def cut_note(writer: Writer[Outcome], items: str, shown: int, total: int) -> str:
     """Return a sentence that only `shown` of the `items` are drawn, or "" if all of them are."""
     if total <= shown:
         return ""
@@ -98,7 +98,7 @@ def scores(writer: Writer[Analysis], plot: ScorePlot, finding: str) -> Chart:
         guide.append(writer.say("chart_unlabelled"))
     if writer.outcome.sampled:
         guide.append(writer.say("chart_sample", rows=len(plot.sample)))
-    guide.append(_cut_note(writer, "classes", MOST_DRAWN_CLASSES, n_classes))
+    guide.append(cut_note(writer, "classes", MOST_DRAWN_CLASSES, n_classes))
 
     if has_regions:
         caption = writer.say("chart_territories")
@@ -113,7 +113,7 @@ def structure(writer: Writer[Outcome], grid: Grid) -> Chart:
     """Return the bar chart of the structure coefficients in the grid's "correlation" layer."""
     guide = [
         writer.say("chart_structure_guide"),
-        _cut_note(writer, "variables", MOST_DRAWN_VARIABLES, len(grid.rows)),
+        cut_note(writer, "variables", MOST_DRAWN_VARIABLES, len(grid.rows)),
     ]
     return chart(writer, "structure", "", grid, guide=guide, appendix=True)
 
@@ -126,7 +126,7 @@ def curves(writer: Writer[Outcome], finding: str, columns: Ints, places: Floats)
     """
     guide = [
         writer.say("chart_curves_guide"),
-        _cut_note(writer, "classes", MOST_DRAWN_CLASSES, len(writer.outcome.classes)),
+        cut_note(writer, "classes", MOST_DRAWN_CLASSES, len(writer.outcome.classes)),
     ]
     return chart(writer, "curves", finding, columns, places, guide=guide)
 
@@ -135,7 +135,7 @@ def confusion(writer: Writer[Outcome], finding: str, appendix: bool) -> Chart:
     """Return the heat map of the confusion matrices."""
     guide = [
         writer.say("chart_confusion_guide"),
-        _cut_note(writer, "classes", MOST_HEAT_MAP_CLASSES, len(writer.outcome.classes)),
+        cut_note(writer, "classes", MOST_HEAT_MAP_CLASSES, len(writer.outcome.classes)),
     ]
     return chart(writer, "confusion", finding, guide=guide, appendix=appendix)
 
@@ -154,7 +154,7 @@ def roc(
         guide.append(writer.say("chart_roc_classes"))
     guide.append(writer.say("chart_roc_guide"))
     guide.extend(notes)
-    guide.append(_cut_note(writer, "curves", MOST_DRAWN_CLASSES, len(weakest_first)))
+    guide.append(cut_note(writer, "curves", MOST_DRAWN_CLASSES, len(weakest_first)))
     drawn = weakest_first[:MOST_DRAWN_CLASSES]
     return chart(writer, "roc", finding, drawn, guide=guide, appendix=is_multiclass)
 

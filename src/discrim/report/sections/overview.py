@@ -166,6 +166,7 @@ def _details(writer: Writer[Outcome]) -> Iterator[str]:
     yield cutoff_sentence(writer)
     if summary.positive is not None and "held_out" in outcome.metrics:
         yield _positive_rates(writer, summary.positive)
+    yield pls.summary_sentence(writer)
     if summary.permutation_p_value is not None:
         p_value = number_text(summary.permutation_p_value, ".4f")
         yield writer.say("permutation", count=outcome.request.permutations, p=p_value)

@@ -5,13 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from discrim.analysis.results import Analysis
+from discrim.analysis.results import Analysis, Outcome
 from discrim.core.arrays import Floats
 from discrim.report.charts import captions
 from discrim.report.document import Block, Chart, Paragraph, TableBlock
 from discrim.report.sections.listings import locating_styles
 from discrim.report.sections.variables import Spectrum, spectrum_of
-from discrim.report.writer import LEVEL, Writer, number_text, p_text, percent
+from discrim.report.writer import (
+    BODY_VARIABLES,
+    LEVEL,
+    Writer,
+    leaders,
+    number_text,
+    p_text,
+    percent,
+)
 
 # The limits that papers use: for a good Q², and for a marker's VIP and its correlation with the
 # predictive scores.
@@ -19,6 +27,19 @@ _GOOD_Q2 = 0.5
 _MARKER_VIP = 1.0
 _MARKER_CORRELATION = 0.5
 _MOST_NAMED = 3  # Of the variables in a sentence.
+
+
+def summary_sentence(writer: Writer[Outcome]) -> str:
+    """Return the summary's sentence on R²X, R²Y and Q², or "" if the model has no components."""
+    if not writer.has("pls_scores"):
+        return ""
+    whole = writer.frame("pls").row(-1, named=True)
+    return writer.say("summary_pls", r2x=whole["r2x"], r2y=whole["r2y"], q2=_signed(whole["q2"]))
+
+
+def displaces(writer: Writer[Outcome], section: str) -> bool:
+    """Return whether a section goes to the appendix, since papers print components in its place."""
+    return section in ("canonical", "classification") and writer.has("pls_scores")
 
 
 def components(writer: Writer[Analysis]) -> Iterator[Block]:
@@ -36,13 +57,15 @@ def components(writer: Writer[Analysis]) -> Iterator[Block]:
 
 
 def loadings(writer: Writer[Analysis]) -> Iterator[Block]:
-    """Yield the loading plot, the S-plot of a two-class OPLS-DA, and the table of loadings."""
+    """Yield the loading plot, the S-plot of a two-class OPLS-DA, VIP, and the loadings' table."""
     if not writer.has("pls_loadings"):
         return
     if not writer.plain:
         yield from _loading_plot(writer)
         if _has_s_plot(writer):
             yield _s_plot(writer)
+        if writer.frame("importance").height <= BODY_VARIABLES:  # `variables` draws a wide table's.
+            yield _vip_chart(writer)
     yield _loadings_table(writer)
 
 
@@ -82,6 +105,8 @@ def _components_table(writer: Writer[Analysis]) -> TableBlock:
     whole = records[-1]
     key = "pls"
     guide = [writer.say("pls_guide")]
+    if writer.outcome.summary.grouped:
+        guide.append(writer.say("q2_grouped"))
     fields = {"r2x": whole["r2x"], "r2y": whole["r2y"], "q2": _signed(whole["q2"])}
     n_predictive = _n_predictive(writer)
     if n_predictive is None:
@@ -136,9 +161,7 @@ def _score_plot(writer: Writer[Analysis]) -> Chart:
     if writer.outcome.sampled:
         guide.append(writer.say("chart_sample", rows=table.height))
     n_classes = len(writer.outcome.classes)
-    if n_classes > captions.MOST_DRAWN_CLASSES:
-        shown = captions.MOST_DRAWN_CLASSES
-        guide.append(writer.say("chart_cut_classes", shown=shown, total=n_classes))
+    guide.append(captions.cut_note(writer, "classes", captions.MOST_DRAWN_CLASSES, n_classes))
     caption = writer.say("chart_pls_scores", method=_method_name(writer))
     return captions.chart(writer, "pls_scores", finding, titles, guide=guide, caption=caption)
 
@@ -278,9 +301,8 @@ def _s_plot(writer: Writer[Analysis]) -> Chart:
         strongest = markers[np.argsort(-side * covariances[markers], kind="stable")[:_MOST_NAMED]]
         if len(markers):
             names = [grid.rows[variable] for variable in strongest]
-            findings.append(
-                writer.finding("s_plot_higher", label=label, count=len(markers), variables=names)
-            )
+            key = "s_plot_higher" if len(markers) > _MOST_NAMED else "s_plot_all_higher"
+            findings.append(writer.finding(key, label=label, count=len(markers), variables=names))
     guide = [writer.say("chart_s_plot_guide")]
     if writer.outcome.model.recipe.options.get("scaling", "unit") == "unit":
         guide.append(writer.say("chart_s_plot_straight"))
@@ -296,6 +318,24 @@ def _s_plot(writer: Writer[Analysis]) -> Chart:
         caption=writer.say("chart_s_plot"),
     )
     return replace(chart, key="s_plot")
+
+
+def _vip_chart(writer: Writer[Analysis]) -> Chart:
+    """Return the bar chart of the greatest VIP."""
+    names = writer.outcome.variables
+    vip = _vip(writer)
+    finding = ""
+    if strongest := leaders(names, vip):
+        finding = writer.finding(
+            "ranked_finding", variables=strongest, measure=writer.heading("vip")
+        )
+    guide = [
+        writer.say("chart_measure_vip"),
+        captions.cut_note(writer, "variables", captions.MOST_DRAWN_VARIABLES, len(names)),
+    ]
+    bars = (names, vip, np.ones(len(names), bool), "vip")
+    caption = writer.say("chart_vip")
+    return captions.chart(writer, "importance", finding, *bars, guide=guide, caption=caption)
 
 
 def _loadings_table(writer: Writer[Analysis]) -> TableBlock:
