@@ -45,7 +45,7 @@ def permute(
     permutations: int,
     seed: int,
 ) -> PermutationTest:
-    """Return the test, for which each shuffle of the classes is fitted and validated from the start.
+    """Return the test. Each shuffle of the classes is fitted and validated from the start.
 
     Parameters
     ----------

@@ -113,7 +113,7 @@ def _permutation_tables(state: PLSState, shuffles: Sequence[ShuffledFit]) -> Tab
 
 
 def _intercept(observed: float, correlations: Floats, shuffled: Floats) -> float:
-    """Return the height at correlation 0 of the line from the real fit through the shuffles' mean."""
+    """Return where the line from the real fit through the shuffles' mean has correlation 0."""
     run = 1 - correlations.mean()
     if run < _TIED_FIGURES:  # Every shuffle left the classes as they were.
         return np.nan

@@ -99,7 +99,7 @@ class Components:
     @lazy
     def variances(self) -> Floats:
         """The scores' variances, shape (n_components,)."""
-        return np.asarray(np.vecdot(self.directions, self._unscaled_covariances, axis=0))
+        return np.asarray(np.vecdot(self.directions.T, self._unscaled_covariances.T))
 
     @lazy
     def loadings(self) -> Floats:

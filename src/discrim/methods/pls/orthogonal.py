@@ -28,7 +28,7 @@ def predictive_then_orthogonal(pls: Components, n_predictive: int) -> Components
     # OPLS removes the orthogonal components first, and gives each a weight vector of length 1.
     basis = np.hstack([orthogonal, remainder @ by_r2y.T])
     removed = replace(pls, directions=pls.directions / np.sqrt(pls.variances) @ basis)
-    lengths = np.vecdot(removed.weights, removed.rotations, axis=0)
+    lengths = np.vecdot(removed.weights.T, removed.rotations.T)
     opls = replace(pls, directions=np.roll(removed.directions / lengths, n_predictive, axis=1))
 
     last_class = np.flatnonzero(pls.moments.present)[-1]

@@ -13,7 +13,7 @@ import numpy as np
 
 from discrim.core.arrays import Floats, Ints, Mask, spans
 from discrim.core.kernels.summing import class_sums
-from discrim.core.rows import DOUBLE_PRECISION, Batch
+from discrim.core.rows import DOUBLE_PRECISION, Batch, count_codes
 from discrim.methods.pls.algorithm import Projected, column_scale, extract, ratio_or_zero
 from discrim.tuning.paths import LEAST_SHRINKAGE
 
@@ -77,7 +77,7 @@ class Refits:
     ) -> Refits:
         """Return a fit without each row of `held_out`. `batch` gives the classes and weights."""
         training = batch.frequencies * ~held_out
-        counts = np.array([np.bincount(batch.codes, weights, n_classes) for weights in training])
+        counts = np.array([count_codes(batch.codes, n_classes, weights) for weights in training])
         cells_per_fit = (3 * n_components + 2 * n_classes) * table.values.shape[1]
         parts = [
             _fit_in_step(table, batch.codes, training[span], counts[span], scaling, n_components)
@@ -210,4 +210,5 @@ def _class_means(X: Floats, codes: Ints, shares_of_class: Floats, n_classes: int
     if n_classes > _MOST_INDICATORS:
         return np.array([class_sums(X, codes, shares, n_classes) for shares in shares_of_class])
     indicators = shares_of_class[:, None] * (np.arange(n_classes)[:, None] == codes)
-    return (indicators.reshape(-1, len(X)) @ X).reshape(len(indicators), n_classes, -1)
+    means: Floats = indicators.reshape(-1, len(X)) @ X
+    return means.reshape(len(indicators), n_classes, -1)

@@ -63,7 +63,7 @@ def chosen_number(cv: InnerCV, scaling: str, numbers: Sequence[int]) -> tuple[in
 def scored_numbers(
     cv: InnerCV, refits: Refits, numbers: Sequence[int], rows: Ints | None = None
 ) -> list[CandidateScore]:
-    """Return the score of each number of components. `rows` says which rows `cv` has, if not all."""
+    """Return each number's score. `rows` says which of the refits' rows `cv` has, if not all."""
     if rows is None:
         rows = np.arange(len(cv.batch))
     at_a_time = max(_MOST_DENSITIES // (cv.n_classes * len(rows)), 1)

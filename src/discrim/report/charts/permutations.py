@@ -8,7 +8,7 @@ from discrim.report.writer import Writer, number_text
 
 
 def draw(figure: Figure, writer: Writer[Outcome]) -> None:
-    """Draw the shuffles' points, the real fit's at a correlation of 1, and a line for each measure."""
+    """Draw the shuffles' points, the real fit's at a correlation of 1, and their lines."""
     points = writer.frame("permutations")
     correlations = points["correlation"].to_numpy()
     figure.set_figheight(3.6)

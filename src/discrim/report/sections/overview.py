@@ -7,6 +7,7 @@ import polars as pl
 
 from discrim.analysis.results import Analysis, Outcome
 from discrim.report.document import Block, Paragraph
+from discrim.report.sections import pls
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders, number_text, percent
 from discrim.validation.schemes import Plan
 

@@ -117,8 +117,10 @@ def _components_table(writer: Writer[Analysis]) -> TableBlock:
         fields |= {"predictive": n_predictive, "orthogonal": len(records) - n_predictive}
     if whole["q2"] > _GOOD_Q2:
         verdict = "q2_good"
+    elif whole["q2"] > 0:
+        verdict = "q2_weak"
     else:
-        verdict = "q2_weak" if whole["q2"] > 0 else "q2_none"
+        verdict = "q2_none"
 
     for record, name, r2x in zip(records, _component_names(writer), _own_r2x(writer), strict=True):
         record.update(component=name, own_r2x=float(r2x))
@@ -254,8 +256,8 @@ def _loading_plot(writer: Writer[Analysis]) -> Iterator[Chart]:
     values = grid.layers["loading"][:, :2]
     names = _component_names(writer)[:2]
     low, high = _extreme_classes(writer)
-    positive = grid.rows[values[:, 0].argmax()]
-    negative = grid.rows[values[:, 0].argmin()]
+    positive = grid.rows[int(values[:, 0].argmax())]
+    negative = grid.rows[int(values[:, 0].argmin())]
     if values[:, 0].min() >= 0:
         finding = writer.finding("pls_loadings_toward", variable=positive, label=high)
     elif values[:, 0].max() <= 0:
@@ -329,12 +331,12 @@ def _vip_chart(writer: Writer[Analysis]) -> Chart:
         finding = writer.finding(
             "ranked_finding", variables=strongest, measure=writer.heading("vip")
         )
-    guide = [
-        writer.say("chart_measure_vip"),
-        captions.cut_note(writer, "variables", captions.MOST_DRAWN_VARIABLES, len(names)),
-    ]
+    guide = [writer.say("chart_measure_vip")]
     bars = (names, vip, np.ones(len(names), bool), "vip")
     caption = writer.say("chart_vip")
+    if len(names) > captions.MOST_DRAWN_VARIABLES:
+        shown = captions.MOST_DRAWN_VARIABLES
+        caption = writer.say("chart_importance", shown=shown, total=len(names))
     return captions.chart(writer, "importance", finding, *bars, guide=guide, caption=caption)
 
 
