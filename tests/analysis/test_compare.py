@@ -14,7 +14,7 @@ from discrim.methods import METHODS
 def test_compare_recommends_the_simplest_good_method():
     result = discrim.compare(EXAMPLES / "iris.csv", "Species")
     table = result.tables["comparison"]
-    assert result.summary.method == "linear" and table["accuracy"].count() == 12
+    assert result.summary.method == "linear" and table["accuracy"].count() == 13
     alone = discrim.analyze(EXAMPLES / "iris.csv", "Species", method="quadratic", folds=10)
     close(table.filter(method="quadratic")["accuracy"], alone.summary.accuracy)
     assert result.tables["disagreements"].height == result.summary.disagreements > 0

@@ -191,7 +191,7 @@ class PLSMethod(Method[PLSStateT]):
             Message(f"report.paper_scaling_{self.scaling}", {"scaling": self.scaling}),
             Message(f"report.paper_{self.name}", fields),
             Message("report.paper_q2"),
-            Message(f"report.which_vip_{self.name}"),
+            Message(f"report.paper_vip_{self.name}"),
         ]
 
     def notices(self, rule: Rule) -> list[Message]:
