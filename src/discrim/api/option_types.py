@@ -20,6 +20,7 @@ class AnalyzeOptions(TypedDict, total=False):
     id: str | int | None
     classes: Any
     versus_rest: Any
+    order: Any
     label_case: Literal["keep", "merge"] | str | None
     parameters: Any
     missing: Literal["drop", "estimate", "median", "half-minimum"] | str | None
@@ -27,7 +28,7 @@ class AnalyzeOptions(TypedDict, total=False):
     window: int | None
     derivative: int | None
     select: int | str | None
-    pca: int | str | None
+    pca: float | str | None
     method: Literal["linear", "quadratic", "distance", "fisher", "density", "kernel-fisher", "mixture", "pls", "opls", "auto"] | str | None
     priors: Any
     costs: Any
@@ -125,13 +126,14 @@ class CompareOptions(TypedDict, total=False):
     id: str | int | None
     classes: Any
     versus_rest: Any
+    order: Any
     label_case: Literal["keep", "merge"] | str | None
     missing: Literal["drop", "estimate", "median", "half-minimum"] | str | None
     transform: Literal["log", "power", "ranks", "snv", "msc", "savgol"] | str | list[str] | tuple[str, ...] | None
     window: int | None
     derivative: int | None
     select: int | str | None
-    pca: int | str | None
+    pca: float | str | None
     priors: Any
     costs: Any
     convention: Literal["spss", "sas"] | str | None

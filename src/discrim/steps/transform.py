@@ -128,6 +128,9 @@ class Transformed(FittedStep):
             schema, columns=names, former_columns=schema.former_columns or schema.columns
         )
 
+    def sentences(self) -> list[Message]:
+        return [Message("report.paper_window", {"window": self.window})] if self.window else []
+
     def needed_inputs(self, outputs: Mask) -> Mask:
         needed = outputs.copy()
         if self.kind in ("snv", "msc") and outputs[self.columns].any():
@@ -197,14 +200,11 @@ class Transform(Step[Transformed]):
 
     def sentence(self) -> Message:
         if self.transform == "savgol":
-            window = self.window or _USUAL_WINDOW
-            return Message(f"report.paper_transform_savgol_{self.derivative}", {"window": window})
+            return Message(f"report.paper_transform_savgol_{self.derivative}")
         return Message(f"report.paper_transform_{self.transform}")
 
     def notices(self, fitted: Transformed, assumes_proportions: bool) -> list[Message]:
         notices = []
-        if fitted.window and not self.window and fitted.window < _USUAL_WINDOW:
-            notices.append(notice("narrow_window", window=fitted.window, usual=_USUAL_WINDOW))
         if fitted.shifted:
             notices.append(notice("log_of_zeros", columns=list(fitted.shifted)))
         if fitted.negative:

@@ -17,10 +17,9 @@ from discrim.report.writer import Writer, default_styles
 # By table, the columns that are better shown otherwise than their types suggest.
 _SPECIAL_STYLES = {
     "subclasses": {"count": "count", "share": "percent"},
-    "pca": {"share": "percent", "cumulative": "percent"},
 }
-# These have sections of their own, in `variables`, `stepwise` and `pls`.
-_SHOWN_ELSEWHERE = ("importance", "stepwise", "pls")
+# These have sections of their own, in `variables`, `stepwise`, `pca` and `pls`.
+_SHOWN_ELSEWHERE = ("importance", "stepwise", "pca", "pls")
 
 # A longer list of outliers goes in the appendix. It is a judgement of what the body has room for.
 _MOST_OUTLIERS_IN_BODY = 10

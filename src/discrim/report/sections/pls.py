@@ -47,7 +47,7 @@ def components(writer: Writer[Analysis]) -> Iterator[Block]:
     if not writer.has("pls_scores"):
         return
     yield _components_table(writer)
-    if any(step.reduces for step in writer.outcome.model.recipe.steps):
+    if any(step.selects for step in writer.outcome.model.recipe.steps):
         yield Paragraph(writer.say("q2_after_selection"), "notice", brief=True)
     if not writer.plain:
         yield _score_plot(writer)
