@@ -10,7 +10,7 @@ from discrim import OPLSDiscriminant, PLSDiscriminant
 from discrim.core.rows import Batch
 from discrim.methods.pls.refits import CentredTable, Refits, held_out_by
 
-ROPLS = read_json(DATA / "expected" / "opls_sonar.json")
+ROPLS = read_json(DATA / "papers" / "opls_sonar.json")
 both_scalings = pytest.mark.parametrize("scaling", ["unit", "pareto"])
 
 

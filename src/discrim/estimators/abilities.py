@@ -376,7 +376,7 @@ class Transforming(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discrimina
         return self._axes.count
 
     def transform(self, X: Any) -> Floats:
-        """Return the rows' scores on the kept axes or, for PLS-DA, on the components.
+        """Return the rows' scores on the kept axes or, for PLS and OPLS, on the components.
 
         Parameters
         ----------

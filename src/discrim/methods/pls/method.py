@@ -187,12 +187,13 @@ class PLSMethod(Method[PLSStateT]):
         fields = self._figures(rule)
         if not fields:
             return []
-        return [
-            Message(f"report.paper_scaling_{self.scaling}", {"scaling": self.scaling}),
+        sentences = [
+            Message(f"report.paper_scaling_{self.scaling}"),
             Message(f"report.paper_{self.name}", fields),
-            Message("report.paper_q2"),
-            Message(f"report.paper_vip_{self.name}"),
         ]
+        if self.chooses_number:
+            sentences.append(Message(f"report.paper_{self.name}_tuned"))
+        return [*sentences, Message("report.paper_q2"), Message(f"report.paper_vip_{self.name}")]
 
     def notices(self, rule: Rule) -> list[Message]:
         fields = self._figures(rule)

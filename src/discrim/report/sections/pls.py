@@ -154,7 +154,11 @@ def _score_plot(writer: Writer[Analysis]) -> Chart:
     n_outside = int((table["t2"] > writer.frame("pls_ellipse")["t2_limit"][0]).sum())
     finding = writer.sentences(
         writer.finding("pls_scores_finding", low=low, high=high),
-        writer.finding("pls_scores_outside", count=n_outside, total=table.height),
+        writer.finding(
+            "pls_scores_outside" if n_outside else "pls_scores_inside",
+            count=n_outside,
+            total=table.height,
+        ),
     )
     guide = [
         writer.say("chart_pls_ellipse" if len(names) == 2 else "chart_pls_limits"),
@@ -296,7 +300,8 @@ def _s_plot(writer: Writer[Analysis]) -> Chart:
     covariances = grid.layers["covariance"][:, 0]
     correlations = grid.layers["correlation"][:, 0]
     is_marker = (_vip(writer) > _MARKER_VIP) & (np.abs(correlations) > _MARKER_CORRELATION)
-    findings = [writer.finding("s_plot_finding", count=int(is_marker.sum()))]
+    count = int(is_marker.sum())
+    findings = [writer.finding("s_plot_finding" if count else "s_plot_none", count=count)]
     low, high = _extreme_classes(writer)
     for side, label in ((1, high), (-1, low)):
         markers = np.flatnonzero(is_marker & (side * covariances > 0))
@@ -353,7 +358,7 @@ def _loadings_table(writer: Writer[Analysis]) -> TableBlock:
     rows = [
         [
             writer.cell(grid.rows[row]),
-            *(writer.cell(value, "unit") for value in values[row].tolist()),
+            *(writer.cell(value, "number") for value in values[row].tolist()),
         ]
         for row in writer.strongest(_vip(writer))
     ]
