@@ -12,6 +12,7 @@ from discrim.analysis.casewise import lists_every_row
 from discrim.analysis.fitting import Fit, fit_model, fit_notices
 from discrim.analysis.from_parameters import from_parameters
 from discrim.analysis.model_tables import locate_observations
+from discrim.analysis.new_groups import for_new_groups
 from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
@@ -52,6 +53,8 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
     p_value = permutation_test(request, plan, fit, performance)
     tabulation = tabulate(request, dataset, fit, performance, positive)
     summary = _summary(fit, performance, tabulation, positive, p_value)
+    new_groups = for_new_groups(request, dataset, fit, performance.metrics.get("held_out"))
+    summary = replace(summary, new_group_accuracy=new_groups.accuracy)
     return Analysis(
         **setup.outcome_fields(request, dataset),
         method=fit.model.recipe.method.title,
@@ -60,7 +63,11 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         skipped=tabulation.skipped,
         worked=tabulation.worked,
         normality_p_value=tabulation.normality_p_value,
-        notices=[*_notices(request, dataset, fit, performance, summary), *positive_notices],
+        notices=[
+            *new_groups.notices,
+            *_notices(request, dataset, fit, performance, summary),
+            *positive_notices,
+        ],
         metrics=performance.metrics,
         curves=performance.curves,
         roc_rows=performance.assessments["training"].roc_rows,
@@ -116,7 +123,6 @@ def _notices(
         *notices.missed_classes(performance.metrics, fit.model),
         *fit_notices(fit, summary.accuracy or 0.0, request.seed),
         *fit.observations.notices,
-        *notices.about_drift(request, fit.observations),
         *dataset.notices,
         *notices.about_skew(fit.sample, request),
         *notices.about_rows(performance.scoring, performance.metrics, fit.model),

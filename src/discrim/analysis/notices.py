@@ -22,7 +22,6 @@ from discrim.model.model import Model
 from discrim.request.options import Request
 from discrim.rules.typicality import ATYPICAL
 from discrim.validation.metrics import Metrics
-from discrim.validation.observations import Observations
 from discrim.validation.validatable import judged_priors
 
 # Of two equally common classes, the first is the positive one if it has one of these labels.
@@ -42,19 +41,6 @@ _STRONG_SKEWNESS = 2.0
 _MIN_SKEWED_SHARE = 1 / 3
 # With fewer rows, a sample's skewness is too unsteady to advise from.
 _MIN_ROWS_FOR_SKEWNESS = 30
-
-# Rows drift if the median column's correlation between one row and the next is above this.
-_DRIFT_CORRELATION = 0.7
-# With fewer rows, or fewer consecutive pairs of one class, that correlation is too unsteady.
-_MIN_ROWS_FOR_DRIFT = 30
-_MIN_PAIRS_FOR_DRIFT = 20
-# Only so many of the first rows and columns are examined, which bounds the time taken.
-_MAX_ROWS_FOR_DRIFT = 5000
-_MAX_COLUMNS_FOR_DRIFT = 200
-# A column counts only if it changes between more than this share of the pairs, unlike a category.
-_MIN_CHANGING_SHARE = 0.5
-# A column is taken to be sorted if more than this share of the pairs are in one order.
-_SORTED_SHARE = 0.97
 
 
 def positive_class(request: Request, dataset: Dataset) -> tuple[str | None, list[Message]]:
@@ -162,43 +148,3 @@ def about_skew(sample: Batch, request: Request) -> list[Message]:
     logs_would_help = (skews[skewed] > 0).all() and (minima[measured][skewed] >= 0).all()
     code = "skewed_log" if logs_would_help else "skewed_ranks"
     return [notice(code, count=int(skewed.sum()), total=len(skews))]
-
-
-def about_drift(request: Request, observations: Observations) -> list[Message]:
-    """Return a notice if each row resembles the one before it, as in a time series.
-
-    A held-out row's neighbours are then among the training rows, and flatter the rule.
-    """
-    already_decided = request.independent_rows or request.validation in ("given", "none")
-    regrouped = observations.grouped or observations.pairs is not None
-    if already_decided or regrouped or observations.rows.count < _MIN_ROWS_FOR_DRIFT:
-        return []
-    batch = next(iter(observations.rows.batches))
-    X = batch.X[:_MAX_ROWS_FOR_DRIFT, :_MAX_COLUMNS_FOR_DRIFT]
-    codes = batch.codes[:_MAX_ROWS_FOR_DRIFT]
-    examined = ~np.isnan(X).any(axis=1)
-    if request.versus_rest is not None:  # The rest may be sorted by the classes that it merges.
-        examined &= codes == 0
-    correlation = _serial_correlation(X[examined], codes[examined])
-    if correlation is not None and correlation > _DRIFT_CORRELATION:
-        return [notice("drift", correlation=correlation)]
-    return []
-
-
-def _serial_correlation(X: Floats, codes: Ints) -> float | None:
-    """Return the median column's correlation between consecutive rows of one class.
-
-    It is None if such rows are too few, or if they are sorted by a measurement. Sorting makes
-    neighbours alike too, and does no harm.
-    """
-    steps = np.diff(X, axis=0)[codes[1:] == codes[:-1]]
-    if len(steps) < _MIN_PAIRS_FOR_DRIFT:
-        return None
-    changing = (steps != 0).mean(axis=0) > _MIN_CHANGING_SHARE
-    share_in_order = np.maximum((steps >= 0).mean(axis=0), (steps <= 0).mean(axis=0))
-    if not changing.any() or (share_in_order[changing] > _SORTED_SHARE).any():
-        return None
-    # Two values with variance σ² and correlation ρ have a mean squared difference of 2σ²(1 − ρ).
-    variances = np.square(class_residuals(X[:, changing], codes)).mean(axis=0)
-    mean_squared_steps = np.square(steps[:, changing]).mean(axis=0)
-    return float(np.median(1 - mean_squared_steps / (2 * variances)))

@@ -59,6 +59,8 @@ class Summary:
         `expected_cost_high` is below `baseline_cost`.
     optimistic_accuracy : float or None
         SPSS's leave-one-out accuracy, which keeps the variables that were chosen on all the rows.
+    new_group_accuracy : float or None
+        The accuracy with whole sites or consecutive blocks held out, where a notice gives it.
     """
 
     method: str
@@ -90,6 +92,7 @@ class Summary:
     baseline_class: str | None = None
     beats_baseline: bool | None = None
     optimistic_accuracy: float | None = None
+    new_group_accuracy: float | None = None
 
 
 def with_figures(

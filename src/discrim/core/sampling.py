@@ -62,7 +62,7 @@ def shuffled_ranks(batch: Batch, sizes: Ints, seed: tuple[int, ...]) -> Ints:
     enough for the class. A rank that lands beyond the class is enciphered again until it falls
     within, which is known as cycle walking.
     """
-    ranks = _ranks_in_class(batch, len(sizes))
+    ranks = ranks_in_class(batch, len(sizes))
     sides = np.maximum(np.ceil(np.sqrt(sizes)).astype(np.int64), _LEAST_FEISTEL_SIDE)
     round_tables = _round_tables(sides, seed)
     table_starts = sides.cumsum() - sides
@@ -83,7 +83,7 @@ def shuffled_ranks(batch: Batch, sizes: Ints, seed: tuple[int, ...]) -> Ints:
     return ranks
 
 
-def _ranks_in_class(batch: Batch, n_classes: int) -> Ints:
+def ranks_in_class(batch: Batch, n_classes: int) -> Ints:
     """Return how many rows of its class come before each row, in this batch and earlier ones."""
     counts = count_codes(batch.codes, n_classes)
     # With the batch sorted by class, a row's rank is its index less its class's offset.

@@ -25,8 +25,8 @@ The `Coding` is decided between the scan and the cases, since it depends on all 
 - `classes` turns the labels in the class column into classes;
 - `number_check` refuses faulty cells, and settles each column's decimal mark.
 
-Once there are cases, `row_counts` counts those used and those set aside, and `repeated_ids` groups
-the rows that share an identifier.
+Once there are cases, `row_counts` counts those used and those set aside, and `grouping` finds the
+rows that belong together.
 
 Start with `dataset`. Its `for_fitting` and `for_predicting` run these stages, and return a
 `Dataset` that holds the scan, the cases and the rows. Two modules stand beside that path: `preview`

@@ -27,9 +27,9 @@ from discrim.core.weights import WeightSums
 from discrim.data.cases import Cases, Coding
 from discrim.data.classes import Classes, model_classes, settle_classes
 from discrim.data.column_scan import ColumnScan, Source
+from discrim.data.grouping import Grouping, find_grouping, specimen_notices, with_groups
 from discrim.data.number_check import check_numbers
 from discrim.data.predictors import PredictorChoice, Roles
-from discrim.data.repeated_ids import find_grouping
 from discrim.data.row_counts import RowCounts
 from discrim.data.tables.cells import Wanted
 from discrim.data.tables.columns import describe_columns, likely_identifier
@@ -72,6 +72,7 @@ class Origin:
     predictors: Sequence[str]  # The features' names, after encoding.
     n_left_out: int  # The number of columns that could not be predictors.
     counts: Counter[str]  # The number of rows with each status, as in `RowCounts.counts`.
+    grouped_by_stem: bool = False  # Whether the groups are the stems of the names in `groups`.
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class Dataset:
     # None means that such rows are set aside by default.
     missing: str | None = None
     remarks: Sequence[Message] = ()  # The notices that cannot be derived from the other fields.
+    grouping: Grouping = field(default_factory=Grouping)  # The groups that were found unasked.
 
     @property
     def table(self) -> Table:
@@ -111,6 +113,7 @@ class Dataset:
             predictors=self.rows.schema.columns,
             n_left_out=len(self.left_out),
             counts=self.row_counts.counts,
+            grouped_by_stem=self.grouping.by_stem,
         )
 
     @property
@@ -243,7 +246,7 @@ def for_fitting(
     _check_rows(dataset, roles.target)
     dataset = replace(dataset, left_out=left_out, remarks=[*choice.notices, *number_notices])
     dataset = _drop_columns_below_tolerance(dataset, request)
-    return _group_by_identifier(dataset, request, roles.identifier)
+    return _with_found_groups(dataset, request, roles.identifier)
 
 
 def _open_test_table(training: Table, request: Request, name: str | None) -> Table:
@@ -385,32 +388,28 @@ def _is_training(batch: Batch) -> Mask:
     return np.ones(len(batch), bool) if batch.test is None else ~batch.test
 
 
-def _group_by_identifier(dataset: Dataset, request: Request, id_column: str | None) -> Dataset:
-    """Return the dataset with its rows grouped by an identifier, if one repeats within a class.
+def _with_found_groups(dataset: Dataset, request: Request, id_column: str | None) -> Dataset:
+    """Return the dataset with what its keys show, and with its rows grouped by any specimens.
 
     `id_column` is the identifier that the user named, if any.
     """
-    grouping = find_grouping(dataset.scan, dataset.cases, id_column)
-    if grouping is None:
-        return dataset
-    details = {"column": grouping.column, "groups": grouping.n_groups, "rows": dataset.rows.count}
-    if request.folds and request.folds > grouping.n_groups:
-        raise DiscrimError("too_few_subjects", option="folds", **details)
-    remarks = [notice("grouped_by_id", **details)]
-    if grouping.n_on_both_sides:
-        remarks.append(
-            notice("ids_on_both_sides", column=grouping.column, count=grouping.n_on_both_sides)
-        )
+    scan = dataset.scan
+    predictors = set(dataset.coding.encoding.columns)
+    keys = [key for key in scan.wanted.keys if key.column not in predictors]
+    grouping = find_grouping(scan, dataset.cases, dataset.rows, keys, id_column)
+    specimens = grouping.specimens
+    if specimens is None:
+        return replace(dataset, grouping=grouping)
 
     # The same rows are in use as before, so their counts still hold.
-    cases = dataset.cases.map(lambda piece, groups: replace(piece, groups=groups), grouping.groups)
-    cases = cases.remembered()
+    cases = with_groups(dataset.cases, specimens)
     return replace(
         dataset,
-        coding=replace(dataset.coding, groups=grouping.column),
+        coding=replace(dataset.coding, groups=specimens.key.column),
         cases=cases,
         rows=replace(dataset.rows, batches=_batches(cases)),
-        remarks=[*remarks, *dataset.remarks],
+        remarks=[*specimen_notices(scan, specimens, request.folds), *dataset.remarks],
+        grouping=grouping,
     )
 
 

@@ -21,9 +21,10 @@ from discrim.data.tables.cells import Wanted
 from discrim.data.tables.columns import (
     describe_columns,
     doubtful_numbers,
+    is_named_as_key,
     likely_identifier,
-    likely_keys,
 )
+from discrim.data.tables.keys import Key, likely_keys
 from discrim.data.tables.table import Table
 from discrim.request.options import Request
 from discrim.steps.encode import Encoding, levels_of
@@ -95,7 +96,9 @@ class PredictorChoice:
             labels=[roles.target, *categorical, *_given(roles.groups, roles.split)],
             target=roles.target,
             identifier=roles.identifier or likely_identifier(table, kinds, taken),
-            keys=_subject_columns(table, request, roles, kinds, taken),
+            keys=_keys(
+                table, request, roles, {*named, *(n for n in numeric if kinds[n] == "number")}
+            ),
             value_labels=value_labels,
         )
         # In a column that the user declared categorical, "no answer" is a category like the others.
@@ -290,16 +293,19 @@ def _declared_kinds(table: Table, request: Request, candidates: Collection[str])
     return kinds
 
 
-def _subject_columns(
-    table: Table, request: Request, roles: Roles, kinds: dict[str, str], taken: set[str | None]
-) -> list[str]:
-    """Return the identifiers that `repeated_ids` is to look at for rows of one subject.
+def _keys(table: Table, request: Request, roles: Roles, predictors: Collection[str]) -> list[Key]:
+    """Return the keys that `grouping` is to test, in the columns that have no other use.
 
     There are none if the user has said how the rows belong together, or if no row is held out.
     """
     if request.groups or request.independent_rows or request.validation == "none":
         return []
-    return [*_given(roles.identifier), *likely_keys(table, kinds, taken)]
+    taken = {roles.target, roles.weights, roles.split, *predictors}
+    free = [name for name in table.columns if name not in taken]
+    identifiers = {
+        name for name in free if name == roles.identifier or is_named_as_key(table, name)
+    }
+    return likely_keys(table, free, identifiers)
 
 
 def _doubtful_number_notices(

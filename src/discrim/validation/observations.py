@@ -273,8 +273,8 @@ class Observations:
     def _without_overlap(self, search: CopySearch, nearness: Nearness | None) -> Observations:
         """Return the observations with no weight on the test rows that repeat training rows.
 
-        Repeats that chance explains are left alone. If most test rows are repeats, or the test
-        rows are the training rows, there is no test and `DiscrimError` is raised.
+        Repeats that chance or design explains are left alone. If most test rows are repeats, or
+        the test rows are the training rows, there is no test and `DiscrimError` is raised.
         """
         if nearness is not None and self._can_find_clumps:
             batch = self.rows.concatenate()
@@ -285,10 +285,10 @@ class Observations:
         n_test = len(overlap.test_codes)
         n_repeated = len(overlap.repeated_positions)
 
-        n_tolerated = BEYOND_CHANCE * search.chance_ties()[overlap.test_codes].sum()
+        n_tolerated = BEYOND_CHANCE * search.chance_ties[overlap.test_codes].sum()
         if n_test > 1:  # One repeat may be a coincidence, unless it is the whole test.
             n_tolerated += 1
-        if n_repeated <= n_tolerated and not overlap.same_rows:
+        if not overlap.same_rows and (n_repeated <= n_tolerated or search.ties_are_innocent):
             return self
         if overlap.same_rows or n_repeated > _MAX_OVERLAP_SHARE * n_test:
             raise DiscrimError("test_in_training", count=n_repeated, total=n_test)

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from discrim.core.arrays import Floats, Ints, Mask
-from discrim.core.labels import MISSING, Coded
+from discrim.core.labels import Coded
+from discrim.data.tables.keys import Key, KeyValues
 from discrim.data.tables.numbers import (
     CellFormat,
     FormatBits,
@@ -46,8 +46,8 @@ class Wanted:
         The class column, which is among `labels`.
     identifier : str or None
         The column that names the rows in a report.
-    keys : sequence of str
-        Identifiers that may tell which rows belong together.
+    keys : sequence of Key
+        The columns and stems that may tell which rows belong together.
     value_labels : mapping
         For each column with value labels, the label that stands for each code.
     """
@@ -56,7 +56,7 @@ class Wanted:
     labels: Sequence[str]
     target: str | None
     identifier: str | None
-    keys: Sequence[str] = ()
+    keys: Sequence[Key] = ()
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
@@ -101,8 +101,8 @@ class Cells:
         The columns wanted as labels. Each piece has codes of its own.
     identifiers : polars.Series of length n_rows, or None
         The identifier column, as text.
-    keys : mapping of str to ndarray of shape (n_rows,)
-        A hash of each cell of the key columns, or 0 for a missing value.
+    keys : mapping of Key to ndarray of shape (n_rows,)
+        The values of each key.
     blank : ndarray of shape (n_rows,)
         True for a row with nothing in any column, wanted or not.
     cell_counts : CellCounts
@@ -112,7 +112,7 @@ class Cells:
     values: Floats
     labels: Mapping[str, Coded]
     identifiers: pl.Series | None
-    keys: Mapping[str, NDArray[np.uint64]]
+    keys: Mapping[Key, KeyValues]
     blank: Mask
     cell_counts: CellCounts
 
@@ -136,7 +136,8 @@ def read_cells(piece: Piece, wanted: Wanted, table_names: Mapping[str, str]) -> 
     file may spell it differently. A column that is not among them is read as empty.
     """
     # A column that is also wanted as text must keep its spelling, such as 007.
-    only_numbers = set(wanted.numbers) - {wanted.identifier, *wanted.labels, *wanted.keys}
+    text_keys = [key.column for key in wanted.keys if not key.is_number]
+    only_numbers = set(wanted.numbers) - {wanted.identifier, *wanted.labels, *text_keys}
     frame = piece.load({table_names[name] for name in only_numbers if name in table_names})
     n_rows = frame.height
     columns = {column.name: column for column in frame.get_columns()}
@@ -167,7 +168,7 @@ def read_cells(piece: Piece, wanted: Wanted, table_names: Mapping[str, str]) -> 
         values=values,
         labels=labels,
         identifiers=as_text(labelled_column(wanted.identifier)) if wanted.identifier else None,
-        keys={name: _hashes(column(name)) for name in wanted.keys},
+        keys={key: key.values(column(key.column)) for key in wanted.keys},
         blank=_blank_rows(columns.values(), lacks_numbers),
         cell_counts=CellCounts(
             rows=n_rows,
@@ -240,10 +241,3 @@ def _count_formats(
         counts[CellFormat.POINT, came_parsed] = is_fraction.sum(axis=0)
         first_rows[CellFormat.POINT, came_parsed] = is_fraction.argmax(axis=0)
     return counts, first_rows
-
-
-def _hashes(cells: pl.Series) -> NDArray[np.uint64]:
-    """Return a hash of each cell's text, or 0 for a missing value, of shape (n_rows,)."""
-    text = as_text(cells).str.strip_chars()
-    is_missing = text.str.to_lowercase().is_in(MISSING).fill_null(True)
-    return np.where(is_missing.to_numpy(), np.uint64(0), text.hash().to_numpy())

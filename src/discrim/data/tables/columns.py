@@ -292,21 +292,7 @@ def likely_identifier(table: Table, kinds: dict[str, str], taken: set[str | None
     return None
 
 
-def likely_keys(table: Table, kinds: dict[str, str], taken: set[str | None]) -> list[str]:
-    """Return the columns that may name the subject or sample on which several rows were measured.
-
-    `taken` are the columns that have another use.
-    """
-    free = [name for name, kind in kinds.items() if name not in taken and kind != "number"]
-    keys = [name for name in free if _is_named_as_key(table, name)]
-    if not keys:
-        # A bare counter may number each subject's trials, so it serves only for want of a name.
-        identifiers = [name for name in free if kinds[name] == "identifier"]
-        keys = [name for name in identifiers if not _TIME_STAMP_NAME.search(name)]
-    return keys[:_MOST_TRIED_COLUMNS]
-
-
-def _is_named_as_key(table: Table, name: str) -> bool:
+def is_named_as_key(table: Table, name: str) -> bool:
     """Tell whether a column is a frame's index, or is named as an identifier or a subject is."""
     if name == table.index or _IDENTIFIER_NAME.search(name):
         return True

@@ -11,7 +11,13 @@ from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders, number
 from discrim.validation.schemes import Plan
 
 # These notices cast doubt on the headline, so they come straight after it.
-_URGENT_NOTICES = ("notice.missed_classes", "notice.seen_rows", "notice.drift")
+_URGENT_NOTICES = (
+    "notice.missed_classes",
+    "notice.seen_rows",
+    "notice.drift",
+    "notice.new_site",
+    "notice.new_stem",
+)
 
 # Two shares that differ by less than half of a printed 0.1% are not worth telling apart.
 _UNPRINTED_DIFFERENCE = 5e-4
@@ -60,7 +66,8 @@ def validation_name(writer: Writer[Outcome]) -> str:
     if summary.repeats > 1:
         name = writer.say("repeated", name=name, repeats=summary.repeats)
     if outcome.origin.groups and kind not in ("logo", "given"):
-        name = writer.say("grouped", name=name, column=outcome.origin.groups)
+        key = "grouped_by_stem" if outcome.origin.grouped_by_stem else "grouped"
+        name = writer.say(key, name=name, column=outcome.origin.groups)
     return name
 
 
