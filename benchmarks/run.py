@@ -12,6 +12,7 @@ from pathlib import Path
 from accuracy import accuracy
 from estimators import cores, inputs, shapes
 from flexible import flexible
+from grouping import grouping
 from interfaces import command_line, page
 from large import large_files
 from measuring import Row
@@ -28,6 +29,7 @@ SECTIONS = {
         flexible,
         untidy,
         accuracy,
+        grouping,
         command_line,
         page,
         large_files,

@@ -43,6 +43,9 @@ _LEAST_GROUPS = 3
 _ENOUGH_GROUPS = 10
 # A value's rows in different classes are taken to be unrelated unless they are alike at this level.
 _UNRELATED_P_VALUE = 0.05
+# If numbers start again in each class, nearly all are in the largest class, and nearly all have
+# several rows in any class that they are in. This share allows for lost rows.
+_NEARLY_ALL = 0.8
 
 # A larger table is judged on a sample of about this size, which bounds the time and the memory. A
 # very wide one has fewer rows in its sample, but not fewer than the least.
@@ -245,12 +248,17 @@ class _Sample:
 
         A value's rows then differ from class to class, by as much as the values differ.
         """
+        share_in_largest_class = groups.per_class.max() / groups.count
+        share_replicated = (np.bincount(groups.cells) > 1).mean()
+        if min(share_in_largest_class, share_replicated) < _NEARLY_ALL:
+            return False
         residuals = self.evidence.residuals
-        between_values = residuals.between(groups.groups)
-        interaction = residuals.between(groups.cells) - between_values
+        interaction = residuals.interaction(groups.groups, groups.cells)
         if residuals.p_value(interaction, residuals.within(groups.cells)) >= SIGNIFICANCE:
             return False
-        return residuals.p_value(between_values, interaction) >= _UNRELATED_P_VALUE
+        return (
+            residuals.p_value(residuals.between(groups.groups), interaction) >= _UNRELATED_P_VALUE
+        )
 
 
 def _are_alike(residuals: Residuals, groups: Groups) -> bool:
@@ -268,7 +276,7 @@ def _samples(
     small group, so the other half is drawn value by value.
     """
     size = np.clip(_SAMPLED_CELLS // len(rows.schema.columns), _LEAST_SAMPLED_ROWS, _SAMPLED_ROWS)
-    if rows.count <= size:
+    if rows.count <= size * len(keys):  # All the rows then cost no more than the samples.
         evidence = _Evidence(rows.concatenate())
         all_values = _used_values(scan, cases, keys)
         return [_Sample(key, all_values[key], evidence) for key in keys]
@@ -276,12 +284,13 @@ def _samples(
 
     def draw(cells: Cells, start: int) -> list[tuple[Ints, KeyValues]]:
         by_row = np.flatnonzero(drawn(start + np.arange(len(cells.blank)), chance, 0))
-        draws = []
+        draws: list[tuple[Ints, KeyValues]] = []
         for key in keys:
             values = cells.keys[key]
             by_value = np.flatnonzero(drawn(values, chance, 0) & (values != NO_KEY))
             # One value that is drawn may have most of the table's rows.
-            chosen = np.union1d(by_row, by_value[: 2 * len(by_row) + 1])
+            stride = len(by_value) // (2 * len(by_row) + 1) + 1
+            chosen = np.union1d(by_row, by_value[::stride])
             draws.append((chosen, values[chosen]))
         return draws
 

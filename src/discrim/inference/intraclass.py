@@ -8,6 +8,7 @@ correlated, heavy-tailed or coarse, and for classes that differ in spread.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -121,6 +122,19 @@ class Residuals:
         within = total - self.between(groups)
         return Variation(within.squares + total.squares / max(total.df, 1), within.df + 1)
 
+    def interaction(self, groups: Ints, cells: Ints) -> Variation:
+        """Return the variation between the classes within groups, beyond what all groups share.
+
+        `cells` numbers each row's combination of group and class from 0.
+        """
+        # Where groups differ in their mix of classes, the classes' means have taken up some of the
+        # groups' effects. That leaves the same difference between the classes in every group.
+        indicators = np.equal.outer(self.codes, np.arange(self.codes.max() + 1)).astype(np.float64)
+        contrasts = class_residuals(indicators, groups)
+        coefficients, *_ = np.linalg.lstsq(contrasts, self.scores, rcond=None)
+        shared = Variation(float(np.square(contrasts @ coefficients).sum()), 0)
+        return self.between(cells) - self.between(groups) - shared
+
     def p_value(self, effect: Variation, error: Variation) -> float:
         """Return the p-value of the F ratio of two variations, or 1 if there is nothing to test."""
         if min(effect.df, error.df) < 1 or error.squares <= 0 or not self.dimension:
@@ -191,7 +205,7 @@ def _without_long_rows(scores: Floats) -> Floats:
     return np.asarray(scores * (longest / lengths.clip(longest))[:, None])
 
 
-def _dimension(scores: Floats, members: list[Ints]) -> float:
+def _dimension(scores: Floats, members: Sequence[Ints]) -> float:
     """Return Box's (1954) effective number of variables, (tr Σ)² / tr Σ², or 0 if none varies.
 
     `members` has the rows of each class. Each class has its own Σ, with trace 1, and tr Σ² is
