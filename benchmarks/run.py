@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 from accuracy import accuracy
+from error_rates import error_rates
 from estimators import cores, inputs, shapes
 from flexible import flexible
 from grouping import grouping
@@ -30,6 +31,7 @@ SECTIONS = {
         untidy,
         accuracy,
         grouping,
+        error_rates,
         command_line,
         page,
         large_files,
