@@ -403,9 +403,11 @@ def _with_found_groups(dataset: Dataset, request: Request, id_column: str | None
 
     # The same rows are in use as before, so their counts still hold.
     cases = with_groups(dataset.cases, specimens)
+    column = specimens.key.column
     return replace(
         dataset,
-        coding=replace(dataset.coding, groups=specimens.key.column),
+        coding=replace(dataset.coding, groups=column),
+        left_out={name: kind for name, kind in dataset.left_out.items() if name != column},
         cases=cases,
         rows=replace(dataset.rows, batches=_batches(cases)),
         remarks=[*specimen_notices(scan, specimens, request.folds), *dataset.remarks],
