@@ -96,9 +96,7 @@ class PredictorChoice:
             labels=[roles.target, *categorical, *_given(roles.groups, roles.split)],
             target=roles.target,
             identifier=roles.identifier or likely_identifier(table, kinds, taken),
-            keys=_keys(
-                table, request, roles, {*named, *(n for n in numeric if kinds[n] == "number")}
-            ),
+            keys=_keys(table, request, roles, candidates, named),
             value_labels=value_labels,
         )
         # In a column that the user declared categorical, "no answer" is a category like the others.
@@ -293,15 +291,23 @@ def _declared_kinds(table: Table, request: Request, candidates: Collection[str])
     return kinds
 
 
-def _keys(table: Table, request: Request, roles: Roles, predictors: Collection[str]) -> list[Key]:
+def _keys(
+    table: Table,
+    request: Request,
+    roles: Roles,
+    candidates: Mapping[str, str],
+    named: Collection[str],
+) -> list[Key]:
     """Return the keys that `grouping` is to test, in the columns that have no other use.
 
     There are none if the user has said how the rows belong together, or if no row is held out.
     """
     if request.groups or request.independent_rows or request.validation == "none":
         return []
-    taken = {roles.target, roles.weights, roles.split, *predictors}
-    free = [name for name in table.columns if name not in taken]
+    taken = {roles.target, roles.weights, roles.split, *named}
+    free = [
+        name for name in table.columns if name not in taken and candidates.get(name) != "number"
+    ]
     identifiers = {
         name for name in free if name == roles.identifier or is_named_as_key(table, name)
     }
