@@ -49,7 +49,7 @@ _NEARLY_ALL = 0.8
 
 # A larger table is judged on a sample of about this size, which bounds the time and the memory. A
 # very wide one has fewer rows in its sample, but not fewer than the least.
-_SAMPLED_ROWS = 2000
+_SAMPLED_ROWS = 1000
 _SAMPLED_CELLS = 1_000_000
 _LEAST_SAMPLED_ROWS = 200
 
