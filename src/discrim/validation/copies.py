@@ -50,7 +50,7 @@ BEYOND_CHANCE = 10.0
 _ROWS_PER_COLUMN_FOR_CORRELATIONS = 2
 
 # Copies share their class. Sets of equal rows are none if they have several classes more than this
-# share as often as unrelated rows would. Less than that may be mistakes in the labels.
+# share as often as unrelated rows would. Fewer, or only one, may be mistakes in the labels.
 _MAX_MIXED_SHARE = 0.25
 # A column is coarse if each of its values is shared, on average, by at least this many distinct
 # rows or clumps. Two levels of one other factor give that.
@@ -387,7 +387,7 @@ def _differ_in_class(sets: Ints, distinct: Batch) -> bool:
     shares = sum_by(codes, counts) / counts.sum()
     sizes, n_sets = np.unique(sum_by(sets, counts), return_counts=True)
     n_mixed_if_unrelated = n_sets @ (1 - (shares ** sizes[:, None]).sum(axis=1))
-    return bool(n_mixed >= _MIN_REPEATED_ROWS and n_mixed > _MAX_MIXED_SHARE * n_mixed_if_unrelated)
+    return bool(n_mixed > 1 and n_mixed > _MAX_MIXED_SHARE * n_mixed_if_unrelated)
 
 
 def _has_grid_neighbour(X: Floats) -> Mask:
