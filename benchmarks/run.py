@@ -13,6 +13,7 @@ from accuracy import accuracy
 from error_rates import error_rates
 from estimators import cores, inputs, shapes
 from flexible import flexible
+from grouping import grouping
 from interfaces import command_line, page
 from large import large_files
 from measuring import Row
@@ -29,6 +30,7 @@ SECTIONS = {
         flexible,
         untidy,
         accuracy,
+        grouping,
         error_rates,
         command_line,
         page,
