@@ -13,6 +13,7 @@ from accuracy import accuracy
 from error_rates import error_rates
 from estimators import cores, inputs, shapes
 from flexible import flexible
+from grouping import grouping
 from interfaces import command_line, page
 from large import large_files
 from measuring import Row
@@ -31,6 +32,7 @@ SECTIONS = {
         untidy,
         accuracy,
         typicality,
+        grouping,
         error_rates,
         command_line,
         page,
