@@ -13,9 +13,11 @@ from accuracy import accuracy
 from error_rates import error_rates
 from estimators import cores, inputs, shapes
 from flexible import flexible
+from grouping import grouping
 from interfaces import command_line, page
 from large import large_files
 from measuring import Row
+from typicality import typicality
 from untidy import untidy
 from validation import validation
 
@@ -29,6 +31,8 @@ SECTIONS = {
         flexible,
         untidy,
         accuracy,
+        typicality,
+        grouping,
         error_rates,
         command_line,
         page,

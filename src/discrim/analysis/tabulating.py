@@ -1,6 +1,6 @@
 """The last step of an analysis: gather its result tables, in the order in which they are listed.
 
-The tables themselves are computed in `tables`, `model_tables` and `selection`.
+The tables themselves are computed in `tables`, `model_tables`, `components` and `selection`.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from discrim.analysis import selection
+from discrim.analysis.components import component_tables
 from discrim.analysis.fitting import Fit
 from discrim.analysis.model_tables import model_tables
 from discrim.analysis.tables import clinical, functions, significance
@@ -53,6 +54,10 @@ def tabulate(
     progress.begin("tables")
     classical, skipped = _classical_tables(fit, performance.classifier.axes, request.seed, positive)
     tables = case_table(dataset) | _variable_tables(fit) | classical
+
+    of_components, skipped_of_components = component_tables(fit, performance.classifier.axes)
+    tables |= of_components
+    skipped |= skipped_of_components
 
     optimistic = selection.optimistic_leave_one_out(fit, request.seed)
     if optimistic is not None:
@@ -144,7 +149,7 @@ def _performance_tables(fit: Fit, performance: Performance, positive: str | None
     has_given_priors = model.recipe.method.priors is not None
     cross_validated = not fit.holdout
     return (
-        metric_tables(metrics, classes, has_given_priors)
+        metric_tables(metrics, classes, has_given_priors, model.ranks)
         | roc_table(performance.curves, metrics, classes, performance.within_folds, fit.holdout)
         | clinical.clinical_tables(model, positive, performance.assessments, cross_validated)
         | clinical.cutoff_table(model)
@@ -162,6 +167,7 @@ def _example_row(dataset: Dataset, fit: Fit) -> Floats:
         lambda cases: cases.X[cases.unlabelled & ~cases.lacks_predictor][:1]
     )
     for X in first_rows:
-        if len(X):
-            return np.asarray(fit.model.prepare(X)[0])
+        prepared = fit.model.prepare(X)
+        if len(X) and not np.isnan(prepared).any():  # A transform can make a gap.
+            return np.asarray(prepared[0])
     return np.asarray(fit.sample.X[0])

@@ -20,13 +20,16 @@ class AnalyzeOptions(TypedDict, total=False):
     id: str | int | None
     classes: Any
     versus_rest: Any
+    order: Any
     label_case: Literal["keep", "merge"] | str | None
     parameters: Any
     missing: Literal["drop", "estimate", "median", "half-minimum"] | str | None
-    transform: Literal["log", "power", "ranks", "snv"] | str | None
+    transform: Literal["log", "power", "ranks", "snv", "msc", "savgol"] | str | list[str] | tuple[str, ...] | None
+    window: int | None
+    derivative: int | None
     select: int | str | None
-    pca: int | str | None
-    method: Literal["linear", "quadratic", "distance", "fisher", "density", "kernel-fisher", "mixture", "pls", "auto"] | str | None
+    pca: float | str | None
+    method: Literal["linear", "quadratic", "distance", "fisher", "density", "kernel-fisher", "mixture", "pls", "opls", "auto"] | str | None
     priors: Any
     costs: Any
     components: float | str | None
@@ -47,9 +50,12 @@ class AnalyzeOptions(TypedDict, total=False):
     landmarks: int | None
     relevance: bool | None
     subclasses: int | str | None
+    scaling: Literal["unit", "pareto", "none"] | str | None
+    orthogonal: int | str | None
     positive: Any
     cutoff: float | str | None
     min_posterior: float | str | None
+    reject: float | str | None
     convention: Literal["spss", "sas"] | str | None
     balance: Literal["undersample", "smote", "easy-ensemble"] | str | None
     validate: Literal["loo", "kfold", "holdout", "none"] | str | None
@@ -86,6 +92,7 @@ class AnalyzeOptions(TypedDict, total=False):
     scheduler: Any
     cost: Any
     n_components: float | str | None
+    n_orthogonal: int | str | None
 
 
 class PredictOptions(TypedDict, total=False):
@@ -95,6 +102,7 @@ class PredictOptions(TypedDict, total=False):
     id: str | int | None
     positive: Any
     min_posterior: float | str | None
+    reject: float | str | None
     sheet: Any
     encoding: Any
     header_row: int | None
@@ -120,11 +128,14 @@ class CompareOptions(TypedDict, total=False):
     id: str | int | None
     classes: Any
     versus_rest: Any
+    order: Any
     label_case: Literal["keep", "merge"] | str | None
     missing: Literal["drop", "estimate", "median", "half-minimum"] | str | None
-    transform: Literal["log", "power", "ranks", "snv"] | str | None
+    transform: Literal["log", "power", "ranks", "snv", "msc", "savgol"] | str | list[str] | tuple[str, ...] | None
+    window: int | None
+    derivative: int | None
     select: int | str | None
-    pca: int | str | None
+    pca: float | str | None
     priors: Any
     costs: Any
     positive: Any

@@ -27,9 +27,10 @@ from discrim.core.weights import WeightSums
 from discrim.data.cases import Cases, Coding
 from discrim.data.classes import Classes, model_classes, settle_classes
 from discrim.data.column_scan import ColumnScan, Source
+from discrim.data.grades import graded
+from discrim.data.grouping import Grouping, find_grouping, specimen_notices, with_groups
 from discrim.data.number_check import check_numbers
 from discrim.data.predictors import PredictorChoice, Roles
-from discrim.data.repeated_ids import find_grouping
 from discrim.data.row_counts import RowCounts
 from discrim.data.tables.cells import Wanted
 from discrim.data.tables.columns import describe_columns, likely_identifier
@@ -72,6 +73,10 @@ class Origin:
     predictors: Sequence[str]  # The features' names, after encoding.
     n_left_out: int  # The number of columns that could not be predictors.
     counts: Counter[str]  # The number of rows with each status, as in `RowCounts.counts`.
+    # The numbers of training rows and of test rows that are used although they lack a predictor.
+    n_training_with_missing: int = 0
+    n_tested_with_missing: int = 0
+    grouped_by_stem: bool = False  # Whether the groups are the stems of the names in `groups`.
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,7 @@ class Dataset:
     # None means that such rows are set aside by default.
     missing: str | None = None
     remarks: Sequence[Message] = ()  # The notices that cannot be derived from the other fields.
+    grouping: Grouping = field(default_factory=Grouping)  # The groups that were found unasked.
 
     @property
     def table(self) -> Table:
@@ -111,6 +117,11 @@ class Dataset:
             predictors=self.rows.schema.columns,
             n_left_out=len(self.left_out),
             counts=self.row_counts.counts,
+            n_training_with_missing=self.row_counts.n_training_with_missing
+            if self.coding.keeps_incomplete_rows
+            else 0,
+            n_tested_with_missing=self.row_counts.n_tested_with_missing,
+            grouped_by_stem=self.grouping.by_stem,
         )
 
     @property
@@ -155,7 +166,9 @@ class Dataset:
                 )
             )
         if counts.n_tested_with_missing:
-            notices.append(notice("partial_test_rows", count=counts.n_tested_with_missing))
+            is_filled = self.missing in ("median", "half-minimum")
+            code = "filled_test_rows" if is_filled else "partial_test_rows"
+            notices.append(notice(code, count=counts.n_tested_with_missing))
         return notices
 
 
@@ -234,6 +247,7 @@ def for_fitting(
     scan = ColumnScan.of(sources, choice.wanted, cluster, in_memory=needs_all_rows is not None)
 
     classes = settle_classes(scan, request, roles.target, weighted=roles.weights is not None)
+    classes = graded(classes, scan, request, roles.target)
     encoding, left_out = choice.settle(scan, request)
     numeric = encoding.columns if roles.weights is None else [*encoding.columns, roles.weights]
     scan, number_notices = check_numbers(scan, numeric)
@@ -243,7 +257,7 @@ def for_fitting(
     _check_rows(dataset, roles.target)
     dataset = replace(dataset, left_out=left_out, remarks=[*choice.notices, *number_notices])
     dataset = _drop_columns_below_tolerance(dataset, request)
-    return _group_by_identifier(dataset, request, roles.identifier)
+    return _with_found_groups(dataset, request, roles.identifier)
 
 
 def _open_test_table(training: Table, request: Request, name: str | None) -> Table:
@@ -385,32 +399,30 @@ def _is_training(batch: Batch) -> Mask:
     return np.ones(len(batch), bool) if batch.test is None else ~batch.test
 
 
-def _group_by_identifier(dataset: Dataset, request: Request, id_column: str | None) -> Dataset:
-    """Return the dataset with its rows grouped by an identifier, if one repeats within a class.
+def _with_found_groups(dataset: Dataset, request: Request, id_column: str | None) -> Dataset:
+    """Return the dataset with what its keys show, and with its rows grouped by any specimens.
 
     `id_column` is the identifier that the user named, if any.
     """
-    grouping = find_grouping(dataset.scan, dataset.cases, id_column)
-    if grouping is None:
-        return dataset
-    details = {"column": grouping.column, "groups": grouping.n_groups, "rows": dataset.rows.count}
-    if request.folds and request.folds > grouping.n_groups:
-        raise DiscrimError("too_few_subjects", option="folds", **details)
-    remarks = [notice("grouped_by_id", **details)]
-    if grouping.n_on_both_sides:
-        remarks.append(
-            notice("ids_on_both_sides", column=grouping.column, count=grouping.n_on_both_sides)
-        )
+    scan = dataset.scan
+    predictors = set(dataset.coding.encoding.columns)
+    keys = [key for key in scan.wanted.keys if key.column not in predictors]
+    grouping = find_grouping(scan, dataset.cases, dataset.rows, keys, id_column)
+    specimens = grouping.specimens
+    if specimens is None:
+        return replace(dataset, grouping=grouping)
 
     # The same rows are in use as before, so their counts still hold.
-    cases = dataset.cases.map(lambda piece, groups: replace(piece, groups=groups), grouping.groups)
-    cases = cases.remembered()
+    cases = with_groups(dataset.cases, specimens)
+    column = specimens.key.column
     return replace(
         dataset,
-        coding=replace(dataset.coding, groups=grouping.column),
+        coding=replace(dataset.coding, groups=column),
+        left_out={name: kind for name, kind in dataset.left_out.items() if name != column},
         cases=cases,
         rows=replace(dataset.rows, batches=_batches(cases)),
-        remarks=[*remarks, *dataset.remarks],
+        remarks=[*specimen_notices(scan, specimens, request.folds), *dataset.remarks],
+        grouping=grouping,
     )
 
 

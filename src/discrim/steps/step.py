@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -102,6 +102,16 @@ class FittedStep(ABC):
     A subclass need only define `transform`, and `output_schema` if the columns change.
     """
 
+    @property
+    def hides_outliers(self) -> bool:
+        """True if a far row can look ordinary after it, so that typicality is judged before it."""
+        return False
+
+    @property
+    def makes_gaps(self) -> bool:
+        """True if a value that it cannot take goes out as missing, in the same column."""
+        return False
+
     @abstractmethod
     def transform(self, X: Floats) -> Floats:
         """Return the rows after this step, shape (n_samples, n_outputs), without changing X.
@@ -153,6 +163,10 @@ class FittedStep(ABC):
         """Return its result tables, row by row, by their keys."""
         return {}
 
+    def sentences(self) -> list[Message]:
+        """Return what the method paragraph says of its result, after the step's own `sentence`."""
+        return []
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingOnlyStep(FittedStep):
@@ -191,8 +205,7 @@ class Step(ABC, Generic[FittedT]):
     reads_rows : bool
         False if it can start from the rows' moments, which the folds can then share.
     reduces : bool
-        True if it keeps fewer columns, chosen from the data. The report then marks the tests on
-        them as descriptive.
+        True if it keeps fewer columns, chosen from the data. See also `selects`.
     balances_classes : bool
         True if it makes the classes equally common.
     accepts_missing : bool
@@ -226,10 +239,23 @@ class Step(ABC, Generic[FittedT]):
     def sentence(self) -> Message:
         """Return its sentence in the report's method paragraph."""
 
+    @property
+    def selects(self) -> bool:
+        """Whether it chooses columns by how they separate the classes, as most that reduce do.
+
+        The report then marks the tests on them as descriptive.
+        """
+        return self.reduces
+
     @classmethod
     def wanted(cls, options: Mapping[str, Any]) -> bool:
         """Return True if these options turn the step on."""
         return options.get(cls.name) is not None and options[cls.name] is not False
+
+    @classmethod
+    def all_of(cls, options: Mapping[str, Any]) -> list[Self]:
+        """Return the steps of this kind that the options ask for, in order. Usually that is one."""
+        return [cls(**{name: options[name] for name in options_of(cls) if name in options})]
 
     @classmethod
     def by_convention(cls, convention: str, given: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -82,6 +82,8 @@ def _can_have_calculator(model: Model) -> bool:
     rule = model.rule
     if rule.degree != 1 or not rule.probabilistic:
         return False
+    if model.reject:  # The sheet has no typicality, and would give a class that the model does not.
+        return False
     if not 0 < rule.moments.means.size <= _MOST_COEFFICIENTS:
         return False
     # If a step has made new columns, they are not what a person would type.

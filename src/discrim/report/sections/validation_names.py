@@ -21,5 +21,6 @@ def validation_name(writer: Writer[Outcome], summary: Summary | None = None) -> 
     if summary.repeats > 1:
         name = writer.say("repeated", name=name, repeats=summary.repeats)
     if outcome.origin.groups and kind not in ("logo", "given"):
-        name = writer.say("grouped", name=name, column=outcome.origin.groups)
+        key = "grouped_by_stem" if outcome.origin.grouped_by_stem else "grouped"
+        name = writer.say(key, name=name, column=outcome.origin.groups)
     return name
