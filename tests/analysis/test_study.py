@@ -49,7 +49,7 @@ def same_figures(first, first_sample, second, second_sample):
         {"folds": 5, "repeats": 2, "cutoff": "youden"},
         {"folds": 4, "weights": "w"},
         {"validate": "loo", "groups": "site"},
-        {"validate": "holdout", "stepwise": True},
+        {"folds": 3, "stepwise": True},
     ],
 )
 def test_each_sample_has_the_figures_of_a_run_by_itself(options):
@@ -74,6 +74,13 @@ def test_a_split_column_is_cross_validated_on_its_training_rows():
     alone = discrim.analyze(table[table["part"] == "train"], "y", folds=5, **COLUMNS)
     same_figures(study, "cross_validated", alone, "held_out")
     assert study.metrics["held_out"].n == 50
+
+
+def test_a_holdout_of_the_training_rows_is_not_called_cross_validation():
+    study = discrim.analyze(cohort(), "y", test=cohort(seed=1), validate="holdout", **COLUMNS)
+    alone = discrim.analyze(cohort(), "y", validate="holdout", **COLUMNS)
+    close(study.metrics["cross_validated"].confusion, alone.metrics["held_out"].confusion)
+    assert "Internal holdout" in study.text() and "Cross-validated" not in study.text(full=True)
 
 
 def test_the_command_line_takes_several_files_and_overwrites_none(cli):

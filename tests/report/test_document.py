@@ -275,8 +275,9 @@ def test_no_panel_holds_one_column_or_parts_a_heading():
 
 def test_a_cut_off_is_never_infinite():
     table = blob_table(gap=0.0, classes=2)
+    table = table[["x0", "y"]].assign(x0=table["x0"] > 0)  # Both classes have either value.
     result = discrim.analyze(table, "y", priors="c0=0.99,c1=0.01")
-    assert result.tables["roc"]["least_cost_cutoff"].is_infinite().any()
+    assert result.tables["roc"].filter(sample="training")["least_cost_cutoff"].is_infinite().all()
     assert "∞" not in result.text(full=True) and "to this class" in result.text(full=True)
 
 

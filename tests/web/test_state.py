@@ -76,7 +76,7 @@ def test_each_method_keeps_its_own_options_and_offers_what_can_work(visit):
 
 def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, tmp_path):
     page = example(visit(), "drought", more=True)
-    on(page, ".aside:visible").to_have_count(0)
+    on(page, ".field:not([data-field=candidates]) .aside:visible").to_have_count(0)
     page.check("[value=fisher]")
     shows(page, "[data-field=costs] .aside", "a comparison does")
     page.get_by_label("1 → 2").fill("7/2")
@@ -216,3 +216,17 @@ def test_automatic_choice_with_gaps_a_transform_and_a_category(visit):
     page.click("#use")
     on(page, "#sample-fields select option").to_have_text(["", "1", "2", "3"])
     assert not page.get_attribute("#sample-0", "placeholder")
+
+
+def test_a_test_file_goes_with_cross_validation_and_with_candidates(visit):
+    page = example(visit(), "iris", more=True)
+    new_rows = IRIS[::5].copy()
+    new_rows.iloc[:, 0] += 0.73
+    new_rows.iloc[:, 1] -= 0.41
+    give(page, "new.csv", new_rows, "#test")
+    page.select_option("#validate", "kfold")
+    analyse(page, "Within the training rows")
+    page.click("#change")
+    page.fill("#candidates", "fisher；Few: --select 1")
+    analyse(page, "The first candidate is Fisher", "#compare")
+    shows(page, "#report", "McNemar")
