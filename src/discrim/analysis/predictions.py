@@ -15,12 +15,12 @@ import polars as pl
 from discrim.analysis.classifier import Classifier
 from discrim.base import threads
 from discrim.base.files import Stamp
+from discrim.base.forks import refuse_after_fork
 from discrim.base.messages import Translator
 from discrim.base.parts import Parts
 from discrim.data.cases import Cases
 from discrim.data.dataset import Dataset
 from discrim.data.tables.numbers import labelled
-from discrim.data.tables.reading import refuse_after_fork
 from discrim.data.tables.table import Piece, unused_name
 from discrim.data.tables.writing import aligned, common_schema
 

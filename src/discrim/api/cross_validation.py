@@ -85,7 +85,7 @@ def cross_validate(
         Whether to take every row as it comes. By default, copies and near copies of a row are held
         out together, unless `cv` is a splitter or an iterable.
     repeats : int, default=1
-        The number of random divisions, for k-fold or a holdout.
+        The number of random divisions, for k-fold or a holdout. A splitter takes none.
     train_share : float, default=None
         The share of the rows that a holdout trains on, between 0 and 1. None means 0.7. Giving it
         makes a holdout the default `cv`.
@@ -130,7 +130,7 @@ def cross_validate(
     ('kfold', (450,))
     """
     inputs = _read_inputs(model, X, y, sample_weight)
-    _check_options(inputs.rows, cv, groups, train_share)
+    _check_options(inputs.rows, cv, groups, repeats, train_share)
     observations = _observations(inputs.rows, X, cv, groups, independent_rows)
     validatable = _validatable(model, X, inputs, observations)
     if isinstance(validatable, ValidatableModel):
@@ -217,10 +217,14 @@ def _is_splitter(cv: Any) -> bool:
     return not isinstance(cv, str | Integral | None)
 
 
-def _check_options(rows: Rows, cv: Any, groups: Any, train_share: float | None) -> None:
+def _check_options(
+    rows: Rows, cv: Any, groups: Any, repeats: int, train_share: float | None
+) -> None:
     """Refuse options that do not go with each other, or with Dask input."""
     if not rows.batches.resident and (groups is not None or _is_splitter(cv)):
         raise DiscrimError("lazy_validation")
+    if repeats != 1 and _is_splitter(cv):
+        raise DiscrimError("repeats_with_splitter")
     if train_share is not None and cv not in (None, "holdout"):
         raise DiscrimError("option_needs", option="train_share", other="cv", value="holdout")
 

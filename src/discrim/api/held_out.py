@@ -183,14 +183,15 @@ class HeldOut:
     @cached_property
     def notices(self) -> list[Message]:
         """What should be known of the rows: how they were held out, and any that were unfitted."""
-        n_unfitted: float
+        n_unfitted: float  # In one repeat, on average.
         if isinstance(self._by_row, StoredScores):
             n_unfitted = sum(int(scored.unfitted.sum()) for scored in self._by_row.repeats)
+            n_unfitted /= self.repeats
         else:
             n_unfitted = self.metrics.unfitted
         notices = list(self._observation_notices)
         if n_unfitted:
-            notices.append(notice("unfitted_rows", rows=f"{n_unfitted / self.repeats:g}"))
+            notices.append(notice("unfitted_rows", rows=f"{n_unfitted:g}"))
         return notices
 
     @cached_property

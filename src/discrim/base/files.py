@@ -8,6 +8,7 @@ import os
 import secrets
 import shutil
 import stat
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -25,6 +26,10 @@ EXAMPLES = (
 )
 
 _WRITE_PERMISSIONS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+# A stamp reads 1 MB of a file, in so many blocks, which takes about a millisecond.
+_STAMPED_BLOCKS = 64
+_STAMPED_BLOCK_BYTES = 1 << 14
 
 
 def unreadable(name: str, error: OSError) -> DiscrimError:
@@ -109,19 +114,24 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
 
 @dataclass(frozen=True)
 class Stamp:
-    """A file's size and times, by which to tell on a later reading that it has not changed."""
+    """What tells, on a later reading, that a file's content has not changed.
+
+    A copy may keep a file's time of modification, so some of its bytes are compared too. The time
+    of its last change of status will not serve, since a change of permissions moves that.
+    """
 
     path: Path
     name: str  # What messages call the file.
     size: int
     modified_ns: int
-    status_changed_ns: int
+    checksum: int  # Of blocks spaced evenly through the file.
 
     @staticmethod
     def of(path: Path, name: str) -> "Stamp":
         """Return the stamp of the file as it is now."""
         try:
             status = path.stat()
+            checksum = _sampled_checksum(path, status.st_size) if path.is_file() else 0
         except OSError as error:
             raise unreadable(name, error) from error
         return Stamp(
@@ -129,10 +139,20 @@ class Stamp:
             name=name,
             size=status.st_size,
             modified_ns=status.st_mtime_ns,
-            status_changed_ns=status.st_ctime_ns,
+            checksum=checksum,
         )
 
     def check(self) -> None:
         """Refuse the file if it has changed since the stamp was taken."""
         if Stamp.of(self.path, self.name) != self:
             raise DiscrimError("file_changed", path=self.name)
+
+
+def _sampled_checksum(path: Path, size: int) -> int:
+    """Return the CRC of blocks spaced evenly through a file of `size` bytes."""
+    checksum = 0
+    with path.open("rb") as stream:
+        for start in range(0, size, max(size // _STAMPED_BLOCKS, _STAMPED_BLOCK_BYTES)):
+            stream.seek(start)
+            checksum = zlib.crc32(stream.read(_STAMPED_BLOCK_BYTES), checksum)
+    return checksum

@@ -70,15 +70,28 @@ def build_program(translator: Translator) -> click.Group:
 
 
 class _Option(click.Option):
-    """An option that knows its `group`, the heading under which help lists it."""
+    """An option that knows its `group`, the heading under which help lists it.
+
+    Click keeps only the last value of an option that is not `multiple`. So every option with a
+    value is gathered as if it were, and a second value is then refused.
+    """
 
     def __init__(
         self, name: str, *, metavar: str | None, group: str | None = None, **settings: Any
     ) -> None:
+        if metavar is not None and not settings.get("multiple"):
+            settings |= {"multiple": True, "callback": _only_value}
         super().__init__(
             [flag_of(name), name], is_flag=metavar is None, metavar=metavar, **settings
         )
         self.group = group or _DEFAULT_GROUP
+
+
+def _only_value(ctx: click.Context, option: click.Parameter, values: Sequence[object]) -> object:
+    """Return the value of an option that is not meant to repeat, or None if it was not given."""
+    if len(values) > 1:
+        raise DiscrimError("flag_repeated", flag=option.opts[0], values=list(values))
+    return values[0] if values else None
 
 
 class _Command(click.Command):

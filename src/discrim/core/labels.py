@@ -28,6 +28,7 @@ MISSING = (
     *("缺失", "缺失值", "缺", "空", "空值"),
 )
 
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
 _INVISIBLE = "\u200b\ufeff\0"  # A zero-width space, a byte-order mark and NUL.
 _WHOLE_WITH_DECIMALS = re.compile(r"([+-]?\d+)[.,]0+")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]000")
@@ -62,6 +63,11 @@ def loose_form(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def _variant_form(label: str) -> str:
+    """Return the `loose_form` of a label, less any closing punctuation mark."""
+    return loose_form(label).rstrip(".,;。")
+
+
 def match_labels(found: Iterable[str], known: Sequence[str]) -> dict[str, int]:
     """Return the index among the `known` labels of each `found` label that matches one.
 
@@ -72,20 +78,23 @@ def match_labels(found: Iterable[str], known: Sequence[str]) -> dict[str, int]:
     indices = {label: exact.get(label) for label in found}
     unmatched = [label for label, index in indices.items() if index is None]
     if unmatched:
-        near = _index_by_loose_form(known)
+        by_loose_form = _index_by_form(map(loose_form, known))
+        by_variant_form = _index_by_form(map(_variant_form, known))
         for label in unmatched:
             cleaned = clean_label(label)
             if cleaned not in exact:
                 cleaned = cleaned.removesuffix(".000")  # No such thousand is known.
-            indices[label] = exact.get(cleaned, near.get(loose_form(cleaned)))
+            near = by_loose_form.get(
+                loose_form(cleaned), by_variant_form.get(_variant_form(cleaned))
+            )
+            indices[label] = exact.get(cleaned, near)
     return {label: index for label, index in indices.items() if index is not None}
 
 
-def _index_by_loose_form(labels: Sequence[str]) -> dict[str, int | None]:
-    """Return each label's index under its `loose_form`, or None where several share the form."""
+def _index_by_form(forms: Iterable[str]) -> dict[str, int | None]:
+    """Return the index of each of the labels' forms, or None where several labels share one."""
     indices: dict[str, int | None] = {}
-    for index, label in enumerate(labels):
-        form = loose_form(label)
+    for index, form in enumerate(forms):
         indices[form] = None if form in indices else index
     return indices
 
@@ -117,6 +126,21 @@ def as_number(label: str) -> float | None:
 def numbers_among(labels: Iterable[str]) -> list[float]:
     """Return the values of those labels that are finite numbers."""
     return [number for number in map(as_number, labels) if number is not None]
+
+
+def gap_codes_of(marks: Iterable[str]) -> list[float]:
+    """Return the values that the numbers among `marks` have in a column of either precision.
+
+    In single precision 999.9 is 999.900024…, and it stays so when the column is widened.
+    """
+    codes = numbers_among(marks)
+    singles = [float(np.float32(code)) for code in codes if abs(code) <= _LARGEST_SINGLE]
+    return list(dict.fromkeys([*codes, *singles]))
+
+
+def column_name(header: str) -> str:
+    """Return the name of the column that a header cell heads: one line, without padding."""
+    return header.replace("\n", " ").strip()
 
 
 def marked(labels: Iterable[str], marks: Sequence[str]) -> list[str]:
@@ -159,7 +183,7 @@ def settle_case(counts: Counter[str], label_case: str | None, column: str) -> di
     commonest_first = sorted(counts, key=lambda label: (-counts[label], label))
     variants_by_form: dict[str, list[str]] = {}
     for label in commonest_first:
-        form = label if label_case == "keep" else loose_form(label).rstrip(".,;。")
+        form = label if label_case == "keep" else _variant_form(label)
         variants_by_form.setdefault(form, []).append(label)
 
     spellings: dict[str, str] = {}

@@ -180,6 +180,8 @@ class Rows:
     may_compile : bool
         Whether the kernel compiled by Numba may be loaded. It is for an estimator's arrays: an
         analysis is too short, or too bound by reading its file, to gain.
+    declared_counts : bool
+        Whether the weights are known to be counts of cases, even if some are not whole.
     """
 
     batches: Parts[Batch]
@@ -190,6 +192,7 @@ class Rows:
     whole_rows: bool = False
     picked: bool = False
     may_compile: bool = False
+    declared_counts: bool = False
 
     @staticmethod
     def of(batch: Batch, schema: Schema, may_compile: bool = False) -> Rows:
@@ -255,6 +258,7 @@ class Rows:
             sampling=self.sampling,
             whole_rows=self.whole_rows,
             may_compile=self.may_compile,
+            declared_counts=self.declared_counts,
         )
 
 

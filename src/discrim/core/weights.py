@@ -1,7 +1,8 @@
 """Decide what the rows' weights mean, and scale them to suit.
 
-Weights that are all whole numbers are counts of cases, and are used as they are. Any others are
-sampling weights, whose scale means nothing, so they are brought to a mean of 1.
+Weights that are all whole numbers are counts of cases, and are used as they are. So are SPSS's,
+whole or not (`Rows.declared_counts`). Any others are sampling weights, whose scale means nothing,
+so they are brought to a mean of 1.
 """
 
 from __future__ import annotations
@@ -21,14 +22,15 @@ class WeightSums:
 
     total: float = 0.0
     rows: int = 0  # The number of rows whose weight is not zero.
-    whole: bool = True  # Whether every weight is a whole number.
+    whole: bool = True  # Whether the weights are counts: all whole, or declared to be counts.
 
     @staticmethod
     def of(rows: Rows) -> WeightSums:
         """Return the summary of these rows' weights, by a pass if they have any."""
         if not rows.weighted:
             return WeightSums(rows.count, rows.count)
-        return rows.batches.map(_sum_weights).reduce(WeightSums.merge)
+        sums = rows.batches.map(_sum_weights).reduce(WeightSums.merge)
+        return replace(sums, whole=True) if rows.declared_counts else sums
 
     def merge(self, other: WeightSums) -> WeightSums:
         """Return the summary of these rows and the other's together."""

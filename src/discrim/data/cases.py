@@ -187,6 +187,7 @@ class Coding:
     # None, the column must hold words such as "train" and "test".
     training_label: str | None = None
     keeps_incomplete_rows: bool = False  # Whether training rows with missing predictors are used.
+    declared_counts: bool = False  # Whether the weights are frequencies even if not whole.
 
     def cases(self, cells: Cells, place: Place, is_test: bool | None) -> Cases:
         """Return the cases of one piece.

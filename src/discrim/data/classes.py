@@ -31,7 +31,7 @@ from discrim.core.labels import (
 )
 from discrim.core.rows import check_classes
 from discrim.data.column_scan import ColumnScan
-from discrim.data.tables.extra_rows import TOTAL
+from discrim.data.tables.summary_rows import TOTAL
 from discrim.data.tables.table import unused_name
 from discrim.request.options import Request
 

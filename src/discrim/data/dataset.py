@@ -11,6 +11,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ from discrim.data.repeated_ids import find_grouping
 from discrim.data.row_counts import RowCounts
 from discrim.data.tables.cells import Wanted
 from discrim.data.tables.columns import describe_columns, likely_identifier
+from discrim.data.tables.marks import unmatched_mark_notices
 from discrim.data.tables.reading import open_table
 from discrim.data.tables.table import Table
 from discrim.inference.stepwise import SPSS_TOLERANCE, columns_below_tolerance
@@ -72,6 +74,7 @@ class Origin:
     predictors: Sequence[str]  # The features' names, after encoding.
     n_left_out: int  # The number of columns that could not be predictors.
     counts: Counter[str]  # The number of rows with each status, as in `RowCounts.counts`.
+    weight_kind: str | None = None  # As in `Dataset.weight_kind`.
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,13 @@ class Dataset:
         """The main table, as opposed to any table of test rows."""
         return self.scan.sources[0].table
 
+    @cached_property
+    def weight_kind(self) -> str | None:
+        """What the weights are taken for: "frequency" or "sampling"; None if there are none."""
+        if self.coding.weights is None:
+            return None
+        return "frequency" if WeightSums.of(self.rows).whole else "sampling"
+
     @property
     def origin(self) -> Origin:
         """The facts about the tables that a result keeps."""
@@ -111,6 +121,7 @@ class Dataset:
             predictors=self.rows.schema.columns,
             n_left_out=len(self.left_out),
             counts=self.row_counts.counts,
+            weight_kind=self.weight_kind,
         )
 
     @property
@@ -120,10 +131,17 @@ class Dataset:
             *self.scan.notices,
             *self.coding.classes.notices,
             *self.remarks,
+            *self._weight_notices(),
             *self._column_notices(),
             *self._missing_value_notices(),
             *self.row_counts.notices(self.rows.schema.classes),
         ]
+
+    def _weight_notices(self) -> list[Message]:
+        """Return the notice of what the weights were taken for, if there are any."""
+        if self.weight_kind is None:
+            return []
+        return [notice(f"{self.weight_kind}_weights", column=self.coding.weights)]
 
     def _column_notices(self) -> list[Message]:
         """Return notices of codes read as missing, columns left out, and columns dummy-coded."""
@@ -178,6 +196,7 @@ def _assemble(scan: ColumnScan, coding: Coding, schema: Schema | None = None) ->
         precision = precision_of([dtypes[feature.column] for feature in coding.encoding.features])
         schema = Schema(coding.encoding.names, coding.classes.names, precision)
     rows = Rows(_batches(cases), schema, sizes.sum(axis=0), weighted=coding.weights is not None)
+    rows = replace(rows, declared_counts=coding.declared_counts)
     row_counts = RowCounts.total(piece_counts)
     return Dataset(scan=scan, coding=coding, cases=cases, rows=rows, row_counts=row_counts)
 
@@ -237,13 +256,22 @@ def for_fitting(
     encoding, left_out = choice.settle(scan, request)
     numeric = encoding.columns if roles.weights is None else [*encoding.columns, roles.weights]
     scan, number_notices = check_numbers(scan, numeric)
+    number_notices += unmatched_mark_notices(scan.pieces, request.layout.missing_marks, numeric)
     coding = _training_coding(scan, roles, encoding, classes)
+    coding = replace(coding, declared_counts=_weights_follow_spss(table, request, roles.weights))
 
     dataset = _assemble_for_missing_values(scan, coding, request)
     _check_rows(dataset, roles.target)
     dataset = replace(dataset, left_out=left_out, remarks=[*choice.notices, *number_notices])
     dataset = _drop_columns_below_tolerance(dataset, request)
     return _group_by_identifier(dataset, request, roles.identifier)
+
+
+def _weights_follow_spss(table: Table, request: Request, weights: str | None) -> bool:
+    """Tell whether the column `weights` means what Weight Cases does: frequencies, whole or not."""
+    if weights is None:
+        return False
+    return request.convention == "spss" or weights == table.codebook.weight
 
 
 def _open_test_table(training: Table, request: Request, name: str | None) -> Table:
@@ -345,7 +373,7 @@ def _check_rows(dataset: Dataset, target: str) -> None:
         raise DiscrimError("no_usable_test_rows", option="test", columns=columns)
     counts.check(coding.classes.names)
     # Whole weights count observations. The scale of other weights says nothing of a class's size.
-    sizes = counts.totals if WeightSums.of(dataset.rows).whole else dataset.rows.sizes
+    sizes = dataset.rows.sizes if dataset.weight_kind == "sampling" else counts.totals
     check_classes(coding.classes.values, sizes, target)
 
 
@@ -449,6 +477,7 @@ def for_predicting(
     )
     scan = ColumnScan.of([Source(table, names, test=True)], wanted, cluster, in_memory=False)
     scan, number_notices = check_numbers(scan, numeric)
+    number_notices += unmatched_mark_notices(scan.pieces, request.layout.missing_marks, numeric)
 
     label_counts = scan.labels(target) if target else Counter()
     classes = model_classes(label_counts, model.classes, model.rest, marks)

@@ -285,6 +285,10 @@ class Textbook(FromMoments):
         self, means: Any, covariance: Any, counts: Any, feature_names: list[str] | None
     ) -> Self:
         """Build the rule from the arguments of `from_parameters`, and return the estimator."""
+        if self.preprocessing:  # Steps are learned from rows, and there are none.
+            raise DiscrimError(
+                "option_not_for_command", option="preprocessing", command="from_parameters"
+            )
         if is_pandas_dataframe(means):
             feature_names = feature_names or arrays.column_names(means)
             means = means.T  # The frame has a row for each class, and `items` gives columns.

@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from discrim.analysis.results import Outcome
+from discrim.base.forks import refuse_after_fork
 from discrim.base.messages import Translator, printable
 from discrim.report.arrange import arranged
 from discrim.report.document import Block, Document, Paragraph, Section
@@ -78,6 +79,7 @@ def build(
     **limits
         Fields of the `Writer`, such as `most_rows`, by which a format says what it has room for.
     """
+    refuse_after_fork()
     writer = Writer(outcome, translator, **limits)
     requested: Sequence[str] = ["all"]
     if only_requested_sections and outcome.request.sections:

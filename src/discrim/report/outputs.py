@@ -7,6 +7,7 @@ from pathlib import Path
 from discrim.analysis.results import Outcome
 from discrim.base import progress
 from discrim.base.files import PathLike, atomic_write, check_outputs
+from discrim.base.forks import refuse_after_fork
 from discrim.base.messages import DiscrimError, Message, Translator
 from discrim.data.tables.writing import ROW_FORMATS, check_sheet_size, write_rows
 from discrim.model.file import write_model
@@ -42,6 +43,7 @@ def save(
     `reports`, `predictions` and `model` are the paths to write. All of them are checked before
     the first is written.
     """
+    refuse_after_fork()
     check_formats(reports, predictions)
     origin = outcome.origin
     paths = [*reports, *filter(None, [predictions, model])]

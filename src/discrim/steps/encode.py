@@ -19,10 +19,10 @@ from discrim.core.labels import (
     MISSING,
     NO_LABEL,
     Coded,
+    gap_codes_of,
     marked,
     match_labels,
     missing_value_labels,
-    numbers_among,
     ordered,
     settle_case,
 )
@@ -141,7 +141,7 @@ class Encoding:
         X[:, places >= 0] = values[:, places[places >= 0]]
         if self.marks or self.missing:
             for index, feature in enumerate(self.features):
-                gap_codes = numbers_among(self.gap_marks(feature.column))
+                gap_codes = gap_codes_of(self.gap_marks(feature.column))
                 X[np.isin(X[:, index], gap_codes), index] = np.nan
         for column in self.levels:
             if column in labels:

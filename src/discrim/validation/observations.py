@@ -219,7 +219,7 @@ class Observations:
         written = batch.expanded(copies)
         user_rows = np.repeat(np.arange(len(batch)), copies)
         observations = np.arange(len(written))
-        if cases_per_row > 1:
+        if cases_per_row > 1 or (counts % 1).any():
             earlier_copies = observations - np.searchsorted(user_rows, user_rows)
             cases_left = counts[user_rows] - cases_per_row * earlier_copies
             written = replace(written, weights=np.minimum(cases_left, cases_per_row))

@@ -243,6 +243,8 @@ def from_splits(splits: Iterable[tuple[Ints, Ints]], n_samples: int, grouped: bo
     every pair is a repeat of its own, with one fold.
     """
     pairs = [(np.asarray(train), np.asarray(test)) for train, test in splits]
+    if not pairs:
+        raise DiscrimError("no_splits")
     return _as_partitions(pairs, n_samples, grouped) or _as_holdouts(pairs, n_samples, grouped)
 
 

@@ -94,7 +94,8 @@ def _predict_typed(model: Model, values: Sequence[str]) -> Prediction:
         return predict(model, table, Request())
     except StrayTextError as error:
         # This refusal speaks of a file's rows and columns, so it is reworded for a typed sample.
-        raise DiscrimError("not_a_number", **error.message.fields) from error
+        stray = error.message.fields
+        raise DiscrimError("not_a_number", column=stray["column"], value=stray["value"]) from error
 
 
 def _cautions(prediction: Prediction, note: str | None, translator: Translator) -> list[str]:

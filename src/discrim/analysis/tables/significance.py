@@ -84,7 +84,7 @@ class SignificanceTests:
         try:
             test = box_m(moments, _rows_for_second_pass(self._complete_data))
         except DiscrimError as error:
-            raise DiscrimError("class_singular_to_test", **error.message.fields) from error
+            raise _singular_covariance_error(error) from error
         log_determinants = {
             "class": [*moments.schema.classes, None],  # None stands for the pooled covariance.
             "log_det": [*test.log_dets, test.log_det_pooled],
@@ -124,6 +124,19 @@ class SignificanceTests:
         if class_totals.min() <= self.data.moments.width:
             raise DiscrimError("too_few_complete", rows=f"{class_totals.sum():g}")
         return TrainingData(rows, self.data.per_class_covariance, for_report=True)
+
+
+def _singular_covariance_error(refusal: DiscrimError) -> DiscrimError:
+    """Return the reason that Box's M is skipped, given why a quadratic rule would be refused.
+
+    The pooled covariance of the complete rows may be singular although that of all rows is not.
+    """
+    columns = refusal.message.fields.get("columns")
+    if not isinstance(columns, list):  # It is not about a singular covariance, and says why itself.
+        return refusal
+    if label := refusal.message.fields.get("label"):
+        return DiscrimError("class_singular_to_test", label=label, columns=columns)
+    return DiscrimError("complete_rows_singular", columns=columns)
 
 
 def _rows_for_second_pass(data: TrainingData) -> Rows | None:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 import os
 import re
+import string
 import tomllib
 import warnings
 from collections.abc import Iterable, Mapping
@@ -50,6 +51,13 @@ def _template(code: str, lang: str) -> str:
     """Return the text of a code such as "error.one_class", with its fields still to be filled."""
     catalog_name, _, entry = code.partition(".")
     return catalog(catalog_name)[entry][LANGUAGES.index(lang)]
+
+
+@cache
+def required_fields(code: str) -> frozenset[str]:
+    """Return the names of the fields that a code's text needs, in any language."""
+    templates = "".join(_template(code, lang) for lang in LANGUAGES)
+    return frozenset(name for _, name, _, _ in string.Formatter().parse(templates) if name)
 
 
 def flag_of(option: str) -> str:
@@ -137,10 +145,17 @@ class Translator:
 
 @dataclass(frozen=True)
 class Message:
-    """Something to tell the user, not yet in any language. `str` gives it in English."""
+    """Something to tell the user, not yet in any language. `str` gives it in English.
+
+    One that lacks a field of its text is a `TypeError` where it is made, and not when it is shown.
+    """
 
     code: str  # The catalog and the entry, as in "notice.constant_columns".
     fields: Mapping[str, Any] = field(default_factory=dict)  # The values for its template.
+
+    def __post_init__(self) -> None:
+        if absent := required_fields(self.code).difference(self.fields):
+            raise TypeError(f"The message {self.code!r} lacks the fields {sorted(absent)}.")
 
     def __str__(self) -> str:
         return Translator().say(self)

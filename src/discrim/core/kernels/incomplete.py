@@ -18,6 +18,7 @@ from discrim.base.progress import checkpoint
 from discrim.core.arrays import Floats, Ints, Mask, spans
 from discrim.core.gaps import conditional, filling_metric, gap_block_rows
 from discrim.core.kernels.accumulate import ScatterForm, accumulate
+from discrim.core.kernels.relations import with_exact_relations
 from discrim.core.kernels.summing import class_sums
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
@@ -173,7 +174,8 @@ def estimated_moments(
     if separate and not per_class:
         moments = _em_round(rows, moments.means, _filling_metrics(moments, full), separate=True)
     # They are returned as roots, so that no second pass over the filled rows takes their place.
-    return moments.as_roots()
+    moments = moments.as_roots()
+    return with_exact_relations(moments, rows) if full else moments
 
 
 def _starting_metric(observed: Observed) -> Metric:

@@ -10,11 +10,13 @@ first and last rows, and cuts it into pieces. Later, `cells.read_cells` parses e
 
    - `text` reads delimited text, which `records` splits into rows; `arff` reads Weka's format.
    - `workbook` chooses a sheet, and `grid` makes a table of its cells.
-   - `typed` reads data frames and Parquet, and `labelled` reads SPSS, Stata and SAS files.
+   - `typed` reads data frames and Parquet, and `labelled` reads SPSS, Stata and SAS files,
+     with `sas` for their rows and `non_answers` for their labelled codes.
 
    In text and sheets, `header` finds the header, and `decimal_marks` guesses the decimal mark.
    If the samples lie in columns, `grid` transposes the table.
-3. `extra_rows` marks the rows that are not cases, such as units, totals and notes.
+3. `extra_rows` marks the rows that are not cases, such as units and notes. `summary_rows` finds
+   the totals and means among them, by the evidence that `statistics` weighs.
 4. `columns` guesses from the first rows which columns are numbers, categories or identifiers.
    From that and the user's options, `discrim.data` lists the columns to read in a `Wanted`.
 5. `cells` loads each piece, and parses those columns with `numbers`.

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from discrim.base.messages import DiscrimError
-from discrim.core.labels import MISSING, loose_form
+from discrim.core.labels import MISSING, column_name, loose_form
 from discrim.data.tables.numbers import looks_numeric
 from discrim.data.tables.table import EmptyTableError, unused_name
 from discrim.request.layout import Layout
@@ -292,7 +292,7 @@ def column_names(header: Row, layout: Layout) -> tuple[list[str], frozenset[str]
     user has asked for such names to be numbered.
     """
     _check_width(len(header))
-    given_names = [(cell or "").replace("\n", " ").strip() for cell in header]
+    given_names = [column_name(cell or "") for cell in header]
     if layout.duplicate_headers != "number":
         _refuse_repeated_names(given_names)
     taken = set(given_names)

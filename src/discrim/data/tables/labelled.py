@@ -18,10 +18,13 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from discrim.base.messages import DiscrimError
+from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.labels import as_number, clean_label, loose_form
+from discrim.data.tables.non_answers import codes_off_the_scale
 from discrim.data.tables.numbers import as_text
+from discrim.data.tables.sas import read_sas7bdat
 from discrim.data.tables.table import Codebook, Table
+from discrim.data.tables.text import likeliest_encoding
 from discrim.data.tables.typed import read_frame
 from discrim.request.layout import Layout
 
@@ -31,14 +34,13 @@ if TYPE_CHECKING:
 # The program that writes each kind of file.
 PROGRAMS = {".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata", ".sas7bdat": "SAS", ".xpt": "SAS"}
 
-# A value label, in lower case, that stands for no answer.
-_NO_ANSWER = re.compile(
-    r"refus|declined|(don.?t|do not|doesn.?t) know|\b(dk|na|n/a|nap|iap)\b|no (answer|response)"
-    r"|not (applicable|ascertained|answered|asked|stated|sure)|inapplicable|missing|prefer not"
-    r"|can.?t (say|choose)|unknown|拒绝|拒答|不知道|不清楚|说不清|不适用|缺失|[未无]法?回答"
-)
 # The display formats of dates and times in the three programs.
 _DATE_FORMAT = re.compile(r"(?i)DATE|TIME|YMDHMS|DDMM|MMDD|8601|^%-?[td]")
+
+# From Stata 13 on, a file opens with the number of its format. Stata 14's was the first in UTF-8.
+_DTA_RELEASE = re.compile(rb"<stata_dta><header><release>(\d+)")
+_DTA_OPENING_BYTES = 40
+_FIRST_UNICODE_DTA_RELEASE = 118
 
 # The layout of a .sav file, from the PSPP Developers Guide, "System File Format".
 _SAV_HEADER_BYTES = 176
@@ -54,7 +56,7 @@ def read_labelled(path: Path, name: str, layout: Layout, ending: str) -> Table:
 
     `ending` is the file's kind, from `file_kind`.
     """
-    frame, metadata = _read_file(path, name, layout.encoding, ending)
+    frame, metadata, notices = _read_in_its_encoding(path, name, layout.encoding, ending)
     measures = metadata.variable_measure or {}
     shown_labels = {}
     refusals = {}
@@ -64,7 +66,7 @@ def read_labelled(path: Path, name: str, layout: Layout, ending: str) -> Table:
         labels = {clean_label(code): clean_label(label) for code, label in stored_labels.items()}
         shown_labels[column] = _distinct_labels(labels)
         used_codes = {clean_label(cell) for cell in as_text(frame[column]).drop_nulls().unique()}
-        refusal_codes = _refusal_codes(labels, used_codes)
+        refusal_codes = codes_off_the_scale(labels, used_codes)
         if refusal_codes:
             refusals[column] = refusal_codes
         if frame[column].dtype.is_numeric():
@@ -76,7 +78,43 @@ def read_labelled(path: Path, name: str, layout: Layout, ending: str) -> Table:
             kinds[column] = "category"
     weight = _weight_column(path, metadata) if PROGRAMS[ending] == "SPSS" else None
     codebook = Codebook(labels=shown_labels, refusals=refusals, scales=scales, weight=weight)
-    return replace(read_frame(frame, name, layout), kinds=kinds, codebook=codebook)
+    return replace(read_frame(frame, name, layout), kinds=kinds, codebook=codebook, notices=notices)
+
+
+def _read_in_its_encoding(
+    path: Path, name: str, encoding: str | None, ending: str
+) -> tuple[pl.DataFrame, metadata_container, list[Message]]:
+    """Return a file's cells, its metadata, and a notice if its encoding had to be guessed."""
+    if encoding or not _lacks_encoding(path, ending):
+        return *_read_file(path, name, encoding, ending), []
+    # Latin-1 has a character for each byte, so the text can be turned back into its bytes.
+    frame, metadata = _read_file(path, name, "iso-8859-1", ending)
+    texts = list(frame.columns)
+    for labels in metadata.variable_value_labels.values():
+        texts += labels.values()
+    for column in frame.select(pl.col(pl.String)):
+        texts += column.drop_nulls().unique(maintain_order=True).to_list()
+    texts += filter(None, metadata.column_labels)
+    if all(text.isascii() for text in texts):
+        return frame, metadata, []
+    encoding = likeliest_encoding("\n".join(texts).encode("latin-1"))
+    if encoding is None:
+        raise DiscrimError("unreadable_labelled", path=name, kind=PROGRAMS[ending])
+    return *_read_file(path, name, encoding, ending), [
+        notice("guessed_encoding", encoding=encoding)
+    ]
+
+
+def _lacks_encoding(path: Path, ending: str) -> bool:
+    """Tell whether a file's text is in whatever encoding its writer's computer had.
+
+    That is so in SAS's transport files, and in Stata's up to version 13.
+    """
+    if ending != ".dta":
+        return ending == ".xpt"
+    with path.open("rb") as stream:
+        release = _DTA_RELEASE.match(stream.read(_DTA_OPENING_BYTES))
+    return release is None or int(release[1]) < _FIRST_UNICODE_DTA_RELEASE
 
 
 def _read_file(
@@ -90,7 +128,7 @@ def _read_file(
         ".sav": pyreadstat.read_sav,
         ".zsav": pyreadstat.read_sav,
         ".dta": pyreadstat.read_dta,
-        ".sas7bdat": pyreadstat.read_sas7bdat,
+        ".sas7bdat": read_sas7bdat,
         ".xpt": pyreadstat.read_xport,
     }
 
@@ -104,12 +142,23 @@ def _read_file(
 
     try:
         try:
-            return read(convert_dates=True)
+            frame, metadata = read(convert_dates=True)
         except (OverflowError, ValueError, pl.exceptions.PolarsError):  # A date is out of range.
             frame, metadata = read(convert_dates=False)
+            frame = _with_dates_as_text(frame, metadata)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise DiscrimError("unreadable_labelled", path=name, kind=PROGRAMS[ending]) from error
-    return _with_dates_as_text(frame, metadata), metadata
+    return _with_stored_precision(frame, metadata), metadata
+
+
+def _with_stored_precision(frame: pl.DataFrame, metadata: metadata_container) -> pl.DataFrame:
+    """Return the frame with Stata's floats in single precision again, by which rank is judged."""
+    return frame.with_columns(
+        column.cast(pl.Float32)
+        for column in frame
+        if column.dtype == pl.Float64
+        and metadata.readstat_variable_types.get(column.name) == "float"
+    )
 
 
 def _with_dates_as_text(frame: pl.DataFrame, metadata: metadata_container) -> pl.DataFrame:
@@ -132,27 +181,6 @@ def _distinct_labels(labels: Mapping[str, str]) -> dict[str, str]:
         is_distinct = label != "" and n_codes_by_label[loose_form(label)] == 1
         shown[code] = label if is_distinct else f"{label} ({code})".strip()
     return shown
-
-
-def _refusal_codes(labels: Mapping[str, str], used_codes: set[str]) -> list[str]:
-    """Return the codes, such as -9 "Refused", that stand for no answer.
-
-    A code must have such a label, and lie outside the range of the answers. A "don't know" in the
-    middle of a scale is an answer.
-    """
-    suspects = [code for code, label in labels.items() if _NO_ANSWER.search(loose_form(label))]
-    if not suspects:
-        return []
-    answer_codes = used_codes.union(labels).difference(suspects)
-    answers = [value for value in map(as_number, answer_codes) if value is not None]
-    if len(answers) < 2:  # There is no range to lie outside of.
-        return []
-    refusals = []
-    for code in suspects:
-        value = as_number(code)
-        if value is not None and not min(answers) <= value <= max(answers):
-            refusals.append(code)
-    return refusals
 
 
 def _labels_name_categories(labels: Mapping[str, str], used_codes: set[str]) -> bool:

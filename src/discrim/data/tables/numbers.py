@@ -18,7 +18,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from discrim.core.arrays import Floats, Mask
-from discrim.core.labels import MISSING, Coded, clean_label, loose_form, numbers_among
+from discrim.core.labels import MISSING, Coded, clean_label, gap_codes_of, loose_form
 
 # For each cell, a bit for each `CellFormat` that it has.
 FormatBits = NDArray[np.uint16]
@@ -119,7 +119,7 @@ def numbers_of(frame: pl.DataFrame, notation: Notation) -> tuple[Floats, FormatB
     if not frame.width:
         return np.empty(frame.shape), None
     text_columns = [index for index, dtype in enumerate(frame.dtypes) if not holds_numbers(dtype)]
-    missing_codes = numbers_among(notation.missing_marks)
+    missing_codes = gap_codes_of(notation.missing_marks)
     if text_columns:
         values, formats = _parse_frame(frame, text_columns, notation)
     else:

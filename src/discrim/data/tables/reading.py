@@ -1,6 +1,5 @@
 """Opens any supported file, folder or data frame as a `Table`, with the reader for its kind."""
 
-import functools
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +9,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from discrim.base.files import Stamp, shown_path, unreadable
+from discrim.base.forks import refuse_after_fork
 from discrim.base.messages import DiscrimError, notice
 from discrim.data.tables.extra_rows import pass_over_extra_rows, pass_over_skipped_rows
 from discrim.data.tables.file_kinds import PARQUET, WORKBOOKS, file_kind
@@ -32,18 +32,6 @@ _FOLDER_ENDINGS = (".csv", ".tsv", *PARQUET)
 _PRIVATE_PREFIXES = (".", "_", "~$")
 # What Hive and Spark write in a folder's name for a missing value.
 _MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-
-# Returns the id of the process in which it was first called, even in a forked child.
-_first_process_id = functools.cache(os.getpid)
-
-
-def refuse_after_fork() -> None:
-    """Refuse to go on in a process that was forked after its parent had read a table.
-
-    Polars's threads do not survive a fork, and the child would wait for them for ever.
-    """
-    if _first_process_id() != os.getpid():
-        raise DiscrimError("forked")
 
 
 def open_table(
@@ -88,11 +76,7 @@ def _held_in_memory(table: Table) -> Table:
 def _open_frame(data: object, name: str, layout: Layout, expected: Sequence[str]) -> Table:
     """Return the table of a data frame, with the rows that are not cases passed over."""
     table = _with_samples_in_rows(read_frame(data, name, layout), layout, expected)
-    _, formats = table.head_numbers
-    table = pass_over_skipped_rows(table)
-    if formats is None:  # The head has nothing but numbers, so no units or notes are looked for.
-        return table
-    return pass_over_extra_rows(table)
+    return pass_over_extra_rows(pass_over_skipped_rows(table), expected)
 
 
 def _open_file(path: Path, name: str, layout: Layout, expected: Sequence[str]) -> Table:
@@ -101,7 +85,7 @@ def _open_file(path: Path, name: str, layout: Layout, expected: Sequence[str]) -
     table = _read_by_kind(path, name, layout, expected)
     table = pass_over_skipped_rows(table)
     if not table.typed:  # People add units, totals and notes to text and sheets.
-        table = pass_over_extra_rows(table)
+        table = pass_over_extra_rows(table, expected)
     return replace(table, stamps=[stamp], paths=[path])
 
 

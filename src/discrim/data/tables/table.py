@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import difflib
+import operator
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +18,7 @@ from discrim.base.files import Stamp
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats
 from discrim.core.labels import loose_form, split_list
-from discrim.data.tables.numbers import FormatBits, Notation, looks_numeric, numbers_of
+from discrim.data.tables.numbers import FormatBits, Notation, as_text, looks_numeric, numbers_of
 from discrim.request.layout import Layout
 
 # The kinds of the columns and the decimal mark are guessed from a table's head. More rows would
@@ -36,6 +38,7 @@ _LEAST_PIECE_ROWS = 1024
 # is slow, so it stops short in a very wide table.
 _MOST_SUGGESTIONS = 3
 _MOST_COMPARED_NAMES = 5000
+_WORD_BREAK = re.compile(r"[\W_]+")
 
 # The column that takes a row's first cell past the header's end. No header is empty, so the name
 # is free.
@@ -305,12 +308,32 @@ class Table:
             return DiscrimError("no_such_position", option=option, column=name, count=n_columns)
         if sum(map(looks_numeric, self.columns)) > n_columns / 2:
             return DiscrimError("looks_headerless", option=option, column=name)
-        if similar := self._similar_columns(name):
+        similar = self._similar_columns(name)
+        # With no column of labels, each column may be the measurements of one class.
+        may_lie_side_by_side = option == "target" and not self._has_repeating_text()
+        if may_lie_side_by_side:
+            similar = [column for column in similar if not self._is_one_of_a_set(column)]
+        if similar:
             return DiscrimError("no_column_but", option=option, column=name, close=similar)
-        # Where every column holds numbers, each may be the measurements of one class.
-        if option == "target" and np.isfinite(self.head_numbers[0]).any(axis=0).all():
+        if may_lie_side_by_side:
             return DiscrimError("no_class_column", option=option, column=name, columns=self.columns)
         return DiscrimError("no_column", option=option, column=name, columns=self.columns)
+
+    def _has_repeating_text(self) -> bool:
+        """Tell whether some column holds no numbers and has a cell twice, as one of classes does."""
+        has_numbers = np.isfinite(self.head_numbers[0]).any(axis=0)
+        return any(
+            as_text(self.head.to_series(index)).drop_nulls().is_duplicated().any()
+            for index in np.flatnonzero(~has_numbers).tolist()
+        )
+
+    def _is_one_of_a_set(self, column: str) -> bool:
+        """Tell whether another column differs from this one by a word, as in length.north."""
+        words = _WORD_BREAK.split(column)
+        for other in map(_WORD_BREAK.split, self.columns[:_MOST_COMPARED_NAMES]):
+            if len(other) == len(words) > 1 and sum(map(operator.ne, words, other)) == 1:
+                return True
+        return False
 
     def _similar_columns(self, name: str) -> list[str]:
         """Return a few columns that are spelt nearly as `name`, and then a few that contain it."""

@@ -364,19 +364,25 @@ def _guess_encoding(path: Path, sample: bytes, name: str) -> str:
     """Return the likeliest encoding of a file, from the sample that `_scan_for_pieces` took."""
     if not sample:
         return "utf-8"
-    from charset_normalizer import from_bytes
-
     with path.open("rb") as stream:
         if stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             sample = sample[:_UTF16_SAMPLE_BYTES]
+    encoding = likeliest_encoding(sample)
+    if encoding is None:
+        raise DiscrimError("not_text", path=name)
+    return encoding
+
+
+def likeliest_encoding(sample: bytes) -> str | None:
+    """Return the encoding in which some bytes read best as text, or None if they are no text."""
+    from charset_normalizer import from_bytes
+
     matches = from_bytes(sample, cp_isolation=list(_GUESSED_ENCODINGS), threshold=_MESS_THRESHOLD)
     # The library ranks by plausibility, but other text is hardly ever valid UTF-8 by chance.
     if any("utf_8" in match.could_be_from_charset for match in matches):
         return "utf-8"
     best = matches.best()
-    if best is None:
-        raise DiscrimError("not_text", path=name)
-    return codecs.lookup(best.encoding).name
+    return None if best is None else codecs.lookup(best.encoding).name
 
 
 def _is_wide(encoding: str) -> bool:

@@ -21,7 +21,7 @@ from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Labels
 from discrim.core.kernels.device import Device, DeviceRows, is_on_device, to_host
 from discrim.core.kernels.sparse import SparseRows
-from discrim.core.labels import label_text
+from discrim.core.labels import column_name, label_text
 from discrim.core.rows import DOUBLE_PRECISION, SINGLE_PRECISION, Batch, Schema, precision_of
 from discrim.estimators.inputs.labels import class_indices, encode_labels
 
@@ -108,10 +108,15 @@ def select_columns(X: Any, wanted: Sequence[str] | None) -> Any:
     names = column_names(X)
     if names is None or names == wanted:
         return X
-    absent = sorted(set(wanted) - set(names), key=wanted.index)
+    native_name = dict(zip(names, native_column_names(X), strict=True))
+    if not native_name.keys() >= set(wanted):
+        # A model from `analyze` knows its columns by the names that reading a table gives them.
+        native_name = {
+            column_name(name): native for name, native in native_name.items()
+        } | native_name
+    absent = [name for name in wanted if name not in native_name]
     if absent:
         raise DiscrimError("missing_columns", columns=absent)
-    native_name = dict(zip(names, native_column_names(X), strict=True))
     selected = [native_name[name] for name in wanted]
     return X[selected] if _has_pandas_api(X) else nw.from_native(X).select(selected).to_native()
 

@@ -7,6 +7,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from discrim.base.forks import refuse_after_fork
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats, Labels
 from discrim.core.labels import Coded
@@ -120,6 +121,7 @@ def _coded_column(frame: Any, name: str) -> Coded:
     from discrim.data.tables.numbers import coded_labels
     from discrim.data.tables.typed import as_series
 
+    refuse_after_fork()
     column = nw.from_native(select_columns(frame, [name]), eager_only=True)[:, 0]
     return coded_labels(as_series(name, column.to_native()))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from discrim.base.messages import DiscrimError
 from discrim.core.formula import HUGE, Formula, joined, where
-from discrim.core.labels import numbers_among
+from discrim.core.labels import gap_codes_of
 from discrim.methods import METHODS
 from discrim.model.model import Model
 from discrim.steps.encode import Encoding
@@ -135,7 +135,7 @@ def _encoded(encoding: Encoding, values: Formula, indices: Mapping[str, int]) ->
             parts.append(where(category.is_gap(), np.nan, indicators))
             sources += range(start, start + indicators.width)
             continue
-        gap_codes = tuple(numbers_among(encoding.gap_marks(column)))
+        gap_codes = tuple(gap_codes_of(encoding.gap_marks(column)))
         if gap_codes:
             features_by_gap_codes.setdefault(gap_codes, []).append(len(sources))
         sources.append(indices[column])

@@ -156,13 +156,15 @@ class _Calculator:
         else:
             criteria = self._across_classes(_EXPECTED_COST_ROW)
             best = f"MIN({criteria})"
+        predicted = self.labels[int(self.rule.block_classes(self.sample[None])[0])]
         decision = f"INDEX({self._across_classes(_LABEL_ROW)},MATCH({best},{criteria},0))"
         if self.min_posterior:
             is_doubtful = f"MAX({self._across_classes(_POSTERIOR_ROW)})<{self.min_posterior}"
             undecided = self.translator("report.note_undecided")
             decision = f'IF({is_doubtful},"{undecided}",{decision})'
+            if self.posterior.max() < self.min_posterior:
+                predicted = undecided
         formula = self._once_filled(decision, self.translator("report.calculator_incomplete"))
-        predicted = self.labels[int(self.rule.block_classes(self.sample[None])[0])]
 
         self._write_title(_DECISION_ROW, "report.col_predicted", self.bold_style)
         self.sheet.write_formula(

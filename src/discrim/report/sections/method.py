@@ -82,7 +82,7 @@ def _about_rows(writer: Writer[Outcome]) -> Iterator[str]:
     if outcome.request.versus_rest is not None:
         yield writer.say("paper_versus_rest", label=writer.class_names[0])
     if origin.weights:
-        yield writer.say("paper_weights", column=origin.weights)
+        yield writer.say(f"paper_{origin.weight_kind}_weights", column=origin.weights)
 
 
 def _about_rule(writer: Writer[Outcome]) -> Iterator[str]:
