@@ -7,13 +7,22 @@ import pytest
 from support import ROOT
 
 from discrim.analysis.contenders import COMPARED_METHODS
-from discrim.base.messages import catalog, flag_of
+from discrim.base.messages import DiscrimError, catalog, flag_of, required_fields
 from discrim.methods import METHODS
 from discrim.report.build import _SECTIONS
 from discrim.request.options import OPTIONS
 
 SOURCE = ROOT / "src" / "discrim"
 CATALOGS = [path.stem for path in (SOURCE / "base" / "messages").glob("*.toml")]
+# The functions that take a message's code, and the catalog that each looks in.
+PREFIXES = {
+    "DiscrimError": "error.",
+    "notice": "notice.",
+    "say": "report.",
+    "finding": "report.",
+    "Message": "",
+    "translator": "",
+}
 
 
 @pytest.mark.parametrize("name", CATALOGS)
@@ -83,22 +92,62 @@ def patterns(node):
 
 def test_every_message_in_the_source_is_in_a_catalog():
     keys = "\n".join(f"{name}.{key}" for name in CATALOGS for key in catalog(name))
-    prefixes = {
-        "DiscrimError": "error.",
-        "notice": "notice.",
-        "say": "report.",
-        "finding": "report.",
-        "Message": "",
-        "translator": "",
-    }
     source = [path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.py")]
     for node in (node for text in source for node in ast.walk(ast.parse(text))):
         if isinstance(node, ast.Call) and node.args:
             called = getattr(node.func, "id", getattr(node.func, "attr", ""))
-            for pattern in patterns(node.args[0]) if called in prefixes else ():
-                assert re.search(f"(?m)^{prefixes[called]}{pattern}$", keys), ast.unparse(node)
+            for pattern in patterns(node.args[0]) if called in PREFIXES else ():
+                assert re.search(f"(?m)^{PREFIXES[called]}{pattern}$", keys), ast.unparse(node)
     text = "".join(source)
     assert [key for key in catalog("error") if key.removeprefix("expected_") not in text] == []
+
+
+def test_a_message_cannot_be_made_without_its_fields():
+    with pytest.raises(TypeError, match="label"):
+        DiscrimError("class_singular_to_test", columns=["a"])
+
+
+def given_fields(call, called):
+    """The names of the fields that a call passes, or None if they cannot be read from it."""
+    if called != "Message":
+        names = {keyword.arg for keyword in call.keywords}
+        return None if None in names else names
+    if len(call.args) == 1:
+        return set()
+    keys = getattr(call.args[1], "keys", [None])
+    return {key.value for key in keys} if all(isinstance(k, ast.Constant) for k in keys) else None
+
+
+def test_every_message_in_the_source_is_given_its_fields():
+    """Where a code or its fields are computed, `Message` checks them when it is made."""
+    codes = [f"{name}.{key}" for name in CATALOGS for key in catalog(name)]
+    lacking = []
+    for path in SOURCE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if not (isinstance(node, ast.Call) and node.args):
+                continue
+            called = getattr(node.func, "id", getattr(node.func, "attr", ""))
+            if called not in PREFIXES or (given := given_fields(node, called)) is None:
+                continue
+            for pattern in set(patterns(node.args[0])) - {".+"}:
+                matches = filter(re.compile(PREFIXES[called] + pattern).fullmatch, codes)
+                if not any(required_fields(code) <= given for code in matches):
+                    lacking.append(f"{path.name}: {ast.unparse(node)}")
+    assert lacking == []
+
+
+def test_no_message_takes_the_fields_of_another_whole():
+    """They may not be the ones that it needs, and only some input would show it."""
+    for path in SOURCE.rglob("*.py"):
+        source = path.read_text(encoding="utf-8")
+        assert not re.search(r"\b(DiscrimError|notice)\([^)]*\*\*[\w.]*\.fields", source), path
+
+
+def test_the_page_needs_no_field_that_its_original_lacks():
+    for name in ("error", "notice", "report"):
+        for key in catalog(name):
+            if "." not in key and f"{name}_{key}" in catalog("page"):
+                assert required_fields(f"page.{name}_{key}") <= required_fields(f"{name}.{key}")
 
 
 def test_whatever_is_registered_has_its_text():

@@ -58,3 +58,45 @@ def test_a_forked_child_is_refused():
         [sys.executable, "-c", script, ANALYZE[1]], capture_output=True, text=True, timeout=60
     )
     assert "spawn" in ended.stderr
+
+
+FORKED_CALLS = """
+import discrim, os, signal, sys, pandas as pd
+table = pd.read_csv(sys.argv[1]).assign(k=list("abc") * 50)
+X, y = table.drop(columns="Species"), table["Species"]
+result = discrim.analyze(table, "Species", categorical="k")
+model = result.model
+if os.fork():
+    os.wait()
+    sys.exit()
+signal.alarm(30)
+for call in (
+    lambda: result.save("a.json"),
+    lambda: result.save("a.html"),
+    lambda: result.save_predictions("a.csv"),
+    result.text,
+    result.figures,
+    lambda: result.tables,
+    lambda: model.predict(X),
+    lambda: discrim.AutoDiscriminant().fit(X, y),
+):
+    try:
+        call()
+    except discrim.DiscrimError as error:
+        print(error, flush=True)
+"""
+
+
+@linux
+def test_every_way_into_polars_is_refused_after_a_fork(tmp_path):
+    command = [sys.executable, "-c", FORKED_CALLS, ANALYZE[1]]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=90, cwd=tmp_path)
+    assert ended.stdout.count("spawn") == 8, ended.stderr
+
+
+def test_a_repeated_option_is_refused_unless_it_is_meant_to_repeat(cli):
+    assert "--method was given more than once (linear, fisher)" in cli(
+        *ANALYZE, "--method", "linear", "--method", "fisher", status=2
+    )
+    assert "--save" in cli(*ANALYZE, "--save", "a.json", "--save", "b.json", status=2)
+    cli(*ANALYZE, "--out", "a.json", "--out", "b.json")

@@ -1,9 +1,9 @@
 """Finds the rows that are not cases: units under the header, summaries, and notes under the table.
 
 Such rows, and those that the user skips, are recorded in `Piece.passed_over`, and load as empty.
-Units and notes are searched for only in a table's first and last rows. Dropping a real case is worse
-than keeping a note, which usually ends in an error that names it, so the thresholds are judgements
-on the side of keeping.
+Units and notes are searched for only in a table's first and last rows. Dropping a real case is
+worse than keeping a note, which usually ends in an error that names it, so the thresholds are
+judgements on the side of keeping.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from discrim.data.tables.numbers import (
     numbers_of,
 )
 from discrim.data.tables.summary_rows import find_summary_rows
-from discrim.data.tables.table import HEAD_CELLS, Table, with_rows_emptied
+from discrim.data.tables.table import Table, with_rows_emptied
 
 # For each row that is passed over, by its index, the reason: "asked", "remark" or "total".
 _Reasons = dict[int, str]
@@ -42,6 +42,8 @@ _DASHES = re.compile(r"\s*[-–—/]+\s*")
 # longer run of odd rows is likelier to be data.
 _MOST_UNDER_HEADER = 5
 _MOST_UNDER_TABLE = 30
+# A note is told from a case by the labels and breaks among so many of the last cells.
+_TAIL_CELLS = 20_000
 # With fewer numbers than this, a column is not numeric enough for text in it to be out of place.
 _LEAST_NUMBERS = 4
 # An empty row sets the rows after it apart, unless the table has more breaks than this. Where empty
@@ -159,7 +161,7 @@ def pass_over_extra_rows(table: Table, expected: Sequence[str]) -> Table:
 
 def _last_rows(frame: pl.DataFrame, notation: Notation, is_numeric: Mask) -> tuple[_RowWindow, int]:
     """Return the last rows of a piece's cells, and the index of the first of them."""
-    n_rows = max(HEAD_CELLS // frame.width, _MOST_UNDER_TABLE)
+    n_rows = max(_TAIL_CELLS // frame.width, _MOST_UNDER_TABLE)
     start = max(frame.height - n_rows, 0)
     values, formats = numbers_of(frame[start:], notation)
     is_text = has_format(CellFormat.TEXT, values, formats)

@@ -13,6 +13,7 @@ import struct
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -128,7 +129,7 @@ def _read_file(
         ".sav": pyreadstat.read_sav,
         ".zsav": pyreadstat.read_sav,
         ".dta": pyreadstat.read_dta,
-        ".sas7bdat": read_sas7bdat,
+        ".sas7bdat": partial(read_sas7bdat, name=name),
         ".xpt": pyreadstat.read_xport,
     }
 

@@ -32,7 +32,7 @@ def _absent_from(piece: Piece, marks: Sequence[str], numeric: Collection[str]) -
     frame = piece.load(numeric)
     values, _ = numbers_of(frame, replace(piece.notation, missing_marks=()))
     texts = [as_text(column) for column in frame if not holds_numbers(column.dtype)]
-    cells = pl.concat(texts).drop_nulls().unique() if texts else []
+    cells = pl.concat(texts).drop_nulls().unique() if texts else pl.Series()
     spellings = set(map(loose_form, cells))
     return [
         mark

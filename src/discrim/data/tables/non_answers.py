@@ -57,6 +57,8 @@ def _without_stray_negatives(codes: Sequence[float], plain: Sequence[float]) -> 
     positive = [code for code in codes if code > 0]
     pairs = zip(negative, positive, strict=False)
     arm = [size for size, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
+    if len(arm) > 1 and _is_reserved_past([0, *arm[:-1]], arm[-1:]):  # As are -9 and 9.
+        arm.pop()
     end = max(arm, default=0)
     is_bipolar = max(plain, default=0) <= end and _are_reserved(positive[len(arm) :])
     # In -3, -2, -1, 1, 2 the negative codes run on past the mirror, and so are no arm.
@@ -80,7 +82,7 @@ def _measured_scale(codes: Sequence[float], plain: Sequence[float]) -> list[floa
 
 
 def _are_ends(low: float, high: float, scale: Sequence[float]) -> bool:
-    """Tell whether the nearest labelled codes on the two sides of the answers are a scale's ends."""
+    """Tell whether the nearest labelled codes below and above the answers are a scale's ends."""
     if high > _LARGEST_DIGIT and _is_reserved_past(scale, [high]):
         return False
     is_low_end = low in (0, 1, -high) or not _is_far(low, scale)
@@ -125,7 +127,7 @@ def _is_far(code: float, scale: Sequence[float]) -> bool:
 
 
 def _is_reserved_past(scale: Sequence[float], codes: Sequence[float]) -> bool:
-    """Tell whether the sorted `codes` are all reserved ones, and begin after a jump in the scale."""
+    """Tell whether the sorted `codes` are all reserved, and begin after a jump in the scale."""
     if not _are_reserved(codes) or codes[-1] < _LEAST_LAST_RESERVED:
         return False
     widest_step = max(upper - lower for lower, upper in itertools.pairwise(scale))

@@ -8,12 +8,13 @@ too (https://github.com/WizardMac/ReadStat/issues/275). So such a file is tried 
 from __future__ import annotations
 
 import io
-import math
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from discrim.base.messages import DiscrimError
 
 if TYPE_CHECKING:
     from pyreadstat import metadata_container
@@ -24,10 +25,14 @@ _TRIED_ROWS = 100
 # A number that is read out of place takes its exponent from another's last digits. Most such
 # numbers are larger than this, or smaller than its inverse, which data hardly ever is.
 _WILD_SIZE = 1e50
+_MOST_WILD_SHARE = 0.1
 
 
-def read_sas7bdat(path: str, **options: Any) -> tuple[Any, metadata_container]:
-    """Return what `pyreadstat.read_sas7bdat` does, but with the rows read in their right place."""
+def read_sas7bdat(path: str, name: str, **options: Any) -> tuple[Any, metadata_container]:
+    """Return what `pyreadstat.read_sas7bdat` does, but with the rows read in their right place.
+
+    A file that comes out wrong both ways is refused, under its `name`.
+    """
     import pyreadstat
 
     with Path(path).open("rb") as stream:
@@ -37,11 +42,14 @@ def read_sas7bdat(path: str, **options: Any) -> tuple[Any, metadata_container]:
         body = stream.read()
     # Under any other release, ReadStat aligns the rows.
     readings = [header + body, _DOUBTFUL_RELEASE.sub(b"1", header) + body]
-    return pyreadstat.read_sas7bdat(io.BytesIO(min(readings, key=_count_wild)), **options)
+    shares = [_wild_share(reading) for reading in readings]
+    if min(shares) > _MOST_WILD_SHARE:
+        raise DiscrimError("misplaced_sas_rows", path=name)
+    return pyreadstat.read_sas7bdat(io.BytesIO(readings[int(np.argmin(shares))]), **options)
 
 
-def _count_wild(content: bytes) -> float:
-    """Return how many cells in a file's first rows look misread: infinity if they cannot be read."""
+def _wild_share(content: bytes) -> float:
+    """Return the share of the cells in a file's first rows that look misread; 1 if that fails."""
     import pyreadstat
 
     try:
@@ -53,7 +61,7 @@ def _count_wild(content: bytes) -> float:
             disable_datetime_conversion=True,
         )
     except pyreadstat.ReadstatError:
-        return math.inf
+        return 1.0
     n_wild = 0
     for name, cells in columns.items():
         if metadata.readstat_variable_types[name] == "string":
@@ -61,4 +69,4 @@ def _count_wild(content: bytes) -> float:
         else:
             sizes = np.abs(np.array(cells, np.float64))
             n_wild += int(((sizes > _WILD_SIZE) | ((sizes > 0) & (sizes < 1 / _WILD_SIZE))).sum())
-    return n_wild
+    return n_wild / max(sum(map(len, columns.values())), 1)

@@ -19,15 +19,19 @@ from discrim.core.arrays import Floats, Mask
 _MOST_DIGITS = 6
 # A number is a multiple of a unit if it is off by less than this share of itself.
 _ROUNDING_ERROR = 2e-7
+# One column in so many may differ, since it may hold the row's number, another statistic or a slip.
+_COLUMNS_PER_SLIP = 5
 # A column is a rating or a count if it has at most so many values, and they repeat.
 _MOST_RATING_VALUES = 20
-# The steps in which a column's values come are judged from so many rows.
+# These are on a scale of ratings, even if the few cases above have not reached them.
+_USUAL_RATINGS = range(11)
+# The digits and steps of a column's values are judged from so many rows.
 _ROWS_FOR_STEPS = 50
 
 
 @dataclass(frozen=True)
 class Totals:
-    """The sums and extremes of some rows' columns, each of shape (n_columns,). They can be merged."""
+    """The mergeable sums and extremes of some rows' columns, each of shape (n_columns,)."""
 
     counts: Floats
     sums: Floats
@@ -50,7 +54,7 @@ class Totals:
 
     @property
     def means(self) -> Floats:
-        return self.sums / self.counts.clip(1)
+        return np.asarray(self.sums / self.counts.clip(1))
 
     def merge(self, other: Totals) -> Totals:
         """Return the totals of these rows and the other's together."""
@@ -100,7 +104,7 @@ def statistics_of(values: Floats, earlier: Totals | None = None) -> Floats:
     return np.where(totals.counts > 1, statistics, np.nan)
 
 
-def last_digit_units(values: Floats) -> Floats:
+def _last_digit_units(values: Floats) -> Floats:
     """Return the unit of each number's last digit, in the same shape: 0.01 for 2.35, 1 for 200."""
     sizes = np.abs(np.nan_to_num(values))
     leading = 10 ** np.floor(np.log10(np.where(sizes > 0, sizes, 1)))
@@ -113,6 +117,16 @@ def last_digit_units(values: Floats) -> Floats:
     return np.asarray(np.minimum(units, np.maximum(finest, 1)))
 
 
+def _finest_units(cases: Floats) -> Floats:
+    """Return the unit of the last digit that each column shows, of shape (n_columns,)."""
+    return np.asarray(_last_digit_units(cases[-_ROWS_FOR_STEPS:]).min(axis=0))
+
+
+def shows_more_digits(values: Floats, cases: Floats) -> Mask:
+    """Return which of `values`, whose last axis is the columns, have digits that no case shows."""
+    return _last_digit_units(values) < _finest_units(cases) / 2
+
+
 @dataclass(frozen=True)
 class Evidence:
     """One row, and the cases by which to judge how easily another case would equal it.
@@ -122,7 +136,7 @@ class Evidence:
     row : array of shape (n_columns,)
     cases : array of shape (n_cases, n_columns)
     titled : bool
-        Whether something besides its numbers suggests that the row is no case.
+        Whether a title, or its place under a summary, already says that the row is no case.
     """
 
     row: Floats
@@ -132,17 +146,20 @@ class Evidence:
     def chance(self, statistics: Floats) -> float:
         """Return the chance that a case would agree as well as the row does with some statistic.
 
-        `statistics` is from `statistics_of`. It is 1 unless most columns agree. The rest may hold
-        the row's number, another statistic, or a slip.
+        `statistics`, of shape (n_sets_of_cases, n_statistics, n_columns), is from `statistics_of`.
+        The chance is 1 unless nearly all columns agree.
         """
         errors = np.abs(statistics - self.row)
         # A row of totals often has sums in some columns and means in others.
-        errors = np.vstack([errors, np.fmin(errors[0], errors[1])])
+        errors = np.vstack([*errors, np.fmin(errors[:, 0], errors[:, 1])])
         agrees = errors <= self._units / 2 + _ROUNDING_ERROR * np.abs(self.row)
         n_compared = np.isfinite(errors).sum(axis=1)
+        n_differing = n_compared - agrees.sum(axis=1)
+        may_differ = np.maximum(n_compared // _COLUMNS_PER_SLIP, 1)
+        is_near = (n_differing <= may_differ) & (n_differing < n_compared / 2)
         chances = [
             self._joint_chance(agrees[index], errors[index], int(n_compared[index]))
-            for index in np.flatnonzero(agrees.sum(axis=1) > n_compared / 2)
+            for index in np.flatnonzero(is_near)
         ]
         return min(chances, default=1.0)
 
@@ -166,16 +183,19 @@ class Evidence:
         chances = shares * widths / (2 * radii)
         if not self.titled:
             # Ratings and zeros go together, as when someone ticks 5 all the way down.
-            chances[is_equal.any(axis=0) & (self._is_rating | (self.row == 0))] = 1
+            is_on_scale = (self._distances <= widths).any(axis=0) | np.isin(
+                self.row, _USUAL_RATINGS
+            )
+            chances[is_on_scale & (self._is_rating | (self.row == 0))] = 1
         return float(chances[agrees].prod()) * math.comb(n_compared, int(agrees.sum()))
 
     @cached_property
     def _units(self) -> Floats:
-        return last_digit_units(self.row)
+        return _last_digit_units(self.row)
 
     @cached_property
     def _column_units(self) -> Floats:
-        return np.asarray(last_digit_units(self.cases[-_ROWS_FOR_STEPS:]).min(axis=0))
+        return _finest_units(self.cases)
 
     @cached_property
     def _distances(self) -> Floats:

@@ -1,8 +1,8 @@
 """Finds the rows of totals, means and other statistics, by their place and their numbers.
 
-A summary row has no class of its own, ends the table or a block of it, and equals a statistic of the
-rows above (see `statistics`). A title such as Total lowers the evidence that is asked of its numbers,
-but alone it drops nothing.
+A summary row has no class of its own, ends the table or a block of it, and equals a statistic of
+the rows above (see `statistics`). A title such as Total lowers the evidence that is asked of its
+numbers, but alone it drops nothing.
 """
 
 from __future__ import annotations
@@ -26,13 +26,13 @@ from discrim.data.tables.numbers import (
     holds_numbers,
     numbers_of,
 )
-from discrim.data.tables.statistics import Evidence, Totals, last_digit_units, statistics_of
+from discrim.data.tables.statistics import Evidence, Totals, shows_more_digits, statistics_of
 from discrim.data.tables.table import Table
 
 # A cell that is the title of a row of totals or means, in lower case.
 TOTAL = (
-    r"^\s*((grand |sub-?|overall |column )?(totals?|sums?|means?|averages?|avg)( values?)?"
-    r"|[总合小]计|总和|总?(平均[值数]?|均值))\s*[.:：]?\s*$"
+    r"^\s*((grand |sub-?|overall |column )?(totals?|sums?|means?|medians?|averages?|avg)( values?)?"
+    r"|[总合小]计|总和|中位数|总?(平均[值数]?|均值))\s*[.:：]?\s*$"
 )
 
 # A row is a summary if a case would agree with a statistic so well with at most this chance. Some
@@ -40,6 +40,8 @@ TOTAL = (
 _CONCLUSIVE_CHANCE = 1e-6
 # A title is a second sign, with which less will do: one column, shown to three digits.
 _CHANCE_WITH_TITLE = 5e-3
+# A label that no other row has may be a title in any language, but also a class of one case.
+_CHANCE_WITH_LONE_LABEL = 1e-4
 
 # The rest bound the time and the memory. So many numeric columns are compared, and so many others
 # are searched for a title.
@@ -52,7 +54,7 @@ _MOST_FRUITLESS_BLOCKS = 3
 # The statistics of each class may stand under the table, if the classes are no more than these.
 _MOST_CLASSES = 8
 # So many of the last cells are searched at once. Earlier ones are read only if a last row is odd.
-_TAIL_CELLS = 30_000
+_TAIL_CELLS = 20_000
 # Then so many are held, 32 MB. Of any before those, only the totals are kept.
 _MOST_HELD_CELLS = 1 << 22
 # A row is odd if, in this share of its columns, it lies within so many deviations of one statistic
@@ -90,6 +92,7 @@ class _Rows:
     labels: pl.Series  # The cells of the class column, as text.
     has_text: Mask  # (n_rows,): whether there is text in a numeric column.
     has_word: Mask  # (n_rows,): whether a cell is a word such as Total.
+    has_name: Mask  # (n_rows,): whether a column of text, other than the class's, is filled.
     places: Ints  # (n_rows, 2): each row's piece, and its index in that.
     marks: Sequence[str]  # The labels that mean no class.
     earlier: Totals | None = None  # Those of the rows before these, if they were read.
@@ -104,6 +107,7 @@ class _Rows:
             labels=pl.concat([part.labels for part in parts]),
             has_text=np.concatenate([part.has_text for part in parts]),
             has_word=np.concatenate([part.has_word for part in parts]),
+            has_name=np.concatenate([part.has_name for part in parts]),
             places=np.concatenate([part.places for part in parts]),
             marks=parts[0].marks,
             earlier=earlier,
@@ -137,10 +141,15 @@ class _Rows:
         return np.asarray(is_class[self.codes + 1])
 
     @cached_property
+    def has_lone_label(self) -> Mask:
+        """For each row, whether its cell in the class column is filled, but with no class."""
+        return np.asarray((self.codes >= 0) & ~self.has_class)
+
+    @cached_property
     def is_titled(self) -> Mask:
-        """For each row, whether it has no class, and text that may be a title."""
+        """For each row, whether it has no class, and a word such as Total or text among numbers."""
         has_word = self.has_word & ~(self.has_word & self.has_class).any()
-        return np.asarray(~self.has_class & ((self.codes >= 0) | self.has_text | has_word))
+        return np.asarray(~self.has_class & (self.has_text | has_word))
 
     @cached_property
     def is_suspect(self) -> Mask:
@@ -172,16 +181,20 @@ class _Reader:
         """Return the rows of `frame`, which are those of a piece from the index `start` on."""
         values, formats = numbers_of(frame[list(self.compared)], notation)
         has_word = np.zeros(frame.height, bool)
+        has_name = has_word.copy()
         for name in self.title_columns:
             if not holds_numbers(frame[name].dtype):
                 is_word = as_text(frame[name]).str.contains(f"(?i){TOTAL}")
                 has_word |= is_word.fill_null(False).to_numpy()
+            if name != self.target and name not in self.compared:
+                has_name |= frame[name].is_not_null().to_numpy()
         no_labels = pl.Series([], dtype=pl.String).clear(frame.height)
         return _Rows(
             values=np.where(np.isfinite(values), values, np.nan),
             labels=as_text(frame[self.target]) if self.target else no_labels,
             has_text=np.asarray(has_format(CellFormat.TEXT, values, formats).any(axis=1)),
             has_word=has_word,
+            has_name=has_name,
             places=np.column_stack([np.full(frame.height, piece), start + np.arange(frame.height)]),
             marks=self.marks,
         )
@@ -207,7 +220,7 @@ def _rows_to_search(table: Table, reader: _Reader, last_frame: pl.DataFrame) -> 
 
 
 def _ends_oddly(tail: _Rows, table: Table, reader: _Reader) -> bool:
-    """Tell whether one of a long table's last rows is enough like a summary to repay reading all."""
+    """Tell whether a long table's last rows are enough like summaries to repay reading it all."""
     last_rows = tail.filled[-_MOST_ROWS_IN_A_RUN:]
     suspects = last_rows[tail.is_suspect[last_rows]]
     if not len(suspects):
@@ -221,7 +234,7 @@ def _ends_oddly(tail: _Rows, table: Table, reader: _Reader) -> bool:
     values = tail.values[suspects]
     low, high = np.nanquantile(sample, _OUTERMOST, axis=0)
     is_unlike = (values < low) | (values > high)
-    is_unlike |= last_digit_units(values) < last_digit_units(sample).min(axis=0) / 2
+    is_unlike |= shows_more_digits(values, sample)
     errors = np.abs(
         statistics_of(sample)[:, None] - values
     )  # (n_statistics, n_suspects, n_columns)
@@ -244,6 +257,8 @@ class _Search:
             if ends_table or n_fruitless < _MOST_FRUITLESS_BLOCKS:
                 n_found = len(self.found)
                 self._search_run(run, ends_table)
+                if len(self.found) == n_found + 1 and self._is_average_case(self.found[-1]):
+                    self.found.pop()
                 n_fruitless += 1 if len(self.found) == n_found else -1
         return self.found
 
@@ -259,7 +274,8 @@ class _Search:
             before = filled[max(start - 1, 0)]
             after = filled[stop]
             is_set_apart = after - before > stop - start + 1
-            is_titled = rows.is_titled[filled[start]] or rows.has_word[filled[start]]
+            first = filled[start]
+            is_titled = rows.is_titled[first] or rows.has_word[first] or rows.has_lone_label[first]
             if is_set_apart or is_titled or rows.codes[before] != rows.codes[after]:
                 yield filled[start:stop]
 
@@ -282,13 +298,33 @@ class _Search:
         cases = self._cases_above(row)
         if len(cases) < 2:
             return False
-        candidates = [*fixed, self._statistics(cases, rows.earlier)]
+        statistics = np.array([*fixed, self._statistics(cases, rows.earlier)])
         # To stand right under a summary is as much a sign as to have a title.
         follows_summary = self.found[-1:] == [row - 1] and not rows.has_class[row]
         titled = bool(rows.is_titled[row] or follows_summary)
         evidence = Evidence(rows.values[row], rows.values[cases], titled)
-        limit = _CHANCE_WITH_TITLE if titled else _CONCLUSIVE_CHANCE
-        return any(evidence.chance(statistics) <= limit for statistics in candidates)
+        limit = _CONCLUSIVE_CHANCE
+        if titled:
+            limit = _CHANCE_WITH_TITLE
+        elif rows.has_lone_label[row]:
+            limit = _CHANCE_WITH_LONE_LABEL
+        return evidence.chance(statistics) <= limit
+
+    def _is_average_case(self, row: int) -> bool:
+        """Tell whether a row that equals a statistic is, in all else, a sample to classify.
+
+        It is named or numbered as the cases are, lies among them, and shows no more digits.
+        """
+        rows = self.rows
+        if rows.is_titled[row] or rows.has_word[row] or rows.has_lone_label[row]:
+            return False
+        values = rows.values[row]
+        cases = rows.values[rows.filled[rows.filled < row]]
+        is_next_number = (np.diff([*cases[-2:], values], axis=0) == 1).all(axis=0)
+        totals = Totals.of(cases)
+        is_outside = (values <= totals.least) | (values >= totals.greatest)
+        is_unlike = (is_outside & ~is_next_number) | shows_more_digits(values, cases)
+        return bool((rows.has_name[row] or is_next_number.any()) and is_unlike.mean() < 1 / 2)
 
     def _scopes(self, start: int, ends_table: bool) -> list[Ints]:
         """Return the sets of cases, besides all those above, that a run from `start` may sum up."""

@@ -320,7 +320,7 @@ class Table:
         return DiscrimError("no_column", option=option, column=name, columns=self.columns)
 
     def _has_repeating_text(self) -> bool:
-        """Tell whether some column holds no numbers and has a cell twice, as one of classes does."""
+        """Tell whether some column of text has a cell twice, as a column of classes does."""
         has_numbers = np.isfinite(self.head_numbers[0]).any(axis=0)
         return any(
             as_text(self.head.to_series(index)).drop_nulls().is_duplicated().any()

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import polars as pl
 
 from discrim.analysis.results import Outcome
+from discrim.base.forks import refuse_after_fork
 from discrim.base.messages import Message, Translator
 from discrim.report.sections.method import command
 from discrim.version import __version__
@@ -30,6 +31,7 @@ def write(outcome: Outcome, translator: Translator, stream: BinaryIO) -> None:
 
 def tables_of(outcome: Outcome) -> dict[str, pl.DataFrame]:
     """Return the result's tables by key, and "settings": one row with what repeats the run."""
+    refuse_after_fork()
     settings = {
         "version": __version__,
         "seed": outcome.request.seed,
