@@ -72,7 +72,8 @@ def test_analyze_then_predict(cli, tmp_path):
     ],
 )
 def test_a_refusal_is_one_message(cli, arguments, cause):
-    message = cli(*ANALYZE, *arguments, status=2)
+    command = ANALYZE[:2] if "--target" in arguments else ANALYZE
+    message = cli(*command, *arguments, status=2)
     assert cause in message
     assert message.count("\n") == 1
 
@@ -128,7 +129,7 @@ def test_two_classes_of_a_larger_table(cli):
         "out.csv",
     )
     assert "The threshold is" in shown
-    assert "'virginica', is the positive class" in shown.replace("\n ", "")
+    assert "'virginica' is the positive class" in shown.replace("\n ", "")
     others = pd.read_csv("out.csv").query("role == 'unlabelled'")
     assert (others["Species"] + others["predicted"]).tolist() == ["setosaversicolor"] * 50
     cli(*ANALYZE, "--versus-rest", "virginica", "--save", "model.json")

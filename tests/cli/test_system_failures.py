@@ -100,3 +100,8 @@ def test_a_repeated_option_is_refused_unless_it_is_meant_to_repeat(cli):
     )
     assert "--save" in cli(*ANALYZE, "--save", "a.json", "--save", "b.json", status=2)
     cli(*ANALYZE, "--out", "a.json", "--out", "b.json")
+
+
+def test_a_value_may_begin_with_a_minus_sign_but_not_be_left_out(cli):
+    assert "-99" in cli(*ANALYZE, "--missing-values=-9", "--missing-values", "-99")
+    assert "lacks its value" in cli(*ANALYZE, "--method", status=2)

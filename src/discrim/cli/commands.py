@@ -79,11 +79,12 @@ class _Option(click.Option):
     def __init__(
         self, name: str, *, metavar: str | None, group: str | None = None, **settings: Any
     ) -> None:
-        if metavar is not None and not settings.get("multiple"):
+        # With `is_flag=False`, click would make the value optional, and take -9 for an option.
+        if metavar is None:
+            settings["is_flag"] = True
+        elif not settings.get("multiple"):
             settings |= {"multiple": True, "callback": _only_value}
-        super().__init__(
-            [flag_of(name), name], is_flag=metavar is None, metavar=metavar, **settings
-        )
+        super().__init__([flag_of(name), name], metavar=metavar, **settings)
         self.group = group or _DEFAULT_GROUP
 
 
