@@ -1,6 +1,7 @@
 """Makes the document of an outcome, by calling the modules in `sections` in their order."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -15,15 +16,19 @@ from discrim.report.sections import (
     clinical,
     comparison,
     data,
+    forensic,
     functions,
     listings,
     method,
     model,
     overview,
     parameters,
+    pca,
     performance,
+    pls,
     significance,
     stepwise,
+    tested,
     variables,
 )
 from discrim.report.writer import Writer
@@ -44,15 +49,21 @@ _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     "summary": {overview.summary: _ON_ROWS, parameters.summary: _GIVEN},
     "comparison": {comparison.comparison: ("compare",)},
     "data": {data.data: _ON_ROWS, parameters.given: _GIVEN},
-    "model": {model.model: (*_FITTED, "compare")},
-    "variables": {variables.variables: _FITTED},
+    "pca": {pca.components: _FITTED},
+    "model": {model.model: (*_FITTED, "compare"), pls.components: _FITTED},
+    "variables": {pls.loadings: _FITTED, variables.variables: _FITTED},
     "tests": {significance.tests: _NEW_RULE},
     "selection": {stepwise.selection: _FITTED},
     "canonical": {canonical.canonical: _NEW_RULE},
     "classification": {functions.classification: _NEW_RULE},
     "performance": {performance.performance: _CLASSIFYING},
     "clinical": {clinical.formula: _FITTED, clinical.usefulness: _CLASSIFYING},
-    "rows": {listings.rows: _CLASSIFYING, casewise.casewise: _FITTED},
+    "rows": {
+        tested.tested_rows: _FITTED,
+        listings.rows: _CLASSIFYING,
+        forensic.cases: _CLASSIFYING,
+        casewise.casewise: _FITTED,
+    },
     "steps": {functions.worked_steps: _NEW_RULE},
     "method": {method.method: _ALL},
     "predictions": {listings.predictions: _CLASSIFYING},
@@ -119,6 +130,8 @@ def _blocks(writer: Writer[Outcome], key: str) -> list[Block]:
     for make, kinds in _SECTIONS[key].items():
         if writer.outcome.kind in kinds:
             blocks.extend(make(writer))
+    if pls.displaces(writer, key):
+        return [replace(block, appendix=True) for block in blocks]
     return blocks
 
 

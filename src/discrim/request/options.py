@@ -52,7 +52,7 @@ _ANY_VALIDATION = {"validate": ("kfold", "holdout", "loo", "given", None)}
 _POSTERIORS = {"method": tuple(name for name, method in METHODS.items() if method.probabilistic)}
 
 # Other names that the library takes: the command line's, and scikit-learn's.
-SYNONYMS = {"cost": "costs", "n_components": "components"}
+SYNONYMS = {"cost": "costs", "n_components": "components", "n_orthogonal": "orthogonal"}
 # Leaving one of these out means "all", which an empty list must not.
 _NEVER_EMPTY = ("predictors", "classes")
 
@@ -61,6 +61,7 @@ SECTIONS = (
     "summary",
     "comparison",
     "data",
+    "pca",
     "model",
     "variables",
     "tests",
@@ -82,6 +83,8 @@ def _section_names(value: Any) -> tuple[str, ...]:
 
 
 _SECTION_NAMES = ValueKind("text", "NAME,NAME", _section_names, repeatable=True)
+# Not of the kind `LABELS`, which the page offers as a list to tick, in an order of its own.
+_GRADES = replace(LABELS, name="grades", metavar="A,B,C")
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,7 @@ class Request:
     id: str | None = _data(COLUMN)
     classes: tuple[str, ...] | None = _data(LABELS)
     versus_rest: str | None = _data(LABEL, excludes=("classes",))
+    order: tuple[str, ...] | None = _data(_GRADES, excludes=("versus_rest",))
     label_case: str | None = _data(LABEL_CASE, shared=True)
     parameters: Any = _data(FILE)
 
@@ -110,6 +114,7 @@ class Request:
         CUTOFF, needs=_POSTERIORS, excludes=("costs",), shared=True
     )
     min_posterior: float | None = _decision(SHARE, needs=_POSTERIORS)
+    reject: float | None = _decision(SHARE)
     convention: str | None = _decision(choice("spss", "sas"))
 
     validate: str | None = _validation(
@@ -228,7 +233,7 @@ def _in_groups(*groups: str) -> list[str]:
 
 
 def _predict_options() -> list[str]:
-    about_the_table = ["target", "id", "positive", "min_posterior"]
+    about_the_table = ["target", "id", "positive", "min_posterior", "reject"]
     return [*about_the_table, *_in_groups("file"), "sections", "scheduler"]
 
 
