@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 from accuracy import accuracy
+from answers import answers
 from estimators import cores, inputs, shapes
 from flexible import flexible
 from interfaces import command_line, page
@@ -28,6 +29,7 @@ SECTIONS = {
         flexible,
         untidy,
         accuracy,
+        answers,
         command_line,
         page,
         large_files,

@@ -116,6 +116,7 @@ def _notices(
         *notices.missed_classes(performance.metrics, fit.model),
         *fit_notices(fit, summary.accuracy or 0.0, request.seed),
         *fit.observations.notices,
+        *performance.calibrated.notices,
         *notices.about_drift(request, fit.observations),
         *dataset.notices,
         *notices.about_skew(fit.sample, request),

@@ -14,6 +14,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from discrim.analysis.answers import Answers
+from discrim.analysis.gap_patterns import GapPattern
 from discrim.base.messages import Translator
 from discrim.core.arrays import Floats, Ints, Mask, distinct_rows
 from discrim.core.canonical import Axes
@@ -64,6 +66,8 @@ class Classified:
         For each repeat of the validation, the rows that it held out.
     tested : boolean array of shape (n_samples,)
         True for a used row that took no part in fitting the model.
+    patterns : array of shape (n_samples,)
+        Each row's pattern of gaps, as `Answers` numbers them.
     """
 
     cases: Cases
@@ -75,6 +79,7 @@ class Classified:
     doubtful: Mask
     held_out: Sequence[Scored]
     tested: Mask
+    patterns: Ints
 
     def rows_of(self, scored: Scored) -> Ints:
         """Return the indices in this piece of one repeat's held-out rows."""
@@ -125,6 +130,8 @@ class Classifier:
         row, and the model is a saved one.
     group_assigner : GroupAssigner
         Gives the rows the observations' weights and groups.
+    gap_patterns : sequence of GapPattern
+        The sets of missing columns for which rows can be given a confidence.
     """
 
     model: Model
@@ -133,6 +140,11 @@ class Classifier:
     repeats: int = 0
     holdout: bool = False
     group_assigner: GroupAssigner = field(default_factory=GroupAssigner)
+    gap_patterns: Sequence[GapPattern] = ()
+
+    @property
+    def answers(self) -> Answers:
+        return Answers(self.model, self.gap_patterns)
 
     @cached_property
     def typicality(self) -> Typicality | None:
@@ -170,6 +182,7 @@ class Classifier:
             doubtful=doubtful,
             held_out=held_out,
             tested=self._test_rows(cases, held_out),
+            patterns=self.answers.patterns_of(cases, X),
         )
 
     def frame(
@@ -178,20 +191,24 @@ class Classifier:
         """Return the result columns of a predictions file, for the rows with these indices.
 
         They are `predicted`; a posterior or a distance for each class; the canonical scores;
-        `typicality`, `validated`, `role` and `note`. Without a translator, the notes are codes.
+        `typicality`, `validated`, `role`, `note`, `confidence` and `plausible`. Without a
+        translator, the notes are codes.
         """
         X = classified.X[rows]
         predicted = classified.predicted[rows]
         has_class = predicted >= 0
         measures, typicality = self._measures(X, has_class, classified.cases.lacks_predictor[rows])
         numbers = measures | self._canonical_scores(X, has_class) | {"typicality": typicality}
+        shown = np.where(classified.doubtful[rows], -1, predicted)
+        scores = classified.scores.take(rows, axis=1)
         return pl.DataFrame(
             [
-                self.labels("predicted", np.where(classified.doubtful[rows], -1, predicted)),
+                self.labels("predicted", shown),
                 *(pl.Series(name, values, nan_to_null=True) for name, values in numbers.items()),
                 self.labels("validated", classified.validated[rows]),
                 _roles(classified, rows),
                 self._notes(classified, rows, translator),
+                *self.answers.columns(classified.patterns[rows], scores, predicted, shown >= 0),
             ]
         )
 
@@ -222,7 +239,7 @@ class Classifier:
         return np.isnan(cases.X[cases.lacks_predictor][:, self.model.needed])
 
     def _rule_for(self, incomplete: bool) -> Rule:
-        return self.model.rule_for_gaps if incomplete else self.model.rule
+        return self.model.rule_for_gaps if incomplete else self.model.deciding_rule
 
     def _scores_and_atypical(self, X: Floats, incomplete: bool) -> tuple[Floats, Mask]:
         """Return the rows' scores, shape (n_classes, n_samples), and which rows are atypical."""
@@ -230,7 +247,7 @@ class Classifier:
             return self._rule_for(incomplete).scores(X), np.zeros(len(X), bool)
         atypical, distances = self.typicality.flagged(X, incomplete)
         scores = None
-        if self.typicality.rule is self.model.rule and distances is not None:
+        if self.typicality.rule is self.model.deciding_rule and distances is not None:
             # The rule's own distances have just been worked out, and may give its scores.
             scores = self.model.rule.scores_at(distances.T)
         if scores is None:
@@ -311,6 +328,7 @@ class Classifier:
             "incomplete": in_a_class & cases.incomplete,
             "zero_weight": in_a_class & ~cases.incomplete & ~cases.used,
             "partial": has_class & lacks_input,
+            "unvalidated_gaps": has_class & self.answers.unvalidated(classified.patterns),
             "unclassified": cases.unlabelled & ~has_class,
             "atypical": classified.atypical,
             "undecided": classified.doubtful,

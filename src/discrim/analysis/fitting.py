@@ -34,6 +34,8 @@ _MOST_REPEATS = 20
 # The same two limits for a fit that is tuned, or that reads the rows again.
 _MOST_ROWS_TO_REPEAT_IF_SLOW = 40
 _MOST_REPEATS_IF_SLOW = 5
+# So many refits of a calibrated rule take a second or two.
+_MOST_ROWS_TO_REFIT = 500
 
 # Shrinkage is tried, for a notice, with under so many degrees of freedom to a column and at least
 # so many columns. Both are judgements of where its gain is likely to repay a further validation.
@@ -177,11 +179,27 @@ def _scheme_after_fitting(
     """Return the scheme of validation, whose default depends on the fit; or None for none."""
     if request.validation == "none":
         return None
-    closed_form = validatable.has_closed_form
+    closed_form = validatable.has_closed_form or _keeps_leave_one_out(validatable)
     left_to_default = not (request.validation or request.repeats or request.permutations)
     if left_to_default and not grouped and not closed_form:
         plan = replace(plan, repeats=_steadying_repeats(validatable.model, validatable.rows))
     return plan.scheme(validatable.rows, closed_form, grouped)
+
+
+def _keeps_leave_one_out(validatable: ValidatableModel) -> bool:
+    """Return whether a calibrated rule is to be left out row by row, as it would be uncalibrated.
+
+    Calibration then leaves the headline as it was. That takes a refit for each row, so a larger
+    table has the default folds.
+    """
+    rows = validatable.rows
+    small = (
+        rows.count <= _MOST_ROWS_TO_REFIT and len(rows.schema.columns) <= _MOST_COLUMNS_TO_REPEAT
+    )
+    if not (small and rows.batches.resident and validatable.model.recipe.calibrate):
+        return False
+    plain_recipe = replace(validatable.model.recipe, calibrate=False)
+    return replace(validatable.model, recipe=plain_recipe).closed_form is not None
 
 
 def _steadying_repeats(model: Model, rows: Rows) -> int:

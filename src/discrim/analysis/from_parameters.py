@@ -78,7 +78,7 @@ def from_parameters(data: Any, request: Request, names: Mapping[str, str]) -> Fr
         origin=origin,
         results=tables | dict(prediction.results),
         notices=[*about_covariance, *about_samples, *model.rule.notices, *prediction.notices],
-        skipped=skipped,
+        skipped={**skipped, **prediction.skipped},
     )
     samples_and_means = np.vstack([X, sheet.means])
     return FromParameters(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from discrim.analysis import notices, setup
+from discrim.analysis.calibrating import as_saved
 from discrim.analysis.classifier import Classifier
 from discrim.analysis.predictions import Predictions
 from discrim.analysis.results import Prediction
@@ -56,6 +57,8 @@ def prediction_of(model: Model, dataset: Dataset, request: Request) -> Predictio
     progress.begin("classify")
     has_labels = bool(dataset.rows.sizes.any())
     observations = Observations.of(dataset.rows, grouped=False, independent=not has_labels)
+    calibrated = as_saved(model, observations.rows, request)
+    model = calibrated.answers.model
     axes = reported_axes(model, model.rule.moments, None)
     classifier = Classifier(model, axes, holdout=True, group_assigner=observations.group_assigner)
     evaluator = _evaluator(model, observations)
@@ -84,10 +87,12 @@ def prediction_of(model: Model, dataset: Dataset, request: Request) -> Predictio
         **setup.outcome_fields(request, dataset),
         method=model.recipe.method.title,
         summary=with_figures(summary, metrics, scoring.counts, classes, model.recipe),
-        results=tables | dict(scoring.listed),
+        results=tables | dict(scoring.listed) | calibrated.tables,
+        skipped=calibrated.skipped,
         notices=[
             *seen_rows,
             *dataset.notices,
+            *calibrated.notices,
             *notices.about_rows(scoring, metrics, model),
             *positive_notices,
         ],

@@ -177,7 +177,7 @@ def _held_out_scores(model: Model, sample: Batch, axes: Axes) -> Floats:
         batch = replace(batch, groups=groups)
     rows = Rows.of(batch, model.schema)
     totals = rows.totals()
-    recipe = model.recipe_for_folds(totals / totals.sum())
+    recipe = replace(model.recipe_for_folds(totals / totals.sum()), calibrate=False)
 
     plan = Plan(kind="kfold", folds=_FOLDS)
     scheme = plan.scheme(rows, closed_form=False, grouped=batch.groups is not None)

@@ -177,6 +177,9 @@ class _Scorer:
         cases = classified.cases
         actual = self.classifier.labels("actual", cases.codes[rows])
         predictions = self.classifier.frame(classified, rows, None)
+        if kind == "unlabelled" and self.classifier.gap_patterns:
+            accuracies = self.classifier.answers.gap_accuracy(classified.patterns[rows])
+            predictions = predictions.with_columns(accuracies)
         return cases.whereabouts(rows).with_columns(actual).hstack(predictions)
 
     def _tallies(self, classified: Classified) -> list[Tally]:

@@ -95,5 +95,5 @@ def _rule_alone(model: Model, prepared: TrainingData) -> Model:
     cutoff = model.cutoff
     if cutoff is not None:
         cutoff = replace(cutoff, chosen=False)
-    recipe = replace(model.recipe, steps=(), cutoff=cutoff)
+    recipe = replace(model.recipe, steps=(), cutoff=cutoff, calibrate=False)
     return replace(model, recipe=recipe, schema=prepared.rows.schema, steps=(), cutoff=cutoff)

@@ -68,7 +68,7 @@ def recipe_for(
         options["seed"] = request.seed
     if request.cutoff:
         steps = {**steps, "cutoff": request.cutoff, "positive": positive}
-    return Recipe.of(request.method, options, steps, classes)
+    return Recipe.of(request.method, options, steps, classes, request.calibrate)
 
 
 def _step_options(request: Request, dataset: Dataset) -> dict[str, Any]:

@@ -55,6 +55,8 @@ def tabulate(
 
     tables |= model_tables(fit, dataset)
     tables |= _performance_tables(fit, performance, positive)
+    tables |= performance.calibrated.tables
+    skipped |= performance.calibrated.skipped
 
     worked: list[WorkedStep] = []
     if request.steps:

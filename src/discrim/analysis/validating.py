@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from discrim.analysis.calibrating import Calibrated, calibrate
 from discrim.analysis.casewise import Casewise, lists_every_row
 from discrim.analysis.classifier import Classifier
 from discrim.analysis.fitting import Fit
@@ -37,6 +38,8 @@ class Performance:
         Classifies the rows again whenever the predictions are asked for.
     scoring : ScoringPass
         The counts and lists of notable rows.
+    calibrated : Calibrated
+        What the held-out rows say of single answers. Its model is the classifier's.
     assessments : mapping of str to Assessment
         Under "training" and then, if there was a validation, under "held_out".
     curves : mapping of str to list of Roc
@@ -47,6 +50,7 @@ class Performance:
 
     classifier: Classifier
     scoring: ScoringPass
+    calibrated: Calibrated
     assessments: Mapping[str, Assessment]
     curves: Mapping[str, list[Roc]]
     within_folds: bool
@@ -63,11 +67,11 @@ def validate_and_classify(request: Request, dataset: Dataset, fit: Fit) -> Perfo
         check_permutations(fit.validatable, fit.scheme, request.permutations)
     progress.begin("validate")
     evaluator = _evaluator(request, fit)
-    classify = partial(_classify, dataset, fit, evaluator)
+    classify = partial(_classify, request, dataset, fit, evaluator)
     if fit.scheme is None:
-        classifier, scoring = classify(None)
+        classifier, scoring, calibrated = classify(None)
     else:
-        classifier, scoring = fit.validatable.validate(fit.scheme, classify)
+        classifier, scoring, calibrated = fit.validatable.validate(fit.scheme, classify)
 
     training = evaluator.assessment(scoring.model_tallies)
     assessments = {"training": training}
@@ -85,6 +89,7 @@ def validate_and_classify(request: Request, dataset: Dataset, fit: Fit) -> Perfo
     return Performance(
         classifier=classifier,
         scoring=scoring,
+        calibrated=calibrated,
         assessments=assessments,
         curves=curves,
         within_folds=averaged is not None,
@@ -107,23 +112,25 @@ def _evaluator(request: Request, fit: Fit) -> Evaluator:
 
 
 def _classify(
-    dataset: Dataset, fit: Fit, evaluator: Evaluator, validator: Validator | None
-) -> tuple[Classifier, ScoringPass]:
+    request: Request, dataset: Dataset, fit: Fit, evaluator: Evaluator, validator: Validator | None
+) -> tuple[Classifier, ScoringPass, Calibrated]:
     """Make the pass over the table. `validator` gives the observations' held-out scores, if any."""
-    model = fit.model
+    calibrated = calibrate(request, dataset, fit, validator)
+    model = calibrated.answers.model
     by_row = None
     repeats = 0
     if validator is not None and fit.scheme is not None:
         by_row = fit.observations.by_row(validator, fit.scheme)
         repeats = fit.scheme.repeats
     axes = model.rule.axes or model.axes
+    gap_patterns = calibrated.answers.gap_patterns
     classifier = Classifier(
-        model, axes, by_row, repeats, fit.holdout, fit.observations.group_assigner
+        model, axes, by_row, repeats, fit.holdout, fit.observations.group_assigner, gap_patterns
     )
     casewise = Casewise(classifier, _casewise_leave_one_out(fit), lists_every_row(dataset))
     progress.begin("classify")
     scoring = score_all(dataset, classifier, evaluator, fit.observations, validator, casewise)
-    return classifier, scoring
+    return classifier, scoring, calibrated
 
 
 def _casewise_leave_one_out(fit: Fit) -> LeaveOneOut | None:
@@ -132,6 +139,8 @@ def _casewise_leave_one_out(fit: Fit) -> LeaveOneOut | None:
     None makes the table show the validation's own held-out results.
     """
     if not fit.observations.independent:  # A row's copies, or its group, would stay in the fit.
+        return None
+    if fit.model.tempering is not None:  # The closed form's posteriors are not the model's.
         return None
     # As in SPSS, selected variables are held as they were chosen on all the rows.
     rule = fit.model.closed_form_after_steps if fit.selects else fit.model.closed_form

@@ -83,6 +83,8 @@ def estimator_of(model: Model) -> Discriminant:
     """Return a fitted estimator that holds the model, and whose parameters would make it again."""
     recipe = model.recipe.requested  # After an automatic choice, "auto" and not the rule it chose.
     parameters = {PARAMETER_NAMES.get(name, name): value for name, value in recipe.options.items()}
+    if recipe.method.probabilistic:
+        parameters["calibrate"] = recipe.calibrate
     estimator = estimator_class(type(recipe.method))(**parameters)
     preprocessing = dict(recipe.preprocessing)
     if preprocessing.get("balance") != "easy-ensemble":

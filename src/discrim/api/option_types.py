@@ -50,6 +50,8 @@ class AnalyzeOptions(TypedDict, total=False):
     positive: Any
     cutoff: float | str | None
     min_posterior: float | str | None
+    calibrate: bool | None
+    coverage: float | str | None
     convention: Literal["spss", "sas"] | str | None
     balance: Literal["undersample", "smote", "easy-ensemble"] | str | None
     validate: Literal["loo", "kfold", "holdout", "none"] | str | None
@@ -95,6 +97,7 @@ class PredictOptions(TypedDict, total=False):
     id: str | int | None
     positive: Any
     min_posterior: float | str | None
+    coverage: float | str | None
     sheet: Any
     encoding: Any
     header_row: int | None

@@ -73,11 +73,19 @@ class _Option(click.Option):
     """An option that knows its `group`, the heading under which help lists it."""
 
     def __init__(
-        self, name: str, *, metavar: str | None, group: str | None = None, **settings: Any
+        self,
+        name: str,
+        *,
+        metavar: str | None,
+        group: str | None = None,
+        negatable: bool = False,
+        **settings: Any,
     ) -> None:
-        super().__init__(
-            [flag_of(name), name], is_flag=metavar is None, metavar=metavar, **settings
-        )
+        flags = flag_of(name)
+        if negatable:  # A flag that may be on by default can also be turned off, or left alone.
+            flags += "/" + flag_of(f"no_{name}")
+            settings["default"] = None
+        super().__init__([flags, name], is_flag=metavar is None, metavar=metavar, **settings)
         self.group = group or _DEFAULT_GROUP
 
 
@@ -152,6 +160,7 @@ def _request_options(command: str, translator: Translator) -> list[_Option]:
             name,
             metavar=OPTIONS[name].kind.metavar,
             group=OPTIONS[name].group,
+            negatable=OPTIONS[name].kind.metavar is None and OPTIONS[name].default is None,
             multiple=OPTIONS[name].kind.repeatable,
             help=translator(f"help.{name}"),
         )

@@ -3,7 +3,7 @@
 Each class here adds one ability to `Discriminant`, and an estimator inherits from those that its
 rule supports:
 
-    Posteriors     predict_proba, priors_
+    Posteriors     predict_proba, predict_set, priors_
     Distances      distances
     FromMoments    Distances, with partial_fit and covariance_
     Textbook       FromMoments, with textbook_function, given parameters and robust fits
@@ -16,7 +16,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
@@ -24,13 +24,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 
-from discrim.base.messages import DiscrimError
-from discrim.core.arrays import Floats, Ints
+from discrim.base.messages import DiscrimError, warn
+from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.canonical import Axes
 from discrim.core.given import given_moments
 from discrim.core.kernels.moments import mergeable_moments
 from discrim.core.labels import label_text
 from discrim.core.moments import KNOWN_EXACTLY
+from discrim.core.options import FLAG, SHARE, Option
 from discrim.core.priors import as_numbers
 from discrim.core.rows import Schema
 from discrim.core.weights import WeightSums
@@ -39,11 +40,21 @@ from discrim.estimators.inputs import arrays
 from discrim.estimators.inputs.labels import class_indices, encode_labels, union_of_classes
 from discrim.estimators.inputs.rows import as_rows
 from discrim.methods.method import AnyMethod
+from discrim.model.confidence import DEFAULT_COVERAGE
 from discrim.rules.rule import Rule
 
 
 class Posteriors(Discriminant):
     """A classifier whose rule gives posterior probabilities."""
+
+    # Its constructor takes this too. The default is for an estimator pickled by an older release.
+    calibrate: bool = False
+
+    @property
+    def _calibrates(self) -> bool:
+        if isinstance(self.calibrate, bool):
+            return self.calibrate
+        return bool(Option(FLAG).parse("calibrate", self.calibrate))
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the posterior probability of each class for each row. Costs do not enter them.
@@ -74,6 +85,46 @@ class Posteriors(Discriminant):
             The natural logarithms, in the order of `classes_`.
         """
         return self._apply(X, lambda rule, rows: rule.log_posterior(rows))
+
+    def predict_set(self, X: Any, coverage: float = DEFAULT_COVERAGE) -> Mask:
+        """Return, for each row, the classes that cannot be ruled out: a conformal prediction set.
+
+        It needs `calibrate=True`, or a model that comes from `analyze`.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows to classify. No class is ruled out for a row that reaches the rule with
+            missing values, since the sets were not measured on the columns that it has.
+        coverage : float, default=0.95
+            The share of new rows whose set is to hold their true class, between 0 and 1. It holds
+            for rows like the training rows, with the classes in the proportions of `priors_`.
+
+        Returns
+        -------
+        boolean ndarray of shape (n_samples, n_classes)
+            True for a class in the set, in the order of `classes_`. The predicted class always is.
+
+        Warns
+        -----
+        DiscrimWarning
+            If the training rows are too few for this coverage. Every class is then in every set.
+        """
+        model = self._model
+        if model.calibration is None:
+            raise DiscrimError("sets_need_calibration")
+        coverage = Option(SHARE).parse("coverage", coverage)
+        calibration = replace(model.calibration, coverage=coverage)
+        warn(calibration.notices())
+
+        def plausible(rule: Rule, rows: Floats) -> Any:
+            scores = rule.scores(rows)
+            if rule is not model.deciding_rule:  # These rows have missing values.
+                return np.tile(calibration.tempering.possible, (scores.shape[1], 1))
+            return calibration.plausible(calibration.posterior(scores), rule.decide(scores)).T
+
+        sets: Any = self._apply(X, plausible, in_place=False)
+        return cast(Mask, sets)
 
     @property
     def priors_(self) -> Floats:
@@ -124,7 +175,7 @@ class FromMoments(Distances):
 
     @property
     def _works_in_place(self) -> bool:
-        return not (self.preprocessing or self._is_robust)
+        return not (self.preprocessing or self._is_robust or self._calibrates)
 
     @available_if(_can_fit_in_batches)  # type: ignore[untyped-decorator]
     def partial_fit(
@@ -137,8 +188,9 @@ class FromMoments(Distances):
         """Add a batch of rows. The result equals that of `fit` on all the rows so far.
 
         The rule is built when it is next used, so a refusal for too few rows waits until then.
-        `preprocessing` is refused. So is an amount of shrinkage or pooling that is always chosen
-        from the rows, such as "auto"; the default stays classical where `fit` would choose one.
+        `preprocessing` and `calibrate` are refused. So is an amount of shrinkage or pooling that is
+        always chosen from the rows, such as "auto"; the default stays classical where `fit` would
+        choose one.
 
         Parameters
         ----------
@@ -211,6 +263,8 @@ class FromMoments(Distances):
             raise DiscrimError(
                 "option_not_for_command", option="preprocessing", command="partial_fit"
             )
+        if self._calibrates:
+            raise DiscrimError("calibrate_needs_rows")
         if method.tunes:
             raise DiscrimError("auto_needs_rows")
         return method
@@ -394,7 +448,7 @@ class Transforming(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Discrimina
 
         def project(rule: Rule, rows: Floats) -> Floats:
             # NumPy rows come with a rule other than the model's only if they are incomplete.
-            if rule is not model.rule and isinstance(rows, np.ndarray):
+            if rule is not model.deciding_rule and isinstance(rows, np.ndarray):
                 return model.rule.project(model.filled(rows), axes)
             return rule.project(rows, axes)
 

@@ -40,6 +40,9 @@ class AutoDiscriminant(Posteriors):
     random_state : int, RandomState or Generator, default=0
         Seeds the candidates that draw at random. A generator gives a new seed for each fit.
     {preprocessing}
+    calibrate : bool, default=True
+        Whether to calibrate the chosen rule's posteriors, on the rows that the choice held out.
+        Without costs, no row's class changes. `predict_set` needs it.
 
     Attributes
     ----------
@@ -69,11 +72,13 @@ class AutoDiscriminant(Posteriors):
         costs: Costs = None,
         random_state: RandomState = 0,
         preprocessing: Preprocessing = None,
+        calibrate: bool = True,
     ) -> None:
         self.priors = priors
         self.costs = costs
         self.random_state = random_state
         self.preprocessing = preprocessing
+        self.calibrate = calibrate
 
     @property
     def choice_(self) -> dict[str, Any]:

@@ -242,6 +242,11 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Whether `fit` takes sparse rows, or rows on a device, without a NumPy copy of them."""
         return False
 
+    @property
+    def _calibrates(self) -> bool:
+        """Whether the posteriors are to be calibrated."""
+        return False
+
     def _options(self) -> dict[str, Any]:
         """Return the method's options, unchecked, under the method's names for them."""
         options = {
@@ -258,7 +263,8 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _recipe(self, schema: Schema, preprocessing: Mapping[str, Any]) -> Recipe:
         """Return the recipe of this estimator's method, for the classes in `schema`."""
-        return Recipe.of(self._method.name, self._options(), preprocessing, schema.classes)
+        method = self._method.name
+        return Recipe.of(method, self._options(), preprocessing, schema.classes, self._calibrates)
 
     def _prepared(self, X: Any, y: Any, sample_weight: Any, **further_steps: Any) -> PreparedFit:
         """Check the parameters and the training data, and return them ready to be fitted.
@@ -342,17 +348,20 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         state = self._rule.state
         return supported(state if isinstance(state, state_type) else None)
 
-    def _apply(self, X: Any, compute: Callable[[Rule, Floats], Floats]) -> Floats:
+    def _apply(
+        self, X: Any, compute: Callable[[Rule, Floats], Floats], in_place: bool = True
+    ) -> Floats:
         """Return `compute(rule, rows)` for the rows of X, after the model's steps.
 
         `compute` must return an array whose first axis is the rows. The result is on the device of
-        X. For a Dask collection, it is a Dask array that is not yet computed.
+        X. For a Dask collection, it is a Dask array that is not yet computed. Unless `in_place`,
+        `compute` is given NumPy rows even if X is sparse or on a device.
         """
         model = self._model
         estimator_name = type(self).__name__
 
         wrapped = arrays.wrap_sparse_or_device(X)
-        if wrapped is not None and model.works_in_place(wrapped):
+        if in_place and wrapped is not None and model.works_in_place(wrapped):
             arrays.check_width(wrapped.shape[1], len(model.needed), estimator_name)
             return compute(model.rule_for(wrapped), wrapped)
 
@@ -366,5 +375,5 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return model.apply(matrix, compute)
 
         # Dask needs the result's dtype and shape beforehand. Any one row shows them.
-        example = compute(model.rule, model.rule.moments.means[:1])
+        example = compute(model.deciding_rule, model.rule.moments.means[:1])
         return map_partitions(X, of_partition, example)

@@ -42,6 +42,7 @@ class DensityDiscriminant(Posteriors):
         the square root of the mean class size.
     {shrinkage}
     {preprocessing}
+    {calibrate}
 
     Attributes
     ----------
@@ -76,6 +77,7 @@ class DensityDiscriminant(Posteriors):
         neighbors: int | None = None,
         shrinkage: float | str | None = "when-needed",
         preprocessing: Preprocessing = None,
+        calibrate: bool = False,
     ) -> None:
         self.density = density
         self.priors = priors
@@ -85,3 +87,4 @@ class DensityDiscriminant(Posteriors):
         self.neighbors = neighbors
         self.shrinkage = shrinkage
         self.preprocessing = preprocessing
+        self.calibrate = calibrate

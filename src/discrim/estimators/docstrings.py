@@ -49,6 +49,13 @@ SHARED_PARAMETERS = {
             Whether to set aside the training rows that lie grossly far from their class. They are
             listed in `outliers_`. A robust estimator has no `partial_fit`.
         """,
+    "calibrate": """
+        calibrate : bool, default=False
+            Whether to calibrate the posteriors, on rows held out inside the training rows, so that
+            answers given at 90% are right about 90% of the time. Costs then act on the calibrated
+            posteriors; without costs, no row's class changes. Coefficients, axes and distances
+            stay those of the rule before calibration. `predict_set` needs it.
+        """,
 }
 
 # The fitted attributes that are not properties, and so have no docstring to be read.

@@ -9,7 +9,8 @@ from typing import Any
 
 from sklearn.utils.metaestimators import available_if
 
-from discrim.core.options import COUNT, Option
+from discrim.base.messages import DiscrimError
+from discrim.core.options import COUNT, FLAG, Option
 from discrim.estimators.abilities import Posteriors
 from discrim.estimators.base import Discriminant, RandomState, seed_of
 from discrim.estimators.docstrings import fill_docstring
@@ -38,6 +39,9 @@ class EasyEnsembleDiscriminant(Discriminant):
         The number of undersamples, and so of rules.
     random_state : int, RandomState or Generator, default=0
         Seeds the undersamples. A generator gives a new seed for each fit.
+    calibrate : bool, default=False
+        Whether to calibrate the averaged posteriors, on rows held out inside the training rows.
+        That is also done if `estimator` asks for it. `predict_set` needs it.
 
     Attributes
     ----------
@@ -57,18 +61,23 @@ class EasyEnsembleDiscriminant(Discriminant):
     ['rare', 'common']
     """
 
+    calibrate: bool = False  # For an estimator pickled by an older release.
+
     def __init__(
         self,
         estimator: Discriminant | None = None,
         n_estimators: int = 10,
         random_state: RandomState = 0,
+        calibrate: bool = False,
     ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.random_state = random_state
+        self.calibrate = calibrate
 
     predict_proba = available_if(_has_posteriors)(Posteriors.predict_proba)
     predict_log_proba = available_if(_has_posteriors)(Posteriors.predict_log_proba)
+    predict_set = available_if(_has_posteriors)(Posteriors.predict_set)
 
     @property
     def _member(self) -> Discriminant:
@@ -79,6 +88,15 @@ class EasyEnsembleDiscriminant(Discriminant):
     def _method(self) -> type[AnyMethod]:  # type: ignore[override]
         """The member's method."""
         return self._member._method
+
+    @property
+    def _calibrates(self) -> bool:
+        asked = Option(FLAG).parse("calibrate", self.calibrate)
+        if asked and not self._method.probabilistic:
+            raise DiscrimError(
+                "option_not_for_method", option="calibrate", method=self._method.name
+            )
+        return bool(asked) or self._member._calibrates
 
     def _options(self) -> dict[str, Any]:
         """Return the options of the member's method."""

@@ -48,6 +48,7 @@ class KernelFisherDiscriminant(Projecting, Posteriors, Distances):
     relevance : bool, default=False
         Whether to scale each column by how much a first fit depends on it, so that useless columns
         fade. It is for the "rbf" and "laplacian" kernels.
+    {calibrate}
 
     Attributes
     ----------
@@ -87,6 +88,7 @@ class KernelFisherDiscriminant(Projecting, Posteriors, Distances):
         priors: Priors = None,
         costs: Costs = None,
         relevance: bool = False,
+        calibrate: bool = False,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -99,6 +101,7 @@ class KernelFisherDiscriminant(Projecting, Posteriors, Distances):
         self.priors = priors
         self.costs = costs
         self.relevance = relevance
+        self.calibrate = calibrate
 
     @property
     def gamma_(self) -> float:

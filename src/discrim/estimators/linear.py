@@ -32,6 +32,7 @@ class LinearDiscriminant(Projecting, NormalBayes):
         always uses them all.
     {preprocessing}
     {robust}
+    {calibrate}
 
     Attributes
     ----------
@@ -74,6 +75,7 @@ class LinearDiscriminant(Projecting, NormalBayes):
         n_components: float | None = None,
         preprocessing: Preprocessing = None,
         robust: bool = False,
+        calibrate: bool = False,
     ) -> None:
         self.priors = priors
         self.costs = costs
@@ -81,6 +83,7 @@ class LinearDiscriminant(Projecting, NormalBayes):
         self.n_components = n_components
         self.preprocessing = preprocessing
         self.robust = robust
+        self.calibrate = calibrate
 
     def classification_functions(self) -> tuple[Floats, Floats]:
         """Return the textbooks' linear function for each class.

@@ -30,6 +30,7 @@ class MixtureDiscriminant(Posteriors):
         "auto" chooses the amount by validation. None is "auto", unless `subclasses` is a number
         and there are four rows or more for each column. It is then 0.0001, or 0 for one subclass.
     {preprocessing}
+    {calibrate}
 
     Attributes
     ----------
@@ -63,6 +64,7 @@ class MixtureDiscriminant(Posteriors):
         random_state: RandomState = 0,
         shrinkage: float | str | None = None,
         preprocessing: Preprocessing = None,
+        calibrate: bool = False,
     ) -> None:
         self.subclasses = subclasses
         self.priors = priors
@@ -70,6 +72,7 @@ class MixtureDiscriminant(Posteriors):
         self.random_state = random_state
         self.shrinkage = shrinkage
         self.preprocessing = preprocessing
+        self.calibrate = calibrate
 
     @property
     def subclasses_(self) -> int:

@@ -27,6 +27,7 @@ class PLSDiscriminant(Transforming, Posteriors):
     {priors}
     {costs}
     {preprocessing}
+    {calibrate}
 
     Attributes
     ----------
@@ -57,11 +58,13 @@ class PLSDiscriminant(Transforming, Posteriors):
         priors: Priors = None,
         costs: Costs = None,
         preprocessing: Preprocessing = None,
+        calibrate: bool = False,
     ) -> None:
         self.n_components = n_components
         self.priors = priors
         self.costs = costs
         self.preprocessing = preprocessing
+        self.calibrate = calibrate
 
     @property
     def n_components_(self) -> int:

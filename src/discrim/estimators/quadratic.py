@@ -31,6 +31,7 @@ class QuadraticDiscriminant(NormalBayes):
         some pooling, when it is "auto".
     {preprocessing}
     {robust}
+    {calibrate}
 
     Attributes
     ----------
@@ -63,6 +64,7 @@ class QuadraticDiscriminant(NormalBayes):
         shrinkage: float | str | None = None,
         preprocessing: Preprocessing = None,
         robust: bool = False,
+        calibrate: bool = False,
     ) -> None:
         self.priors = priors
         self.costs = costs
@@ -70,6 +72,7 @@ class QuadraticDiscriminant(NormalBayes):
         self.shrinkage = shrinkage
         self.preprocessing = preprocessing
         self.robust = robust
+        self.calibrate = calibrate
 
     def classification_functions(self) -> tuple[Floats, Floats, Floats]:
         """Return the quadratic function x'A[j]x + b[j]'x + c[j] for each class j.

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from discrim.base import threads
+from discrim.core.held_out_scores import HeldOutScores
 from discrim.core.rows import Rows
 from discrim.model.candidates import scored_candidates
 from discrim.model.recipe import AutoChoice, Candidate, Recipe
@@ -22,8 +23,11 @@ _SHORTCUT_UNEVENNESS = 1.08
 _MOST_RESCORED = 2  # Each costs about as much as a real fit.
 
 
-def choices(recipe: Recipe, rows: Rows) -> Iterator[Recipe]:
-    """Yield the chosen recipe, and then the next best in turn, in case the rows refuse it."""
+def choices(recipe: Recipe, rows: Rows) -> Iterator[tuple[Recipe, HeldOutScores]]:
+    """Yield the chosen recipe, and then the next best in turn, in case the rows refuse it.
+
+    Each comes with the held-out log densities by which it was judged.
+    """
     cv = InnerCV.of(rows, recipe.class_loss_weights(rows.totals()))
     scores = _with_close_ones_rescored(scored_candidates(recipe, rows, cv), cv)
     candidates = [Candidate(score.options, score.accuracy, score.loss) for score in scores]
@@ -31,7 +35,8 @@ def choices(recipe: Recipe, rows: Rows) -> Iterator[Recipe]:
     while remaining:
         preferred = _preferred(list(remaining.values()), cv)
         index = next(index for index, score in remaining.items() if score is preferred)
-        yield recipe.chosen(AutoChoice(candidates, index), rows.schema.classes)
+        chosen = recipe.chosen(AutoChoice(candidates, index), rows.schema.classes)
+        yield chosen, cv.held_out(preferred.log_densities)
         del remaining[index]
 
 

@@ -18,6 +18,7 @@ from discrim.core.moments import Moments
 from discrim.core.rows import Schema
 from discrim.core.scatter import Scatter, qr_root
 from discrim.methods.method import AnyMethod
+from discrim.model.confidence import Calibration
 from discrim.model.cutoff import Cutoff
 from discrim.model.json_values import array_from_json, from_json, to_json
 from discrim.model.migrations import MIGRATIONS, Body, retired_rule
@@ -96,6 +97,7 @@ def _model_to_json(model: Model) -> Body:
         "target": model.target,
         "min_posterior": model.min_posterior,
         "cutoff": to_json(model.cutoff),
+        "calibration": to_json(model.calibration),
         "rest": model.rest,
         "classes": [_label_to_json(label) for label in model.classes],
         "class_type": model.classes.dtype.str,
@@ -115,7 +117,9 @@ def _model_from_json(body: Body) -> Model:
     classes = np.array(body["classes"], dtype=body["class_type"])
     names = [label_text(label) for label in classes]
     rule_schema = _schema_from_json(body["rule_inputs"] or body["inputs"], names)
-    recipe = Recipe.of(body["method"], body["options"], body["preprocessing"], names)
+    calibration = from_json(Calibration, body["calibration"])
+    calibrate = calibration is not None and calibration.applied
+    recipe = Recipe.of(body["method"], body["options"], body["preprocessing"], names, calibrate)
     if body["choice"]:
         recipe = recipe.chosen(from_json(AutoChoice, body["choice"]), names)
     members = [_rule_from_json(saved, recipe.method, rule_schema) for saved in body["rules"]]
@@ -131,6 +135,7 @@ def _model_from_json(body: Body) -> Model:
         schema=_schema_from_json(body["inputs"], names),
         steps=[from_json(step.fitted_type, saved) for step, saved in steps],
         rule=EnsembleRule.of(members, moments),
+        calibration=calibration,
         classes=classes,
         encoding=from_json(Encoding, body["encoding"]),
         target=body["target"],

@@ -56,7 +56,7 @@ def _from_version_2(body: Body) -> Body:
 
 def _from_version_3(body: Body) -> Body:
     """Return version 4, with the keys that it adds at the values that change nothing."""
-    return body
+    return body | {"calibration": None}
 
 
 # By the version that each one reads.

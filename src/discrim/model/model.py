@@ -13,17 +13,21 @@ from discrim.base.lazy import lazy
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats, Labels, Mask
 from discrim.core.canonical import Axes
+from discrim.core.held_out_scores import HeldOutScores
 from discrim.core.kernels.device import DeviceRows, to_host
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows, Schema, not_finite_error
 from discrim.methods.linear import Linear
 from discrim.model.choice import choices
+from discrim.model.confidence import Calibration
 from discrim.model.cutoff import Cutoff
+from discrim.model.inner_scores import InnerScores
 from discrim.model.recipe import Recipe
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.incomplete import Marginal, for_gaps
 from discrim.rules.on_device import can_score_on_device, rule_for
 from discrim.rules.rule import Rule
+from discrim.rules.tempering import CalibratedRule, Tempering
 from discrim.rules.typicality import TailCalibration
 from discrim.steps.encode import Encoding
 from discrim.steps.step import FittedStep, TrainingData
@@ -44,6 +48,8 @@ class Model:
         The moments of the real prepared rows, if the rule's are of resampled ones.
     cutoff : Cutoff or None
         As it was fitted. The rule holds it as costs.
+    calibration : Calibration or None
+        What held-out rows said of its answers, if it is calibrated or had an analysis.
 
     The other attributes say how it meets a user's table, and a fold's model has none of them.
 
@@ -69,6 +75,7 @@ class Model:
     rule: Rule
     unresampled: Moments | None = None
     cutoff: Cutoff | None = None
+    calibration: Calibration | None = None
 
     classes: Labels = field(default_factory=lambda: np.empty(0))
     encoding: Encoding | None = None
@@ -93,11 +100,11 @@ class Model:
         """Return the model, and the training data before each step and after the last."""
         if not recipe.requested.method.chooses_a_method:
             return _fit(recipe, data, attributes)
-        for chosen in choices(recipe.requested, data.rows):
+        for chosen, log_densities in choices(recipe.requested, data.rows):
             per_class = chosen.method.per_class_covariance
             for_chosen = replace(data, per_class_covariance=per_class, known_moments=None)
             try:
-                return _fit(chosen, for_chosen, attributes)
+                return _fit(chosen, for_chosen, attributes, log_densities)
             except DiscrimError as error:
                 refusal = error  # The next best candidate may still be possible.
         raise refusal
@@ -105,6 +112,8 @@ class Model:
     @staticmethod
     def from_moments(recipe: Recipe, moments: Moments, **attributes: Any) -> Model:
         """Return the model for moments alone. With no rows, it can have no steps."""
+        if recipe.calibrate:
+            raise DiscrimError("calibrate_needs_rows")
         rule = recipe.method.fit(moments, None)
         model = Model(recipe=recipe, schema=moments.schema, steps=(), rule=rule, **attributes)
         return model.with_fitted_cutoff(None)
@@ -112,7 +121,9 @@ class Model:
     def with_fitted_cutoff(self, rows: Rows | None) -> Model:
         """Return the model with the recipe's cut-off, if any, fitted to the prepared rows."""
         cutoff = self.recipe.cutoff
-        return self if cutoff is None else self.with_cutoff(cutoff.fitted(self.rule, rows))
+        if cutoff is None:
+            return self
+        return self.with_cutoff(cutoff.fitted(self.deciding_rule, rows))
 
     def with_cutoff(self, cutoff: Cutoff | None) -> Model:
         """Return the model that decides by this fitted cut-off."""
@@ -120,6 +131,51 @@ class Model:
             return self
         members = [replace(member, costs=cutoff.costs) for member in self.rule.members]
         return replace(self, rule=EnsembleRule.of(members, self.rule.moments), cutoff=cutoff)
+
+    # Calibration.
+
+    @property
+    def class_priors(self) -> Floats:
+        """The proportions in which it expects the classes, even if it has no posteriors."""
+        priors = self.rule.priors
+        return self.recipe.method.class_priors(self.rule.moments) if priors is None else priors
+
+    def inner_scores(self, rows: Rows) -> InnerScores:
+        """Return the source of its held-out scores inside `rows`, which it was fitted to."""
+        priors = self.class_priors
+        # A choice of method is not made again, and a cut-off moves no score.
+        settled = replace(self.recipe, chooser=None, choice=None, cutoff=None, calibrate=False)
+        plain = replace(self, recipe=settled, cutoff=None, calibration=None)
+        return InnerScores(
+            recipe=plain.recipe_for_folds(priors).with_priors(priors),
+            requested_steps=self.recipe.requested.steps,
+            rule=self.rule,
+            closed_form=plain.closed_form,
+            rows=rows,
+            fit=Model.fit,
+        )
+
+    def calibration_from(
+        self, held_out: HeldOutScores | None, applied: bool = False
+    ) -> Calibration | None:
+        """Return the calibration that these held-out scores give, or None if there are none."""
+        if held_out is None:
+            return None
+        priors = self.class_priors
+        weighted = held_out.weighted_to(priors)
+        if not len(weighted):
+            return None
+        return Calibration.fit(weighted, priors > 0, self.rule.probabilistic, applied)
+
+    @property
+    def tempering(self) -> Tempering | None:
+        """What calibrates its posteriors, or None if they are the rule's own."""
+        calibration = self.calibration
+        return calibration.tempering if calibration and calibration.applied else None
+
+    def _calibrated(self, rule: Rule) -> Rule:
+        tempering = self.tempering
+        return rule if tempering is None else CalibratedRule.of(rule, tempering)
 
     # Validation.
 
@@ -141,7 +197,7 @@ class Model:
 
         There is none if anything but the rule's moments was learned from the rows.
         """
-        if self.steps or (self.cutoff and self.cutoff.chosen):
+        if self.steps or self.recipe.calibrate or (self.cutoff and self.cutoff.chosen):
             return None
         return self.closed_form_after_steps
 
@@ -193,6 +249,9 @@ class Model:
         if self.rule.probabilistic:
             sentences += [self._priors_sentence(), self._decision_sentence()]
         sentences += recipe.method.sentences(self.rule)
+        if self.tempering:
+            fields = {"power": self.tempering.power, "floor": self.tempering.floor}
+            sentences.append(Message("report.paper_calibrated", fields))
         return sentences + [step.sentence() for step in recipe.steps]
 
     def _priors_sentence(self) -> Message:
@@ -216,6 +275,11 @@ class Model:
 
     # Predicting.
 
+    @lazy
+    def deciding_rule(self) -> Rule:
+        """What gives complete prepared rows their classes and posteriors: `rule`, as calibrated."""
+        return self._calibrated(self.rule)
+
     def prepare(self, X: Floats) -> Floats:
         """Return encoded rows as the rule takes them."""
         for step in self.steps:
@@ -236,7 +300,7 @@ class Model:
 
     def rule_for(self, X: Floats) -> Rule:
         """Return what scores these rows where they lie."""
-        return rule_for(self.rule, X)
+        return rule_for(self.deciding_rule, X)
 
     def apply(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
         """Return `work(rule, prepared rows)` for encoded rows. Its result has the rows first.
@@ -249,7 +313,7 @@ class Model:
             used = X[:, self.needed]
             if not np.isfinite(used).all():
                 raise not_finite_error(used, self.schema.of(np.flatnonzero(self.needed)))
-        return work(self.rule, self.prepare(X))
+        return work(self.deciding_rule, self.prepare(X))
 
     def filled(self, X: Floats) -> Floats:
         """Return prepared rows with each missing value at its expectation."""
@@ -258,7 +322,7 @@ class Model:
     @lazy
     def rule_for_gaps(self) -> Rule:
         """The rule for prepared rows that have missing values."""
-        return for_gaps(self.rule)
+        return self._calibrated(for_gaps(self.rule))
 
     @lazy
     def _filler(self) -> Marginal:
@@ -269,12 +333,12 @@ class Model:
         return self.recipe.method.exportable and can_score_on_device(self.rule)
 
     def _allowing_missing(self, X: Floats, work: Callable[[Rule, Floats], Floats]) -> Floats:
-        """Return `work` with `rule` for the complete rows, and `rule_for_gaps` for the others.
+        """Return `work` with `deciding_rule` for complete rows, and `rule_for_gaps` for the others.
 
         NaN is looked for only once the rule has refused the rows, so complete rows cost no more.
         """
         try:
-            return work(self.rule, X)
+            return work(self.deciding_rule, X)
         except DiscrimError:
             incomplete = np.isnan(X).any(axis=1)
             if not incomplete.any():
@@ -284,14 +348,20 @@ class Model:
         of_incomplete = work(self.rule_for_gaps, X[incomplete])
         result = np.empty((len(X), *of_incomplete.shape[1:]), of_incomplete.dtype)
         result[incomplete] = of_incomplete
-        result[~incomplete] = work(self.rule, X[~incomplete])
+        result[~incomplete] = work(self.deciding_rule, X[~incomplete])
         return result
 
 
 def _fit(
-    recipe: Recipe, data: TrainingData, attributes: dict[str, Any]
+    recipe: Recipe,
+    data: TrainingData,
+    attributes: dict[str, Any],
+    log_densities: HeldOutScores | None = None,
 ) -> tuple[Model, list[TrainingData]]:
-    """Return `Model.fit_stages` for a recipe whose method is settled."""
+    """Return `Model.fit_stages` for a recipe whose method is settled.
+
+    `log_densities` are the held-out ones by which an automatic choice took it.
+    """
     steps = []
     stages = [data]
     for step in recipe.steps:
@@ -310,6 +380,12 @@ def _fit(
         unresampled=moments if resampled else None,
         **attributes,
     )
+    if recipe.calibrate:
+        held_out = model.inner_scores(data.rows).of_whole_rows(log_densities)
+        calibration = model.calibration_from(held_out, applied=True)
+        if calibration is None:
+            raise DiscrimError("cannot_calibrate")
+        model = replace(model, calibration=calibration)
     return model.with_fitted_cutoff(prepared.rows), stages
 
 

@@ -126,6 +126,8 @@ class Recipe:
     ----------
     options, preprocessing : mappings
         The options of the method and of the steps as they were given, for the model file.
+    calibrate : bool
+        Whether the model's posteriors are calibrated, on rows held out inside its training rows.
     proportions : array of shape (n_classes,), or None
         In a fold, the class proportions of all the rows. They are the priors if the steps leave
         no column.
@@ -138,6 +140,7 @@ class Recipe:
     options: Mapping[str, Any]
     preprocessing: Mapping[str, Any]
     cutoff: Cutoff | None = None
+    calibrate: bool = False
     proportions: Floats | None = None
     chooser: Recipe | None = None
     choice: AutoChoice | None = None
@@ -148,8 +151,12 @@ class Recipe:
         options: Mapping[str, Any],
         preprocessing: Mapping[str, Any],
         classes: Sequence[str],
+        calibrate: bool | None = None,
     ) -> Recipe:
-        """Return the recipe for a method's name and its unchecked options, for these classes."""
+        """Return the recipe for a method's name and its unchecked options, for these classes.
+
+        By default only an automatic choice is calibrated, since it has no textbook's posteriors.
+        """
         options = METHODS[method].checked(options)
         preprocessing = checked_preprocessing(preprocessing) if preprocessing else {}
         recipe = Recipe(
@@ -157,6 +164,7 @@ class Recipe:
             steps=_steps_of(preprocessing) if preprocessing else [],
             options=options,
             preprocessing=preprocessing,
+            calibrate=METHODS[method].chooses_a_method if calibrate is None else calibrate,
         )
         if "cutoff" not in preprocessing:
             return recipe
@@ -224,6 +232,7 @@ class Recipe:
             options=options,
             preprocessing={**self.preprocessing, **step_options},
             cutoff=self.cutoff,
+            calibrate=self.calibrate,
             proportions=self.proportions,
             chooser=self,
             choice=choice,

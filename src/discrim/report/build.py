@@ -13,6 +13,7 @@ from discrim.report.sections import (
     casewise,
     clinical,
     comparison,
+    confidence,
     data,
     functions,
     listings,
@@ -40,7 +41,11 @@ _ALL = (*_ON_ROWS, *_GIVEN)
 
 # The sections in order. Each has the makers of its parts, and the kinds of outcome that have them.
 _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
-    "summary": {overview.summary: _ON_ROWS, parameters.summary: _GIVEN},
+    "summary": {
+        overview.summary: _ON_ROWS,
+        parameters.summary: _GIVEN,
+        confidence.in_summary: _CLASSIFYING,
+    },
     "comparison": {comparison.comparison: ("compare",)},
     "data": {data.data: _ON_ROWS, parameters.given: _GIVEN},
     "model": {model.model: (*_FITTED, "compare")},
@@ -48,10 +53,14 @@ _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     "tests": {significance.tests: _NEW_RULE},
     "selection": {stepwise.selection: _FITTED},
     "canonical": {canonical.canonical: _NEW_RULE},
-    "classification": {functions.classification: _NEW_RULE},
+    "classification": {functions.classification: _NEW_RULE, confidence.calibrated_note: _FITTED},
     "performance": {performance.performance: _CLASSIFYING},
     "clinical": {clinical.formula: _FITTED, clinical.usefulness: _CLASSIFYING},
-    "rows": {listings.rows: _CLASSIFYING, casewise.casewise: _FITTED},
+    "rows": {
+        listings.rows: _CLASSIFYING,
+        confidence.tables: _CLASSIFYING,
+        casewise.casewise: _FITTED,
+    },
     "steps": {functions.worked_steps: _NEW_RULE},
     "method": {method.method: _ALL},
     "predictions": {listings.predictions: _CLASSIFYING},

@@ -110,6 +110,9 @@ class Request:
         CUTOFF, needs=_POSTERIORS, excludes=("costs",), shared=True
     )
     min_posterior: float | None = _decision(SHARE, needs=_POSTERIORS)
+    # None leaves it to the method: on for the automatic choice, and otherwise off.
+    calibrate: bool | None = _decision(FLAG, needs=_POSTERIORS)
+    coverage: float | None = _decision(SHARE)
     convention: str | None = _decision(choice("spss", "sas"))
 
     validate: str | None = _validation(
@@ -143,6 +146,11 @@ class Request:
         """
         given = _without_blanks(options)
         own = parsed(options_of(Request), given)
+        if (
+            own.get("calibrate") is False
+            and not METHODS[own.get("method", Request.method)].chooses_a_method
+        ):
+            del own["calibrate"], given["calibrate"]  # It is off already.
         layout = parsed(options_of(Layout), given)
         for name, value in given.items():
             if name not in COMMAND_OPTIONS[command] and not OPTIONS[name].is_default(value):
@@ -228,7 +236,7 @@ def _in_groups(*groups: str) -> list[str]:
 
 
 def _predict_options() -> list[str]:
-    about_the_table = ["target", "id", "positive", "min_posterior"]
+    about_the_table = ["target", "id", "positive", "min_posterior", "coverage"]
     return [*about_the_table, *_in_groups("file"), "sections", "scheduler"]
 
 
@@ -243,6 +251,7 @@ def _parameter_options() -> list[str]:
     names = ["parameters", "target", "id", "steps", "sections"]
     names += _in_groups("method", "decision", "file")
     need_rows = {"robust", *PREPROCESSING} - options_of(Request).keys()
+    need_rows |= {"calibrate", "coverage"}
     return [name for name in names if name not in need_rows]
 
 

@@ -21,6 +21,7 @@ from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Labels, Mask, ScalarT
 from discrim.core.canonical import Axes
 from discrim.core.formula import Formula
+from discrim.core.held_out_scores import HeldOutScores
 from discrim.core.kernels.scoring import finite, over_blocks
 from discrim.core.moments import Moments
 from discrim.core.whitening import Metric
@@ -120,6 +121,9 @@ class Rule(ABC):
         Scores that differ by less than this are equal, and the first class wins.
     outliers : Outliers or None
         The rows that were left out, if the fit was robust.
+    held_out_densities : HeldOutScores or None
+        The log densities of training rows when held out, if the fit worked them out anyway. They
+        spare a calibration its refits. A model file does not keep them.
     """
 
     moments: Moments
@@ -130,6 +134,7 @@ class Rule(ABC):
     axes: Axes | None = None
     tie: float = decisions.TIE
     outliers: Outliers | None = None
+    held_out_densities: HeldOutScores | None = None
 
     @abstractmethod
     def block_scores(self, block: Floats) -> Floats:

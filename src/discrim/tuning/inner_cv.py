@@ -13,6 +13,7 @@ from discrim.base.lazy import lazy
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.folds import Fold, over_folds
+from discrim.core.held_out_scores import HeldOutScores
 from discrim.core.kernels.accumulate import ScatterForm, accumulate
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Rows, Schema, count_codes
@@ -49,6 +50,7 @@ class CandidateScore:
     losses: Floats  # (n_samples,): each row's Brier score.
     loss: float  # Their mean, weighted by `InnerCV.shares`.
     accuracy: float
+    log_densities: Floats  # (n_classes, n_samples), in single precision, up to a term of each row.
     # If a shortcut makes the candidate look worse than it is: what scores it with more care.
     rescore: Callable[[], CandidateScore] | None = None
 
@@ -188,12 +190,23 @@ class InnerCV:
         accuracies = (scores.argmax(axis=1) == codes) @ self.shares
         losses_by_setting = _tempered_brier(scores, codes, self.shares)
         return [
-            CandidateScore(options, losses, float(losses @ self.shares), float(accuracy))
-            for options, losses, accuracy in zip(
-                settings, losses_by_setting, accuracies, strict=True
+            CandidateScore(
+                options=options,
+                losses=losses,
+                loss=float(losses @ self.shares),
+                accuracy=float(accuracy),
+                log_densities=of_setting - log_priors.astype(np.float32),
+            )
+            for options, losses, accuracy, of_setting in zip(
+                settings, losses_by_setting, accuracies, scores, strict=True
             )
             if not np.isnan(losses.sum())
         ]
+
+    def held_out(self, scores: Floats) -> HeldOutScores:
+        """Return the sample's rows with these scores, of shape (n_classes, n_samples)."""
+        batch = self.batch
+        return HeldOutScores(scores.astype(np.float64), batch.codes, batch.frequencies, self.units)
 
     def within_se(
         self,

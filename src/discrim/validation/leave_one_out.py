@@ -82,6 +82,9 @@ class LeaveOneOut(Validator):
             _rule_out_own_class(scores, batch.codes, unfitted)
         return Scored.of(batch, scores, self.rule.decide(scores), unfitted)
 
+    def scored_among(self, batch: Batch, repeat: int, wanted: Mask) -> Scored:
+        return self.scored(batch.take(wanted))
+
     def scores_and_distances(self, batch: Batch) -> tuple[Floats, Floats]:
         """Return the leave-one-out scores and squared distances, each (n_classes, n_samples).
 

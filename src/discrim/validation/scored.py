@@ -103,3 +103,8 @@ class Validator:
     def scored(self, batch: Batch, repeat: int) -> Scored:
         """Return those of the batch's rows that this repeat holds out, scored and in row order."""
         raise NotImplementedError
+
+    def scored_among(self, batch: Batch, repeat: int, wanted: Mask) -> Scored:
+        """Return `scored` for just the `wanted` rows of the batch, a mask of shape (n_samples,)."""
+        scored = self.scored(batch, repeat)
+        return scored.take(np.isin(scored.positions, batch.positions[wanted]))

@@ -18,8 +18,8 @@ import numpy as np
 
 from discrim.base.messages import DiscrimError
 from discrim.base.progress import tracked
-from discrim.core.arrays import Floats, Ints
-from discrim.core.folds import Fold, over_folds
+from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.folds import UNUSED, Fold, over_folds
 from discrim.core.kernels.moments import fold_moments
 from discrim.core.moments import Moments, merged
 from discrim.core.rows import Batch, Rows
@@ -61,7 +61,13 @@ class FoldModels(Validator):
     models: Sequence[Sequence[Model]]  # By repeat, and then by fold.
 
     def scored(self, batch: Batch, repeat: int) -> Scored:
-        folds = self.scheme.assign(batch, repeat)
+        return self._scored_in(self.scheme.assign(batch, repeat), batch, repeat)
+
+    def scored_among(self, batch: Batch, repeat: int, wanted: Mask) -> Scored:
+        folds = np.where(wanted, self.scheme.assign(batch, repeat), UNUSED)
+        return self._scored_in(folds, batch, repeat)
+
+    def _scored_in(self, folds: Ints, batch: Batch, repeat: int) -> Scored:
         by_fold = [
             Scored.by_model(model, batch.take(folds == fold), fold)
             for fold, model in enumerate(self.models[repeat])

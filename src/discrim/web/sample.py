@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from discrim.analysis.answers import SET_SEPARATOR
 from discrim.analysis.predict import predict
 from discrim.analysis.results import Prediction
 from discrim.base.messages import DiscrimError, Translator
 from discrim.core.arrays import Floats
 from discrim.data.number_check import StrayTextError
 from discrim.model.model import Model
-from discrim.report.writer import number_text
+from discrim.report.sections.confidence import too_sure
+from discrim.report.writer import count_text, number_text
 from discrim.request.options import Request
 from discrim.web.form import as_cell
 from discrim.web.wording import Json
@@ -48,21 +50,22 @@ def classify_sample(model: Model, values: Sequence[str], translator: Translator)
     Returns
     -------
     dict
-        "predicted" is the class, or None if the sample is given none. "header" and "rows" make a
-        table of the classes, from the likeliest or nearest. "remarks" are sentences of caution or
-        explanation.
+        "predicted" is the class, or None if the sample is given none. "trust" says how far that
+        can be trusted, or why that is not known. "header" and "rows" make a table of the classes,
+        from the likeliest or nearest. "remarks" are sentences of caution or explanation.
     """
     prediction = _predict_typed(model, values)
     results = next(prediction.required_predictions.frames(translator))[:, len(values) :]
     if results.is_empty():
         raise DiscrimError("empty_sample")
     # A user's column may have displaced a result's name, so results are taken by position: the
-    # class, then a posterior or a distance for each class, and last the note.
+    # class, then a posterior or a distance for each class, and last the three below.
     classes = prediction.classes
     row = results.row(0)
     predicted = row[0]
     measures = row[1 : 1 + len(classes)]
-    remarks = _cautions(prediction, row[-1], translator)
+    note, confidence, plausible = row[-3:]
+    remarks = _cautions(prediction, note, translator)
     if None in measures:
         return {"predicted": None, "rows": [], "remarks": remarks}
 
@@ -75,9 +78,12 @@ def classify_sample(model: Model, values: Sequence[str], translator: Translator)
         as_result = classifier.labels(results.columns[0], np.array([likeliest]))
         if not results.to_series(0).equals(as_result):
             remarks.append(_why_not_likeliest(classes[likeliest], model, translator))
+    if caution := too_sure(model):
+        remarks.append(translator.say(caution))
     header, rows = _class_table(model, classes, measures, merits, translator)
     return {
         "predicted": None if predicted is None else str(predicted),
+        "trust": _trust(prediction, confidence, plausible, translator),
         "header": header,
         "rows": rows,
         "remarks": remarks,
@@ -95,6 +101,28 @@ def _predict_typed(model: Model, values: Sequence[str]) -> Prediction:
     except StrayTextError as error:
         # This refusal speaks of a file's rows and columns, so it is reworded for a typed sample.
         raise DiscrimError("not_a_number", **error.message.fields) from error
+
+
+def _trust(
+    prediction: Prediction, confidence: float | None, plausible: str | None, translator: Translator
+) -> str:
+    """Return the sentences on the confidence and the plausible classes, or on why there are none.
+
+    For a sample with gaps, its note has said why.
+    """
+    calibration = prediction.model.calibration
+    if calibration is None:
+        reason = translator.say(prediction.skipped["confidence"])
+        return translator("page.no_confidence", reason=reason)
+    sentences = []
+    if confidence is not None:
+        sentences.append(translator("page.confidence", chance=number_text(confidence, "percent")))
+    if plausible is not None:
+        classes = plausible.split(SET_SEPARATOR)
+        nominal = count_text(100 * calibration.coverage)
+        sentences.append(translator("page.plausible", classes=classes, nominal=nominal))
+        sentences += [translator.say(notice) for notice in calibration.notices()]
+    return translator("page.between_sentences").join(sentences)
 
 
 def _cautions(prediction: Prediction, note: str | None, translator: Translator) -> list[str]:

@@ -13,6 +13,7 @@ from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Floats, spans
 from discrim.core.canonical import canonical_axes
 from discrim.core.decisions import log
+from discrim.core.held_out_scores import HeldOutScores
 from discrim.core.kernels.moments import moments_of
 from discrim.core.moments import Moments
 from discrim.core.options import COUNT, FLAG, POSITIVE, choice, option, seed_option
@@ -100,10 +101,12 @@ class KernelFisher(Method[KernelState]):
         if self.kernel == "linear":
             no_landmarks = batch.X[:0]
             kernel = KernelFunction("linear")
-            state = self._final_fit(kernel, batch, no_landmarks, cv, moments.counts, scale)
+            state, held_out = self._final_fit(
+                kernel, batch, no_landmarks, cv, moments.counts, scale
+            )
         else:
-            state = self._fit_after_pilot(batch, cv, moments.counts, scale)
-        return self.restore(moments, state)
+            state, held_out = self._fit_after_pilot(batch, cv, moments.counts, scale)
+        return replace(self.restore(moments, state), held_out_densities=held_out)
 
     def restore(self, moments: Moments, state: KernelState) -> Rule:
         priors = self.class_priors(moments)
@@ -133,8 +136,8 @@ class KernelFisher(Method[KernelState]):
 
     def _fit_after_pilot(
         self, batch: Batch, cv: InnerCV, class_sizes: Floats, scale: Floats
-    ) -> KernelState:
-        """Return the fit whose γ, relevance and landmarks a pilot has chosen."""
+    ) -> tuple[KernelState, HeldOutScores]:
+        """Return the `_final_fit` whose γ, relevance and landmarks a pilot has chosen."""
         pilot = self._pilot(cv, scale)
         if self.relevance:
             pilot = pilot.with_relevance()
@@ -145,10 +148,11 @@ class KernelFisher(Method[KernelState]):
             landmarks = cv.batch.X[pilot.more_landmarks(self.landmarks, self.seed)]
         else:
             landmarks = batch.X[even_draw(batch.codes, self.landmarks, self.seed)]
-        state = self._final_fit(self._final_kernel(pilot), batch, landmarks, cv, class_sizes, scale)
+        kernel = self._final_kernel(pilot)
+        state, held_out = self._final_fit(kernel, batch, landmarks, cv, class_sizes, scale)
         if self.relevance:
-            return replace(state, relevance=pilot.relevance * (scale > 0))
-        return state
+            state = replace(state, relevance=pilot.relevance * (scale > 0))
+        return state, held_out
 
     def _pilot(self, cv: InnerCV, scale: Floats) -> Pilot:
         """Return the best pilot over the values of γ. Constant columns have a `scale` of zero."""
@@ -190,10 +194,11 @@ class KernelFisher(Method[KernelState]):
         cv: InnerCV,
         class_sizes: Floats,
         scale: Floats,
-    ) -> KernelState:
-        """Return the fit to all the rows, with its ridge and posteriors from the rows of `cv`.
+    ) -> tuple[KernelState, HeldOutScores]:
+        """Return the fit to all the rows, and the held-out log densities of the rows of `cv`.
 
-        The rows and the landmarks are already centred and multiplied by `scale`.
+        Its ridge and its posteriors come from those rows. The rows and the landmarks are already
+        centred and multiplied by `scale`.
         """
         landmarks = np.unique(landmarks, axis=0)
         basis = nystroem_basis(kernel(landmarks, landmarks)) if len(landmarks) else np.eye(cv.width)
@@ -208,8 +213,8 @@ class KernelFisher(Method[KernelState]):
         # them, and its slopes are then taken back.
         orthonormal, triangle = np.linalg.qr(scoring[:, : axes.count])
         held_out_scores = orthonormal.T @ remove_loo_bias(values[best], cv)
-        slopes, constants = calibrated_linear_form(held_out_scores, cv)
-        return KernelState(
+        slopes, constants, log_densities = calibrated_linear_form(held_out_scores, cv)
+        state = KernelState(
             scale=scale,
             landmarks=landmarks,
             axes=axes,
@@ -218,6 +223,7 @@ class KernelFisher(Method[KernelState]):
             gamma=kernel.gamma if len(landmarks) else None,
             ridge=float(ridges[best]),
         )
+        return state, cv.held_out(log_densities)
 
     @classmethod
     def auto_variants(cls, seed: int) -> Sequence[Self]:

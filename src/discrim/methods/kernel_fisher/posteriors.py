@@ -67,18 +67,19 @@ def remove_loo_bias(values: Floats, cv: InnerCV) -> Floats:
     return np.asarray(unbiased)
 
 
-def calibrated_linear_form(scores: Floats, cv: InnerCV) -> tuple[Floats, Floats]:
-    """Return the slopes and constants that take scores to log densities.
+def calibrated_linear_form(scores: Floats, cv: InnerCV) -> tuple[Floats, Floats, Floats]:
+    """Return the slopes and constants that take scores to log densities, and the rows' own.
 
     `scores` are held out, and have shape (n_axes, n_samples). The results have shapes
-    (n_classes, n_axes) and (n_classes,).
+    (n_classes, n_axes), (n_classes,) and (n_classes, n_samples). The last are held out too.
     """
     ridge = _ridge_for(scores, cv)
     whitening, _, means = ridge_fit(cv, scores, cv.batch.frequencies, ridge)
     slopes = means @ whitening.T
     constants = -0.5 * np.vecdot(means, means)
-    sharpness = _best_sharpness(ridge_densities(cv, scores, ridge), cv)
-    return sharpness * slopes, sharpness * constants
+    log_densities = ridge_densities(cv, scores, ridge)
+    sharpness = _best_sharpness(log_densities, cv)
+    return sharpness * slopes, sharpness * constants, sharpness * log_densities
 
 
 def _best_sharpness(log_densities: Floats, cv: InnerCV) -> float:

@@ -90,7 +90,7 @@ def _category_indices(encoding: Encoding, column: str) -> dict[str, float]:
 
 def _rule_scores(model: Model, x: Formula) -> Formula:
     method = model.recipe.method
-    scores = model.rule.formula(x) if method.exportable else None
+    scores = model.deciding_rule.formula(x) if method.exportable else None
     if scores is None:
         raise DiscrimError(
             "cannot_export_choice" if model.recipe.choice else "cannot_export_method",

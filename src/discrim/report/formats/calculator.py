@@ -108,6 +108,8 @@ class _Calculator:
         self, book: Workbook, model: Model, class_names: Mapping[str, str], translator: Translator
     ) -> None:
         self.rule = model.rule
+        self.deciding_rule = model.deciding_rule
+        self.tempering = model.tempering
         self.min_posterior = model.min_posterior
         self.translator = translator
 
@@ -118,7 +120,7 @@ class _Calculator:
         self.slopes = functions.slopes
         self.constants = functions.constants.clip(_LOWEST_CONSTANT)
         self.sample = np.array([float(f"{mean:.9g}") for mean in moments.means[0]])
-        self.posterior = self.rule.posterior(self.sample[None])[0]
+        self.posterior = self.deciding_rule.posterior(self.sample[None])[0]
 
         self.class_columns = range(_FIRST_CLASS_COLUMN, _FIRST_CLASS_COLUMN + self.rule.n_classes)
         self.last_variable_row = _FIRST_VARIABLE_ROW + moments.width - 1
@@ -162,7 +164,7 @@ class _Calculator:
             undecided = self.translator("report.note_undecided")
             decision = f'IF({is_doubtful},"{undecided}",{decision})'
         formula = self._once_filled(decision, self.translator("report.calculator_incomplete"))
-        predicted = self.labels[int(self.rule.block_classes(self.sample[None])[0])]
+        predicted = self.labels[int(self.deciding_rule.block_classes(self.sample[None])[0])]
 
         self._write_title(_DECISION_ROW, "report.col_predicted", self.bold_style)
         self.sheet.write_formula(
@@ -170,17 +172,26 @@ class _Calculator:
         )
 
     def write_posteriors(self) -> None:
-        """Write the classes' labels and, under them, the softmax of the scores."""
+        """Write the classes' labels and, under them, the softmax of the scores, as calibrated."""
         self._write_title(_LABEL_ROW, "report.col_class", self.bold_style)
         self._write_by_class(_LABEL_ROW, self.labels, self.header_style)
 
         scores = self._across_classes(_SCORE_ROW)
         highest = f"MAX({scores})"  # Subtracted from every score, so that EXP cannot overflow.
-        total = f"SUMPRODUCT(EXP({scores}-{highest}))"
+
+        def odds(cells: str) -> str:
+            if self.tempering is None:
+                return f"EXP({cells}-{highest})"
+            return f"EXP({self.tempering.power}*({cells}-{highest}))"
+
         formulas = [
-            f"EXP({xl_rowcol_to_cell(_SCORE_ROW, column)}-{highest})/{total}"
+            f"{odds(xl_rowcol_to_cell(_SCORE_ROW, column))}/SUMPRODUCT({odds(scores)})"
             for column in self.class_columns
         ]
+        if self.tempering is not None:
+            kept = 1 - self.tempering.floor
+            floored = zip(formulas, self.tempering.floors.tolist(), strict=True)
+            formulas = [f"{kept}*{formula}+{floor}" for formula, floor in floored]
         self._write_title(_POSTERIOR_ROW, "report.col_posterior", self.bold_style)
         self._write_formulas(_POSTERIOR_ROW, formulas, self.posterior)
 

@@ -8,19 +8,20 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
+from discrim.analysis.answers import SET_SEPARATOR
 from discrim.analysis.results import Outcome
 from discrim.base.messages import Translator
 from discrim.report.document import Block, TableBlock
 from discrim.report.rest_class import rest_names
-from discrim.report.writer import Writer, top_rows
+from discrim.report.writer import Writer, count_text, percent, top_rows
 
 # With more classes than a page has room for, only the best class's measure is shown.
 _MOST_CLASS_COLUMNS = 6
 # The rows to classify are what many users came for, so a file lists at least this many.
 _LEAST_UNLABELLED_LIMIT = 50
 _PREVIEWED_ROWS = 10
-# A preview that is too wide still keeps its last columns: typicality, validated, role and note.
-_CLOSING_COLUMNS = 4
+# A preview that is too wide still keeps its last columns, from typicality on.
+_CLOSING_COLUMNS = 6
 
 _ROLES = ("train", "test", "unlabelled", "excluded")
 # The columns that say where a row lies in the user's files, with their styles.
@@ -57,8 +58,13 @@ def _listing(writer: Writer[Outcome], key: str, count: int) -> TableBlock:
     is_ranked = shown.height < listed.height
 
     shown = _with_printed_columns(writer, shown, key, measure)
-    styles, header, spans = _columns(writer, shown, measure)
-    guide = [writer.say(f"{key}_guide"), writer.say("typicality_guide")]
+    leading = _leading_styles(shown) if key == "unlabelled" else {}
+    styles, header, spans = _columns(writer, shown, measure, leading)
+    guide = [
+        writer.say(f"{key}_guide"),
+        *_leading_guides(writer, leading),
+        writer.say("typicality_guide"),
+    ]
     if is_ranked and listed.height < count:
         guide.append(writer.say("ranked_among", count=listed.height))
     return writer.records(
@@ -78,6 +84,25 @@ def _listing(writer: Writer[Outcome], key: str, count: int) -> TableBlock:
     )
 
 
+def _leading_styles(table: pl.DataFrame) -> dict[str, str]:
+    """Return the styles of the columns beside the class of a row to classify, if not empty."""
+    styles = {"confidence": "percent", "plausible": "text", "gap_accuracy": "percent"}
+    return {
+        column: style
+        for column, style in styles.items()
+        if column in table.columns and table[column].count()
+    }
+
+
+def _leading_guides(writer: Writer[Outcome], leading: Mapping[str, str]) -> list[str]:
+    """Return the sentence on how to read each of those columns."""
+    calibration = writer.outcome.model.calibration
+    if calibration is None:
+        return []
+    nominal = count_text(100 * calibration.coverage)
+    return [writer.say(f"{column}_guide", nominal=nominal) for column in leading]
+
+
 def _priority(key: str, measure: str, classes: Sequence[str]) -> pl.Expr:
     """Return an expression that is greatest for the rows of a list that most need a look.
 
@@ -91,7 +116,9 @@ def _priority(key: str, measure: str, classes: Sequence[str]) -> pl.Expr:
     merits = [pl.col(f"{measure}_{label}") * sign for label in classes]
     best_merit = pl.max_horizontal(merits)
     if key == "unlabelled":
-        return -best_merit.fill_null(-float("inf"))
+        # A row with no confidence, as for its gaps, comes before all that have one.
+        confidence = pl.col("confidence").fill_null(-1.0)
+        return pl.struct(doubt=-confidence, merit=-best_merit.fill_null(-float("inf")))
 
     actual = pl.col("actual").cast(pl.String)
     actual_merit = pl.coalesce(
@@ -115,8 +142,16 @@ def _with_printed_columns(
         kept_codes = [code for code in codes.split("; ") if code and code != key]
         words = [writer.say(f"note_{code}") for code in kept_codes]
         notes.append(writer.translator.join(words) if words else "")
+    sets = [
+        None
+        if text is None
+        else writer.translator.join(map(writer.class_name, text.split(SET_SEPARATOR)))
+        for text in table["plausible"]
+    ]
     table = table.with_columns(
-        role="sample_" + pl.col("role"), note=pl.Series(notes, dtype=pl.String)
+        role="sample_" + pl.col("role"),
+        note=pl.Series(notes, dtype=pl.String),
+        plausible=pl.Series(sets, dtype=pl.String),
     )
 
     classes = writer.outcome.classes
@@ -128,11 +163,12 @@ def _with_printed_columns(
 
 
 def _columns(
-    writer: Writer[Outcome], table: pl.DataFrame, measure: str
+    writer: Writer[Outcome], table: pl.DataFrame, measure: str, leading: Mapping[str, str]
 ) -> tuple[dict[str, str], list[str], list[str]]:
     """Return a list's styles, its headings and its upper headings, which it may lack.
 
-    A column that would tell nothing about these rows is left out.
+    A column that would tell nothing about these rows is left out. The `leading` styles are of the
+    columns that come straight after the classes.
     """
     outcome = writer.outcome
     styles = locating_styles(table)
@@ -145,6 +181,7 @@ def _columns(
     for column in ("actual", "predicted", "validated"):
         if column == "predicted" or table[column].count():
             styles[column] = "class"
+    styles |= leading
 
     measure_style = "unit" if measure == "posterior" else "number"
     if "best" in table.columns:
@@ -180,7 +217,13 @@ def _finding(writer: Writer[Outcome], key: str, count: int) -> str:
     ]
     named_sizes.sort(key=lambda pair: (-pair[1], pair[0]))
     shares = [writer.say("assigned", label=name, count=size) for name, size in named_sizes]
-    return writer.finding("unlabelled_assigned", count=count, shares=shares)
+    confidences = listed["confidence"].drop_nulls().to_list()
+    if len(confidences) < sizes["count"].sum():
+        return writer.finding("unlabelled_assigned", count=count, shares=shares)
+    least = percent(min(confidences))
+    most = percent(max(confidences))
+    code = "unlabelled_confident" if least == most else "unlabelled_confident_range"
+    return writer.finding(code, count=count, shares=shares, least=least, most=most)
 
 
 def result_columns(first: pl.DataFrame) -> list[str]:
@@ -215,9 +258,15 @@ def with_translated_values(
     if names:
         words["predicted"] = dict(names)
         words["validated"] = dict(names)
+        sets = table[actual_names["plausible"]].drop_nulls().unique()
+        words["plausible"] = {text: _set_in_words(text, names) for text in sets}
     return table.with_columns(
         table[actual_names[column]].replace(mapping) for column, mapping in words.items()
     )
+
+
+def _set_in_words(text: str, names: Mapping[str, str]) -> str:
+    return SET_SEPARATOR.join(names.get(label, label) for label in text.split(SET_SEPARATOR))
 
 
 def predictions(writer: Writer[Outcome]) -> Iterator[Block]:

@@ -199,8 +199,8 @@ def _command_line(invocation: Sequence[str], options: Mapping[str, object]) -> s
     words = ["discrim", *invocation]
     for name, value in options.items():
         for argument in _arguments(value):
-            words.append(flag_of(name))
-            if argument is not True:
+            words.append(flag_of(f"no_{name}" if argument is False else name))
+            if not isinstance(argument, bool):
                 words.append(str(argument))
     return " ".join(map(_quoted, words))
 

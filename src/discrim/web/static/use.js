@@ -42,7 +42,7 @@ async function classify() {
   try {
     const body = { values: all("#sample-fields [name]").map(read) };
     const sample = state.sample;
-    const { predicted, header, rows, remarks } = await busy(null, (signal) => ask(`files/${model}/classify`, { body, signal }));
+    const { predicted, trust, header, rows, remarks } = await busy(null, (signal) => ask(`files/${model}/classify`, { body, signal }));
     if (sample !== state.sample) return;
     update({ sample: { ...sample, classified: true } });
     const bar = (value) => (value === null ? "" : make("progress", { value, ariaHidden: "true" }));
@@ -50,6 +50,7 @@ async function classify() {
     const head = make("tr", {}, make("td"), ...(header ?? []).map((text) => make("th", { scope: "col" }, text)));
     $("verdict").append(
       make("h3", {}, predicted === null ? say("no_verdict") : say("verdict", { label: predicted })),
+      trust ? make("p", { id: "trust" }, trust) : "",
       ...remarks.map(remark),
       make("table", {}, head, ...lines),
     );
