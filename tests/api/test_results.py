@@ -84,7 +84,8 @@ def test_every_path_gives_the_same_rows(options, tmp_path):
     result = analyzed(**options)
     discrim.save(result.model, tmp_path / "m.json")
     again = discrim.predict(tmp_path / "m.json", TABLE).predictions
-    assert_frame_equal(again[:, :-3], result.predictions[:, :-3], rel_tol=1e-8, abs_tol=1e-8)
+    of_the_model = [each.drop("validated", "role", "note") for each in (again, result.predictions)]
+    assert_frame_equal(*of_the_model, rel_tol=1e-8, abs_tol=1e-8)
     for model in (result.model, discrim.load(tmp_path / "m.json")):
         assert model.predict(TABLE).tolist() == again["predicted"].to_list()
         assert model.feature_names_in_.tolist() == PREDICTORS

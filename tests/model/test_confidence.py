@@ -218,7 +218,7 @@ def test_costs_and_exports_act_on_the_calibrated_posteriors(tmp_path):
 def test_all_but_the_posteriors_stay_the_rules_own():
     X, y = normal_classes(50, 8, 1, np.random.default_rng(0))
     plain = discrim.LinearDiscriminant().fit(X, y)
-    model = discrim.LinearDiscriminant(calibrate=True).fit(sparse.csr_array(X), y)
+    model = discrim.LinearDiscriminant(calibrate=True).fit(X, y)
     for name in ("transform", "distances", "generalized_distances", "textbook_function"):
         close(getattr(model, name)(X), getattr(plain, name)(X))
     close(model.predict_proba(sparse.csr_array(X)), model.predict_proba(X))

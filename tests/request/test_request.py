@@ -49,6 +49,8 @@ def test_an_estimator_has_its_methods_options_and_defaults(method):
     declared = {
         PARAMETER_NAMES.get(name, name): each.default for name, each in options_of(method).items()
     }
+    if method.probabilistic:
+        declared["calibrate"] = method.chooses_a_method
     assert {name: each.default for name, each in parameters.items()} == declared | {
         "preprocessing": None
     }

@@ -81,7 +81,7 @@ class Answers:
 
     def _text_of(self, members: Mask) -> str:
         classes = self.model.schema.classes
-        return SET_SEPARATOR.join(classes[code] for code in np.flatnonzero(members))
+        return SET_SEPARATOR.join(classes[code] for code in np.flatnonzero(members).tolist())
 
 
 def _distinct_sets(plausible: Mask) -> tuple[Mask, Ints]:

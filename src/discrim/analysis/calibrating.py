@@ -62,7 +62,10 @@ def calibrate(
     elif held_out is not None and calibration is None:
         calibration = model.calibration_from(model.inner_scores(training).of_whole_rows())
     if calibration is None:
-        return _without_calibration(model, request, "unvalidated" if validator is None else "few")
+        reason = (
+            "error.no_confidence_unvalidated" if validator is None else "error.no_confidence_few"
+        )
+        return _without_calibration(model, request, Message(reason))
 
     calibration = _at_coverage(calibration, request)
     model = replace(model, calibration=calibration)
@@ -79,8 +82,9 @@ def calibrate(
 def as_saved(model: Model, rows: Rows, request: Request) -> Calibrated:
     """Return a finished model at the request's coverage, with its sets on any labelled `rows`."""
     if model.calibration is None:
-        reason = "parameters" if request.parameters is not None else "saved"
-        return _without_calibration(model, request, reason)
+        typed = request.parameters is not None
+        reason = "error.no_confidence_parameters" if typed else "error.no_confidence_saved"
+        return _without_calibration(model, request, Message(reason))
     model = replace(model, calibration=_at_coverage(model.calibration, request))
     if not (rows.sizes.any() and rows.batches.resident):  # It is not worth a further pass.
         return Calibrated(Answers(model))
@@ -89,12 +93,11 @@ def as_saved(model: Model, rows: Rows, request: Request) -> Calibrated:
     return Calibrated(Answers(model), _sets_table(model, labelled, set_the_quantile=False))
 
 
-def _without_calibration(model: Model, request: Request, reason: str) -> Calibrated:
+def _without_calibration(model: Model, request: Request, reason: Message) -> Calibrated:
     """Return the model as it is, with the reason. A coverage that was asked for is refused."""
-    message = Message(f"error.no_confidence_{reason}")
     if request.coverage is not None:
-        raise DiscrimError("coverage_unusable", reason=message)
-    return Calibrated(Answers(model), skipped={"confidence": message})
+        raise DiscrimError("coverage_unusable", reason=reason)
+    return Calibrated(Answers(model), skipped={"confidence": reason})
 
 
 def _at_coverage(calibration: Calibration, request: Request) -> Calibration:

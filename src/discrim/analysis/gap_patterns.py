@@ -96,7 +96,8 @@ def gap_table(model: Model, patterns: Sequence[GapPattern]) -> Tables:
     features = model.inputs.features
     records = []
     for pattern in patterns:
-        names = dict.fromkeys(features[index].column for index in np.flatnonzero(pattern.missing))
+        indices = np.flatnonzero(pattern.missing).tolist()
+        names = dict.fromkeys(features[index].column for index in indices)
         records.append(
             {
                 "missing": ", ".join(names),

@@ -146,10 +146,8 @@ class Request:
         """
         given = _without_blanks(options)
         own = parsed(options_of(Request), given)
-        if (
-            own.get("calibrate") is False
-            and not METHODS[own.get("method", Request.method)].chooses_a_method
-        ):
+        method = METHODS[own.get("method", Request.method)]
+        if own.get("calibrate") is False and not method.chooses_a_method:
             del own["calibrate"], given["calibrate"]  # It is off already.
         layout = parsed(options_of(Layout), given)
         for name, value in given.items():
@@ -165,7 +163,7 @@ class Request:
         }
         request = Request(
             **own,
-            method_options=METHODS[own.get("method", Request.method)].checked(for_method),
+            method_options=method.checked(for_method),
             preprocessing=checked_preprocessing(for_steps),
             layout=Layout(**layout),
         )

@@ -109,6 +109,10 @@ def _candidates(writer: Writer[Outcome]) -> Iterator[Block]:
 
     # The short report of a comparison has a command of its own.
     brief = writer.outcome.kind == "analyze"
-    command = analyze_command(writer.outcome, options_by_candidate[chosen])
+    options = dict(options_by_candidate[chosen])
+    # The automatic choice is calibrated by default, and the rule that it chose is not.
+    if writer.outcome.request.calibrate is not False:
+        options["calibrate"] = True
+    command = analyze_command(writer.outcome, options)
     yield Paragraph(writer.say("fit_directly"), "advice", brief=brief)
     yield Paragraph(command, "code", brief=brief)
