@@ -11,6 +11,7 @@ from pathlib import Path
 
 from accuracy import accuracy
 from answers import answers
+from error_rates import error_rates
 from estimators import cores, inputs, shapes
 from flexible import flexible
 from interfaces import command_line, page
@@ -30,6 +31,7 @@ SECTIONS = {
         untidy,
         accuracy,
         answers,
+        error_rates,
         command_line,
         page,
         large_files,
