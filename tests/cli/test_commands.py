@@ -46,7 +46,7 @@ def test_analyze_then_predict(cli, tmp_path):
     assert "setosa" in cli("predict", "model.json", "new.csv", "--predictions", "new_out.csv")
     header, row = (tmp_path / "new_out.csv").read_text(encoding="utf-8-sig").splitlines()
     assert row.startswith("007,0.20,1.4,3.5,5.1,setosa,")
-    assert header.endswith("role,note_2")
+    assert header.endswith("role,note_2,confidence,plausible")
     assert "accuracy is 98.0%" in cli("predict", "model.json", IRIS)
 
 
