@@ -156,10 +156,13 @@ def test_word_is_a4_with_three_line_tables(hostile, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice to work out formulas")
-@pytest.mark.parametrize("costs", [None, ["virginica:versicolor=30"]])
-def test_the_calculator_classifies_a_typed_sample(costs, tmp_path):
+@pytest.mark.parametrize(
+    ("costs", "calibrate"),
+    [(None, False), (["virginica:versicolor=30"], False), (["virginica:versicolor=30"], True)],
+)
+def test_the_calculator_classifies_a_typed_sample(costs, calibrate, tmp_path):
     result, sample = (
-        discrim.analyze(EXAMPLES / "iris.csv", "Species", costs=costs),
+        discrim.analyze(EXAMPLES / "iris.csv", "Species", costs=costs, calibrate=calibrate),
         [6.3, 2.8, 5.1, 1.5],
     )
     result.save(tmp_path / "a.xlsx")

@@ -123,7 +123,7 @@ class Posteriors(Discriminant):
                 return np.tile(calibration.tempering.possible, (scores.shape[1], 1))
             return calibration.plausible(calibration.posterior(scores), rule.decide(scores)).T
 
-        sets: Any = self._apply(X, plausible, in_place=False)
+        sets: Any = self._apply(X, plausible, on_device=False)
         return cast(Mask, sets)
 
     @property

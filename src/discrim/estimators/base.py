@@ -349,19 +349,20 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return supported(state if isinstance(state, state_type) else None)
 
     def _apply(
-        self, X: Any, compute: Callable[[Rule, Floats], Floats], in_place: bool = True
+        self, X: Any, compute: Callable[[Rule, Floats], Floats], on_device: bool = True
     ) -> Floats:
         """Return `compute(rule, rows)` for the rows of X, after the model's steps.
 
         `compute` must return an array whose first axis is the rows. The result is on the device of
-        X. For a Dask collection, it is a Dask array that is not yet computed. Unless `in_place`,
-        `compute` is given NumPy rows even if X is sparse or on a device.
+        X. For a Dask collection, it is a Dask array that is not yet computed. Unless `on_device`,
+        rows on a device are copied from it for `compute`.
         """
         model = self._model
         estimator_name = type(self).__name__
 
         wrapped = arrays.wrap_sparse_or_device(X)
-        if in_place and wrapped is not None and model.works_in_place(wrapped):
+        must_copy = not on_device and arrays.device_of(X) is not None
+        if wrapped is not None and not must_copy and model.works_in_place(wrapped):
             arrays.check_width(wrapped.shape[1], len(model.needed), estimator_name)
             return compute(model.rule_for(wrapped), wrapped)
 
