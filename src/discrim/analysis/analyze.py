@@ -9,6 +9,7 @@ from typing import Any
 
 from discrim.analysis import notices, selection, setup
 from discrim.analysis.casewise import lists_every_row
+from discrim.analysis.components import sample_before_components
 from discrim.analysis.fitting import Fit, fit_model, fit_notices
 from discrim.analysis.from_parameters import from_parameters
 from discrim.analysis.model_tables import locate_observations
@@ -69,6 +70,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         holdout=fit.holdout,
         sample=fit.sample,
         sampled=fit.sampled,
+        sample_before_pca=sample_before_components(fit, request.seed),
         criterion=selection.criterion(fit),
         entered=selection.order_of_entry(fit),
         casewise_complete=lists_every_row(dataset),

@@ -21,9 +21,11 @@ from discrim.report.sections import (
     model,
     overview,
     parameters,
+    pca,
     performance,
     significance,
     stepwise,
+    tested,
     variables,
 )
 from discrim.report.writer import Writer
@@ -48,6 +50,7 @@ _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     },
     "comparison": {comparison.comparison: ("compare",)},
     "data": {data.data: _ON_ROWS, parameters.given: _GIVEN},
+    "pca": {pca.components: _FITTED},
     "model": {model.model: (*_FITTED, "compare")},
     "variables": {variables.variables: _FITTED},
     "tests": {significance.tests: _NEW_RULE},
@@ -57,6 +60,7 @@ _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     "performance": {performance.performance: _CLASSIFYING},
     "clinical": {clinical.formula: _FITTED, clinical.usefulness: _CLASSIFYING},
     "rows": {
+        tested.tested_rows: _FITTED,
         listings.rows: _CLASSIFYING,
         confidence.tables: _CLASSIFYING,
         casewise.casewise: _FITTED,
