@@ -24,10 +24,12 @@ class AnalyzeOptions(TypedDict, total=False):
     label_case: Literal["keep", "merge"] | str | None
     parameters: Any
     missing: Literal["drop", "estimate", "median", "half-minimum"] | str | None
-    transform: Literal["log", "power", "ranks", "snv"] | str | None
+    transform: Literal["log", "power", "ranks", "snv", "msc", "savgol"] | str | list[str] | tuple[str, ...] | None
+    window: int | None
+    derivative: int | None
     select: int | str | None
     pca: float | str | None
-    method: Literal["linear", "quadratic", "distance", "fisher", "density", "kernel-fisher", "mixture", "pls", "auto"] | str | None
+    method: Literal["linear", "quadratic", "distance", "fisher", "density", "kernel-fisher", "mixture", "pls", "opls", "auto"] | str | None
     priors: Any
     costs: Any
     components: float | str | None
@@ -48,6 +50,8 @@ class AnalyzeOptions(TypedDict, total=False):
     landmarks: int | None
     relevance: bool | None
     subclasses: int | str | None
+    scaling: Literal["unit", "pareto", "none"] | str | None
+    orthogonal: int | str | None
     positive: Any
     cutoff: float | str | None
     min_posterior: float | str | None
@@ -89,6 +93,7 @@ class AnalyzeOptions(TypedDict, total=False):
     scheduler: Any
     cost: Any
     n_components: float | str | None
+    n_orthogonal: int | str | None
 
 
 class PredictOptions(TypedDict, total=False):
@@ -127,7 +132,9 @@ class CompareOptions(TypedDict, total=False):
     order: Any
     label_case: Literal["keep", "merge"] | str | None
     missing: Literal["drop", "estimate", "median", "half-minimum"] | str | None
-    transform: Literal["log", "power", "ranks", "snv"] | str | None
+    transform: Literal["log", "power", "ranks", "snv", "msc", "savgol"] | str | list[str] | tuple[str, ...] | None
+    window: int | None
+    derivative: int | None
     select: int | str | None
     pca: float | str | None
     priors: Any

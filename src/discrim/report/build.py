@@ -1,6 +1,7 @@
 """Makes the document of an outcome, by calling the modules in `sections` in their order."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -23,6 +24,7 @@ from discrim.report.sections import (
     parameters,
     pca,
     performance,
+    pls,
     significance,
     stepwise,
     tested,
@@ -51,8 +53,8 @@ _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     "comparison": {comparison.comparison: ("compare",)},
     "data": {data.data: _ON_ROWS, parameters.given: _GIVEN},
     "pca": {pca.components: _FITTED},
-    "model": {model.model: (*_FITTED, "compare")},
-    "variables": {variables.variables: _FITTED},
+    "model": {model.model: (*_FITTED, "compare"), pls.components: _FITTED},
+    "variables": {pls.loadings: _FITTED, variables.variables: _FITTED},
     "tests": {significance.tests: _NEW_RULE},
     "selection": {stepwise.selection: _FITTED},
     "canonical": {canonical.canonical: _NEW_RULE},
@@ -130,6 +132,8 @@ def _blocks(writer: Writer[Outcome], key: str) -> list[Block]:
     for make, kinds in _SECTIONS[key].items():
         if writer.outcome.kind in kinds:
             blocks.extend(make(writer))
+    if pls.displaces(writer, key):
+        return [replace(block, appendix=True) for block in blocks]
     return blocks
 
 

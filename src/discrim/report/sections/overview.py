@@ -8,13 +8,19 @@ import polars as pl
 
 from discrim.analysis.results import Analysis, Outcome
 from discrim.report.document import Block, Paragraph
-from discrim.report.sections import grades
+from discrim.report.sections import grades, pls
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders, number_text, percent
 from discrim.steps.pca import Projection
 from discrim.validation.schemes import Plan
 
 # These notices cast doubt on the headline, so they come straight after it.
-_URGENT_NOTICES = ("notice.missed_classes", "notice.seen_rows", "notice.drift")
+_URGENT_NOTICES = (
+    "notice.missed_classes",
+    "notice.seen_rows",
+    "notice.drift",
+    "notice.new_site",
+    "notice.new_stem",
+)
 
 # Two shares that differ by less than half of a printed 0.1% are not worth telling apart.
 _UNPRINTED_DIFFERENCE = 5e-4
@@ -85,7 +91,8 @@ def validation_name(writer: Writer[Outcome]) -> str:
     if summary.repeats > 1:
         name = writer.say("repeated", name=name, repeats=summary.repeats)
     if outcome.origin.groups and kind not in ("logo", "given"):
-        name = writer.say("grouped", name=name, column=outcome.origin.groups)
+        key = "grouped_by_stem" if outcome.origin.grouped_by_stem else "grouped"
+        name = writer.say(key, name=name, column=outcome.origin.groups)
     return name
 
 
@@ -192,6 +199,7 @@ def _details(writer: Writer[Outcome]) -> Iterator[str]:
     yield cutoff_sentence(writer)
     if summary.positive is not None and "held_out" in outcome.metrics:
         yield _positive_rates(writer, summary.positive)
+    yield pls.summary_sentence(writer)
     if summary.permutation_p_value is not None:
         p_value = number_text(summary.permutation_p_value, ".4f")
         yield writer.say("permutation", count=outcome.request.permutations, p=p_value)
