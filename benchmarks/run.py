@@ -18,6 +18,7 @@ from grouping import grouping
 from interfaces import command_line, page
 from large import large_files
 from measuring import Row
+from typicality import typicality
 from untidy import untidy
 from validation import validation
 
@@ -32,6 +33,7 @@ SECTIONS = {
         untidy,
         accuracy,
         answers,
+        typicality,
         grouping,
         error_rates,
         command_line,

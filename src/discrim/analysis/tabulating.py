@@ -157,6 +157,7 @@ def _example_row(dataset: Dataset, fit: Fit) -> Floats:
         lambda cases: cases.X[cases.unlabelled & ~cases.lacks_predictor][:1]
     )
     for X in first_rows:
-        if len(X):
-            return np.asarray(fit.model.prepare(X)[0])
+        prepared = fit.model.prepare(X)
+        if len(X) and not np.isnan(prepared).any():  # A transform can make a gap.
+            return np.asarray(prepared[0])
     return np.asarray(fit.sample.X[0])

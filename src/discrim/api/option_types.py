@@ -55,6 +55,7 @@ class AnalyzeOptions(TypedDict, total=False):
     positive: Any
     cutoff: float | str | None
     min_posterior: float | str | None
+    reject: float | str | None
     calibrate: bool | None
     coverage: float | str | None
     convention: Literal["spss", "sas"] | str | None
@@ -103,6 +104,7 @@ class PredictOptions(TypedDict, total=False):
     id: str | int | None
     positive: Any
     min_posterior: float | str | None
+    reject: float | str | None
     coverage: float | str | None
     sheet: Any
     encoding: Any

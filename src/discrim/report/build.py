@@ -16,6 +16,7 @@ from discrim.report.sections import (
     comparison,
     confidence,
     data,
+    forensic,
     functions,
     listings,
     method,
@@ -64,6 +65,7 @@ _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     "rows": {
         tested.tested_rows: _FITTED,
         listings.rows: _CLASSIFYING,
+        forensic.cases: _CLASSIFYING,
         confidence.tables: _CLASSIFYING,
         casewise.casewise: _FITTED,
     },

@@ -114,6 +114,7 @@ class Request:
         CUTOFF, needs=_POSTERIORS, excludes=("costs",), shared=True
     )
     min_posterior: float | None = _decision(SHARE, needs=_POSTERIORS)
+    reject: float | None = _decision(SHARE)
     # None leaves it to the method: on for the automatic choice, and otherwise off.
     calibrate: bool | None = _decision(FLAG, needs=_POSTERIORS)
     coverage: float | None = _decision(SHARE)
@@ -238,7 +239,7 @@ def _in_groups(*groups: str) -> list[str]:
 
 
 def _predict_options() -> list[str]:
-    about_the_table = ["target", "id", "positive", "min_posterior", "coverage"]
+    about_the_table = ["target", "id", "positive", "min_posterior", "reject", "coverage"]
     return [*about_the_table, *_in_groups("file"), "sections", "scheduler"]
 
 
