@@ -34,6 +34,8 @@ def test_analyze_then_predict(cli, tmp_path):
         "validated",
         "role",
         "note",
+        "confidence",
+        "plausible",
     ]
     close(predictions.filter(like="posterior"), expected["posterior"])
     close(predictions.filter(like="score"), expected["scores"])
