@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 from accuracy import accuracy
+from answers import answers
 from error_rates import error_rates
 from estimators import cores, inputs, shapes
 from flexible import flexible
@@ -31,6 +32,7 @@ SECTIONS = {
         flexible,
         untidy,
         accuracy,
+        answers,
         typicality,
         grouping,
         error_rates,

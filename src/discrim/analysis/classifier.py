@@ -14,6 +14,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from discrim.analysis.answers import Answers
+from discrim.analysis.gap_patterns import GapPattern
 from discrim.base.messages import Translator
 from discrim.core.arrays import Floats, Ints, Mask, distinct_rows
 from discrim.core.canonical import Axes
@@ -58,6 +60,8 @@ class Classified:
         For each repeat of the validation, the rows that it held out.
     tested : boolean array of shape (n_samples,)
         True for a used row that took no part in fitting the model.
+    patterns : array of shape (n_samples,)
+        Each row's pattern of gaps, as `Answers` numbers them.
     """
 
     cases: Cases
@@ -72,6 +76,7 @@ class Classified:
     doubtful: Mask
     held_out: Sequence[Scored]
     tested: Mask
+    patterns: Ints
 
     def rows_of(self, scored: Scored) -> Ints:
         """Return the indices in this piece of one repeat's held-out rows."""
@@ -122,6 +127,8 @@ class Classifier:
         row, and the model is a saved one.
     group_assigner : GroupAssigner
         Gives the rows the observations' weights and groups.
+    gap_patterns : sequence of GapPattern
+        The sets of missing columns for which rows can be given a confidence.
     """
 
     model: Model
@@ -130,6 +137,11 @@ class Classifier:
     repeats: int = 0
     holdout: bool = False
     group_assigner: GroupAssigner = field(default_factory=GroupAssigner)
+    gap_patterns: Sequence[GapPattern] = ()
+
+    @property
+    def answers(self) -> Answers:
+        return Answers(self.model, self.gap_patterns)
 
     def classify(self, cases: Cases) -> Classified:
         """Return the results for a piece of the table."""
@@ -168,6 +180,7 @@ class Classifier:
             doubtful=doubtful,
             held_out=held_out,
             tested=self._test_rows(cases, held_out),
+            patterns=self.answers.patterns_of(cases, X),
         )
 
     def frame(
@@ -176,7 +189,8 @@ class Classifier:
         """Return the result columns of a predictions file, for the rows with these indices.
 
         They are `predicted`; a posterior or a distance for each class; the canonical scores;
-        `typicality`, `validated`, `role` and `note`. Without a translator, the notes are codes.
+        `typicality`, `validated`, `role`, `note`, `confidence` and `plausible`. Without a
+        translator, the notes are codes.
         """
         X = classified.X[rows]
         predicted = classified.predicted[rows]
@@ -188,6 +202,9 @@ class Classifier:
             typicality[has_class] = self.model.typicality.probabilities(judged)
         withheld = classified.doubtful[rows] | classified.rejected[rows]
         numbers = measures | self._canonical_scores(X, has_class) | {"typicality": typicality}
+        scores = classified.scores.take(rows, axis=1)
+        # A row that fits no class has no plausible ones either.
+        answered = np.where(classified.rejected[rows], -1, predicted)
         return pl.DataFrame(
             [
                 self.labels("predicted", np.where(withheld, -1, predicted)),
@@ -195,6 +212,7 @@ class Classifier:
                 self.labels("validated", classified.validated[rows]),
                 _roles(classified, rows),
                 self._notes(classified, rows, translator),
+                *self.answers.columns(classified.patterns[rows], scores, answered, ~withheld),
             ]
         )
 
@@ -225,7 +243,7 @@ class Classifier:
         return np.isnan(cases.X[cases.lacks_predictor][:, self.model.needed])
 
     def _rule_for(self, incomplete: bool) -> Rule:
-        return self.model.rule_for_gaps if incomplete else self.model.rule
+        return self.model.rule_for_gaps if incomplete else self.model.deciding_rule
 
     def _less_typical_than(self, level: float | None, judged: Floats, predicted: Ints) -> Mask:
         """Return which rows have a class, and a typicality under `level`, shape (n_samples,)."""
@@ -316,6 +334,7 @@ class Classifier:
             "zero_weight": in_a_class & ~cases.incomplete & ~cases.used,
             "untransformable": classified.lost,
             self._incomplete_note: has_class & lacks_input & ~classified.lost,
+            "unvalidated_gaps": has_class & self.answers.unvalidated(classified.patterns),
             "unclassified": cases.unlabelled & ~has_class,
             "atypical": classified.atypical,
             "rejected": classified.rejected,

@@ -77,14 +77,24 @@ class _Option(click.Option):
     """
 
     def __init__(
-        self, name: str, *, metavar: str | None, group: str | None = None, **settings: Any
+        self,
+        name: str,
+        *,
+        metavar: str | None,
+        group: str | None = None,
+        negatable: bool = False,
+        **settings: Any,
     ) -> None:
+        flags = flag_of(name)
+        if negatable:  # A flag that may be on by default can also be turned off, or left alone.
+            flags += "/" + flag_of(f"no_{name}")
+            settings["default"] = None
         # With `is_flag=False`, click would make the value optional, and take -9 for an option.
         if metavar is None:
             settings["is_flag"] = True
         elif not settings.get("multiple"):
             settings |= {"multiple": True, "callback": _only_value}
-        super().__init__([flag_of(name), name], metavar=metavar, **settings)
+        super().__init__([flags, name], metavar=metavar, **settings)
         self.group = group or _DEFAULT_GROUP
 
 
@@ -166,6 +176,7 @@ def _request_options(command: str, translator: Translator) -> list[_Option]:
             name,
             metavar=OPTIONS[name].kind.metavar,
             group=OPTIONS[name].group,
+            negatable=OPTIONS[name].kind.metavar is None and OPTIONS[name].default is None,
             multiple=OPTIONS[name].kind.repeatable,
             help=translator(f"help.{name}"),
         )

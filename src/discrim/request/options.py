@@ -115,6 +115,9 @@ class Request:
     )
     min_posterior: float | None = _decision(SHARE, needs=_POSTERIORS)
     reject: float | None = _decision(SHARE)
+    # None leaves it to the method: on for the automatic choice, and otherwise off.
+    calibrate: bool | None = _decision(FLAG, needs=_POSTERIORS)
+    coverage: float | None = _decision(SHARE)
     convention: str | None = _decision(choice("spss", "sas"))
 
     validate: str | None = _validation(
@@ -148,6 +151,9 @@ class Request:
         """
         given = _without_blanks(options)
         own = parsed(options_of(Request), given)
+        method = METHODS[own.get("method", Request.method)]
+        if own.get("calibrate") is False and not method.chooses_a_method:
+            del own["calibrate"], given["calibrate"]  # It is off already.
         layout = parsed(options_of(Layout), given)
         for name, value in given.items():
             if name not in COMMAND_OPTIONS[command] and not OPTIONS[name].is_default(value):
@@ -162,7 +168,7 @@ class Request:
         }
         request = Request(
             **own,
-            method_options=METHODS[own.get("method", Request.method)].checked(for_method),
+            method_options=method.checked(for_method),
             preprocessing=checked_preprocessing(for_steps),
             layout=Layout(**layout),
         )
@@ -233,7 +239,7 @@ def _in_groups(*groups: str) -> list[str]:
 
 
 def _predict_options() -> list[str]:
-    about_the_table = ["target", "id", "positive", "min_posterior", "reject"]
+    about_the_table = ["target", "id", "positive", "min_posterior", "reject", "coverage"]
     return [*about_the_table, *_in_groups("file"), "sections", "scheduler"]
 
 
@@ -248,6 +254,7 @@ def _parameter_options() -> list[str]:
     names = ["parameters", "target", "id", "steps", "sections"]
     names += _in_groups("method", "decision", "file")
     need_rows = {"robust", *PREPROCESSING} - options_of(Request).keys()
+    need_rows |= {"calibrate", "coverage"}
     return [name for name in names if name not in need_rows]
 
 
