@@ -134,6 +134,7 @@ def _notices(
         *notices.missed_classes(performance.metrics, fit.model),
         *fit_notices(fit, summary.accuracy or 0.0, request.seed),
         *fit.observations.notices,
+        *performance.calibrated.notices,
         *dataset.notices,
         *notices.about_skew(fit.sample, request),
         *notices.about_rows(performance.scoring, performance.metrics, fit.model),

@@ -67,6 +67,8 @@ def tabulate(
 
     tables |= model_tables(fit, dataset)
     tables |= _performance_tables(fit, performance, positive)
+    tables |= performance.calibrated.tables
+    skipped |= performance.calibrated.skipped
     tables |= boundary_table(fit.model, fit.stages[0].rows, positive, performance.curves)
     has_test_rows = request.validation == "given"
     if has_test_rows or request.positive:

@@ -70,15 +70,39 @@ def build_program(translator: Translator) -> click.Group:
 
 
 class _Option(click.Option):
-    """An option that knows its `group`, the heading under which help lists it."""
+    """An option that knows its `group`, the heading under which help lists it.
+
+    Click keeps only the last value of an option that is not `multiple`. So every option with a
+    value is gathered as if it were, and a second value is then refused.
+    """
 
     def __init__(
-        self, name: str, *, metavar: str | None, group: str | None = None, **settings: Any
+        self,
+        name: str,
+        *,
+        metavar: str | None,
+        group: str | None = None,
+        negatable: bool = False,
+        **settings: Any,
     ) -> None:
-        # Told that an option is no flag, click refuses a value that begins with a hyphen.
-        is_flag = True if metavar is None else None
-        super().__init__([flag_of(name), name], is_flag=is_flag, metavar=metavar, **settings)
+        flags = flag_of(name)
+        if negatable:  # A flag that may be on by default can also be turned off, or left alone.
+            flags += "/" + flag_of(f"no_{name}")
+            settings["default"] = None
+        # With `is_flag=False`, click would make the value optional, and take -9 for an option.
+        if metavar is None:
+            settings["is_flag"] = True
+        elif not settings.get("multiple"):
+            settings |= {"multiple": True, "callback": _only_value}
+        super().__init__([flags, name], metavar=metavar, **settings)
         self.group = group or _DEFAULT_GROUP
+
+
+def _only_value(ctx: click.Context, option: click.Parameter, values: Sequence[object]) -> object:
+    """Return the value of an option that is not meant to repeat, or None if it was not given."""
+    if len(values) > 1:
+        raise DiscrimError("flag_repeated", flag=option.opts[0], values=list(values))
+    return values[0] if values else None
 
 
 class _Command(click.Command):
@@ -152,6 +176,7 @@ def _request_options(command: str, translator: Translator) -> list[_Option]:
             name,
             metavar=OPTIONS[name].kind.metavar,
             group=OPTIONS[name].group,
+            negatable=OPTIONS[name].kind.metavar is None and OPTIONS[name].default is None,
             multiple=OPTIONS[name].kind.repeatable,
             help=translator(f"help.{name}"),
         )

@@ -101,6 +101,7 @@ class PLSDiscriminant(_OnComponents):
     {preprocessing}
     scaling : "unit", "pareto" or "none", default="unit"
         Each centred column is divided by its standard deviation, by the root of that, or by 1.
+    {calibrate}
 
     Attributes
     ----------
@@ -132,12 +133,14 @@ class PLSDiscriminant(_OnComponents):
         costs: Costs = None,
         preprocessing: Preprocessing = None,
         scaling: str = "unit",
+        calibrate: bool = False,
     ) -> None:
         self.n_components = n_components
         self.priors = priors
         self.costs = costs
         self.preprocessing = preprocessing
         self.scaling = scaling
+        self.calibrate = calibrate
 
 
 @fill_docstring
@@ -158,6 +161,7 @@ class OPLSDiscriminant(_OnComponents):
     {priors}
     {costs}
     {preprocessing}
+    {calibrate}
 
     Attributes
     ----------
@@ -187,12 +191,14 @@ class OPLSDiscriminant(_OnComponents):
         priors: Priors = None,
         costs: Costs = None,
         preprocessing: Preprocessing = None,
+        calibrate: bool = False,
     ) -> None:
         self.n_orthogonal = n_orthogonal
         self.scaling = scaling
         self.priors = priors
         self.costs = costs
         self.preprocessing = preprocessing
+        self.calibrate = calibrate
 
     @property
     def n_predictive_(self) -> int:

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from discrim.analysis.results import Outcome
+from discrim.base.forks import refuse_after_fork
 from discrim.base.messages import Translator, printable
 from discrim.report.arrange import arranged
 from discrim.report.document import Block, Document, Paragraph, Section
@@ -14,6 +15,7 @@ from discrim.report.sections import (
     casewise,
     clinical,
     comparison,
+    confidence,
     data,
     forensic,
     functions,
@@ -46,7 +48,11 @@ _ALL = (*_ON_ROWS, *_GIVEN)
 
 # The sections in order. Each has the makers of its parts, and the kinds of outcome that have them.
 _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
-    "summary": {overview.summary: _ON_ROWS, parameters.summary: _GIVEN},
+    "summary": {
+        overview.summary: _ON_ROWS,
+        parameters.summary: _GIVEN,
+        confidence.in_summary: _CLASSIFYING,
+    },
     "comparison": {comparison.comparison: ("compare",)},
     "data": {study.cohorts: _FITTED, data.data: _ON_ROWS, parameters.given: _GIVEN},
     "pca": {pca.components: _FITTED},
@@ -55,13 +61,14 @@ _SECTIONS: dict[str, dict[_Maker, tuple[str, ...]]] = {
     "tests": {significance.tests: _NEW_RULE},
     "selection": {stepwise.selection: _FITTED},
     "canonical": {canonical.canonical: _NEW_RULE},
-    "classification": {functions.classification: _NEW_RULE},
+    "classification": {functions.classification: _NEW_RULE, confidence.calibrated_note: _FITTED},
     "performance": {performance.performance: _CLASSIFYING},
     "clinical": {clinical.formula: _FITTED, clinical.usefulness: _CLASSIFYING},
     "rows": {
         tested.tested_rows: _FITTED,
         listings.rows: _CLASSIFYING,
         forensic.cases: _CLASSIFYING,
+        confidence.tables: _CLASSIFYING,
         casewise.casewise: _FITTED,
     },
     "steps": {functions.worked_steps: _NEW_RULE},
@@ -90,6 +97,7 @@ def build(
     **limits
         Fields of the `Writer`, such as `most_rows`, by which a format says what it has room for.
     """
+    refuse_after_fork()
     writer = Writer(outcome, translator, **limits)
     requested: Sequence[str] = ["all"]
     if only_requested_sections and outcome.request.sections:

@@ -94,7 +94,7 @@ def _about_rows(writer: Writer[Outcome]) -> Iterator[str]:
     if outcome.request.versus_rest is not None:
         yield writer.say("paper_versus_rest", label=writer.class_names[0])
     if origin.weights:
-        yield writer.say("paper_weights", column=origin.weights)
+        yield writer.say(f"paper_{origin.weight_kind}_weights", column=origin.weights)
     yield from _about_notices(writer, _READING_NOTICES)
 
 
@@ -235,8 +235,8 @@ def _command_line(invocation: Sequence[str], options: Mapping[str, object]) -> s
     words = ["discrim", *invocation]
     for name, value in options.items():
         for argument in _arguments(value):
-            words.append(flag_of(name))
-            if argument is not True:
+            words.append(flag_of(f"no_{name}" if argument is False else name))
+            if not isinstance(argument, bool):
                 words.append(str(argument))
     return " ".join(map(_quoted, words))
 
