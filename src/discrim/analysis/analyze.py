@@ -13,6 +13,7 @@ from discrim.analysis.fitting import Fit, fit_model, fit_notices
 from discrim.analysis.from_parameters import from_parameters
 from discrim.analysis.model_tables import locate_observations
 from discrim.analysis.predictions import Predictions
+from discrim.analysis.questions import settle_doubts
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
 from discrim.analysis.summary import Summary, with_figures
@@ -41,7 +42,7 @@ def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None)
         dataset = for_fitting(
             data, request, setup.option_needing_all_rows(request), names or {}, cluster
         )
-        return _analysis(request, dataset, plan)
+        return _analysis(request, settle_doubts(dataset, request), plan)
 
 
 def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:

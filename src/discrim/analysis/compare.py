@@ -12,10 +12,11 @@ from discrim.analysis import setup
 from discrim.analysis.contenders import CHOOSER, COMPARED_METHODS, standing_for
 from discrim.analysis.fitting import observations_of
 from discrim.analysis.model_tables import candidate_table, locate_observations
+from discrim.analysis.questions import settle_doubts
 from discrim.analysis.results import Comparison
 from discrim.analysis.summary import Summary, with_figures
 from discrim.analysis.tables.grid import frame
-from discrim.analysis.tables.performance import case_table
+from discrim.analysis.tables.performance import case_table, column_table
 from discrim.base import progress
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.rows import Rows
@@ -61,6 +62,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
         raise DiscrimError("comparison_needs_validation", option="validate")
     progress.begin("read")
     dataset = for_fitting(data, request, Message("error.comparison"), names or {})
+    dataset = settle_doubts(dataset, request)
     observations = observations_of(request, dataset)
     asked = setup.recipe_of(request, dataset)
     rows = observations.rows.with_batch(observations.rows.concatenate())
@@ -79,6 +81,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
     tables = {
         "comparison": _comparison_table(validated, method.name),
         "disagreements": disagreements,
+        **column_table(dataset, request),
     }
     summary = Summary(
         method=method.name,

@@ -17,7 +17,7 @@ from discrim.analysis.model_tables import model_tables
 from discrim.analysis.tables import clinical, functions, significance
 from discrim.analysis.tables.descriptive import group_statistics
 from discrim.analysis.tables.grid import Grid, Tables, frame, make_tables
-from discrim.analysis.tables.performance import case_table, metric_tables, roc_table
+from discrim.analysis.tables.performance import case_table, column_table, metric_tables, roc_table
 from discrim.analysis.tables.worked import WorkedStep, worked_steps
 from discrim.analysis.validating import Performance
 from discrim.base import progress
@@ -45,7 +45,8 @@ def tabulate(
     """Return an analysis's tables. `positive` is the class that the clinical ones are about."""
     progress.begin("tables")
     classical, skipped = _classical_tables(fit, performance.classifier.axes, request.seed, positive)
-    tables = case_table(dataset) | _variable_tables(fit) | classical
+    tables = case_table(dataset) | column_table(dataset, request)
+    tables |= _variable_tables(fit) | classical
 
     optimistic = selection.optimistic_leave_one_out(fit, request.seed)
     if optimistic is not None:

@@ -16,6 +16,7 @@ class AnalyzeOptions(TypedDict, total=False):
     exclude: Any
     categorical: Any
     numeric: Any
+    unsigned: Any
     weights: str | int | None
     id: str | int | None
     classes: Any
@@ -116,6 +117,7 @@ class CompareOptions(TypedDict, total=False):
     exclude: Any
     categorical: Any
     numeric: Any
+    unsigned: Any
     weights: str | int | None
     id: str | int | None
     classes: Any

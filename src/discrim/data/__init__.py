@@ -23,7 +23,8 @@ The `Coding` is decided between the scan and the cases, since it depends on all 
 
 - `predictors` says which columns to scan, and afterwards which of them become predictors;
 - `classes` turns the labels in the class column into classes;
-- `number_check` refuses faulty cells, and settles each column's decimal mark.
+- `number_check` refuses faulty cells, and settles each column's decimal mark;
+- `column_doubts` lists what one sign alone calls into question, under the policy in `doubts`.
 
 Once there are cases, `row_counts` counts those used and those set aside, and `repeated_ids` groups
 the rows that share an identifier.

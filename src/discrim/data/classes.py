@@ -7,7 +7,7 @@ cells hold *value codes*, such as 1 and 2, and the file gives each its label.
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,6 +46,8 @@ OTHER_CLASS = -2  # The row's class was left out of the analysis.
 # Labels that always mean "no class", and labels that mean it only if the other labels are numbers.
 _NO_CLASS = (*NO_LABEL, "null", "n/a", "待定")
 _MAYBE_NO_CLASS = (*MISSING, "unknown", "未知", "待测")
+# A word is not taken to mean "no class" if that would leave fewer classes than this.
+_LEAST_CLASSES = 2
 # Ways to write "the same as above".
 _DITTO = ('"', "''", "〃", "″", "”", "同上", "ditto")
 
@@ -62,6 +64,9 @@ class Classes:
     unknown: int = OTHER_CLASS  # The code of any label that is not in `codes`.
     rest: str | None = None  # Under `versus_rest`, the name of the class that pools the others.
     notices: Sequence[Message] = ()
+    # Words such as NA, which may mean "no class": those found to mean it, and those left in doubt.
+    gap_words: Sequence[str] = ()
+    doubted: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
@@ -87,6 +92,8 @@ def settle_classes(scan: ColumnScan, request: Request, column: str, weighted: bo
     requested = [as_label(name) for name in _requested_names(request, counts)]
     marks = [*request.layout.missing_marks, *table.codebook.refusals.get(column, ())]
     no_class = _no_class_labels(counts, [as_label(mark) for mark in marks], requested)
+    gap_words = [] if requested else _gap_words(scan, set(counts) - no_class)
+    no_class.update(gap_words)
     notices = []
     if no_class:
         notices.append(notice("no_class_marks", labels=sorted(no_class)))
@@ -112,6 +119,11 @@ def settle_classes(scan: ColumnScan, request: Request, column: str, weighted: bo
         names = [singled_out, rest] if len(labels) > 1 else [singled_out]
     if not requested:
         _refuse_false_classes(labels, counts, column)
+    doubted = [] if requested else _words_for_no_class(labels)
+    if doubted and (rest is not None or len(labels) <= _LEAST_CLASSES):
+        # No other reading could be fitted, or no option could confirm this one.
+        notices.append(notice("missing_word_as_class", labels=doubted))
+        doubted = []
     notices += _label_notices(labels, value_code_of)
 
     class_codes = {name: code for code, name in enumerate(names)}
@@ -125,7 +137,7 @@ def settle_classes(scan: ColumnScan, request: Request, column: str, weighted: bo
                 sizes[code] += counts[label]
         check_classes(values, sizes, column)
     codes |= dict.fromkeys(no_class, UNLABELLED)
-    return Classes(values, codes, rest=rest, notices=notices)
+    return Classes(values, codes, OTHER_CLASS, rest, notices, gap_words, doubted)
 
 
 def _requested_names(request: Request, counts: Counter[str]) -> list[str]:
@@ -145,6 +157,23 @@ def _no_class_labels(
     """
     labels = set(missing_value_labels(list(counts), [*_NO_CLASS, *marks], _MAYBE_NO_CLASS))
     return labels - set(marked(labels, requested))
+
+
+def _words_for_no_class(labels: Iterable[str]) -> list[str]:
+    """Return the labels that may mean "no class". A minus sign often names a negative class."""
+    return [label for label in marked(labels, _MAYBE_NO_CLASS) if label.strip("-")]
+
+
+def _gap_words(scan: ColumnScan, labels: set[str]) -> list[str]:
+    """Return the labels that two signs show to mean "no class".
+
+    One is a word such as NA, and the other that the same word marks gaps in the numeric columns.
+    """
+    words = _words_for_no_class(sorted(labels))
+    if not words:
+        return []
+    gap_words = marked(words, scan.gap_words())
+    return gap_words if len(labels) - len(gap_words) >= _LEAST_CLASSES else []
 
 
 def _spellings(counts: Counter[str], label_case: str | None, column: str) -> dict[str, str]:
@@ -183,10 +212,6 @@ def _refuse_false_classes(labels: Sequence[str], counts: Counter[str], column: s
 def _label_notices(labels: Sequence[str], value_code_of: Mapping[str, str]) -> list[Message]:
     """Return notices about the labels that are taken as classes but may not be meant so."""
     notices = []
-    # A minus sign is a common name for a negative class, so it is not doubted.
-    doubtful = [label for label in marked(labels, _MAYBE_NO_CLASS) if label.strip("-")]
-    if doubtful:
-        notices.append(notice("missing_word_as_class", labels=doubtful))
     # Where two value codes share a label, the reader has added the code to it in brackets.
     shared = [label for label in labels if label.endswith(f" ({value_code_of.get(label)})")]
     if shared:

@@ -20,9 +20,10 @@ from discrim.base.cluster import ClusterParts, Connection
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.base.parts import Parts
 from discrim.core.arrays import Ints
+from discrim.core.labels import MISSING
 from discrim.data.tables.cells import CellCounts, Cells, Wanted, read_cells
 from discrim.data.tables.columns import kind_of
-from discrim.data.tables.numbers import CellFormat, Notation
+from discrim.data.tables.numbers import CellFormat, Notation, as_text, has_format, numbers_of
 from discrim.data.tables.table import Piece, Table
 
 # Past this many bytes, a file's parsed cells wait in a temporary file between passes. The value
@@ -209,6 +210,35 @@ class ColumnScan:
     def cell_text(self, piece: int, row: int, column: str) -> str:
         """Return a cell as the user wrote it. `row` is an index within the piece."""
         return str(self.load_piece(piece)[row, self.piece_names[piece][column]])
+
+    def words(self, column: str) -> list[str]:
+        """Return the distinct text in a column parsed as numbers, from the first piece with any."""
+        index = self.wanted.numbers.index(column)
+        for piece, counts in enumerate(self.piece_counts):
+            if counts.format_counts[CellFormat.TEXT, index]:
+                cells = self.load_piece(piece)[:, [self.piece_names[piece][column]]]
+                values, formats = numbers_of(cells, self.pieces[piece].notation)
+                is_text = has_format(CellFormat.TEXT, values, formats)[:, 0]
+                texts = as_text(cells.to_series()).filter(is_text).str.strip_chars()
+                return texts.unique().sort().to_list()
+        return []
+
+    def gap_words(self) -> list[str]:
+        """Return the words that stand for gaps in numeric columns, in the first piece with gaps."""
+        numeric = [name for name in self.wanted.numbers if self.kind(name) == "number"]
+        is_numeric = np.isin(self.wanted.numbers, numeric)
+        for piece, counts in enumerate(self.piece_counts):
+            has_gaps = is_numeric & (counts.numbers < counts.rows)
+            if not has_gaps.any():
+                continue
+            names = self.piece_names[piece]
+            columns = [self.wanted.numbers[index] for index in np.flatnonzero(has_gaps)]
+            frame = self.load_piece(piece)
+            texts = [as_text(frame[names[name]]) for name in columns if name in names]
+            if texts:
+                cells = pl.concat(texts).drop_nulls().str.strip_chars()
+                return cells.filter(cells.str.to_lowercase().is_in(MISSING)).unique().to_list()
+        return []
 
     @property
     def notices(self) -> list[Message]:

@@ -26,9 +26,11 @@ from discrim.core.rows import Batch, Rows, Schema, check_classes, precision_of
 from discrim.core.weights import WeightSums
 from discrim.data.cases import Cases, Coding
 from discrim.data.classes import Classes, model_classes, settle_classes
+from discrim.data.column_doubts import CellSample, class_doubts
 from discrim.data.column_scan import ColumnScan, Source
+from discrim.data.doubts import Doubt
 from discrim.data.number_check import check_numbers
-from discrim.data.predictors import PredictorChoice, Roles
+from discrim.data.predictors import PredictorChoice, Roles, with_column_codes
 from discrim.data.repeated_ids import find_grouping
 from discrim.data.row_counts import RowCounts
 from discrim.data.tables.cells import Wanted
@@ -49,7 +51,7 @@ MOST_GATHERED_BYTES = 2 << 30
 # By default, training rows with missing values are set aside while they are at most this share,
 # and beyond it their values are estimated (docs/steps.md). The value is a judgement: setting rows
 # aside gives the textbooks' numbers, but wastes data and may bias what is left.
-_MOST_DROPPED_SHARE = 0.1
+MOST_DROPPED_SHARE = 0.1
 
 # The kinds of column that are left out of the predictors, in the order of their notices.
 _LEFT_OUT_KINDS = ("identifier", "saved", "text", "category", "empty", "sparse", "constant")
@@ -88,6 +90,8 @@ class Dataset:
     # None means that such rows are set aside by default.
     missing: str | None = None
     remarks: Sequence[Message] = ()  # The notices that cannot be derived from the other fields.
+    reasons: Mapping[str, str] = field(default_factory=dict)  # As in `Predictors`.
+    doubts: Sequence[Doubt] = ()  # Each was read in its cautious way, and is still to be tried.
 
     @property
     def table(self) -> Table:
@@ -131,10 +135,13 @@ class Dataset:
         notices = []
         for column, codes in encoding.missing.items():
             if column in self.table.codebook.refusals:
-                listed = [f"{code} ({encoding.labels[column][code]})" for code in codes]
+                labels = encoding.labels[column]
+                listed = [f"{code} ({labels[code]})" for code in codes if code in labels]
                 notices.append(notice("refusals", column=column, codes=listed))
+        doubted = {column for doubt in self.doubts for column in doubt.columns}  # Told apart.
+        left_out = {name: kind for name, kind in self.left_out.items() if name not in doubted}
         for kind in _LEFT_OUT_KINDS:
-            columns = [name for name, reason in self.left_out.items() if reason == kind]
+            columns = [name for name, reason in left_out.items() if reason == kind]
             if columns:
                 notices.append(notice(f"left_out_{kind}", columns=columns))
         for column, levels in encoding.levels.items():
@@ -234,15 +241,26 @@ def for_fitting(
     scan = ColumnScan.of(sources, choice.wanted, cluster, in_memory=needs_all_rows is not None)
 
     classes = settle_classes(scan, request, roles.target, weighted=roles.weights is not None)
-    encoding, left_out = choice.settle(scan, request)
+    sample = CellSample.of(scan, roles.target)
+    predictors = choice.settle(sample, request, classes)
+    encoding = predictors.encoding
     numeric = encoding.columns if roles.weights is None else [*encoding.columns, roles.weights]
     scan, number_notices = check_numbers(scan, numeric)
     coding = _training_coding(scan, roles, encoding, classes)
 
     dataset = _assemble_for_missing_values(scan, coding, request)
     _check_rows(dataset, roles.target)
-    dataset = replace(dataset, left_out=left_out, remarks=[*choice.notices, *number_notices])
+    remarks = [*choice.notices, *number_notices]
+    dataset = replace(dataset, left_out=predictors.left_out, remarks=remarks)
     dataset = _drop_columns_below_tolerance(dataset, request)
+    if scan is not sample.scan:  # A decimal mark was corrected.
+        sample = CellSample.of(scan, roles.target)
+    doubts = [
+        *predictors.doubts,
+        *choice.cell_doubts(sample, dataset.coding.encoding),
+        *class_doubts(classes, roles.target),
+    ]
+    dataset = replace(dataset, reasons=predictors.reasons, doubts=doubts)
     return _group_by_identifier(dataset, request, roles.identifier)
 
 
@@ -329,7 +347,7 @@ def _assemble_for_missing_values(scan: ColumnScan, coding: Coding, request: Requ
     missing = request.preprocessing.get("missing")
     dataset = _assemble(scan, replace(coding, keeps_incomplete_rows=missing not in (None, "drop")))
     counts = dataset.row_counts
-    are_few = counts.n_training_with_missing <= _MOST_DROPPED_SHARE * counts.n_training
+    are_few = counts.n_training_with_missing <= MOST_DROPPED_SHARE * counts.n_training
     if missing or request.convention or are_few:
         return replace(dataset, missing=missing)
     dataset = _assemble(scan, replace(coding, keeps_incomplete_rows=True))
@@ -446,13 +464,15 @@ def for_predicting(
         target=target,
         identifier=identifier,
         value_labels=_model_value_labels(table, model, names, target),
+        unsigned=model.inputs.unsigned,
     )
     scan = ColumnScan.of([Source(table, names, test=True)], wanted, cluster, in_memory=False)
     scan, number_notices = check_numbers(scan, numeric)
 
     label_counts = scan.labels(target) if target else Counter()
     classes = model_classes(label_counts, model.classes, model.rest, marks)
-    coding = Coding(wanted, replace(model.inputs, marks=marks), classes)
+    missing_codes = with_column_codes(model.inputs.missing, table, request, numeric)
+    coding = Coding(wanted, replace(model.inputs, marks=marks, missing=missing_codes), classes)
     return replace(_assemble(scan, coding, model.schema), remarks=number_notices)
 
 

@@ -6,7 +6,8 @@ rows, and says what to scan. `PredictorChoice.settle` goes by the scan of all th
 Each column has a *kind*. The first rows give "number", "text", "empty", "category", "identifier",
 or "saved" for a column that SPSS added. All the rows may show it to be "sparse" or "constant"
 instead. Only a "number" is a predictor by default; a column that the user names is one whatever it
-seems, and is taken as either a "number" or a "category".
+seems, and is taken as either a "number" or a "category". An "identifier" that is only a
+doubt is scanned too, so that both readings of it can be tried.
 """
 
 from __future__ import annotations
@@ -16,13 +17,17 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from discrim.base.messages import DiscrimError, Message, notice
+from discrim.data import column_doubts
+from discrim.data.classes import Classes
+from discrim.data.column_doubts import CellSample
 from discrim.data.column_scan import ColumnScan
+from discrim.data.doubts import Doubt, Evidence
 from discrim.data.tables.cells import Wanted
 from discrim.data.tables.columns import (
-    describe_columns,
-    doubtful_numbers,
+    examine_columns,
     likely_identifier,
     likely_keys,
+    possible_codes,
 )
 from discrim.data.tables.table import Table
 from discrim.request.options import Request
@@ -57,12 +62,24 @@ class Roles:
 
 
 @dataclass(frozen=True)
+class Predictors:
+    """The choice of columns, once all the rows have been scanned."""
+
+    encoding: Encoding
+    left_out: Mapping[str, str]  # Candidate that is no predictor → its kind.
+    reasons: Mapping[str, str]  # Candidate → why it is a predictor, or is an identifier.
+    doubts: Sequence[Doubt]  # About the columns that are left out.
+
+
+@dataclass(frozen=True)
 class PredictorChoice:
     """The choice of columns, as far as the request and the table's first rows can make it."""
 
     roles: Roles
     candidates: Mapping[str, str]  # Column that may become a predictor → its kind.
     named: frozenset[str]  # The candidates that the user asked for, or gave a kind.
+    as_written: frozenset[str]  # Those that the user declared numeric, whose cells are not doubted.
+    evidence: Mapping[str, Evidence]  # For the unnamed candidates that may be identifiers.
     missing_codes: Mapping[str, Sequence[str]]  # Column → its value codes that mean "no answer".
     wanted: Wanted  # What the scan is to parse.
     notices: Sequence[Message]
@@ -77,7 +94,7 @@ class PredictorChoice:
         label.
         """
         roles, notices = _find_roles(table, request, target)
-        kinds, ratings = column_kinds(table, request, roles.target)
+        kinds, ratings, evidence = column_kinds(table, request, roles.target)
         candidates = {name: kinds[name] for name in _candidate_columns(table, request, roles)}
         declared = _declared_kinds(table, request, candidates)
         named = frozenset(declared if request.predictors is None else candidates)
@@ -85,18 +102,25 @@ class PredictorChoice:
             default_kind = "category" if kinds[name] in ("text", "category") else "number"
             candidates[name] = declared.get(name, default_kind)
 
+        evidence = {
+            name: found
+            for name, found in evidence.items()
+            if name in candidates and name not in named
+        }
         numeric = [name for name, kind in candidates.items() if kind in _MAYBE_NUMBERS]
+        doubted = [name for name, found in evidence.items() if found.is_doubt]
         categorical = [
             name for name, kind in candidates.items() if kind == "category" and name in named
         ]
         taken: set[str | None] = {*roles.columns, *named}
         wanted = Wanted(
-            numbers=[*numeric, *_given(roles.weights)],
+            numbers=[*numeric, *doubted, *_given(roles.weights)],
             labels=[roles.target, *categorical, *_given(roles.groups, roles.split)],
             target=roles.target,
             identifier=roles.identifier or likely_identifier(table, kinds, taken),
             keys=_subject_columns(table, request, roles, kinds, taken),
             value_labels=value_labels,
+            unsigned=_numeric_columns(table, request.unsigned or (), "unsigned", numeric),
         )
         # In a column that the user declared categorical, "no answer" is a category like the others.
         parsed = {*numeric, *categorical}
@@ -105,11 +129,14 @@ class PredictorChoice:
             for name, codes in table.codebook.refusals.items()
             if name in parsed and declared.get(name) != "category"
         }
+        missing_codes = with_column_codes(missing_codes, table, request, numeric)
         undeclared = [name for name in numeric if name not in declared]
         return PredictorChoice(
             roles=roles,
             candidates=candidates,
             named=named,
+            as_written=frozenset(name for name, kind in declared.items() if kind == "number"),
+            evidence=evidence,
             missing_codes=missing_codes,
             wanted=wanted,
             notices=[*notices, *_doubtful_number_notices(table, undeclared, ratings)],
@@ -124,14 +151,40 @@ class PredictorChoice:
         ]
         return [*predictors, *_given(roles.target, roles.weights, roles.groups, roles.split)]
 
-    def settle(self, scan: ColumnScan, request: Request) -> tuple[Encoding, dict[str, str]]:
-        """Return the predictors' encoding, and the kind of each candidate that is left out."""
-        target = self.roles.target
-        n_labelled = scan.labels(target).total()
+    def settle(self, sample: CellSample, request: Request, classes: Classes) -> Predictors:
+        """Return the predictors, and what becomes of the other candidates."""
+        kinds, levels, evidence = self._scanned_kinds(sample, request)
+        reasons = {name: "named" if name in self.named else "number" for name in kinds}
+        for name, kind in kinds.items():
+            if kind == "identifier":
+                found = evidence.get(name)
+                reasons[name] = _reason_for_identifier(found) if found else "declared"
+
+        doubted = [name for name in kinds if name in evidence and evidence[name].is_doubt]
+        texts = [name for name, kind in kinds.items() if kind == "text"]
+        doubts = column_doubts.identifier_doubts(doubted, request)
+        doubts += column_doubts.word_doubts(sample, texts)
+
+        predictors = [name for name, kind in kinds.items() if kind == "number" or name in levels]
+        # If nothing else is left, the doubted columns are read in, and the user will be asked.
+        predictors = predictors or doubted
+        if not predictors:
+            columns = list(self.candidates) or [self.roles.target]
+            raise DiscrimError("no_predictors", option="predictors", columns=columns)
+        marks = [*request.layout.missing_marks, *classes.gap_words]
+        chosen = set(predictors)
+        left_out = {name: kind for name, kind in kinds.items() if name not in chosen}
+        return Predictors(self._encoding(predictors, levels, marks), left_out, reasons, doubts)
+
+    def _scanned_kinds(
+        self, sample: CellSample, request: Request
+    ) -> tuple[dict[str, str], dict[str, list[str]], dict[str, Evidence]]:
+        """Return the candidates' kinds by all the rows, their categories, and any identifiers."""
+        scan = sample.scan
+        n_labelled = scan.labels(self.roles.target).total()
         unnamed = scan.sources[0].table.unnamed
-        predictors = []
+        kinds = {}
         levels = {}
-        left_out = {}
         for name, kind in self.candidates.items():
             if name in self.named and kind == "category":
                 categories = self._categories(scan, request, name)
@@ -139,18 +192,27 @@ class PredictorChoice:
                     levels[name] = categories
                 else:
                     kind = "constant" if categories else "empty"
-            elif name not in self.named and kind in _MAYBE_NUMBERS:
+            elif name not in self.named and name in scan.column_counts:
                 kind = scanned_kind(scan, name, n_labelled)
-
             is_padding = kind == "empty" and name in unnamed  # No header and no cells.
-            if kind == "number" or name in levels:
-                predictors.append(name)
-            elif not is_padding:
-                left_out[name] = kind
-        if not predictors:
-            columns = list(self.candidates) or [target]
-            raise DiscrimError("no_predictors", option="predictors", columns=columns)
-        return self._encoding(predictors, levels, request), left_out
+            if not is_padding:
+                kinds[name] = kind
+
+        free = [name for name, kind in kinds.items() if kind == "number" and name not in self.named]
+        evidence = column_doubts.reconsider_identifiers(sample, free, self.evidence)
+        return kinds | dict.fromkeys(evidence, "identifier"), levels, evidence
+
+    def cell_doubts(self, sample: CellSample, encoding: Encoding) -> list[Doubt]:
+        """Return the doubts about the cells of the numeric predictors."""
+        columns = [
+            name
+            for name in encoding.columns
+            if name not in encoding.levels and name not in self.as_written
+        ]
+        return [
+            *column_doubts.code_doubts(sample, encoding, columns),
+            *column_doubts.parentheses_doubts(sample, columns),
+        ]
 
     def _categories(self, scan: ColumnScan, request: Request, column: str) -> list[str]:
         """Return the categories of a column, with the reference category first."""
@@ -163,7 +225,7 @@ class PredictorChoice:
         return levels_of(scan.labels(column), column, request.label_case, missing_marks, weights)
 
     def _encoding(
-        self, predictors: Sequence[str], levels: Mapping[str, Sequence[str]], request: Request
+        self, predictors: Sequence[str], levels: Mapping[str, Sequence[str]], marks: Sequence[str]
     ) -> Encoding:
         """Return the encoding, with what a saved model needs to read another table the same way."""
         missing_codes = {
@@ -175,27 +237,28 @@ class PredictorChoice:
         return Encoding.of(
             predictors,
             levels,
-            marks=request.layout.missing_marks,
+            marks=marks,
             missing=missing_codes,
             labels=value_labels,
+            unsigned=self.wanted.unsigned,
         )
 
 
 def column_kinds(
     table: Table, request: Request, target: str | None
-) -> tuple[dict[str, str], list[str]]:
-    """Return each column's kind by the table's first rows, and the columns that are ratings.
+) -> tuple[dict[str, str], list[str], dict[str, Evidence]]:
+    """Return each column's kind by the first rows, the ratings, and the evidence of identifiers.
 
     A numeric column with value labels is normally a category. Several that share one set of labels
     are the items of a rating scale, and are numbers. Under SPSS's convention they all are.
     """
-    kinds = describe_columns(table)
+    kinds, evidence = examine_columns(table, target)
     scales = {name: scale for name, scale in table.codebook.scales.items() if name != target}
     n_columns_on = Counter(scales.values())
     coded = [name for name in scales if kinds[name] == "category"]
     ratings = [name for name in coded if n_columns_on[scales[name]] > 1]
     numeric = coded if request.convention == "spss" else ratings
-    return kinds | dict.fromkeys(numeric, "number"), ratings
+    return kinds | dict.fromkeys(numeric, "number"), ratings, evidence
 
 
 def scanned_kind(scan: ColumnScan, column: str, n_labelled: int) -> str:
@@ -207,6 +270,35 @@ def scanned_kind(scan: ColumnScan, column: str, n_labelled: int) -> str:
     if kind == "number" and scan.column_counts[column].numbers < _LEAST_FILLED_SHARE * n_labelled:
         return "sparse"
     return kind
+
+
+def with_column_codes(
+    codes: Mapping[str, Sequence[str]], table: Table, request: Request, numeric: Sequence[str]
+) -> dict[str, Sequence[str]]:
+    """Return each column's `codes` for a gap, with those that the user gave as COLUMN=NUMBER."""
+    joint = dict(codes)
+    for name, code in request.layout.column_codes:
+        for column in _numeric_columns(table, [name], "missing_values", numeric):
+            joint[column] = [*joint.get(column, ()), code]
+    return joint
+
+
+def _numeric_columns(
+    table: Table, names: Sequence[str], option: str, numeric: Sequence[str]
+) -> list[str]:
+    """Return those of the `numeric` predictors that an option names. Refuse any other column."""
+    by_name_in_table = {table.match(name): name for name in numeric} if names else {}
+    columns = table.find_all(names, option)
+    for column in columns:
+        if column not in by_name_in_table:
+            raise DiscrimError("not_a_numeric_predictor", option=option, column=column)
+    return [by_name_in_table[column] for column in columns]
+
+
+def _reason_for_identifier(evidence: Evidence) -> str:
+    if evidence.conclusive:
+        return "row_numbers"
+    return "two_signs" if evidence.settles else "one_sign"
 
 
 def _given(*columns: str | None) -> list[str]:
@@ -311,7 +403,6 @@ def _doubtful_number_notices(
     if ratings:
         notices.append(notice("ratings", columns=ratings))
     others = [name for name in columns if name not in ratings]
-    for suspected_kind, suspects in doubtful_numbers(table, others).items():
-        if suspects:
-            notices.append(notice(f"maybe_{suspected_kind}", columns=suspects))
+    if codes := possible_codes(table, others):
+        notices.append(notice("maybe_codes", columns=codes))
     return notices

@@ -108,7 +108,7 @@ def _describe_columns(scan: ColumnScan, request: Request, n_rows: int) -> list[C
     """Return a description of every column, except those with no header and no cells."""
     table = scan.sources[0].table
     target = scan.wanted.target
-    first_row_kinds, _ = column_kinds(table, request, target)
+    first_row_kinds, _, _ = column_kinds(table, request, target)
     n_labelled = scan.labels(target).total() if target else 0
     columns = []
     for name in table.columns:

@@ -10,6 +10,9 @@ from discrim.core.options import COUNT, FLAG, TEXT, ValueKind, choice, option
 
 _option = partial(option, group="file")
 
+# A code for a missing number in one column alone, as in vault=0. The mark <=0.05 is not one.
+_COLUMN_CODE = re.compile(r"(?P<column>.*[^<>=\s])\s*=\s*(?P<code>[+-]?\d+(\.\d+)?(e[+-]?\d+)?)")
+
 
 def _as_typed_list(value: object) -> str:
     """Return text, one value or several values as they would be typed, with commas between."""
@@ -69,7 +72,8 @@ class Layout:
     decimal : {".", ","} or None
         The decimal mark.
     missing_values : str or None
-        Further marks for a missing value, with commas between them.
+        Further marks for a missing value, with commas between them. COLUMN=NUMBER is a mark for
+        that column alone.
     duplicate_headers : {"number"} or None
         "number" tells columns with one name apart as x, x_2, …. With None they are refused.
     """
@@ -87,8 +91,15 @@ class Layout:
 
     @property
     def missing_marks(self) -> list[str]:
-        """The user's own marks for a missing value."""
-        return split_list(self.missing_values or "")
+        """The user's own marks for a missing value in any column."""
+        marks = split_list(self.missing_values or "")
+        return [mark for mark in marks if not _COLUMN_CODE.fullmatch(mark)]
+
+    @property
+    def column_codes(self) -> list[tuple[str, str]]:
+        """The user's own codes for a missing number in one column, as (column, code)."""
+        matches = map(_COLUMN_CODE.fullmatch, split_list(self.missing_values or ""))
+        return [(match["column"], match["code"]) for match in matches if match]
 
     @property
     def last_skip_start(self) -> int:

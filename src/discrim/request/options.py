@@ -96,6 +96,7 @@ class Request:
     exclude: tuple[str, ...] | None = _data(COLUMNS)
     categorical: tuple[str, ...] | None = _data(COLUMNS, shared=True)
     numeric: tuple[str, ...] | None = _data(COLUMNS)
+    unsigned: tuple[str, ...] | None = _data(COLUMNS)
     weights: str | None = _data(COLUMN)
     id: str | None = _data(COLUMN)
     classes: tuple[str, ...] | None = _data(LABELS)

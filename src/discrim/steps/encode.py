@@ -61,9 +61,11 @@ class Encoding:
     marks : sequence of str
         The user's own marks for a missing value, in any column.
     missing : mapping
-        By column, the codes that an SPSS or Stata file declares to be no answer.
+        By column, the codes that an SPSS or Stata file, or the user, declares to be no answer.
     labels : mapping
         By column, the label that such a file gives to each code.
+    unsigned : sequence of str
+        The columns in which a number in parentheses is not negative.
     """
 
     features: Sequence[Feature]
@@ -71,10 +73,11 @@ class Encoding:
     marks: Sequence[str] = ()
     missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    unsigned: Sequence[str] = ()
 
     @staticmethod
     def of(columns: Iterable[str], levels: Mapping[str, Sequence[str]], **reading: Any) -> Encoding:
-        """Return the encoding of these columns. `reading` may give the last three attributes."""
+        """Return the encoding of these columns. `reading` may give the last four attributes."""
         features = []
         for column in columns:
             if column in levels:

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from discrim.analysis.tables.grid import Grid, Tables, frame
+from discrim.data.column_roles import ColumnRole, column_roles
 from discrim.data.dataset import Dataset
+from discrim.request.options import Request
 from discrim.validation.arithmetic import ratio
 from discrim.validation.metrics import Metrics
 from discrim.validation.roc import OperatingPoint, Roc
@@ -31,6 +33,12 @@ def case_table(dataset: Dataset) -> Tables:
         records.append({"status": f"{kind}_column", "column": column})
     empty_record = dict.fromkeys(("status", "count", "file", "row", "column"))
     return {"cases": frame([empty_record | record for record in records])}
+
+
+def column_table(dataset: Dataset, request: Request) -> Tables:
+    """Return `columns`, which gives each column of the table its role, and the reason for it."""
+    by_field = zip(*column_roles(dataset, request), strict=True)
+    return {"columns": frame(dict(zip(ColumnRole._fields, by_field, strict=True)))}
 
 
 class _Measure(NamedTuple):

@@ -7,9 +7,11 @@ code makes a `Message` or raises a `DiscrimError`, and an interface renders it w
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import re
+import shlex
 import tomllib
 import warnings
 from collections.abc import Iterable, Mapping
@@ -18,6 +20,8 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
+
+from discrim.base.questions import Question
 
 LANGUAGES = ("en", "zh")
 Interface = Literal["library", "command", "page"]
@@ -57,6 +61,22 @@ def flag_of(option: str) -> str:
     if option == "costs":
         return "--cost"  # The flag is repeated, with one cost each time.
     return "--" + option.replace("_", "-")
+
+
+def shell_word(word: str) -> str:
+    """Return a word as the shell of this operating system needs it."""
+    if re.fullmatch(r"[\w./:=-]+", word):
+        return word
+    if os.name == "nt":
+        return '"' + word.replace('"', '""') + '"'
+    return shlex.quote(word)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A message's field that gives options with their values, as the library takes them."""
+
+    options: Mapping[str, str | list[str]]
 
 
 class Rounded(float):
@@ -106,11 +126,26 @@ class Translator:
         """Return a field's value in the form in which a template should format it."""
         if isinstance(value, Message):
             return self.say(value)
+        if isinstance(value, Setting):
+            return self._spell_setting(value)
         if isinstance(value, float):
             return Rounded(value)
         if isinstance(value, list | tuple):
             return self.join(value)
         return value
+
+    def _spell_setting(self, setting: Setting) -> str:
+        """Return options with values from the user's table, ready to be pasted in."""
+        parts = []
+        for name, value in setting.options.items():
+            values = [value] if isinstance(value, str) else value
+            if self.interface == "command":
+                parts += [f"{flag_of(name)} {shell_word(item)}" for item in values]
+            elif self.interface == "page":
+                parts.append(f"{self.option_text(name, None)} ({self.join(values)})")
+            else:
+                parts.append(f"{name}={json.dumps(value, ensure_ascii=False)}")
+        return (" " if self.interface == "command" else ", ").join(parts)
 
     def option_text(self, name: str, value: str | None) -> str:
         """Return an option, and perhaps a value for it, as a user of this interface gives them.
@@ -166,6 +201,11 @@ class DiscrimError(ValueError):
     def __init__(self, code: str, /, **fields: Any) -> None:
         super().__init__(code)
         self.message = Message(f"error.{code}", fields)
+
+    @property
+    def questions(self) -> list[Question]:
+        """The doubts about the table that the user must settle. Other refusals have none."""
+        return list(self.message.fields.get("questions", ()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the fields too, so that an error raised in another process keeps its text."""

@@ -50,6 +50,8 @@ class Wanted:
         Identifiers that may tell which rows belong together.
     value_labels : mapping
         For each column with value labels, the label that stands for each code.
+    unsigned : sequence of str
+        The columns in which a number in parentheses is not negative.
     """
 
     numbers: Sequence[str]
@@ -58,6 +60,7 @@ class Wanted:
     identifier: str | None
     keys: Sequence[str] = ()
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    unsigned: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,9 @@ def read_cells(piece: Piece, wanted: Wanted, table_names: Mapping[str, str]) -> 
     else:
         values = np.empty((n_rows, 0))
         formats = None
+    if wanted.unsigned and formats is not None:
+        is_unsigned = np.isin(wanted.numbers, wanted.unsigned)
+        values = np.where(CellFormat.PARENTHESES.of(formats) & is_unsigned, -values, values)
     number_counts, lacks_numbers = _count_numbers(values, formats)
     came_parsed = np.array([holds_numbers(dtype) for dtype in number_columns.dtypes], bool)
     format_counts, first_rows = _count_formats(values, formats, came_parsed)

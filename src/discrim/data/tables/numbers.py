@@ -30,6 +30,7 @@ _GROUPED_BY_COMMAS = _LEADING_GROUP + r"(,\d{3})+(\.\d*)?$"  # 1,234,567.8
 _GROUPED_BY_POINTS = _LEADING_GROUP + r"(\.\d{3})+(,\d*)?$"  # 1.234.567,8
 _GROUPED_BY_SPACES = r"^[+-]?\d{1,3}([ ']\d{3})+([.,]\d*)?$"  # 1 234 567,8 or 1'234.5
 _BELOW_LIMIT = r"^(?:<=?|≤) ?([\d.,])"  # <0.05
+_IN_PARENTHESES = r"^\((.*\d.*)\)$"  # (5)
 _LOOKS_NUMERIC = re.compile(r"\s*[<(]?[-+−]?[$€£¥]?[.,]?\d[\d.,]*([eE][-+]?\d+)?[%)]?\s*")
 
 # A value below a limit of detection lies between 0 and the limit, and is read as the middle.
@@ -50,6 +51,7 @@ class CellFormat(IntEnum):
     PERCENT = 6  # 45%, which is read as 0.45.
     ZERO = 7  # 0 without a percent sign, which it does not need among percentages.
     LIMIT = 8  # <0.05, which is below a limit of detection.
+    PARENTHESES = 9  # (5), which is read as −5, as accountants mean it.
 
     def of(self, forms: FormatBits) -> Mask:
         """Return which cells have this format, in the shape of `forms`."""
@@ -204,6 +206,7 @@ def _parse_written(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floa
     values = values / np.where(is_percent.to_numpy(), 100, 1)
     values = values / np.where(is_below_limit.to_numpy(), _LIMIT_DIVISOR, 1)
     formats |= CellFormat.PERCENT.where(is_percent) | CellFormat.LIMIT.where(is_below_limit)
+    formats |= CellFormat.PARENTHESES.where(tidy.str.contains(_IN_PARENTHESES))
 
     is_missing = (
         tidy.str.to_lowercase().is_in([*MISSING, *map(loose_form, missing_marks)]).to_numpy()
@@ -214,7 +217,7 @@ def _parse_written(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floa
 
 def _without_units(cells: pl.Series) -> pl.Series:
     """Return the cells without currency or percent signs, and an accountant's (5) or 5- as -5."""
-    signed = cells.str.replace(r"^\((.*\d.*)\)$|^(.*\d)-$", "-${1}${2}")
+    signed = cells.str.replace(_IN_PARENTHESES + r"|^(.*\d)-$", "-${1}${2}")
     return signed.str.replace(r"^([+-]?)[$€£¥] ?", "${1}").str.replace(r" ?[%€]$", "")
 
 

@@ -19,6 +19,8 @@ def data(writer: Writer[Outcome]) -> Iterator[Block]:
     """Yield the counts of rows, what was set aside, the group statistics and pooled matrices."""
     yield _case_counts(writer)
     yield from _set_aside(writer)
+    if writer.has("columns"):
+        yield _column_roles(writer)
     if writer.has("group_statistics"):
         grid = writer.grid("group_statistics")
         yield _class_sizes(writer, grid)
@@ -68,6 +70,20 @@ def _set_aside(writer: Writer[Outcome]) -> Iterator[TableBlock]:
         total_rows=origin.counts["incomplete"] + origin.counts["zero_weight"] + origin.n_left_out,
         kept="gaps",
         elsewhere="cut_cases",
+        appendix=True,
+    )
+
+
+def _column_roles(writer: Writer[Outcome]) -> TableBlock:
+    """Return the table of each column's role. If it is cut short, predictors are left off."""
+    table = writer.frame("columns")
+    shown = top_rows(table, pl.col("role") != "predictor", writer.most_variables)
+    return writer.records(
+        "columns",
+        shown.with_columns(use="column_is_" + pl.col("role"), reason="because_" + pl.col("reason")),
+        {"column": "text", "use": "word", "reason": "word"},
+        total_rows=table.height,
+        kept="not_predictors",
         appendix=True,
     )
 

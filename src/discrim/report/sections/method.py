@@ -1,14 +1,11 @@
 """The section on the method: a paragraph for a paper, and the command that repeats the run."""
 
-import os
-import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from discrim.analysis.results import Analysis, Outcome
-from discrim.base.messages import Message, catalog, flag_of, printable
+from discrim.base.messages import Message, catalog, flag_of, printable, shell_word
 from discrim.core.labels import split_list
 from discrim.core.options import options_of, unmet_need
 from discrim.report.document import Block, Paragraph, TableBlock
@@ -202,7 +199,7 @@ def _command_line(invocation: Sequence[str], options: Mapping[str, object]) -> s
             words.append(flag_of(name))
             if argument is not True:
                 words.append(str(argument))
-    return " ".join(map(_quoted, words))
+    return " ".join(map(shell_word, words))
 
 
 def _arguments(value: object) -> Sequence[object]:
@@ -213,12 +210,3 @@ def _arguments(value: object) -> Sequence[object]:
     if isinstance(value, tuple) and all(split_list(name) == [name] for name in value):
         return [",".join(value)]
     return value if isinstance(value, tuple | list) else [value]
-
-
-def _quoted(word: str) -> str:
-    """Return a word as the shell of this operating system needs it."""
-    if re.fullmatch(r"[\w./:=-]+", word):
-        return word
-    if os.name == "nt":
-        return '"' + word.replace('"', '""') + '"'
-    return shlex.quote(word)
