@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 from accuracy import accuracy
+from column_reading import column_reading
 from estimators import cores, inputs, shapes
 from flexible import flexible
 from interfaces import command_line, page
@@ -27,6 +28,7 @@ SECTIONS = {
         validation,
         flexible,
         untidy,
+        column_reading,
         accuracy,
         command_line,
         page,

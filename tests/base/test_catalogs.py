@@ -98,7 +98,8 @@ def test_every_message_in_the_source_is_in_a_catalog():
             for pattern in patterns(node.args[0]) if called in prefixes else ():
                 assert re.search(f"(?m)^{prefixes[called]}{pattern}$", keys), ast.unparse(node)
     text = "".join(source)
-    assert [key for key in catalog("error") if key.removeprefix("expected_") not in text] == []
+    stems = [re.sub("^(expected|question|reading)_", "", key) for key in catalog("error")]
+    assert [stem for stem in stems if stem not in text] == []
 
 
 def test_whatever_is_registered_has_its_text():

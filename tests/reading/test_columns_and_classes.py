@@ -18,14 +18,15 @@ def write(folder, content, name="data.csv"):
 BASE = "a,b,y\n1,5,p\n2,3,p\n4,4,p\n3,1,p\n6,9,q\n8,6,q\n7,7,q\n9,9,q\n"
 
 
-def test_missing_values_are_listed_and_words_for_them_stay_classes(tmp_path):
+def test_missing_values_are_listed_and_words_for_them_can_be_classes(tmp_path):
     spellings = ["", "NA", "n/a", "?", ".", "-", "NaN", "null", "#N/A", "缺失"]
     text = (
         BASE.replace("p", "NA").replace("q", "None")
         + BASE[6:].replace("p", "AA").replace("q", "aa")
         + "".join(f"1,{each},NA\n" for each in spellings)
     )
-    result = discrim.analyze(write(tmp_path, text), "y", label_case="keep", missing="drop")
+    options = {"label_case": "keep", "missing": "drop", "classes": "AA,NA,None,aa"}
+    result = discrim.analyze(write(tmp_path, text), "y", **options)
     assert result.model.classes_.tolist() == ["AA", "NA", "None", "aa"]
     assert result.tables["cases"].filter(status="incomplete", column="b")["row"].to_list() == list(
         range(18, 28)

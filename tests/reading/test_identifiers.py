@@ -13,35 +13,11 @@ REPEATED = SUBJECTS.loc[SUBJECTS.index.repeat(3)].reset_index(drop=True)
 REPEATED.iloc[:, :12] += RNG.normal(size=(90, 12)) * 0.3
 
 
-def notice_codes(result):
-    return {notice.code.partition(".")[2] for notice in result.notices}
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "used", "doubted"),
-    [
-        ("PatientNo", 1000 + RNG.geometric(0.2, 80).cumsum(), False, False),
-        ("a", 1000 + RNG.integers(1, 6, 80).cumsum(), False, False),
-        ("a", np.arange(80) // 2, False, False),
-        ("a", 1.7e9 + RNG.exponential(300, 80).cumsum(), False, False),
-        ("visit date", 45000 + RNG.poisson(1, 80).cumsum(), False, False),
-        ("age", np.sort(RNG.integers(18, 70, 80)), True, False),
-        ("time", np.sort(RNG.normal(5, 1, 80)), True, False),
-        ("grams", np.sort(RNG.normal(3000, 500, 80).round()), True, True),
-        ("V1", RNG.integers(1e5, 1e6, 80), True, True),
-    ],
-)
-def test_rising_identifiers_go_and_sorted_measurements_stay(name, values, used, doubted):
-    result = discrim.analyze(SORTED.assign(**{name: values}), "y")
-    assert (name in result.model.feature_names_in_) == used
-    assert ("maybe_identifier" in notice_codes(result)) == doubted
-
-
 @pytest.mark.parametrize(
     ("table", "options"),
     [
         (REPEATED, {}),
-        (REPEATED.assign(trial=np.arange(90) % 12), {}),
+        (REPEATED.assign(trial=np.arange(90) % 15), {}),
         (REPEATED, {"predictors": "x0..x11"}),
         (REPEATED.assign(subject_id=REPEATED["subject_id"].map("s{}".format)), {}),
         (REPEATED.rename(columns={"subject_id": "k"}), {"id": "k"}),

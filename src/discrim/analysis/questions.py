@@ -11,10 +11,12 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+from scipy.special import betainc
 
 from discrim.base.messages import DiscrimError, Message, Setting
 from discrim.base.questions import Answer, Question
 from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.kernels.summing import class_residuals
 from discrim.core.rows import Batch, Rows, Schema
 from discrim.core.sampling import class_chances, drawn
 from discrim.data.cases import Cases
@@ -32,8 +34,11 @@ _LEAST_ROWS_PER_CLASS = 5
 # So many of the columns in doubt, and so many of the others.
 _MOST_COLUMNS = 100
 
-# A difference is beyond its noise at so many standard errors, which chance gives once in 100 times.
+# A difference is beyond its noise at this level, which is so many standard errors.
+_NOISE_LEVEL = 0.01
 _NOISE_ERRORS = 2.58
+# A real gain of so much accuracy is asked about even where the standard error is greater.
+_NOTABLE_GAIN = 0.05
 
 _NO_PREDICTION = -1
 
@@ -75,7 +80,7 @@ def settle_doubts(dataset: Dataset, request: Request) -> Dataset:
             usual_result = usual_result or _fit(as_read, classes)
             cautious_result = usual_result
         results = [cautious_result, *(_fit(trial, classes) for trial in trials[1:])]
-        if has_no_cautious_reading or _matters(doubt, results):
+        if has_no_cautious_reading or _matters(doubt, trials, results):
             questions.append(_question(doubt, results))
     if questions:
         raise _error(questions)
@@ -195,13 +200,15 @@ def _fit(trial: Trial, classes: Sequence[str]) -> _Result | None:
 # Comparing the readings
 
 
-def _matters(doubt: Doubt, results: Sequence[_Result | None]) -> bool:
+def _matters(doubt: Doubt, trials: Sequence[Trial], results: Sequence[_Result | None]) -> bool:
     """Tell whether any reading gives another result than the cautious one, which comes first."""
     cautious, *others = results
     if cautious is None:
         return any(others)
     if doubt.class_code is not None and _is_recognized(cautious, doubt.class_code):
         return False
+    if doubt.kind == "identifier" and _adds_to_accuracy(trials[1], doubt.columns[0], *results):
+        return True
     # A reading that cannot be fitted at all has another result too.
     return any(other is None or _differ(cautious, other) for other in others)
 
@@ -220,6 +227,44 @@ def _differ(first: _Result, second: _Result) -> bool:
     own_error = np.sqrt(weights @ first.influence**2)
     noise = max(_NOISE_ERRORS * paired_error, own_error)
     return bool(abs(first.accuracy - second.accuracy) > noise)
+
+
+def _adds_to_accuracy(
+    trial: Trial, column: str, without: _Result | None, with_it: _Result | None
+) -> bool:
+    """Tell whether a column raises the accuracy, and its F to enter shows that this is no chance.
+
+    On a few dozen rows, counts of errors cannot tell even twenty points from noise, and a real
+    measurement would be lost unasked. The F test is far keener.
+    """
+    if without is None or with_it is None or column not in trial.features:
+        return False
+    own_error = np.sqrt(without.weights @ without.influence**2)
+    if with_it.accuracy - without.accuracy <= min(own_error, _NOTABLE_GAIN):
+        return False
+    rows = (with_it.weights > 0) & np.isfinite(trial.features[column])
+    others = [values[rows] for name, values in trial.features.items() if name != column]
+    complete = [values for values in others if np.isfinite(values).all()]
+    if len(complete) > rows.sum() / 2:  # They would leave too few degrees of freedom.
+        complete = []
+    X = np.column_stack([*complete, trial.features[column][rows]])
+    return _p_to_enter_last(X, trial.codes[rows]) < _NOISE_LEVEL
+
+
+def _p_to_enter_last(X: Floats, codes: Ints) -> float:
+    """Return the p-value of the last column's F to enter, by an analysis of covariance."""
+    _, codes = np.unique(codes, return_inverse=True)
+    unexplained = []
+    for centred in (X - X.mean(axis=0), class_residuals(X, codes)):
+        slopes, *_ = np.linalg.lstsq(centred[:, :-1], centred[:, -1], rcond=None)
+        unexplained.append(np.square(centred[:, -1] - centred[:, :-1] @ slopes).sum())
+    total, within = unexplained
+    between_dof = codes.max()
+    within_dof = len(X) - between_dof - X.shape[1]
+    if min(between_dof, within_dof, total) <= 0:
+        return 1.0
+    # The partial Wilks' lambda has a beta distribution.
+    return float(betainc(within_dof / 2, between_dof / 2, min(within / total, 1.0)))
 
 
 def _is_recognized(result: _Result, class_code: int) -> bool:

@@ -34,14 +34,14 @@ _LEAST_ROWS = 50
 # A code is this many standard deviations beyond the nearest other value. A normal sample's extreme
 # is almost never one deviation from its neighbour.
 _FAR_DEVIATIONS = 4
-# A value that does not look like a code must come so many times, beside so many other values.
+# The usual codes above a scale: 9, 99, 98, 997, 999.9.
+_NINES = re.compile(r"(9|9+[789])(\.9+)?")
+# Any other whole number must come so many times, beside so many other values.
 # Extremes tie twice by chance, and among a few levels every value repeats.
 _LEAST_REPEATS = 3
 _LEAST_OTHER_LEVELS = 10
 # One end of a column may have so many codes, as 97, 98 and 99 are.
 _MOST_CODES = 3
-# The usual codes above a scale: 9, 99, 98, 997, 999.9.
-_NINES = re.compile(r"9|9+[789](\.9+)?")
 # Each doubt costs some fits, so only the codes or words that fill most columns are tried.
 _MOST_DOUBTS_OF_A_KIND = 5
 
@@ -225,7 +225,8 @@ def _lies_apart(value: float, n_repeats: int, rest: Floats, counts: Ints) -> boo
     is_far = bool(gap > _FAR_DEVIATIONS * np.sqrt(counts @ (rest - mean) ** 2 / counts.sum()))
     if _NINES.fullmatch(label_text(abs(value))):
         return is_far or bool(gap >= np.ptp(rest))
-    return is_far and n_repeats >= _LEAST_REPEATS and len(rest) >= _LEAST_OTHER_LEVELS
+    stands_out = n_repeats >= _LEAST_REPEATS and len(rest) >= _LEAST_OTHER_LEVELS
+    return is_far and stands_out and value % 1 == 0
 
 
 def _code_doubt(sample: CellSample, codes: Sequence[float], columns: list[str]) -> Doubt:

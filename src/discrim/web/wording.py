@@ -12,6 +12,8 @@ Json = dict[str, Any]  # An object that is sent to the page's scripts, or comes 
 
 # A message about more columns than this has no buttons for them, which would crowd it.
 _MOST_COLUMN_BUTTONS = 3
+# The options that answer a question by a button. The others are set in the form.
+_ANSWERING = ("id", "numeric", "exclude", "missing_values")
 
 
 class PageTranslator(Translator):
@@ -52,7 +54,8 @@ def describe_problem(message: Message, translator: Translator) -> Json:
     dict
         "error" is the text. "remedies" are settings that would get past the cause, each of which
         the page offers as a button. The rest say what to mark, and may be None: the "field" of an
-        option, the "column" of a table, the "cell" of a grid, or a "row".
+        option, the "column" of a table, the "cell" of a grid, or a "row". "asks" is whether it
+        puts questions about how to read the table.
     """
     fields = message.fields
     remedies = _remedies(message)
@@ -66,6 +69,7 @@ def describe_problem(message: Message, translator: Translator) -> Json:
         "cell": fields.get("cell"),
         "row": located.fields.get("row"),
         "remedies": remedies,
+        "asks": "questions" in fields,
     }
 
 
@@ -79,6 +83,18 @@ def _remedies(message: Message) -> list[Json]:
             continue
         values = [suggested] if suggested else _implied_values(option, message)
         remedies += [{"option": option, "value": value} for value in values]
+    return remedies + _answers(message)
+
+
+def _answers(message: Message) -> list[Json]:
+    """Return the remedies for those answers to a table's questions that one control gives."""
+    remedies: list[Json] = []
+    for question in message.fields.get("questions", ()):
+        for answer in question.answers:
+            (option, given), *other_options = answer.options.items()
+            values = [given] if isinstance(given, str) else given
+            if option in _ANSWERING and not other_options and len(values) <= _MOST_COLUMN_BUTTONS:
+                remedies += [{"option": option, "value": value} for value in values]
     return remedies
 
 

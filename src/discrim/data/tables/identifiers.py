@@ -3,8 +3,8 @@
 Where the classes were entered one after another, a row number or a time stamp gives the class away,
 and would pass for a perfect predictor. But a dose, an age or a year can look much the same. So this
 module only gathers the signs, from a column's name and from its values, and `data.doubts` says what
-follows from them. Only two of the signs depend on the order of the rows, and in both the order
-itself is the evidence.
+follows from them. The order of the rows counts only where it is itself the sign: values that
+rise all the way down the file.
 """
 
 import re
@@ -55,7 +55,7 @@ _NEAR_UNITS = 5
 # The chance that some measurement in a table is taken to have too few ties.
 _TIES_LEVEL = 0.002
 # Measurements thin out where two classes part. Numbers that were handed out do not, so the gap
-# there is under this many times the median gap, which is 3 standard deviations for random arrivals.
+# there is under this many times the median gap. Random arrivals exceed it once in 64 times.
 _MOST_BOUNDARY_GAP = 6
 # Few measurements have six digits, and in every row.
 _LONG_NUMBER = 1e5
@@ -146,7 +146,9 @@ def _evidence(table: Table, name: str, values: Floats, codes: Ints, level: float
 
     is_ambiguous = bool(_AMBIGUOUS_NAME.search(name))
     pattern = None
-    if _are_times(levels):
+    if levels[0] >= _SMALLEST_DATE and (
+        _are_dates(levels) or _are_time_stamps(values, codes, is_ambiguous)
+    ):
         pattern = "dates"
     elif is_whole and len(levels) >= (_LEAST_COUNTED if is_ambiguous else _LEAST_LEVELS):
         may_be_long = is_ambiguous or name in table.unnamed or _MEANINGLESS_NAME.fullmatch(name)
@@ -173,13 +175,21 @@ def _has_leading_zeros(table: Table, name: str) -> bool:
     return as_text(table.head[name]).str.contains(r"^\s*0\d+\s*$").any()
 
 
-def _are_times(levels: Floats) -> bool:
-    """Tell whether sorted values are all recent Unix times, or all dates such as 20240131."""
-    if levels[0] < _SMALLEST_DATE:
-        return False
+def _are_time_stamps(values: Floats, codes: Ints, is_named: bool) -> bool:
+    """Tell whether the values are recent Unix times that follow the rows or the classes.
+
+    Other times in that range may be a measurement, unless the column `is_named` like a stamp.
+    """
     earliest, latest = _UNIX_TIMES
-    if any(earliest * unit <= levels[0] and levels[-1] < latest * unit for unit in _UNIX_UNITS):
-        return True
+    least = values.min()
+    most = values.max()
+    if not any(earliest * unit <= least and most < latest * unit for unit in _UNIX_UNITS):
+        return False
+    return is_named or _is_sorted(values) or len(_class_boundaries(values, codes)) > 0
+
+
+def _are_dates(levels: Floats) -> bool:
+    """Tell whether the values are all dates such as 20240131."""
     years, months_and_days = np.divmod(levels, 10_000)
     months, days = np.divmod(months_and_days, 100)
     is_date = (years >= 1900) & (years < 2100) & (months >= 1) & (months <= 12)
@@ -209,9 +219,11 @@ def _pattern_of_numbering(
     if len(values) < _LEAST_ROWS:
         return None
     numbers_subjects = gaps.max() == 1 and len(values) >= 2 * len(levels)
-    if (all_differ or numbers_subjects) and _runs_through_classes(values, codes, levels):
-        return "by_class"
-    if all_differ and (np.array_equal(values, levels) or np.array_equal(values, levels[::-1])):
+    if all_differ or numbers_subjects:
+        boundaries = _class_boundaries(values, codes)
+        if len(boundaries) and boundaries.min() <= _MOST_BOUNDARY_GAP * np.median(gaps):
+            return "by_class"
+    if all_differ and _is_sorted(values):
         return "rising"
     return None
 
@@ -230,14 +242,15 @@ def _chance_of_so_few_ties(levels: Floats, counts: Ints) -> float:
     return float(bdtr(n_equal, n_equal + n_near, 1 / (2 * _NEAR_UNITS + 1)))
 
 
-def _runs_through_classes(values: Floats, codes: Ints, levels: Floats) -> bool:
-    """Tell whether the numbers go through one class after another, with no break between them."""
+def _is_sorted(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _class_boundaries(values: Floats, codes: Ints) -> Floats:
+    """Return the gaps between the classes' ranges of values, or none if any two ranges overlap."""
     order = np.argsort(values[codes >= 0])
-    ranked_values = values[codes >= 0][order]
     ranked_codes = codes[codes >= 0][order]
-    changes = np.flatnonzero(np.diff(ranked_codes))
-    if not len(changes) or len(changes) >= len(np.unique(ranked_codes)):
-        return False
-    boundary_gaps = np.diff(ranked_values)[changes]
-    usual_gap = np.median(np.diff(levels))
-    return bool(boundary_gaps.min() > 0 and boundary_gaps.max() <= _MOST_BOUNDARY_GAP * usual_gap)
+    gaps = np.diff(values[codes >= 0][order])[np.diff(ranked_codes) != 0]
+    are_apart = len(gaps) < len(np.unique(ranked_codes)) and gaps.all()
+    return np.asarray(gaps if are_apart else gaps[:0])

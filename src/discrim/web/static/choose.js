@@ -69,16 +69,19 @@ export function changed() {
   return refresh();
 }
 
-function offered({ option, value }) {
+function offered({ option, value }, problem) {
   const column = table && candidates(table).find(({ name }) => name === value);
-  if (option === "exclude" || option === "categorical") return column?.ticked && (option === "exclude" || column.type !== "category");
+  if (option === "numeric") return Boolean(column);
+  if (option === "exclude") return column && (column.ticked || (column.kind !== "number" && problem.asks));
+  if (option === "categorical") return column?.ticked && column.type !== "category";
   if (option === "skip_rows" && table?.layout.transpose) return false;
   return (READING.includes(option) || (table && applying("analyze", table).includes(option))) && holderOf(option)[option] !== value;
 }
 
 function remedies(problem) {
-  const buttons = remedyButtons(problem, offered, ({ option, value }) => {
-    if (option === "exclude") setColumn(value, { ticked: false });
+  const buttons = remedyButtons(problem, (each) => offered(each, problem), ({ option, value }) => {
+    if (option === "exclude") setColumn(value, { ticked: false, confirmed: problem.asks });
+    else if (option === "numeric") setColumn(value, { ticked: true, type: "number", confirmed: true });
     else if (option === "categorical") setColumn(value, { type: "category" });
     else remedy(holderOf(option), { option, value });
     changed();

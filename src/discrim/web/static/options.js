@@ -80,15 +80,16 @@ export function setColumn(name, change) {
   state.choices.columns[keyOf(name)] = { ...state.choices.columns[keyOf(name)], ...change };
 }
 
+// A column is "confirmed" once the user has answered a question about it, which the server must then hear.
 function columnOptions(table) {
   const columns = candidates(table);
   const names = (wanted) => columns.filter(wanted).map(({ name }) => name);
   const predictors = names(({ ticked }) => ticked);
-  const exclude = names(({ ticked, kind }) => !ticked && kind === "number");
+  const exclude = names(({ ticked, kind, confirmed }) => !ticked && (kind === "number" || confirmed));
   return {
     ...(exclude.length > predictors.length ? { predictors } : { exclude }),
     categorical: names(({ ticked, type }) => ticked && type === "category"),
-    numeric: names(({ ticked, type, kind }) => ticked && type === "number" && kind !== "number"),
+    numeric: names(({ ticked, type, kind, confirmed }) => ticked && type === "number" && (kind !== "number" || confirmed)),
   };
 }
 
