@@ -77,6 +77,7 @@ def codes_of(result):
         ("k", 1.7e9 + RNG.exponential(300, N).cumsum(), "asked"),
         ("k", 20240101 + np.arange(N) // 30, "asked"),
         ("mouse", np.sort(np.r_[np.arange(N - 10) // 5, 0:5, 7:12]), "asked"),
+        ("mouse", 101 + np.arange(N) // 5 + 92 * SECOND, "asked"),
         ("dose", 1 + np.arange(N) * 6 // N, "number"),
         ("age", np.sort(RNG.integers(18, 70, N)), "number"),
         ("time", np.sort(RNG.normal(5, 1, N)), "number"),
@@ -167,7 +168,7 @@ def test_all_questions_come_in_one_message_whose_options_can_be_pasted(tmp_path,
     answers = [shlex.split(f"{sentence} ".split(". ")[0]) for sentence in sentences]
     table.write_csv(tmp_path / "a.csv")
     options = [*answers[0], *answers[2], *answers[5]]
-    assert options == ["--id", "the year", "--exclude", "depth", "--missing-values=-99"]
+    assert options == ["--id", "the year", "--exclude", "depth", "--missing-values", "-99"]
     assert "variables: 3" in cli("analyze", tmp_path / "a.csv", "--target", "y", *options)
     assert DiscrimError("no_data").questions == []
 

@@ -164,7 +164,7 @@ def _fit(trial: Trial, classes: Sequence[str]) -> _Result | None:
     X = np.column_stack(list(trial.features.values()))
     is_gap = ~np.isfinite(X)
     X[is_gap] = np.nan
-    has_gap = is_gap.any(axis=1)
+    has_gap = np.asarray(is_gap.any(axis=1))
     has_value = ~is_gap.all(axis=1)
     missing = trial.missing
     if missing is None:
@@ -261,7 +261,7 @@ def _p_to_enter_last(X: Floats, codes: Ints) -> float:
     total, within = unexplained
     between_dof = codes.max()
     within_dof = len(X) - between_dof - X.shape[1]
-    if min(between_dof, within_dof, total) <= 0:
+    if within_dof <= 0 or total == 0:
         return 1.0
     # The partial Wilks' lambda has a beta distribution.
     return float(betainc(within_dof / 2, between_dof / 2, min(within / total, 1.0)))

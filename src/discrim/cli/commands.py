@@ -75,9 +75,9 @@ class _Option(click.Option):
     def __init__(
         self, name: str, *, metavar: str | None, group: str | None = None, **settings: Any
     ) -> None:
-        super().__init__(
-            [flag_of(name), name], is_flag=metavar is None, metavar=metavar, **settings
-        )
+        # Told False, click would make the value optional, and take one such as -99 for an option.
+        is_flag = True if metavar is None else None
+        super().__init__([flag_of(name), name], is_flag=is_flag, metavar=metavar, **settings)
         self.group = group or _DEFAULT_GROUP
 
 

@@ -34,6 +34,8 @@ _LEAST_ROWS = 50
 # A code is this many standard deviations beyond the nearest other value. A normal sample's extreme
 # is almost never one deviation from its neighbour.
 _FAR_DEVIATIONS = 4
+# So its gap is this share of the column's range, unless the rest span over twenty deviations.
+_LEAST_GAP_SHARE = 1 / 6
 # The usual codes above a scale: 9, 99, 98, 997, 999.9.
 _NINES = re.compile(r"(9|9+[789])(\.9+)?")
 # Any other whole number must come so many times, beside so many other values.
@@ -133,7 +135,7 @@ def _numbers_all_rows(sample: CellSample, column: str) -> bool:
 
     def extremes(cells: Cells) -> tuple[float, float]:
         values = cells.values[:, index]
-        return np.nanmin(values, initial=np.inf), np.nanmax(values, initial=-np.inf)
+        return float(np.nanmin(values, initial=np.inf)), float(np.nanmax(values, initial=-np.inf))
 
     by_piece = np.array(sample.scan.cells.map(extremes).collect())
     least = by_piece[:, 0].min()
@@ -192,12 +194,10 @@ def _may_have_codes(sample: CellSample, columns: Sequence[str]) -> list[str]:
         gaps = np.nan_to_num(np.diff(ranked, axis=0), nan=-1.0)  # NaN comes last, and is no gap.
         ties = gaps == 0
         spans = gaps.clip(0).sum(axis=0)
-    # A code is several deviations from the rest, which few columns span twenty of.
-    has_wide_gap = gaps.max(axis=0) > spans / 6
+    has_wide_gap = gaps.max(axis=0) > _LEAST_GAP_SHARE * spans
     has_negative_code = (ties & (ranked[1:] < 0)).any(axis=0) & (ranked[0] % 1 == 0)
-    return [
-        columns[at] for at in np.flatnonzero(ties.any(axis=0) & has_wide_gap | has_negative_code)
-    ]
+    passes = (ties.any(axis=0) & has_wide_gap) | has_negative_code
+    return [columns[index] for index in np.flatnonzero(passes).tolist()]
 
 
 def _codes_at_end(levels: Floats, counts: Ints) -> list[float]:

@@ -232,7 +232,7 @@ class ColumnScan:
             if not has_gaps.any():
                 continue
             names = self.piece_names[piece]
-            columns = [self.wanted.numbers[index] for index in np.flatnonzero(has_gaps)]
+            columns = [self.wanted.numbers[index] for index in np.flatnonzero(has_gaps).tolist()]
             frame = self.load_piece(piece)
             texts = [as_text(frame[names[name]]) for name in columns if name in names]
             if texts:

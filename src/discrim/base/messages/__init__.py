@@ -140,11 +140,7 @@ class Translator:
         for name, value in setting.options.items():
             values = [value] if isinstance(value, str) else value
             if self.interface == "command":
-                # After a space, a value such as -99 would be taken for an option.
-                parts += [
-                    flag_of(name) + ("=" if item.startswith("-") else " ") + shell_word(item)
-                    for item in values
-                ]
+                parts += [f"{flag_of(name)} {shell_word(item)}" for item in values]
             elif self.interface == "page":
                 parts.append(f"{self.option_text(name, None)} ({self.join(values)})")
             else:

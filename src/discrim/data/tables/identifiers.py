@@ -49,6 +49,8 @@ _LEAST_LEVELS = 10
 # So many rows are needed to judge by their order, their digits, or the classes' ranges.
 _LEAST_ROWS = 20
 
+# Evenly spaced values have this share of equal gaps. The rest allow for 101, 102, …, 201, 202, ….
+_LEAST_EVEN_SHARE = 0.8
 # Equal values are weighed against values up to so many units apart. More would give a stronger
 # test, but one that reaches across a narrow measurement's whole range.
 _NEAR_UNITS = 5
@@ -69,8 +71,8 @@ _UNIX_UNITS = (1.0, 1e3, 1e6, 1e9)
 # A pattern that more columns than this have, and no name supports, is how the table was measured.
 _MOST_COLUMNS_WITH_PATTERN = 2
 
-# A design or a sorted measurement shows these too, so an ambiguous name adds nothing to them.
-_PATTERNS_OF_MEASUREMENTS = ("replicated", "rising")
+# Designs, and sorted or large measurements, show these too, so an ambiguous name adds nothing.
+_PATTERNS_OF_MEASUREMENTS = ("replicated", "rising", "long")
 
 
 def is_identifier_name(name: str) -> bool:
@@ -212,7 +214,7 @@ def _pattern_of_numbering(
     """
     gaps = np.diff(levels)
     all_differ = len(levels) == len(values)
-    if gaps.min() == gaps.max() and counts.min() == counts.max():
+    if (gaps == gaps.min()).mean() >= _LEAST_EVEN_SHARE and counts.min() == counts.max():
         return "evenly_spaced" if all_differ else "replicated"
     if _chance_of_so_few_ties(levels, counts) < level:
         return "no_ties"
