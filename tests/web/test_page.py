@@ -131,6 +131,24 @@ def test_a_misread_file_is_corrected_in_the_preview(visit, tmp_path):
     shows(page, "#report", "variables: 389")
 
 
+def test_a_question_is_answered_by_a_button(visit, tmp_path):
+    table = blob_table(80, classes=2, gap=0).sort_values("y")
+    table.assign(year=range(1941, 2021), depth=range(1000, 1160, 2)).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    page = visit()
+    page.set_input_files("#file", tmp_path / "a.csv")
+    page.select_option("#target", "y")
+    shows(page, "#class-counts", "c0")
+    page.click("#analyze")
+    shows(page, ".problem", "Is 'year' a measurement")
+    press(page, "Leave out depth")
+    page.click("#analyze")
+    press(page, "Use year as written")
+    page.click("#analyze")
+    shows(page, "#report", "variables: 5")
+
+
 def test_long_work_can_be_cancelled_and_does_not_hold_up_another_tab(visit):
     slow = visit()
     slow.click("[data-example=sonar]")

@@ -31,7 +31,7 @@ from discrim.validation.validatable import ValidatableModel
 # The size of a trial. On so many rows, the standard error of an accuracy is about one point.
 _MOST_ROWS = 2000
 _LEAST_ROWS_PER_CLASS = 5
-# So many of the columns in doubt, and so many of the others.
+# So many of the columns in each doubt, and so many of the others.
 _MOST_COLUMNS = 100
 
 # A difference is beyond its noise at this level, which is so many standard errors.
@@ -95,7 +95,8 @@ def _trial(dataset: Dataset, request: Request) -> Trial:
     scan = dataset.scan
     doubted = dict.fromkeys(column for doubt in dataset.doubts for column in doubt.columns)
     number_indices = {name: index for index, name in enumerate(scan.wanted.numbers)}
-    cell_names = _spread([name for name in doubted if name in number_indices])
+    tried = {column for doubt in dataset.doubts for column in _spread(doubt.columns)}
+    cell_names = [name for name in doubted if name in tried and name in number_indices]
     names = dataset.rows.schema.columns
     kept = {*cell_names, *_spread([name for name in names if name not in doubted])}
     features = [index for index, name in enumerate(names) if name in kept]

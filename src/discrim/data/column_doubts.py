@@ -186,7 +186,7 @@ def code_doubts(sample: CellSample, encoding: Encoding, columns: Sequence[str]) 
 
 
 def _may_have_codes(sample: CellSample, columns: Sequence[str]) -> list[str]:
-    """Return the columns with a tie and a wide gap, or a tie below zero: a quick first sieve."""
+    """Return the columns with a tie beside a wide gap, or below zero: a quick first sieve."""
     if not columns or len(sample.values) < 2:
         return []
     ranked = np.sort(sample.values[:, [sample.indices[name] for name in columns]], axis=0)
@@ -194,9 +194,11 @@ def _may_have_codes(sample: CellSample, columns: Sequence[str]) -> list[str]:
         gaps = np.nan_to_num(np.diff(ranked, axis=0), nan=-1.0)  # NaN comes last, and is no gap.
         ties = gaps == 0
         spans = gaps.clip(0).sum(axis=0)
-    has_wide_gap = gaps.max(axis=0) > _LEAST_GAP_SHARE * spans
+    least_steps = np.where(gaps > 0, gaps, np.inf).min(axis=0)
+    is_wide = gaps > np.maximum(_LEAST_GAP_SHARE * spans, 2 * least_steps)
+    has_tie_apart = (ties[:-1] & is_wide[1:]) | (is_wide[:-1] & ties[1:])
     has_negative_code = (ties & (ranked[1:] < 0)).any(axis=0) & (ranked[0] % 1 == 0)
-    passes = (ties.any(axis=0) & has_wide_gap) | has_negative_code
+    passes = has_tie_apart.any(axis=0) | has_negative_code
     return [columns[index] for index in np.flatnonzero(passes).tolist()]
 
 

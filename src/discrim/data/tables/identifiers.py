@@ -68,6 +68,8 @@ _SMALLEST_DATE = 1e4
 # Unix time in seconds from 2001 to 2039, and the other units that it comes in.
 _UNIX_TIMES = (1e9, 2.2e9)
 _UNIX_UNITS = (1.0, 1e3, 1e6, 1e9)
+# A table of counts may have thousands of whole columns. Unnamed identifiers lie at its edges.
+_MOST_AT_EACH_END = 50
 # A pattern that more columns than this have, and no name supports, is how the table was measured.
 _MOST_COLUMNS_WITH_PATTERN = 2
 
@@ -104,12 +106,14 @@ def identifier_evidence(
     finite = np.where(is_number, values, 0)
     is_whole = (finite == np.floor(finite)).all(axis=0)
     is_large = finite.max(axis=0, initial=0) >= _SMALLEST_DATE
-    level = _TIES_LEVEL / max(int(is_whole.sum()), 1)
+    # Any other column is a measurement unless its name says otherwise, and needs no closer look.
+    suspects = [name for name, index in columns.items() if is_whole[index] or is_large[index]]
+    examined = {*suspects[:_MOST_AT_EACH_END], *suspects[-_MOST_AT_EACH_END:]}
+    level = _TIES_LEVEL / max(len(examined), 1)
 
     found = {}
     for name, index in columns.items():
-        # Any other column is a measurement, and needs no closer look.
-        if is_whole[index] or is_large[index] or is_identifier_name(name):
+        if name in examined or is_identifier_name(name) or is_date_name(name):
             rows = is_number[:, index]
             if rows.any():
                 found[name] = _evidence(table, name, values[rows, index], codes[rows], level)
