@@ -67,6 +67,10 @@ class Classes:
     # Words such as NA, which may mean "no class": those found to mean it, and those left in doubt.
     gap_words: Sequence[str] = ()
     doubted: Sequence[str] = ()
+    # If the classes are grades: the scale from its lowest, which may have grades that are no class,
+    # and the order that they would otherwise have, which priors and costs in a list follow.
+    order: Sequence[str] | None = None
+    ungraded_names: Sequence[str] | None = None
 
     @property
     def names(self) -> list[str]:
@@ -92,7 +96,8 @@ def settle_classes(scan: ColumnScan, request: Request, column: str, weighted: bo
     requested = [as_label(name) for name in _requested_names(request, counts)]
     marks = [*request.layout.missing_marks, *table.codebook.refusals.get(column, ())]
     no_class = _no_class_labels(counts, [as_label(mark) for mark in marks], requested)
-    gap_words = [] if requested else _gap_words(scan, set(counts) - no_class)
+    grades = [grade for text in request.order or () for grade in split_list(text)]
+    gap_words = [] if requested else _gap_words(scan, set(counts) - no_class, grades)
     no_class.update(gap_words)
     notices = []
     if no_class:
@@ -164,12 +169,13 @@ def _words_for_no_class(labels: Iterable[str]) -> list[str]:
     return [label for label in marked(labels, _MAYBE_NO_CLASS) if label.strip("-")]
 
 
-def _gap_words(scan: ColumnScan, labels: set[str]) -> list[str]:
+def _gap_words(scan: ColumnScan, labels: set[str], grades: Sequence[str]) -> list[str]:
     """Return the labels that two signs show to mean "no class".
 
     One is a word such as NA, and the other that the same word marks gaps in the numeric columns.
+    A label that the user listed among the `grades` is a class.
     """
-    words = _words_for_no_class(sorted(labels))
+    words = _words_for_no_class(sorted(labels.difference(marked(labels, grades))))
     if not words:
         return []
     gap_words = marked(words, scan.gap_words())

@@ -340,6 +340,8 @@ def parentheses_doubts(sample: CellSample, columns: Sequence[str]) -> list[Doubt
 
 def class_doubts(classes: Classes, target: str) -> list[Doubt]:
     """Return a doubt for each class whose label may mean that the class is unknown."""
+    if classes.order:  # Every class is then on a scale that the user or the file gave.
+        return []
     names = classes.names
     doubts = []
     for label in classes.doubted:

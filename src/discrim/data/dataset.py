@@ -29,6 +29,7 @@ from discrim.data.classes import Classes, model_classes, settle_classes
 from discrim.data.column_doubts import CellSample, class_doubts
 from discrim.data.column_scan import ColumnScan, Source
 from discrim.data.doubts import Doubt
+from discrim.data.grades import graded
 from discrim.data.number_check import check_numbers
 from discrim.data.predictors import PredictorChoice, Roles, with_column_codes
 from discrim.data.repeated_ids import find_grouping
@@ -74,6 +75,9 @@ class Origin:
     predictors: Sequence[str]  # The features' names, after encoding.
     n_left_out: int  # The number of columns that could not be predictors.
     counts: Counter[str]  # The number of rows with each status, as in `RowCounts.counts`.
+    # The numbers of training rows and of test rows that are used although they lack a predictor.
+    n_training_with_missing: int = 0
+    n_tested_with_missing: int = 0
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,10 @@ class Dataset:
             predictors=self.rows.schema.columns,
             n_left_out=len(self.left_out),
             counts=self.row_counts.counts,
+            n_training_with_missing=self.row_counts.n_training_with_missing
+            if self.coding.keeps_incomplete_rows
+            else 0,
+            n_tested_with_missing=self.row_counts.n_tested_with_missing,
         )
 
     @property
@@ -162,7 +170,9 @@ class Dataset:
                 )
             )
         if counts.n_tested_with_missing:
-            notices.append(notice("partial_test_rows", count=counts.n_tested_with_missing))
+            is_filled = self.missing in ("median", "half-minimum")
+            code = "filled_test_rows" if is_filled else "partial_test_rows"
+            notices.append(notice(code, count=counts.n_tested_with_missing))
         return notices
 
 
@@ -241,6 +251,7 @@ def for_fitting(
     scan = ColumnScan.of(sources, choice.wanted, cluster, in_memory=needs_all_rows is not None)
 
     classes = settle_classes(scan, request, roles.target, weighted=roles.weights is not None)
+    classes = graded(classes, scan, request, roles.target)
     sample = CellSample.of(scan, roles.target)
     predictors = choice.settle(sample, request, classes)
     encoding = predictors.encoding
