@@ -240,7 +240,7 @@ def _adds_to_accuracy(
     """
     if without is None or with_it is None or column not in trial.features:
         return False
-    own_error = np.sqrt(without.weights @ without.influence**2)
+    own_error = float(np.sqrt(without.weights @ without.influence**2))
     if with_it.accuracy - without.accuracy <= min(own_error, _NOTABLE_GAIN):
         return False
     rows = (with_it.weights > 0) & np.isfinite(trial.features[column])
