@@ -14,9 +14,11 @@ from column_reading import column_reading
 from error_rates import error_rates
 from estimators import cores, inputs, shapes
 from flexible import flexible
+from grouping import grouping
 from interfaces import command_line, page
 from large import large_files
 from measuring import Row
+from typicality import typicality
 from untidy import untidy
 from validation import validation
 
@@ -31,6 +33,8 @@ SECTIONS = {
         untidy,
         column_reading,
         accuracy,
+        typicality,
+        grouping,
         error_rates,
         command_line,
         page,

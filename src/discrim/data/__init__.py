@@ -26,8 +26,8 @@ The `Coding` is decided between the scan and the cases, since it depends on all 
 - `number_check` refuses faulty cells, and settles each column's decimal mark;
 - `column_doubts` lists what one sign alone calls into question, under the policy in `doubts`.
 
-Once there are cases, `row_counts` counts those used and those set aside, and `repeated_ids` groups
-the rows that share an identifier.
+Once there are cases, `row_counts` counts those used and those set aside, and `grouping` finds the
+rows that belong together.
 
 Start with `dataset`. Its `for_fitting` and `for_predicting` run these stages, and return a
 `Dataset` that holds the scan, the cases and the rows. Two modules stand beside that path: `preview`

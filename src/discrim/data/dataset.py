@@ -30,9 +30,9 @@ from discrim.data.column_doubts import CellSample, class_doubts
 from discrim.data.column_scan import ColumnScan, Source
 from discrim.data.doubts import Doubt
 from discrim.data.grades import graded
+from discrim.data.grouping import Grouping, find_grouping, specimen_notices, with_groups
 from discrim.data.number_check import check_numbers
 from discrim.data.predictors import PredictorChoice, Roles, with_column_codes
-from discrim.data.repeated_ids import find_grouping
 from discrim.data.row_counts import RowCounts
 from discrim.data.tables.cells import Wanted
 from discrim.data.tables.columns import describe_columns, likely_identifier
@@ -78,6 +78,7 @@ class Origin:
     # The numbers of training rows and of test rows that are used although they lack a predictor.
     n_training_with_missing: int = 0
     n_tested_with_missing: int = 0
+    grouped_by_stem: bool = False  # Whether the groups are the stems of the names in `groups`.
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ class Dataset:
     remarks: Sequence[Message] = ()  # The notices that cannot be derived from the other fields.
     reasons: Mapping[str, str] = field(default_factory=dict)  # As in `Predictors`.
     doubts: Sequence[Doubt] = ()  # Each was read in its cautious way, and is still to be tried.
+    grouping: Grouping = field(default_factory=Grouping)  # The groups that were found unasked.
 
     @property
     def table(self) -> Table:
@@ -123,6 +125,7 @@ class Dataset:
             if self.coding.keeps_incomplete_rows
             else 0,
             n_tested_with_missing=self.row_counts.n_tested_with_missing,
+            grouped_by_stem=self.grouping.by_stem,
         )
 
     @property
@@ -272,7 +275,7 @@ def for_fitting(
         *class_doubts(classes, roles.target),
     ]
     dataset = replace(dataset, reasons=predictors.reasons, doubts=doubts)
-    return _group_by_identifier(dataset, request, roles.identifier)
+    return _with_found_groups(dataset, request, roles.identifier)
 
 
 def _open_test_table(training: Table, request: Request, name: str | None) -> Table:
@@ -414,32 +417,30 @@ def _is_training(batch: Batch) -> Mask:
     return np.ones(len(batch), bool) if batch.test is None else ~batch.test
 
 
-def _group_by_identifier(dataset: Dataset, request: Request, id_column: str | None) -> Dataset:
-    """Return the dataset with its rows grouped by an identifier, if one repeats within a class.
+def _with_found_groups(dataset: Dataset, request: Request, id_column: str | None) -> Dataset:
+    """Return the dataset with what its keys show, and with its rows grouped by any specimens.
 
     `id_column` is the identifier that the user named, if any.
     """
-    grouping = find_grouping(dataset.scan, dataset.cases, id_column)
-    if grouping is None:
-        return dataset
-    details = {"column": grouping.column, "groups": grouping.n_groups, "rows": dataset.rows.count}
-    if request.folds and request.folds > grouping.n_groups:
-        raise DiscrimError("too_few_subjects", option="folds", **details)
-    remarks = [notice("grouped_by_id", **details)]
-    if grouping.n_on_both_sides:
-        remarks.append(
-            notice("ids_on_both_sides", column=grouping.column, count=grouping.n_on_both_sides)
-        )
+    scan = dataset.scan
+    predictors = set(dataset.coding.encoding.columns)
+    keys = [key for key in scan.wanted.keys if key.column not in predictors]
+    grouping = find_grouping(scan, dataset.cases, dataset.rows, keys, id_column)
+    specimens = grouping.specimens
+    if specimens is None:
+        return replace(dataset, grouping=grouping)
 
     # The same rows are in use as before, so their counts still hold.
-    cases = dataset.cases.map(lambda piece, groups: replace(piece, groups=groups), grouping.groups)
-    cases = cases.remembered()
+    cases = with_groups(dataset.cases, specimens)
+    column = specimens.key.column
     return replace(
         dataset,
-        coding=replace(dataset.coding, groups=grouping.column),
+        coding=replace(dataset.coding, groups=column),
+        left_out={name: kind for name, kind in dataset.left_out.items() if name != column},
         cases=cases,
         rows=replace(dataset.rows, batches=_batches(cases)),
-        remarks=[*remarks, *dataset.remarks],
+        remarks=[*specimen_notices(scan, specimens, request.folds), *dataset.remarks],
+        grouping=grouping,
     )
 
 

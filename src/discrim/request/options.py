@@ -52,7 +52,7 @@ _ANY_VALIDATION = {"validate": ("kfold", "holdout", "loo", "given", None)}
 _POSTERIORS = {"method": tuple(name for name, method in METHODS.items() if method.probabilistic)}
 
 # Other names that the library takes: the command line's, and scikit-learn's.
-SYNONYMS = {"cost": "costs", "n_components": "components"}
+SYNONYMS = {"cost": "costs", "n_components": "components", "n_orthogonal": "orthogonal"}
 # Leaving one of these out means "all", which an empty list must not.
 _NEVER_EMPTY = ("predictors", "classes")
 
@@ -115,6 +115,7 @@ class Request:
         CUTOFF, needs=_POSTERIORS, excludes=("costs",), shared=True
     )
     min_posterior: float | None = _decision(SHARE, needs=_POSTERIORS)
+    reject: float | None = _decision(SHARE)
     convention: str | None = _decision(choice("spss", "sas"))
 
     validate: str | None = _validation(
@@ -233,7 +234,7 @@ def _in_groups(*groups: str) -> list[str]:
 
 
 def _predict_options() -> list[str]:
-    about_the_table = ["target", "id", "positive", "min_posterior"]
+    about_the_table = ["target", "id", "positive", "min_posterior", "reject"]
     return [*about_the_table, *_in_groups("file"), "sections", "scheduler"]
 
 

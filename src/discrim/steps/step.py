@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -101,6 +101,16 @@ class FittedStep(ABC):
 
     A subclass need only define `transform`, and `output_schema` if the columns change.
     """
+
+    @property
+    def hides_outliers(self) -> bool:
+        """True if a far row can look ordinary after it, so that typicality is judged before it."""
+        return False
+
+    @property
+    def makes_gaps(self) -> bool:
+        """True if a value that it cannot take goes out as missing, in the same column."""
+        return False
 
     @abstractmethod
     def transform(self, X: Floats) -> Floats:
@@ -241,6 +251,11 @@ class Step(ABC, Generic[FittedT]):
     def wanted(cls, options: Mapping[str, Any]) -> bool:
         """Return True if these options turn the step on."""
         return options.get(cls.name) is not None and options[cls.name] is not False
+
+    @classmethod
+    def all_of(cls, options: Mapping[str, Any]) -> list[Self]:
+        """Return the steps of this kind that the options ask for, in order. Usually that is one."""
+        return [cls(**{name: options[name] for name in options_of(cls) if name in options})]
 
     @classmethod
     def by_convention(cls, convention: str, given: Mapping[str, Any]) -> dict[str, Any] | None:

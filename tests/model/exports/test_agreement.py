@@ -78,7 +78,32 @@ def test_near_and_far_rows(exported, name):
     rows, rng = table()[:200].drop(columns="y"), np.random.default_rng(1)
     rows.iloc[:, :4] += rng.normal(size=(200, 4)) * 0.3
     rows.iloc[140:, :4] *= 10.0 ** np.repeat([1, 2, 4, 8, 30, 100], 10)[:, None]
-    assert_same(exported(fitted(name), rows), predictions(fitted(name), rows))
+    actual, expected = exported(fitted(name), rows), predictions(fitted(name), rows)
+    has_gap = expected["note"].fillna("").str.contains("the transform cannot take")
+    assert has_gap.any() == (name in ("log", "power"))
+    assert_same(actual[~has_gap], expected[~has_gap])
+    assert actual[has_gap].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((300, 6), {}),
+        ((300, 6), {"transform": "ranks", "select": 5, "pca": 2, "method": "distance"}),
+        ((39, 2), {"method": "quadratic"}),
+        ((24, 30), {}),
+    ],
+    ids=["held out", "before components", "few rows", "wide"],
+)
+def test_an_export_rejects_the_rows_that_the_model_does(exported, shape, options):
+    n_rows, width = shape
+    rows = blob_table(n_rows + 90, width)
+    model = discrim.analyze(rows[:n_rows], "y", validate="none", reject=0.1, **options).model
+    new = rows[n_rows:].drop(columns="y").reset_index(drop=True)
+    new[::3] *= 3
+    expected = predictions(model, new)
+    assert 0 < expected["predicted"].isna().sum() < 60
+    assert_same(exported(model, new), expected)
 
 
 @pytest.mark.parametrize("name", sorted(MODELS.keys() - {"selected"}))

@@ -10,7 +10,7 @@ import numpy as np
 
 from discrim.core.arrays import Mask
 from discrim.data.doubts import Evidence
-from discrim.data.tables.identifiers import identifier_evidence, is_date_name, is_identifier_name
+from discrim.data.tables.identifiers import identifier_evidence
 from discrim.data.tables.numbers import CellFormat, as_text, coded_labels, has_format
 from discrim.data.tables.table import Table
 
@@ -123,17 +123,3 @@ def likely_identifier(table: Table, kinds: dict[str, str], taken: set[str | None
             if cells.n_unique() == len(cells) and len(cells) > table.head.height / 2:
                 return name
     return None
-
-
-def likely_keys(table: Table, kinds: dict[str, str], taken: set[str | None]) -> list[str]:
-    """Return the columns that may name the subject or sample on which several rows were measured.
-
-    `taken` are the columns that have another use.
-    """
-    free = [name for name, kind in kinds.items() if name not in taken and kind != "number"]
-    keys = [name for name in free if name == table.index or is_identifier_name(name)]
-    if not keys:
-        # A bare counter may number each subject's trials, so it serves only for want of a name.
-        identifiers = [name for name in free if kinds[name] == "identifier"]
-        keys = [name for name in identifiers if not is_date_name(name)]
-    return keys[:_MOST_TRIED_COLUMNS]

@@ -82,6 +82,15 @@ def is_identifier_name(name: str) -> bool:
     return bool(_IDENTIFIER_NAME.search(name) or _SUBJECT_NAME.match(name))
 
 
+def is_named_as_key(table: Table, name: str) -> bool:
+    """Tell whether a column is a frame's index, or is named as an identifier or a subject is."""
+    if name == table.index or _IDENTIFIER_NAME.search(name):
+        return True
+    if not _SUBJECT_NAME.match(name):
+        return False
+    return as_text(table.head[name]).n_unique() >= _LEAST_LEVELS
+
+
 def is_date_name(name: str) -> bool:
     """Tell whether a column is named as a date or a time stamp."""
     return bool(_DATE_NAME.search(name))

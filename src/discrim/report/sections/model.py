@@ -17,10 +17,9 @@ from discrim.report.writer import Writer, default_styles
 # By table, the columns that are better shown otherwise than their types suggest.
 _SPECIAL_STYLES = {
     "subclasses": {"count": "count", "share": "percent"},
-    "pls": {"r2x": "unit", "r2y": "unit", "q2": "unit"},
 }
-# These have sections of their own, in `variables`, `stepwise` and `pca`.
-_SHOWN_ELSEWHERE = ("importance", "stepwise", "pca")
+# These have sections of their own, in `variables`, `stepwise`, `pca` and `pls`.
+_SHOWN_ELSEWHERE = ("importance", "stepwise", "pca", "pls")
 
 # A longer list of outliers goes in the appendix. It is a judgement of what the body has room for.
 _MOST_OUTLIERS_IN_BODY = 10
@@ -34,8 +33,6 @@ def model(writer: Writer[Outcome]) -> Iterator[Block]:
         table = writer.frame(key)
         styles = default_styles(table) | _SPECIAL_STYLES.get(key, {})
         yield writer.records(key, table, styles, finding=_finding(writer, key))
-    if writer.has("pls") and any(step.selects for step in writer.outcome.model.recipe.steps):
-        yield Paragraph(writer.say("q2_after_selection"), "notice", brief=True)
     if writer.has("outliers"):
         yield _outliers(writer)
 
