@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 from accuracy import accuracy
+from answers import answers
 from column_reading import column_reading
 from error_rates import error_rates
 from estimators import cores, inputs, shapes
@@ -33,6 +34,7 @@ SECTIONS = {
         untidy,
         column_reading,
         accuracy,
+        answers,
         typicality,
         grouping,
         error_rates,

@@ -34,6 +34,8 @@ def test_analyze_then_predict(cli, tmp_path):
         "validated",
         "role",
         "note",
+        "confidence",
+        "plausible",
     ]
     close(predictions.filter(like="posterior"), expected["posterior"])
     close(predictions.filter(like="score"), expected["scores"])
@@ -46,7 +48,7 @@ def test_analyze_then_predict(cli, tmp_path):
     assert "setosa" in cli("predict", "model.json", "new.csv", "--predictions", "new_out.csv")
     header, row = (tmp_path / "new_out.csv").read_text(encoding="utf-8-sig").splitlines()
     assert row.startswith("007,0.20,1.4,3.5,5.1,setosa,")
-    assert header.endswith("role,note_2")
+    assert header.endswith("role,note_2,confidence,plausible")
     assert "accuracy is 98.0%" in cli("predict", "model.json", IRIS)
 
 
@@ -72,7 +74,8 @@ def test_analyze_then_predict(cli, tmp_path):
     ],
 )
 def test_a_refusal_is_one_message(cli, arguments, cause):
-    message = cli(*ANALYZE, *arguments, status=2)
+    command = ANALYZE[:2] if "--target" in arguments else ANALYZE
+    message = cli(*command, *arguments, status=2)
     assert cause in message
     assert message.count("\n") == 1
 
@@ -128,7 +131,7 @@ def test_two_classes_of_a_larger_table(cli):
         "out.csv",
     )
     assert "The threshold is" in shown
-    assert "'virginica', is the positive class" in shown.replace("\n ", "")
+    assert "'virginica' is the positive class" in shown.replace("\n ", "")
     others = pd.read_csv("out.csv").query("role == 'unlabelled'")
     assert (others["Species"] + others["predicted"]).tolist() == ["setosaversicolor"] * 50
     cli(*ANALYZE, "--versus-rest", "virginica", "--save", "model.json")
