@@ -11,6 +11,7 @@ from pathlib import Path
 
 from accuracy import accuracy
 from answers import answers
+from column_reading import column_reading
 from error_rates import error_rates
 from estimators import cores, inputs, shapes
 from flexible import flexible
@@ -31,6 +32,7 @@ SECTIONS = {
         validation,
         flexible,
         untidy,
+        column_reading,
         accuracy,
         answers,
         typicality,

@@ -15,6 +15,7 @@ from discrim.analysis.from_parameters import from_parameters
 from discrim.analysis.model_tables import locate_observations
 from discrim.analysis.new_groups import for_new_groups
 from discrim.analysis.predictions import Predictions
+from discrim.analysis.questions import settle_doubts
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import Locator, ScorePlot
 from discrim.analysis.study import study_of
@@ -47,7 +48,7 @@ def analyze(data: Any, request: Request, names: Mapping[str, str] | None = None)
         dataset = for_fitting(
             data, request, setup.option_needing_all_rows(request), names or {}, cluster
         )
-        return _analysis(request, dataset, plan)
+        return _analysis(request, settle_doubts(dataset, request), plan)
 
 
 def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:

@@ -12,12 +12,13 @@ from discrim.analysis import contenders, notices, setup
 from discrim.analysis.contenders import CHOOSER, COMPARED_METHODS, ComparedMethod
 from discrim.analysis.fitting import observations_of
 from discrim.analysis.model_tables import candidate_table, locate_observations
+from discrim.analysis.questions import settle_doubts
 from discrim.analysis.references import ReferenceRule
 from discrim.analysis.results import Comparison
 from discrim.analysis.summary import Summary, with_figures
 from discrim.analysis.tables.grid import frame
 from discrim.analysis.tables.paired import HeldOutResults, paired_table
-from discrim.analysis.tables.performance import case_table
+from discrim.analysis.tables.performance import case_table, column_table
 from discrim.base import progress
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.rows import Rows
@@ -128,6 +129,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
 
     progress.begin("read")
     dataset = for_fitting(data, request, Message("error.comparison"), names or {})
+    dataset = settle_doubts(dataset, request)
     observations = observations_of(request, dataset)
     positive, positive_notices = _positive_class(request, dataset, compared)
     asked = setup.recipe_of(request, dataset, positive)
@@ -140,7 +142,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
     leader = next(iter(own), CHOOSER)
     validated, failures = _validate_all(contest, compared, leader)
     model = validated[leader].model
-    tables = case_table(dataset)
+    tables = case_table(dataset) | column_table(dataset, request)
     if own:
         definitions = pl.Series("options", [candidate.definition for candidate in candidates])
         table = _comparison_table(compared, validated, recommended=None)

@@ -19,6 +19,7 @@ def for_testing(data: Any, name: str, request: Request, training: Dataset, model
     """
     # The options that give row numbers are about the main table only.
     layout = replace(request.layout, sheet=request.test_sheet, header_row=None, skip_rows=None)
+    layout = replace(layout, missing_values=None)  # The model remembers these.
     dataset = for_predicting(data, Request(layout=layout), model, name, training.scan.cluster)
     coding = training.coding
     groups = coding.groups

@@ -29,6 +29,8 @@ def data(writer: Writer[Outcome]) -> Iterator[Block]:
         yield replace(statistics, appendix=True) if study.is_in_body(writer) else statistics
     if writer.has("pooled"):
         yield from _pooled_matrices(writer, writer.grid("pooled"))
+    if writer.has("columns"):
+        yield _column_roles(writer)
 
 
 def _case_counts(writer: Writer[Outcome]) -> TableBlock:
@@ -70,6 +72,21 @@ def _set_aside(writer: Writer[Outcome]) -> Iterator[TableBlock]:
         total_rows=origin.counts["incomplete"] + origin.counts["zero_weight"] + origin.n_left_out,
         kept="gaps",
         elsewhere="cut_cases",
+        appendix=True,
+    )
+
+
+def _column_roles(writer: Writer[Outcome]) -> TableBlock:
+    """Return the table of each column's role. If it is cut short, predictors are left off."""
+    table = writer.frame("columns")
+    most = table.height if table.height <= writer.most_variables else writer.most_listed
+    shown = top_rows(table, pl.col("role") != "predictor", most)
+    return writer.records(
+        "columns",
+        shown.with_columns(use="column_is_" + pl.col("role"), reason="because_" + pl.col("reason")),
+        {"column": "text", "use": "word", "reason": "word"},
+        total_rows=table.height,
+        kept="not_predictors",
         appendix=True,
     )
 
