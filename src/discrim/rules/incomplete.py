@@ -180,12 +180,13 @@ class _AveragingRule(_FillingRule):
         They are the same for every row, so that an answer depends on the row alone. So few draws
         could miss a column's variance by chance, so each column is scaled to have it exactly.
         """
-        root = self.moments.within.root()
+        values, vectors = self.moments.within.spectrum()
         normals = np.random.default_rng(0).standard_normal(
-            (max(len(root), _DRAWN_PAIRS), _DRAWN_PAIRS)
+            (max(len(vectors), _DRAWN_PAIRS), _DRAWN_PAIRS)
         )
         orthogonal, _ = np.linalg.qr(normals)  # Orthogonal draws cover more directions.
-        draws = orthogonal[: len(root)].T @ root
+        # The symmetric root is the same however the scatter is held, and so for a saved model.
+        draws = (orthogonal[: len(vectors)].T @ vectors * np.sqrt(values)) @ vectors.T
         sizes = np.sqrt(np.square(draws).mean(axis=0)).clip(1e-300)
         deviations = np.sqrt(self.moments.within.diagonal / max(self.moments.dof, 1.0))
         return np.asarray(draws / sizes * deviations)
