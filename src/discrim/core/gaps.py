@@ -115,7 +115,10 @@ class _DenseConditional:
         for group in self._groups:
             weighted = group.covariances * weights[group.rows]
             total += np.bincount(group.pairs.ravel(), weighted.ravel(), len(total))
-        return np.asarray(total.reshape(self._precision.shape) * ~self._unused)
+        matrix = total.reshape(self._precision.shape) * ~self._unused
+        # With redundant columns an inverse is symmetric only roughly, and either of its triangles
+        # alone may not be positive definite.
+        return np.asarray((matrix + matrix.T) / 2)
 
 
 def _invert_stack(matrices: Floats) -> tuple[Floats, Floats]:
