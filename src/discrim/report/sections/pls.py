@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from discrim.analysis.results import Analysis, Outcome
 from discrim.core.arrays import Floats
@@ -178,7 +179,8 @@ def _method_name(writer: Writer[Analysis]) -> str:
 
 def _extreme_classes(writer: Writer[Analysis]) -> tuple[str, str]:
     """Return the names of the classes with the lowest and the highest mean first score."""
-    means = writer.frame("pls_scores").group_by("actual").mean().sort("score_1", "actual")
+    by_class = writer.frame("pls_scores").group_by("actual")
+    means = by_class.agg(pl.col("score_1").mean()).sort("score_1", "actual")
     return writer.class_name(means["actual"][0]), writer.class_name(means["actual"][-1])
 
 
