@@ -9,12 +9,10 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis.gap_patterns import GapPattern, pattern_indices
+from discrim.analysis.name_lists import CLASS_LIST
 from discrim.core.arrays import Floats, Ints, Mask, distinct_rows
 from discrim.data.cases import Cases
 from discrim.model.model import Model
-
-# Between the classes of a plausible set. Labels hold commas far more often than this.
-SET_SEPARATOR = "; "
 
 # In place of the index of a row's pattern of gaps.
 _UNVALIDATED = -1
@@ -81,7 +79,7 @@ class Answers:
 
     def _text_of(self, members: Mask) -> str:
         classes = self.model.schema.classes
-        return SET_SEPARATOR.join(classes[code] for code in np.flatnonzero(members).tolist())
+        return CLASS_LIST.join(classes[code] for code in np.flatnonzero(members).tolist())
 
 
 def _distinct_sets(plausible: Mask) -> tuple[Mask, Ints]:

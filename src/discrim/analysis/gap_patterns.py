@@ -13,6 +13,7 @@ from functools import partial
 
 import numpy as np
 
+from discrim.analysis.name_lists import COLUMN_LIST
 from discrim.analysis.tables.grid import Tables, frame
 from discrim.core.arrays import Floats, Ints, Mask, distinct_rows
 from discrim.core.held_out_scores import HeldOutScores
@@ -100,7 +101,7 @@ def gap_table(model: Model, patterns: Sequence[GapPattern]) -> Tables:
         names = dict.fromkeys(features[index].column for index in indices)
         records.append(
             {
-                "missing": ", ".join(names),
+                "missing": COLUMN_LIST.join(names),
                 "rows": pattern.rows,
                 "accuracy": pattern.accuracy,
                 "variables": sum(column not in names for column in model.columns),

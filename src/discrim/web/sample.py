@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from discrim.analysis.answers import SET_SEPARATOR
+from discrim.analysis.name_lists import CLASS_LIST
 from discrim.analysis.predict import predict
 from discrim.analysis.results import Prediction
 from discrim.base.messages import DiscrimError, Translator
@@ -119,7 +119,7 @@ def _trust(
     if confidence is not None:
         sentences.append(translator("page.confidence", chance=number_text(confidence, "percent")))
     if plausible is not None:
-        classes = plausible.split(SET_SEPARATOR)
+        classes = CLASS_LIST.split(plausible)
         nominal = count_text(100 * calibration.coverage)
         sentences.append(translator("page.plausible", classes=classes, nominal=nominal))
         sentences += [translator.say(notice) for notice in calibration.notices()]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from discrim.analysis.name_lists import COLUMN_LIST
 from discrim.analysis.results import Outcome
 from discrim.base.messages import Message
 from discrim.model.model import Model
@@ -65,7 +66,7 @@ def tables(writer: Writer[Outcome]) -> Iterator[Block]:
 
 
 def _listed(writer: Writer[Outcome], names: str) -> str:
-    return writer.translator.join(names.split(", "))
+    return writer.translator.join(COLUMN_LIST.split(names))
 
 
 def _plausible_sets(writer: Writer[Outcome]) -> TableBlock:

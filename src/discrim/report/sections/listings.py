@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from discrim.analysis.answers import SET_SEPARATOR
+from discrim.analysis.name_lists import CLASS_LIST
 from discrim.analysis.results import Outcome
 from discrim.base.messages import Translator
 from discrim.report.document import Block, TableBlock
@@ -145,7 +145,7 @@ def _with_printed_columns(
     sets = [
         None
         if text is None
-        else writer.translator.join(map(writer.class_name, text.split(SET_SEPARATOR)))
+        else writer.translator.join(map(writer.class_name, CLASS_LIST.split(text)))
         for text in table["plausible"]
     ]
     table = table.with_columns(
@@ -268,7 +268,7 @@ def with_translated_values(
 
 
 def _set_in_words(text: str, names: Mapping[str, str]) -> str:
-    return SET_SEPARATOR.join(names.get(label, label) for label in text.split(SET_SEPARATOR))
+    return CLASS_LIST.join(names.get(label, label) for label in CLASS_LIST.split(text))
 
 
 def predictions(writer: Writer[Outcome]) -> Iterator[Block]:
