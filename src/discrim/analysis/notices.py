@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from discrim.analysis.fitting import is_training
 from discrim.analysis.scoring_pass import ScoringPass
 from discrim.base.messages import Message, notice
 from discrim.core.arrays import Floats, Ints
@@ -43,11 +44,13 @@ _MIN_SKEWED_SHARE = 1 / 3
 _MIN_ROWS_FOR_SKEWNESS = 30
 
 
-def positive_class(request: Request, dataset: Dataset) -> tuple[str | None, list[Message]]:
+def positive_class(
+    request: Request, dataset: Dataset, saved: Model | None = None
+) -> tuple[str | None, list[Message]]:
     """Return the label of the positive class, and a notice if it was chosen for the user.
 
-    Unless the user names one, it is the rarer of two classes. With more classes, or with no
-    labelled rows, it is None.
+    Unless the user names one, it is the rarer of two classes in the training rows: the `saved`
+    model's, if there is one. With more classes, or with no labelled rows, it is None.
     """
     classes = dataset.rows.schema.classes
     named = request.positive or request.versus_rest
@@ -55,12 +58,21 @@ def positive_class(request: Request, dataset: Dataset) -> tuple[str | None, list
         return find_label(named, classes, "positive"), []
     if len(classes) > 2 or not dataset.row_counts.totals.any():
         return None, []
-    first_total, second_total = dataset.row_counts.totals
+    first_total, second_total = _training_totals(request, dataset, saved)
     if first_total == second_total:
         label = classes[0] if loose_form(classes[0]) in _POSITIVE_WORDS else classes[1]
         return label, [notice("positive_tied", label=label)]
     label = classes[0] if first_total < second_total else classes[1]
     return label, [notice("positive_rarer", label=label)]
+
+
+def _training_totals(request: Request, dataset: Dataset, saved: Model | None) -> Floats | Ints:
+    """Return each class's total weight in the training rows, shape (n_classes,)."""
+    if saved is not None:
+        return saved.real_moments.counts
+    if request.validation == "given":
+        return dataset.rows.where(is_training).totals()
+    return dataset.row_counts.totals
 
 
 def missed_classes(metrics: Mapping[str, Metrics], model: Model) -> list[Message]:

@@ -54,7 +54,7 @@ def prediction_of(model: Model, dataset: Dataset, request: Request) -> Predictio
     classes = model.schema.classes
     if model.cutoff is not None and request.positive is None:
         request = replace(request, positive=classes[model.cutoff.positive])
-    positive, positive_notices = notices.positive_class(request, dataset)
+    positive, positive_notices = notices.positive_class(request, dataset, model)
 
     progress.begin("classify")
     has_labels = bool(dataset.rows.sizes.any())

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from discrim.analysis import setup
-from discrim.analysis.fitting import Fit, fit_model
+from discrim.analysis.fitting import Fit, fit_model, is_training
 from discrim.analysis.predict import resemble_training_rows
 from discrim.analysis.summary import Summary
 from discrim.analysis.validating import Performance
 from discrim.base import progress
 from discrim.base.messages import DiscrimError, Message, notice
-from discrim.core.arrays import Ints, Mask
+from discrim.core.arrays import Ints
 from discrim.core.rows import Batch, Rows
 from discrim.data.dataset import Dataset
 from discrim.data.further_tests import for_testing
@@ -134,7 +134,7 @@ def _validated_training_rows(
 
 def _training_rows(rows: Rows, grouped: bool) -> Rows:
     """Return the rows that are not marked for testing, numbered as if there were no others."""
-    batches = rows.where(_is_training).batches
+    batches = rows.where(is_training).batches
     n_classes = len(rows.sizes)
     sizes = np.array(batches.map(lambda batch: batch.sizes(n_classes)).collect())
     groups = None
@@ -143,10 +143,6 @@ def _training_rows(rows: Rows, grouped: bool) -> Rows:
     sizes_before = list(sizes.cumsum(axis=0) - sizes)
     batches = batches.map(partial(_renumbered, groups), sizes_before).remembered()
     return replace(rows, batches=batches, sizes=sizes.sum(axis=0))
-
-
-def _is_training(batch: Batch) -> Mask:
-    return ~np.asarray(batch.test)
 
 
 def _renumbered(all_groups: Ints | None, batch: Batch, sizes_before: Ints) -> Batch:
@@ -187,7 +183,7 @@ def _beside_training_rows(
 
     Rows and groups that the two share are then dealt with as they are in the first test table.
     """
-    batches = [dataset.rows.where(_is_training).concatenate(), test.rows.concatenate()]
+    batches = [dataset.rows.where(is_training).concatenate(), test.rows.concatenate()]
     joined = replace(Batch.joined(batches), index=None)
     rows = dataset.rows.with_batch(joined)
     grouped = joined.groups is not None and test.coding.groups is not None
