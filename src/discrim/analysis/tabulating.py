@@ -28,6 +28,7 @@ from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats
 from discrim.core.canonical import Axes
 from discrim.data.dataset import Dataset
+from discrim.methods.pls.method import PLSState
 from discrim.request.options import Request
 
 
@@ -124,7 +125,8 @@ def _classical_tables(
             clinical.log_odds_table, model, positive, tests if has_intervals else None
         ),
     }
-    if model.rule.has_feature_space:  # Wilks' test is of axes in the variables, not in a kernel's.
+    # Wilks' test is of the axes of all the variables, not of a kernel's or of PLS components'.
+    if model.rule.has_feature_space or isinstance(model.rule.state, PLSState):
         del makers["wilks"]
     tables, skipped = make_tables(makers)
     if fit.selects:

@@ -103,6 +103,16 @@ class Tempering:
         """Return the logarithms of the calibrated posteriors, shaped like the scores."""
         return decisions.log(self.posterior(scores))
 
+    def log_odds_before(self, posterior: float) -> float | None:
+        """Return the log odds of one of two classes that become this calibrated posterior.
+
+        None means that the floor keeps every row from reaching it.
+        """
+        unfloored = (posterior - self.floor / 2) / (1 - self.floor)
+        if not 0 < unfloored < 1:
+            return None
+        return float(np.log(unfloored / (1 - unfloored)) / self.power)
+
     def formula(self, scores: Formula) -> Formula:
         """Return `scores` as a formula."""
         return ((scores * self.power).posterior() * (1 - self.floor) + self.floors).floored_log()

@@ -11,6 +11,7 @@ import numpy as np
 from discrim.analysis.results import Analysis
 from discrim.analysis.score_plot import ScorePlot
 from discrim.core.arrays import Floats, Mask
+from discrim.methods.pls.method import PLSState
 from discrim.report.charts import captions
 from discrim.report.document import Block, Chart, Paragraph, TableBlock
 from discrim.report.equations import equations, original_inputs, shortest_format, symbol
@@ -126,6 +127,8 @@ def _eigenvalues(writer: Writer[Analysis], brief: bool) -> TableBlock:
     )
     if writer.outcome.summary.shrinkage and not writer.has("wilks"):
         finding = writer.sentences(finding, writer.finding("eigenvalues_shrunk"))
+    if isinstance(writer.outcome.model.rule.state, PLSState):
+        finding = writer.sentences(finding, writer.finding("eigenvalues_of_pls"))
     return writer.records("eigenvalues", table, styles, finding=finding, brief=brief)
 
 

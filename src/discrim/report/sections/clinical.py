@@ -198,7 +198,7 @@ def _binary_variables(outcome: Analysis) -> list[str]:
 
 
 def _logit_equation(writer: Writer[Analysis]) -> list[Paragraph]:
-    """Return the equation for logit(P) and how to use it, or nothing if it is too long."""
+    """Return the equation for logit(P) and how to use it, or nothing if it is of no use."""
     outcome = writer.outcome
     table = writer.frame("log_odds")
     label = table["class"][0]
@@ -207,6 +207,14 @@ def _logit_equation(writer: Writer[Analysis]) -> list[Paragraph]:
     threshold = log_cost_ratio(outcome.model.rule.costs)
     if label == outcome.classes[0]:
         threshold = -threshold
+    posterior = float(np.exp(-np.logaddexp(0, -threshold)))  # 1 / (1 + exp(−threshold))
+    key = "log_odds_use"
+    if outcome.model.tempering is not None:  # The equation gives the log odds before calibration.
+        before = outcome.model.tempering.log_odds_before(posterior)
+        if before is None:  # No value of the equation changes the class.
+            return []
+        threshold = before
+        key = "log_odds_use_calibrated"
 
     coefficients = table["coefficient"].to_numpy()[:, None]
     paragraphs = list(
@@ -222,10 +230,9 @@ def _logit_equation(writer: Writer[Analysis]) -> list[Paragraph]:
     )
     if not paragraphs:
         return []
-    posterior = float(np.exp(-np.logaddexp(0, -threshold)))  # 1 / (1 + exp(−threshold))
     # Rounding keeps a threshold that is zero but for rounding error from a power of ten.
     cut = number_text(round(threshold, 8))
-    use = writer.say("log_odds_use", label=positive, cut=cut, p=posterior)
+    use = writer.say(key, label=positive, cut=cut, p=posterior)
     last = paragraphs[-1]
     return [*paragraphs, Paragraph(use, brief=last.brief, appendix=last.appendix)]
 
