@@ -9,11 +9,11 @@ import numpy as np
 from discrim.analysis import setup
 from discrim.analysis.references import (
     REFERENCES,
-    Classifier,
     Logistic,
     OutsideMethod,
-    Reference,
+    ReferenceMethod,
     Tree,
+    UsersClassifier,
 )
 from discrim.base.messages import DiscrimError, Message
 from discrim.core.options import choice, options_of, parsed
@@ -23,7 +23,7 @@ from discrim.methods import METHODS
 from discrim.methods.auto import Auto
 from discrim.methods.method import AnyMethod
 from discrim.model.recipe import PREPROCESSING, Recipe, checked_preprocessing, unknown_option
-from discrim.request.candidates import Candidate
+from discrim.request.candidates import UsersCandidate
 from discrim.request.options import OPTIONS, SYNONYMS, Request
 
 CHOOSER = Auto.name
@@ -89,10 +89,10 @@ class ComparedMethod:
         """Return the outside classifier, with the priors and costs of the recipe's method."""
         given = recipe.method
         fields = {**self.options, "priors": given.priors, "costs": given.costs}
-        if issubclass(self.method_type, Reference):
+        if issubclass(self.method_type, ReferenceMethod):
             return self.method_type(**fields, seed=seed)
         decides = given.priors is None and given.costs is None and recipe.cutoff is None
-        return Classifier(**fields, labels=dataset.coding.classes.values, decides=decides)
+        return UsersClassifier(**fields, labels=dataset.coding.classes.values, decides=decides)
 
     def rows(self, rows: Rows, dataset: Dataset) -> Rows:
         """Return the rows with only its own predictors, which must be among the common ones."""
@@ -137,15 +137,15 @@ def standing_for(method: str, validated: Sequence[str]) -> str:
     return CHOOSER
 
 
-def candidates_of(request: Request) -> list[Candidate]:
+def candidates_of(request: Request) -> list[UsersCandidate]:
     """Return the user's candidates. A lone one is set beside the default rule."""
     candidates = list(request.candidates or ())
     if len(candidates) == 1 and candidates[0].name != Request.method:
-        candidates.append(Candidate(Request.method, {"method": Request.method}, named=False))
+        candidates.append(UsersCandidate(Request.method, {"method": Request.method}, named=False))
     return candidates
 
 
-def title_of(candidate: Candidate) -> Message | str:
+def title_of(candidate: UsersCandidate) -> Message | str:
     """Return what a report calls a candidate: its name, unless that is only a method's."""
     if candidate.named or list(candidate.options) != ["method"]:
         return candidate.name
@@ -154,7 +154,7 @@ def title_of(candidate: Candidate) -> Message | str:
     return Message(f"choice.method:{candidate.name}")
 
 
-def checked(candidate: Candidate, request: Request) -> ComparedMethod:
+def checked(candidate: UsersCandidate, request: Request) -> ComparedMethod:
     """Return the candidate as a row of the comparison, or refuse it by its name."""
     try:
         compared = _as_compared(candidate)
@@ -174,12 +174,12 @@ def refusal_of(name: str, cause: Message) -> DiscrimError:
     return DiscrimError("bad_candidate", option="candidates", name=name, cause=cause)
 
 
-def _as_compared(candidate: Candidate) -> ComparedMethod:
+def _as_compared(candidate: UsersCandidate) -> ComparedMethod:
     """Return the candidate with its options checked, and sorted by what takes them."""
     if candidate.name in _RESERVED_NAMES:
         raise DiscrimError("reserved_candidate_name")
     if candidate.classifier is not None:
-        return ComparedMethod(Classifier, {"estimator": candidate.classifier})
+        return ComparedMethod(UsersClassifier, {"estimator": candidate.classifier})
 
     options = _own_options(candidate)
     methods = {**METHODS, **REFERENCES}
@@ -196,7 +196,7 @@ def _as_compared(candidate: Candidate) -> ComparedMethod:
     return ComparedMethod(method, options, preprocessing, parsed(OPTIONS, own))
 
 
-def _own_options(candidate: Candidate) -> dict[str, Any]:
+def _own_options(candidate: UsersCandidate) -> dict[str, Any]:
     """Return a candidate's options under their usual names. Refuse any that all must share."""
     options = {}
     for typed_name, value in candidate.options.items():

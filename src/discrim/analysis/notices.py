@@ -96,7 +96,7 @@ def about_rows(scoring: ScoringPass, metrics: Mapping[str, Metrics], model: Mode
     notices = []
     if counts["atypical"]:
         notices.append(_atypical_rows(scoring))
-    if model.reject:
+    if counts["rejected"]:
         notices.append(notice("rejected_rows", count=counts["rejected"], least=model.reject))
     if counts["untransformable"]:
         notices.append(notice("untransformable_rows", count=counts["untransformable"]))

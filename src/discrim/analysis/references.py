@@ -115,7 +115,7 @@ def _scores(estimator: Any, X: Floats) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reference(OutsideMethod):
+class ReferenceMethod(OutsideMethod):
     """One of scikit-learn's classifiers, on the standardized columns.
 
     If it is `tuned`, every fit chooses its settings from a grid, by the same inner folds and the
@@ -239,7 +239,7 @@ def _penalties(n_rows: int, n_features: int) -> list[float]:
     return [*usual, 1000, 10_000, 100_000] if n_rows <= 2 * n_features else usual
 
 
-class Logistic(Reference):
+class Logistic(ReferenceMethod):
     """Multinomial logistic regression, with a ridge penalty."""
 
     name = "logistic"
@@ -254,7 +254,7 @@ class Logistic(Reference):
         return _combinations(C=_penalties(n_rows, n_features))
 
 
-class Tree(Reference):
+class Tree(ReferenceMethod):
     """A classification tree."""
 
     name = "tree"
@@ -272,7 +272,7 @@ class Tree(Reference):
         return {"min_samples_leaf": int(np.clip(np.sqrt(n_rows) / 3, 1, _LARGEST_LEAF))}
 
 
-class Forest(Reference):
+class Forest(ReferenceMethod):
     """Breiman's random forest."""
 
     name = "forest"
@@ -289,7 +289,7 @@ class Forest(Reference):
         return _combinations(max_features=tried_columns, min_samples_leaf=(5, 1))
 
 
-class SupportVectors(Reference):
+class SupportVectors(ReferenceMethod):
     """A support vector machine with the Gaussian kernel. It is always tuned."""
 
     name = "svm"
@@ -316,7 +316,7 @@ class SupportVectors(Reference):
         ]
 
 
-REFERENCES: dict[str, type[Reference]] = {
+REFERENCES: dict[str, type[ReferenceMethod]] = {
     reference.name: reference for reference in (SupportVectors, Forest, Logistic, Tree)
 }
 
@@ -362,7 +362,7 @@ def _with_names(X: Floats, columns: Sequence[str]) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classifier(OutsideMethod):
+class UsersClassifier(OutsideMethod):
     """Any classifier in scikit-learn's manner. Each fit is of a clone, on the unscaled columns."""
 
     name = "classifier"

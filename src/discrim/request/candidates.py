@@ -17,7 +17,7 @@ _NAMED = re.compile(r"(?P<name>(?:(?!--)[^:：])*)[:：](?P<options>.*)", re.DOT
 
 
 @dataclass(frozen=True)
-class Candidate:
+class UsersCandidate:
     """A name, and either the options of `analyze` or a classifier in scikit-learn's manner."""
 
     name: str
@@ -67,21 +67,21 @@ def _typed_options(text: str) -> dict[str, Any]:
     return {name: values[0] if len(values) == 1 else values for name, values in given.items()}
 
 
-def _named(name: str, definition: Any) -> Candidate:
+def _named(name: str, definition: Any) -> UsersCandidate:
     """Return the candidate that a text of options, a mapping of them or a classifier defines."""
     if not name:
         raise ValueError(name)
     if isinstance(definition, str):
-        return Candidate(name, _typed_options(definition))
+        return UsersCandidate(name, _typed_options(definition))
     if isinstance(definition, Mapping):
-        return Candidate(name, dict(definition))
+        return UsersCandidate(name, dict(definition))
     is_instance = not isinstance(definition, type)
     if not (is_instance and hasattr(definition, "fit") and hasattr(definition, "predict")):
         raise DiscrimError("not_a_candidate", option="candidates", name=name)
-    return Candidate(name, classifier=definition)
+    return UsersCandidate(name, classifier=definition)
 
 
-def _listed(item: Any) -> Candidate:
+def _listed(item: Any) -> UsersCandidate:
     """Return the candidate for "[NAME:] OPTIONS", or for a classifier, which goes by its type."""
     if not isinstance(item, str):
         return _named(type(item).__name__, item)
@@ -92,10 +92,10 @@ def _listed(item: Any) -> Candidate:
         raise ValueError(item)
     is_bare_method = list(options) == ["method"]
     name = str(options["method"]) if is_bare_method else item.strip()
-    return Candidate(name, options, named=False)
+    return UsersCandidate(name, options, named=False)
 
 
-def _candidates(value: Any) -> Sequence[Candidate]:
+def _candidates(value: Any) -> Sequence[UsersCandidate]:
     """Return the candidates in a mapping by name, in a list, or in one text."""
     if isinstance(value, Mapping):
         candidates = [_named(str(name), definition) for name, definition in value.items()]

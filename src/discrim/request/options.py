@@ -38,7 +38,7 @@ from discrim.model.recipe import (
     steps_in,
     unknown_option,
 )
-from discrim.request.candidates import CANDIDATES, Candidate
+from discrim.request.candidates import CANDIDATES, UsersCandidate
 from discrim.request.layout import Layout
 
 # The groups of options, in the order of `--help` and the page.
@@ -141,7 +141,7 @@ class Request:
     split: str | None = _validation(replace(COLUMN, metavar="COLUMN[=VALUE]"), excludes=("test",))
     permutations: int | None = _validation(COUNT, needs=_ANY_VALIDATION)
     seed: int = seed_option(group="validation")
-    candidates: Sequence[Candidate] | None = _validation(CANDIDATES)
+    candidates: Sequence[UsersCandidate] | None = _validation(CANDIDATES)
 
     steps: bool = _run(FLAG, False)
     sections: tuple[str, ...] | None = _run(_SECTION_NAMES)

@@ -128,7 +128,7 @@ def shows_more_digits(values: Floats, cases: Floats) -> Mask:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Agreement:
     """One row, and the cases by which to judge how easily another case would equal it.
 
     Attributes

@@ -26,7 +26,7 @@ from discrim.data.tables.numbers import (
     holds_numbers,
     numbers_of,
 )
-from discrim.data.tables.statistics import Evidence, Totals, shows_more_digits, statistics_of
+from discrim.data.tables.statistics import Agreement, Totals, shows_more_digits, statistics_of
 from discrim.data.tables.table import Table
 
 # A cell that is the title of a row of totals or means, in lower case.
@@ -302,13 +302,13 @@ class _Search:
         # To stand right under a summary is as much a sign as to have a title.
         follows_summary = self.found[-1:] == [row - 1] and not rows.has_class[row]
         titled = bool(rows.is_titled[row] or follows_summary)
-        evidence = Evidence(rows.values[row], rows.values[cases], titled)
+        agreement = Agreement(rows.values[row], rows.values[cases], titled)
         limit = _CONCLUSIVE_CHANCE
         if titled:
             limit = _CHANCE_WITH_TITLE
         elif rows.has_lone_label[row]:
             limit = _CHANCE_WITH_LONE_LABEL
-        return evidence.chance(statistics) <= limit
+        return agreement.chance(statistics) <= limit
 
     def _is_average_case(self, row: int) -> bool:
         """Tell whether a row that equals a statistic is, in all else, a sample to classify.

@@ -149,8 +149,8 @@ class _Calculator:
 
     def write_title(self) -> None:
         """Write the sheet's title, and the sentence that says how to use it."""
-        self._write_title(_TITLE_ROW, "report.calculator_title", self.title_style)
-        self._write_title(_GUIDE_ROW, "report.calculator_guide", None)
+        self._write_label(_TITLE_ROW, "report.calculator_title", self.title_style)
+        self._write_label(_GUIDE_ROW, "report.calculator_guide", None)
 
     def write_decision(self) -> None:
         """Write the predicted class: that of the highest score, or of the least expected cost."""
@@ -168,16 +168,18 @@ class _Calculator:
             decision = f'IF({is_doubtful},"{undecided}",{decision})'
             if self.posterior.max() < self.min_posterior:
                 predicted = undecided
-        formula = self._once_filled(decision, self.translator("report.calculator_incomplete"))
+        formula = self._if_inputs_complete(
+            decision, self.translator("report.calculator_incomplete")
+        )
 
-        self._write_title(_DECISION_ROW, "report.col_predicted", self.bold_style)
+        self._write_label(_DECISION_ROW, "report.col_predicted", self.bold_style)
         self.sheet.write_formula(
             _DECISION_ROW, _INPUT_COLUMN, formula, self.answer_style, predicted
         )
 
     def write_posteriors(self) -> None:
         """Write the classes' labels and, under them, the softmax of the scores, as calibrated."""
-        self._write_title(_LABEL_ROW, "report.col_class", self.bold_style)
+        self._write_label(_LABEL_ROW, "report.col_class", self.bold_style)
         self._write_by_class(_LABEL_ROW, self.labels, self.header_style)
 
         scores = self._across_classes(_SCORE_ROW)
@@ -196,7 +198,7 @@ class _Calculator:
             kept = 1 - self.tempering.floor
             floored = zip(formulas, self.tempering.floors.tolist(), strict=True)
             formulas = [f"{kept}*{formula}+{floor}" for formula, floor in floored]
-        self._write_title(_POSTERIOR_ROW, "report.col_posterior", self.bold_style)
+        self._write_label(_POSTERIOR_ROW, "report.col_posterior", self.bold_style)
         self._write_formulas(_POSTERIOR_ROW, formulas, self.posterior)
 
     def write_expected_costs(self) -> None:
@@ -208,7 +210,7 @@ class _Calculator:
             f"SUMPRODUCT({posteriors},{self._across_classes(self.first_cost_row + predicted)})"
             for predicted in range(self.rule.n_classes)
         ]
-        self._write_title(_EXPECTED_COST_ROW, "report.col_expected_cost", self.bold_style)
+        self._write_label(_EXPECTED_COST_ROW, "report.col_expected_cost", self.bold_style)
         self._write_formulas(_EXPECTED_COST_ROW, formulas, self.posterior @ self.rule.costs)
 
     def write_scores(self) -> None:
@@ -219,10 +221,10 @@ class _Calculator:
             constant = xl_rowcol_to_cell(_CONSTANT_ROW, column)
             formulas.append(f"SUMPRODUCT({centred},{self._down_variables(column)})+{constant}")
         scores = self.slopes @ (self.sample - self.rule.moments.centre) + self.constants
-        self._write_title(_SCORE_ROW, "report.calculator_score", self.bold_style)
+        self._write_label(_SCORE_ROW, "report.calculator_score", self.bold_style)
         self._write_formulas(_SCORE_ROW, formulas, scores)
 
-        self._write_title(_CONSTANT_ROW, "report.constant", self.bold_style)
+        self._write_label(_CONSTANT_ROW, "report.constant", self.bold_style)
         self._write_by_class(_CONSTANT_ROW, self.constants.tolist(), self.scientific_style)
 
     def write_variables(self) -> None:
@@ -250,7 +252,7 @@ class _Calculator:
         """Write the costs, if there are any: predicted class down, and actual class across."""
         if self.rule.costs is None:
             return
-        self._write_title(self.first_cost_row - 1, "report.calculator_costs", self.bold_style)
+        self._write_label(self.first_cost_row - 1, "report.calculator_costs", self.bold_style)
         for predicted, label in enumerate(self.labels):
             row = self.first_cost_row + predicted
             write_cell(self.sheet, row, _TITLE_COLUMN, label)
@@ -264,12 +266,12 @@ class _Calculator:
         """Return the address of a column's cells beside the variables, such as $B$13:$B$16."""
         return str(xl_range_abs(_FIRST_VARIABLE_ROW, column, self.last_variable_row, column))
 
-    def _once_filled(self, expression: str, otherwise: str = "") -> str:
+    def _if_inputs_complete(self, expression: str, otherwise: str = "") -> str:
         """Return a formula that shows the text `otherwise` until every input holds a number."""
         is_filled = f"COUNT({self._down_variables(_INPUT_COLUMN)})={self.rule.moments.width}"
         return f'=IF({is_filled},{expression},"{otherwise}")'
 
-    def _write_title(self, row: int, key: str, style: Format | None) -> None:
+    def _write_label(self, row: int, key: str, style: Format | None) -> None:
         """Write the catalog's text for `key` at the start of a row."""
         write_cell(self.sheet, row, _TITLE_COLUMN, self.translator(key), style)
 
@@ -283,5 +285,5 @@ class _Calculator:
         cells = zip(self.class_columns, formulas, values.tolist(), strict=True)
         for column, formula, value in cells:
             self.sheet.write_formula(
-                row, column, self._once_filled(formula), self.decimal_style, value
+                row, column, self._if_inputs_complete(formula), self.decimal_style, value
             )
