@@ -83,13 +83,13 @@ def test_released_model_files_still_open(path):
     "path", sorted((DATA / "models" / "v4").glob("*.model.json")), ids=lambda path: path.name
 )
 def test_released_model_files_keep_their_trust_in_each_answer(path):
-    expected = pd.DataFrame(read_json(path.parent / "expected.json")[path.name]["answers"])
+    expected = read_json(path.parent / "expected.json")[path.name]["answers"]
     rows = pd.read_csv(path.parent / "rows.csv").drop(columns="y")
     answers = discrim.predict(path, rows).predictions
     for column in ("predicted", "plausible"):
-        assert answers[column].fillna("").tolist() == expected[column].fillna("").tolist()
+        assert answers[column].to_list() == expected[column]
     for column in ("typicality", "confidence"):
-        np.testing.assert_allclose(answers[column], expected[column], rtol=1e-6)
+        np.testing.assert_allclose(answers[column], np.array(expected[column], float), rtol=1e-6)
 
 
 @pytest.mark.parametrize(
