@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from discrim.data.dataset import Dataset
+from discrim.data.tables.identifiers import is_identifier_name
 from discrim.request.options import Request
 
 
@@ -52,6 +53,8 @@ def _candidate_roles(reasons: Mapping[str, str], dataset: Dataset) -> dict[str, 
             roles[column] = ("predictor", reason)
         elif dataset.left_out.get(column) == "identifier":
             roles[column] = ("identifier", reason)
+        elif dataset.left_out.get(column) == "text" and is_identifier_name(column):
+            roles[column] = ("identifier", "two_signs")
         else:
             # A column that was not left out at first fell below SPSS's tolerance.
             roles[column] = ("unused", dataset.left_out.get(column, "tolerance"))
