@@ -120,6 +120,7 @@ def test_a_verdict_explains_costs_and_warns_about_units(visit):
     page.click("#use")
     classify(page, 6.0, 2.9, 4.9, 1.6)
     shows(page, "#verdict", "Class: virginica")
+    shows(page, "#trust", "The chance that this is right is")
     shows(page, "#verdict .remark", "versicolor is the most probable class")
     classify(page, 60, 29, 49, 16)
     shows(page, "#verdict", "Check the units")

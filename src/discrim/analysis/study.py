@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,8 @@ def study_of(
         assessments[sample] = assessment
         # A cut-off that was chosen on the test rows would flatter the rule.
         curves[sample] = assessment.roc_sample.at_cutoffs_of(assessment.roc, curves["training"])
-        notices += [notice("in_test_file", path=name, notice=message) for message in of_file]
+        file_name = PurePath(name).name  # A report that is handed on should show no folders.
+        notices += [notice("in_test_file", path=file_name, notice=message) for message in of_file]
 
     if "held_out" in assessments:
         assessments["held_out"] = assessments.pop("held_out")
