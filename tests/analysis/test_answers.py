@@ -138,7 +138,7 @@ def test_with_no_held_out_rows_they_are_empty_with_the_reason():
 
 
 def test_an_older_automatic_model_is_not_calibrated():
-    for path in (ROOT / "tests" / "data" / "models").glob("*/auto*.json"):
+    for path in (ROOT / "tests" / "data" / "models").glob("v[123]/auto*.json"):
         assert discrim.load(path).calibrate is False
 
 

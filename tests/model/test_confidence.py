@@ -244,3 +244,15 @@ def test_it_is_refused_where_there_are_no_rows_to_hold_out():
         discrim.EasyEnsembleDiscriminant(discrim.DistanceDiscriminant(), calibrate=True).fit(X, y)
     with pytest.raises(DiscrimError, match="coverage"):
         discrim.LinearDiscriminant(calibrate=True).fit(X, y).predict_set(X, coverage=95)
+
+
+def test_an_accurate_rule_does_not_rule_out_a_close_rival():
+    rng = np.random.default_rng(0)
+    y = np.arange(600) % 2
+    X = rng.normal(size=(600, 1)) + 5 * y[:, None]
+    model = discrim.LinearDiscriminant(calibrate=True).fit(X, y)
+    rows = np.linspace(0, 5, 501)[:, None]
+    is_close = model.predict_proba(rows).min(axis=1) > 0.26
+    sizes = model.predict_set(rows, 0.95).sum(axis=1)
+    assert is_close.any() and (sizes[is_close] == 2).all()
+    assert sizes[0] == sizes[-1] == 1

@@ -26,6 +26,11 @@ _MOST_QUANTILES = 200
 # Values that differ by this share are equal but for rounding, as posteriors at the floor are.
 _ROUNDING = 1e-9
 
+# Coverage is a mean over the rows, so an accurate rule could meet it while ruling out a class that
+# has a chance of 40%. No class is ruled out whose chance is so many times the misses allowed: 25%
+# at a coverage of 95%. The number is a judgement, which adds about 1% to the sets' mean size.
+_MOST_TIMES_ALLOWED = 5
+
 # An answer with this posterior reads as certain.
 SURE = 0.99
 # Posteriors are called too sure if their mean exceeds the share of right answers by so many
@@ -184,6 +189,7 @@ class Calibration:
         They include the likeliest class and the `predicted` one, which differ only under costs.
         """
         threshold = self.misses.threshold(self.coverage, self.observations)
+        threshold = min(threshold, _MOST_TIMES_ALLOWED * (1 - self.coverage))
         plausible = (posteriors >= threshold) & self.tempering.possible[:, None]
         rows = np.arange(len(predicted))
         plausible[decisions.first_best(posteriors), rows] = True
