@@ -151,3 +151,12 @@ def test_the_stated_cut_on_the_logit_gives_a_calibrated_rules_classes(positive):
     clear = abs(logits - cut) > 1e-3
     assert ((logits > cut) == (result.model.predict(new) == positive))[clear].all()
     assert ((logits > cut) != (logits > np.log(0.2 / 0.8))).any()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_rows_have_no_distances_if_no_variable_is_selected():
+    table = pd.concat([table_of({"a": 10, "b": 14}), rows_to_classify()])
+    result = discrim.analyze(table, "y", stepwise=True, f_enter=1000)
+    by_class = result.tables["unlabelled_classes"]
+    assert by_class["distance"].count() == by_class["typicality"].count() == 0
+    assert "nan" not in result.text("en", full=True).split()

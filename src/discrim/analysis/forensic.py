@@ -28,7 +28,8 @@ def classes_in_rank_order(
     distances = np.full((len(rows), n_classes), np.nan)
     chances = distances.copy()
     law = model.hotelling or model.typicality
-    if law is not None and has_class.any():
+    has_variables = classified.judged.shape[1] > 0  # Selection may have kept none.
+    if law is not None and has_variables and has_class.any():
         distances[has_class], chances[has_class] = law.by_class(classified.judged[rows[has_class]])
 
     order = np.argsort(-scores.T, axis=1, kind="stable")
