@@ -203,7 +203,7 @@ class Rows:
             may_compile=may_compile,
         )
 
-    @property
+    @lazy
     def count(self) -> int:
         """The number of rows, unweighted. After `where` it is only an upper bound."""
         return int(self.sizes.sum())

@@ -60,7 +60,8 @@ def pooled_metric_on(
     if shrinkage > 0:
         metric = shrunk_metric(rank.floored_within(moments), moments.dof, shrinkage, columns)
         return PooledMetric(moments, metric, shrinkage, notices)
-    rank.varying_columns(moments)  # This refuses a column that separates the classes perfectly.
+    if notices:  # One may be of a column that separates the classes perfectly, which this refuses.
+        rank.varying_columns(moments)
     if _too_wide(moments, columns):
         raise DiscrimError("too_wide", rows=f"{moments.n:g}", columns=len(columns))
     moments = to_full_accuracy(moments, rows)
