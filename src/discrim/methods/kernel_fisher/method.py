@@ -31,6 +31,7 @@ from discrim.methods.kernel_fisher.ridge import (
     in_tuning_precision,
     left_out_values,
     nystroem_basis,
+    nystroem_features,
 )
 from discrim.methods.kernel_fisher.rule import KernelRule, KernelState
 from discrim.methods.method import Method, Records, components_option, costs_option, priors_option
@@ -314,10 +315,12 @@ def _sample_regression(
     sample = cv.batch
     # The sample stands for all the rows, so its classes get their sizes back.
     weights = sample.frequencies * (class_sizes / cv.counts.clip(1e-300))[sample.codes]
-    blocks = spans(0, len(sample), _SAMPLE_BLOCK_ROWS)
-    features: Floats = np.vstack(
-        threads.parallel_map(lambda block: kernel(sample.X[block], landmarks) @ basis, blocks)
-    )
+    features: Floats = np.empty((len(sample), len(basis)))
+
+    def fill(block: slice) -> None:
+        features[block] = nystroem_features(kernel(sample.X[block], landmarks), basis)
+
+    threads.parallel_map(fill, spans(0, len(sample), _SAMPLE_BLOCK_ROWS))
     regression = Regression.of(features, sample.codes, weights, cv.n_classes)
     if kernel.bounded:
         features = in_tuning_precision(features)

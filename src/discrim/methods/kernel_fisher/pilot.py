@@ -16,6 +16,7 @@ from discrim.methods.kernel_fisher.ridge import (
     in_tuning_precision,
     left_out_values,
     nystroem_basis,
+    nystroem_features,
 )
 from discrim.tuning.inner_cv import CandidateScore, InnerCV
 
@@ -72,7 +73,7 @@ class Pilot:
         def of_kernel(kernel: KernelFunction) -> Pilot:
             kernel_values = kernel.of_arguments(arguments)
             basis = nystroem_basis(kernel_values[landmarks])
-            features = kernel_values @ basis
+            features = nystroem_features(kernel_values, basis)
             regression = Regression.of(features, batch.codes, weights, cv.n_classes)
             best = best_ridge(cv, left_out_values(regression, features, weights, cv, ridges))
             return Pilot(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats, Ints, spans
 from discrim.core.canonical import Axes
 from discrim.core.kernels.summing import class_sums
 from discrim.core.rows import count_codes
@@ -23,6 +23,8 @@ _TALL_ROWS_PER_LANDMARK = 2.5
 # What is added to the landmarks' kernel matrix so that it can be factored, as a share of its
 # trace. It is a little above the rounding error, by the bytes in a value.
 _JITTER = {8: 1e-12, 4: 1e-7}
+# Features are worked out so many at a time. Fewer skip more zeros, but multiply more slowly.
+_BLOCK_FEATURES = 100
 
 
 def in_tuning_precision(values: Floats) -> Floats:
@@ -34,11 +36,21 @@ def in_tuning_precision(values: Floats) -> Floats:
 def nystroem_basis(gram: Floats) -> Floats:
     """Return what takes kernel values at the landmarks to orthonormal features (Nyström's method).
 
-    `gram` is the landmarks' own kernel matrix. The result has its shape and precision.
+    `gram` is the landmarks' own kernel matrix. The result is upper triangular, and has its shape
+    and precision.
     """
     jitter = _JITTER[gram.itemsize] * float(np.trace(gram)) or 1.0
     upper = np.linalg.cholesky(gram + jitter * np.eye(len(gram)), upper=True)
     return invert_upper(upper).astype(gram.dtype, copy=False)
+
+
+def nystroem_features(kernel_values: Floats, basis: Floats) -> Floats:
+    """Return `kernel_values @ basis`, skipping the zeros under the diagonal of the basis."""
+    features = np.empty_like(kernel_values)
+    for block in spans(0, len(basis), _BLOCK_FEATURES):
+        used = slice(block.stop)
+        np.matmul(kernel_values[:, used], basis[used, block], out=features[:, block])
+    return features
 
 
 @dataclass(frozen=True)
@@ -165,17 +177,14 @@ def _leave_units_out(
     """Turn the residuals, in place, into those of the fit without each row's unit.
 
     A unit's residuals are multiplied by the inverse of I − H, where H is the unit's block of the
-    hat matrix. For a single row, that is a division by one less its leverage.
+    hat matrix. For a single row, that is a division by one less its leverage. `rotated` is
+    overwritten.
     """
     total_weight = weights.sum()
     root_weights = np.sqrt(weights)
     order = np.argsort(units, kind="stable")
     unit_sizes = np.bincount(units)[units]
-    for size in np.unique(unit_sizes).tolist():  # Units of one size are solved as one stack.
-        if size == 1:
-            leverages = inverses @ np.square(rotated).T + weights / total_weight
-            residuals /= np.where(unit_sizes == 1, 1 - leverages, 1.0).clip(1e-12)[:, None]
-            continue
+    for size in np.unique(unit_sizes[unit_sizes > 1]).tolist():  # Each size is solved as one stack.
         rows = order[unit_sizes[order] == size].reshape(-1, size)
         blocks = rotated[rows]
         intercept_hat = root_weights[rows, None] * root_weights[rows][:, None] / total_weight
@@ -183,3 +192,6 @@ def _leave_units_out(
         for inverse, of_ridge in zip(inverses, residuals, strict=True):
             remainder = without_intercept - blocks * inverse @ blocks.swapaxes(1, 2)
             of_ridge.T[rows] = np.linalg.solve(remainder, of_ridge.T[rows])
+    squares = np.square(rotated, out=rotated)
+    leverages = inverses @ squares.T + weights / total_weight
+    residuals /= np.where(unit_sizes == 1, 1 - leverages, 1.0).clip(1e-12)[:, None]
