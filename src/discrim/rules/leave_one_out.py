@@ -78,7 +78,7 @@ class Removal:
         """
         codes = self.own_cells[0]
         # The law of cosines gives the product of u with the row's offset from each mean.
-        products = (self.own_before + distances - separations[:, codes]) / 2
+        products = (self.own_before + distances - separations.take(codes, axis=1)) / 2
         products[np.isinf(distances)] = 0.0
         distances += self._downdate / self.remainder * np.square(products)
         distances[self.own_cells] = self.own_after

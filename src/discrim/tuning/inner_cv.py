@@ -187,7 +187,8 @@ class InnerCV:
         scores = log_densities.clip(-1e30) + log_priors
         scores -= scores.max(axis=1, keepdims=True)
         scores = scores.astype(np.float32)
-        accuracies = (scores.argmax(axis=1) == codes) @ self.shares
+        predicted = np.array([decisions.first_best(of_setting, tie=0.0) for of_setting in scores])
+        accuracies = (predicted == codes) @ self.shares
         losses_by_setting = _tempered_brier(scores, codes, self.shares)
         return [
             CandidateScore(
@@ -301,14 +302,14 @@ def _tempered_brier(scores: Floats, codes: Ints, shares: Floats) -> Floats:
     as on wide data, would lose. `scores` has shape (n_settings, n_classes, n_samples), and each
     row's best score is 0.
     """
-    rows = np.arange(len(codes))
+    true_cells = np.ravel_multi_index((codes, np.arange(len(codes))), scores.shape[1:])
 
     def brier(factors: Floats) -> Floats:
-        # The clip keeps the exponentials from being subnormal, which is very slow.
-        tempered = (scores * factors[:, None, None]).clip(-60)
-        posteriors = decisions.posterior(tempered.swapaxes(0, 1))
-        of_true_class = posteriors[codes, :, rows].T
-        return np.asarray(1 - 2 * of_true_class + np.square(posteriors).sum(axis=0))
+        # The floor keeps the exponentials from being subnormal, which is very slow.
+        odds = np.exp(np.maximum(scores * factors[:, None, None], -60))
+        posteriors = odds / odds.sum(axis=1, keepdims=True)
+        of_true_class = posteriors.reshape(len(scores), -1).take(true_cells, axis=1)
+        return np.asarray(1 - 2 * of_true_class + np.square(posteriors).sum(axis=1))
 
     leads = -np.where(scores < 0, scores, np.float32(-1e30)).max(axis=1)
     median_leads = np.median(leads, axis=1).clip(1e-6, 1e12)

@@ -93,13 +93,13 @@ def leave_one_out_densities(cv: InnerCV, amounts: Sequence[float]) -> Floats:
     residuals = Z - means[batch.codes]
     dof = _pooled_dof(counts)
     values, vectors = np.linalg.eigh(residuals.T * batch.frequencies @ residuals / dof)
-    residuals = residuals @ vectors
+    residuals = vectors.T @ residuals.T
     means = means @ vectors
 
     def of_amount(amount: float) -> Floats:
         scale = ((1 - amount) * values.clip(0) + amount) ** -0.5
         return _without_each_row(
-            residuals * scale, means * scale, batch, counts, dof / (1 - amount)
+            residuals * scale[:, None], means * scale, batch, counts, dof / (1 - amount)
         )
 
     inside = np.clip(amounts, LEAST_SHRINKAGE, 1 - LEAST_SHRINKAGE)
@@ -114,14 +114,15 @@ def _without_each_row(
     """Return a linear rule's leave-one-out log densities, shape (n_classes, n_samples).
 
     The residuals and means are whitened by the scatter over `dof`, plus a part that stays fixed.
+    Their shapes are (n_features, n_samples) and (n_classes, n_features).
     """
     codes = batch.codes
     gram = means @ means.T
     separations = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
-    products = means @ residuals.T
+    products = means @ residuals
     own_products = products[codes, np.arange(len(codes))]
-    distances: Floats = separations[:, codes] + 2 * (own_products - products)
-    distances += np.vecdot(residuals, residuals)
+    distances: Floats = separations.take(codes, axis=1) + 2 * (own_products - products)
+    distances += np.einsum("ij,ij->j", residuals, residuals)
     removal = Removal(distances, codes, batch.frequencies, counts[codes], dof=dof)
     distances = removal.update_pooled(distances, separations)
     alone = removal.unfitted  # Such a row's class is gone with it, and so is the least likely.
@@ -144,8 +145,8 @@ def ridge_fit(cv: InnerCV, scores: Floats, weights: Floats, ridge: float) -> Rid
     """Return the fit to `scores`, of shape (n_scores, n_samples), with these row weights."""
     codes = cv.batch.codes
     counts, means = class_means(scores.T, codes, weights, cv.n_classes)
-    residuals = scores.T - means[codes]
-    covariance = residuals.T * weights @ residuals / weights.sum()
+    residuals = scores - means.T.take(codes, axis=1)
+    covariance = residuals * weights @ residuals.T / weights.sum()
     covariance += ridge * np.eye(len(scores))
     whitening = invert_upper(np.linalg.cholesky(covariance, upper=True))
     return RidgeFit(whitening, counts, means @ whitening)
@@ -159,7 +160,7 @@ def ridge_densities(cv: InnerCV, scores: Floats, ridge: float) -> Floats:
     batch = cv.batch
     if batch.groups is None:
         whitening, counts, means = ridge_fit(cv, scores, batch.frequencies, ridge)
-        residuals = scores.T @ whitening - means[batch.codes]
+        residuals = whitening.T @ scores - means.T.take(batch.codes, axis=1)
         return _without_each_row(residuals, means, batch, counts, float(counts.sum()))
 
     def of_fold(held_out: Mask) -> Floats:

@@ -41,7 +41,9 @@ class KernelFunction:
         if self.kind == "laplacian":
             from scipy.spatial.distance import cdist
 
-            return np.asarray(-cdist(rows, landmarks, "cityblock"))
+            distances: Floats = cdist(rows, landmarks, "cityblock")
+            distances *= -1
+            return distances
         products: Floats = rows @ landmarks.T
         if self.kind == "rbf":
             products *= 2

@@ -133,7 +133,7 @@ class Pilot:
         batch = self.cv.batch
         X = batch.X * self.relevance
         coefficients = self.basis @ self.regression.coefficients(self.ridge)
-        terms = self.kernel_values * coefficients.T[batch.codes]
+        terms = self.kernel_values * coefficients.T.take(batch.codes, axis=0)
         gradients = self.kernel.gradients(X, X[self.landmarks], terms)
         importance = self.cv.shares @ np.square(gradients * self.relevance)
         if not importance.any():

@@ -40,8 +40,15 @@ def nystroem_basis(gram: Floats) -> Floats:
     and precision.
     """
     jitter = _JITTER[gram.itemsize] * float(np.trace(gram)) or 1.0
-    upper = np.linalg.cholesky(gram + jitter * np.eye(len(gram)), upper=True)
+    upper = np.linalg.cholesky(_plus_on_diagonal(gram, jitter), upper=True)
     return invert_upper(upper).astype(gram.dtype, copy=False)
+
+
+def _plus_on_diagonal(matrix: Floats, amount: float) -> Floats:
+    """Return a copy of the matrix in double precision, with `amount` added to its diagonal."""
+    result = matrix.astype(np.float64)
+    result[np.diag_indices(len(result))] += amount
+    return result
 
 
 def nystroem_features(kernel_values: Floats, basis: Floats) -> Floats:
@@ -113,7 +120,7 @@ class Regression:
 
     def coefficients(self, ridge: float) -> Floats:
         """Return the regression's coefficients, shape (n_basis, n_classes)."""
-        penalized = self.scatter + ridge * self.ridge_unit * np.eye(len(self.scatter))
+        penalized = _plus_on_diagonal(self.scatter, ridge * self.ridge_unit)
         return np.asarray(np.linalg.solve(penalized, self.sums.T))
 
     def axes(self, ridge: float, basis: Floats) -> tuple[Axes, Floats]:
@@ -168,7 +175,7 @@ def left_out_values(
     unit_sums = np.array([np.bincount(cv.units, target) for target in targets * weights])
     weights_left = total_weight - np.bincount(cv.units, weights)
     intercepts = -unit_sums / weights_left.clip(1e-300)
-    return np.asarray(targets - residuals / root_weights - intercepts[:, cv.units])
+    return np.asarray(targets - residuals / root_weights - intercepts.take(cv.units, axis=1))
 
 
 def _leave_units_out(
