@@ -284,3 +284,22 @@ def test_ordinary_tables_are_not_grouped():
             numeric = table.columns[: table.columns.index("y")]
             mistaken += bool(found(discrim.analyze(table, "y", numeric=numeric)))
     assert mistaken <= 3
+
+
+@pytest.mark.parametrize("column", ["full", "absent", "with gaps", "stems"])
+def test_a_further_test_table_is_grouped_as_the_first_is(column):
+    names = named("m", MICE)
+    if column == "stems":
+        names = [f"{name}_{row}" for row, name in enumerate(names)]
+    table = MEASURED.assign(cage=names)
+    test = table[MICE >= 12]
+    if column == "absent":
+        test = test.drop(columns="cage")
+    if column == "with gaps":
+        test = test.assign(cage=[None, None, *test["cage"][2:]])
+    result = discrim.analyze(table[MICE < 12], "y", test=[test, test])
+    metrics = result._outcome.metrics
+    assert metrics["test_2"].accuracy == metrics["held_out"].accuracy
+    assert metrics["test_2"].accuracy_interval == pytest.approx(
+        metrics["held_out"].accuracy_interval
+    )

@@ -6,6 +6,7 @@ from typing import Any
 from discrim.base.messages import DiscrimError
 from discrim.data.column_scan import ColumnScan, Source
 from discrim.data.dataset import Dataset, assemble, for_predicting
+from discrim.data.grouping import Groups, all_groups, with_groups
 from discrim.data.number_check import check_numbers
 from discrim.model.model import Model
 from discrim.request.options import Request
@@ -22,16 +23,30 @@ def for_testing(data: Any, name: str, request: Request, training: Dataset, model
     layout = replace(layout, missing_values=None)  # The model remembers these.
     dataset = for_predicting(data, Request(layout=layout), model, name, training.scan.cluster)
     coding = training.coding
-    groups = coding.groups
-    if not request.groups and not dataset.table.match(groups or ""):
-        groups = None  # They were found in an identifier, which this table need not have.
+    specimens = training.grouping.specimens
+    groups = None if specimens else coding.groups
     roles = [column for column in (model.target, coding.weights, groups) if column]
-    source = Source.matching(dataset.table, [*roles, *coding.encoding.columns], [], test=True)
-    if coding.weights or groups or len(model.columns) < len(coding.encoding.columns):
+    # The table need not have a column in which groups were found unasked.
+    optional = [specimens.key.column] if specimens else []
+    source = Source.matching(dataset.table, [*roles, *coding.encoding.columns], optional, test=True)
+    if coding.weights or coding.groups or len(model.columns) < len(coding.encoding.columns):
         dataset = _with_every_column(dataset, source, training, groups)
     if not dataset.row_counts.n_tested:
         raise DiscrimError("no_usable_test_rows", option="test", columns=roles)
-    return dataset
+    return _with_specimens(dataset, specimens) if specimens else dataset
+
+
+def _with_specimens(dataset: Dataset, of_training: Groups) -> Dataset:
+    """Return the dataset with its rows grouped by the key that groups the training rows."""
+    key = of_training.key
+    found = all_groups(dataset.scan, dataset.cases, key)
+    cases = with_groups(dataset.cases, replace(found, groups=found.groups + of_training.count))
+    return replace(
+        dataset,
+        coding=replace(dataset.coding, groups=key.column),
+        cases=cases,
+        rows=replace(dataset.rows, batches=cases.map(lambda piece: piece.batch)),
+    )
 
 
 def _with_every_column(
@@ -46,7 +61,9 @@ def _with_every_column(
     if weights:
         numbers.append(weights)
     labels += [column for column in (wanted.target, groups) if column]
-    wanted = replace(wanted, numbers=numbers, labels=labels, identifier=None)
+    specimens = training.grouping.specimens
+    keys = [specimens.key] if specimens else []
+    wanted = replace(wanted, numbers=numbers, labels=labels, identifier=None, keys=keys)
     source = replace(source, names={**dataset.scan.sources[0].names, **source.names})
     scan = ColumnScan.of([source], wanted, dataset.scan.cluster, in_memory=False)
     scan, number_notices = check_numbers(scan, numbers)
