@@ -103,3 +103,13 @@ def test_a_footnote_in_the_class_column_is_no_class(columns, tmp_path):
     result = discrim.analyze(tmp_path / "a.csv", "y", predictors=columns[1:])
     assert result.model.classes_.tolist() == ["c0", "c1", "c2"]
     assert "notes: row 63." in " ".join(map(str, result.notices))
+
+
+@pytest.mark.parametrize("column", ["name", "y"])
+def test_a_mean_under_each_class_is_found_whatever_its_title(column):
+    blocks = [
+        with_rows(block, {**block[NUMBERS.columns].mean().round(2), column: "Mittel"})
+        for _, block in NAMED.groupby("y")
+    ]
+    table = pd.concat(blocks, ignore_index=True)
+    assert passed_over(table) == np.flatnonzero(table[column] == "Mittel").tolist()

@@ -76,8 +76,11 @@ def find_summary_rows(
     found: list[list[int]] = [[] for _ in table.pieces]
     if not reader.compared:
         return found
+    start = max(last_frame.height - _TAIL_CELLS // len(reader.compared), 0)
+    if reader.are_all_cases(last_frame[start:]):
+        return found
     with np.errstate(all="ignore"):  # A statistic that is undefined or too large equals nothing.
-        rows = _rows_to_search(table, reader, last_frame)
+        rows = _rows_to_search(table, reader, last_frame, start)
         for row in _Search(rows).summary_rows():
             piece, index = rows.places[row]
             found[piece].append(int(index))
@@ -131,12 +134,17 @@ class _Rows:
         """For each row, whether its label is one that other rows have too, and is no title.
 
         Mean may head a row under each class, or be a class. Rows of one class lie side by side.
+        Where the classes come in blocks, a label that always stands alone may be a title too.
         """
         codes = self.codes[self.filled]
         counts = np.bincount(codes + 1, minlength=self.codes.max() + 2)
         is_class = counts > 1
         is_class[self.codes[self.has_word] + 1] = False
-        is_class[codes[1:][codes[1:] == codes[:-1]] + 1] = True
+        side_by_side = _side_by_side(codes)
+        n_blocks = np.count_nonzero(np.diff(codes[np.isin(codes, side_by_side)])) + 1
+        if n_blocks == len(side_by_side) > 1:
+            is_class[:] = False
+        is_class[side_by_side + 1] = True
         is_class[0] = False
         return np.asarray(is_class[self.codes + 1])
 
@@ -155,6 +163,11 @@ class _Rows:
     def is_suspect(self) -> Mask:
         """For each row, whether it may be a summary. With a class, only its title can say so."""
         return ~self.has_class | self.has_word
+
+
+def _side_by_side(codes: Ints) -> Ints:
+    """Return the distinct codes, other than −1, that two successive rows have."""
+    return np.unique(codes[1:][(codes[1:] == codes[:-1]) & (codes[1:] >= 0)])
 
 
 @dataclass(frozen=True)
@@ -180,12 +193,8 @@ class _Reader:
     def rows(self, frame: pl.DataFrame, notation: Notation, piece: int, start: int = 0) -> _Rows:
         """Return the rows of `frame`, which are those of a piece from the index `start` on."""
         values, formats = numbers_of(frame[list(self.compared)], notation)
-        has_word = np.zeros(frame.height, bool)
-        has_name = has_word.copy()
+        has_name = np.zeros(frame.height, bool)
         for name in self.title_columns:
-            if not holds_numbers(frame[name].dtype):
-                is_word = as_text(frame[name]).str.contains(f"(?i){TOTAL}")
-                has_word |= is_word.fill_null(False).to_numpy()
             if name != self.target and name not in self.compared:
                 has_name |= frame[name].is_not_null().to_numpy()
         no_labels = pl.Series([], dtype=pl.String).clear(frame.height)
@@ -193,17 +202,35 @@ class _Reader:
             values=np.where(np.isfinite(values), values, np.nan),
             labels=as_text(frame[self.target]) if self.target else no_labels,
             has_text=np.asarray(has_format(CellFormat.TEXT, values, formats).any(axis=1)),
-            has_word=has_word,
+            has_word=self._has_word(frame),
             has_name=has_name,
             places=np.column_stack([np.full(frame.height, piece), start + np.arange(frame.height)]),
             marks=self.marks,
         )
 
+    def are_all_cases(self, frame: pl.DataFrame) -> bool:
+        """Tell whether every row has a class and no title, so no number need be parsed."""
+        if self.target is None:
+            return False
+        coded = coded_labels(as_text(frame[self.target]))
+        if (coded.codes < 0).any() or marked(coded.levels, self.marks):
+            return False
+        are_classes = np.isin(coded.codes, _side_by_side(coded.codes)).all()
+        return bool(are_classes and not self._has_word(frame).any())
 
-def _rows_to_search(table: Table, reader: _Reader, last_frame: pl.DataFrame) -> _Rows:
-    """Return a table's last rows or, if one of those may be a summary, as many as can be held."""
+    def _has_word(self, frame: pl.DataFrame) -> Mask:
+        """Return which rows have a word such as Total where a title may stand, (n_rows,)."""
+        has_word = np.zeros(frame.height, bool)
+        for name in self.title_columns:
+            if not holds_numbers(frame[name].dtype):
+                is_word = as_text(frame[name]).str.contains(f"(?i){TOTAL}")
+                has_word |= is_word.fill_null(False).to_numpy()
+        return has_word
+
+
+def _rows_to_search(table: Table, reader: _Reader, last_frame: pl.DataFrame, start: int) -> _Rows:
+    """Return the last piece's rows from `start`, or all that fit if one may be a summary."""
     last = len(table.pieces) - 1
-    start = max(last_frame.height - _TAIL_CELLS // len(reader.compared), 0)
     tail = reader.rows(last_frame[start:], table.pieces[last].notation, last, start)
     if not (start or last) or not _ends_oddly(tail, table, reader):
         return tail
@@ -257,9 +284,10 @@ class _Search:
             if ends_table or n_fruitless < _MOST_FRUITLESS_BLOCKS:
                 n_found = len(self.found)
                 self._search_run(run, ends_table)
-                if len(self.found) == n_found + 1 and self._is_average_case(self.found[-1]):
-                    self.found.pop()
                 n_fruitless += 1 if len(self.found) == n_found else -1
+        # One such row may be a typical sample. Several are no chance.
+        if len(self.found) == 1 and self._is_average_case(self.found[0]):
+            return []
         return self.found
 
     def _runs(self) -> Iterator[Ints]:
