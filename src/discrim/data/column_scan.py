@@ -209,7 +209,8 @@ class ColumnScan:
 
     def cell_text(self, piece: int, row: int, column: str) -> str:
         """Return a cell as the user wrote it. `row` is an index within the piece."""
-        return str(self.load_piece(piece)[row, self.piece_names[piece][column]])
+        cells = self.load_piece(piece)[self.piece_names[piece][column]]
+        return str(cells.slice(row, 1).to_list()[0])
 
     def words(self, column: str) -> list[str]:
         """Return the distinct text in a column parsed as numbers, from the first piece with any."""

@@ -131,7 +131,10 @@ def as_series(name: str, column: Any) -> pl.Series:
 
     # Polars would need pyarrow for pandas's other types. So only the distinct values are converted,
     # through Python, with a null after them for the missing values, whose code is negative.
-    codes, uniques = column.factorize()
+    try:
+        codes, uniques = column.factorize()
+    except TypeError:  # Cells such as lists cannot be hashed, and are taken as text.
+        codes, uniques = column.map(str, na_action="ignore").factorize()
     distinct = uniques.tolist()
     has_mixed_types = len(set(map(type, distinct))) > 1
     if has_mixed_types and not all(isinstance(value, int | float) for value in distinct):
