@@ -5,6 +5,7 @@ import pickle
 import shlex
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from support import ROOT, close
@@ -299,3 +300,49 @@ def test_ordinary_tables_lose_nothing_and_are_seldom_asked(simulation):
 def test_a_leak_does_not_inflate_the_headline_nor_a_mark_pass_in_silence(simulation):
     assert simulation.leaking_tables(28, seed=1)["inflated"] == 0
     assert simulation.marked_tables(18, seed=1)["silent"] == 0
+
+
+# Questions about tables with groups, and several questions at once
+
+
+def replicated(crosses_classes):
+    """Twenty groups of four like rows, numbered so that the number gives the class away."""
+    rng = np.random.default_rng(0)
+    number = np.arange(N) // 4
+    X = rng.normal(size=(20, 8))[number] + 0.7 * rng.normal(size=(N, 8))
+    second = SECOND ^ (crosses_classes & (np.arange(N) % 16 == 0))
+    return pl.DataFrame(X).with_columns(y=np.where(second, "q", "p"), fish=number + 1)
+
+
+@pytest.mark.parametrize("crosses_classes", [False, True])
+def test_a_question_about_a_column_of_groups_quotes_what_each_option_gives(crosses_classes):
+    table = replicated(crosses_classes)
+    (question,) = questions_of(table)
+    for answer in question.answers:
+        summary = discrim.analyze(table, "y", **answer.options).summary
+        assert summary.grouped == (answer.reading == "identifier")
+        assert answer.accuracy == pytest.approx(summary.accuracy)
+
+
+def test_a_doubt_that_an_answer_would_uncover_is_asked_at_once():
+    table = with_column("m", np.where(np.arange(N) % 8 == 1, -999, MEASURED + 6 * SECOND))
+    table = table.with_columns(y=np.where(np.arange(N) % 7 == 0, "NA", table["y"].to_numpy()))
+    assert [found.kind for found in questions_of(table)] == ["code", "class"]
+    assert [found.kind for found in questions_of(table, missing_values="-999")] == ["class"]
+    assert "missing_word_as_class" in codes_of(discrim.analyze(table, "y", numeric="m"))
+
+
+def test_specimens_with_unequal_numbers_of_rows_are_no_measurement():
+    table = replicated(False).filter(np.arange(N) % 7 > 0)
+    in_turn = table.with_columns(y=pl.col("fish") % 2)
+    assert roles_of(shuffled(in_turn))["fish"][0] == "group"
+    (question,) = questions_of(shuffled(table.with_columns(pl.col("fish") * 10)))
+    assert question.columns == ["fish"]
+
+
+@pytest.mark.parametrize("cell", [[1, 2], {"a": 1}, {1}, np.zeros(2)])
+def test_a_pandas_column_of_containers_is_left_out_as_text(cell):
+    table = pd.DataFrame(NOISE.to_dict(as_series=False)).assign(z=[None] + [cell] * (N - 1))
+    assert roles_of(table)["z"] == ("unused", "text")
+    with pytest.raises(DiscrimError, match="'z' should hold numbers"):
+        discrim.analyze(table, "y", numeric="z")

@@ -9,8 +9,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import islice, product
 
 import numpy as np
+import polars as pl
 from scipy.special import betainc
 
 from discrim.base.messages import DiscrimError, Message, Setting
@@ -21,8 +23,10 @@ from discrim.core.rows import Batch, Rows, Schema
 from discrim.core.sampling import class_chances, drawn
 from discrim.data.cases import Cases
 from discrim.data.dataset import MOST_DROPPED_SHARE, Dataset
-from discrim.data.doubts import Doubt, Trial
+from discrim.data.doubts import Doubt, Reading, Trial
+from discrim.data.grouping import Groups
 from discrim.data.tables.cells import Cells
+from discrim.data.tables.keys import Key
 from discrim.model.recipe import Recipe
 from discrim.request.options import Request
 from discrim.validation.schemes import Plan
@@ -33,6 +37,8 @@ _MOST_ROWS = 2000
 _LEAST_ROWS_PER_CLASS = 5
 # So many of the columns in each doubt, and so many of the others.
 _MOST_COLUMNS = 100
+# The other doubts are tried again under so many sets of answers, which is all for three questions.
+_MOST_SETS_OF_ANSWERS = 8
 
 # A difference is beyond its noise at this level, which is so many standard errors.
 _NOISE_LEVEL = 0.01
@@ -68,23 +74,68 @@ def settle_doubts(dataset: Dataset, request: Request) -> Dataset:
         return dataset
     as_read = _trial(dataset, request)
     classes = dataset.rows.schema.classes
-    usual_result = None
+    asked = _doubts_that_matter(dataset.doubts, as_read, dataset)
+    if not asked:
+        notices = [doubt.notice for doubt in dataset.doubts]
+        return replace(dataset, remarks=[*dataset.remarks, *notices])
+
+    # An answer may uncover a doubt that made no difference before, which is asked now and not next.
+    answers = product(*(doubt.readings for doubt in asked))
+    for readings in islice(answers, 1, _MOST_SETS_OF_ANSWERS):
+        answered = reduce(lambda trial, reading: reading.apply(trial), readings, as_read)
+        unasked = [doubt for doubt in dataset.doubts if doubt not in asked]
+        asked += _doubts_that_matter(unasked, answered, dataset)
+
     questions = []
     for doubt in dataset.doubts:
-        trials = [reading.apply(as_read) for reading in doubt.readings]
+        if doubt in asked:
+            trials = [_as_answered(as_read, doubt, reading, dataset) for reading in doubt.readings]
+            questions.append(_question(doubt, [_fit(trial, classes) for trial in trials]))
+    raise _error(questions)
+
+
+def _doubts_that_matter(doubts: Sequence[Doubt], trial: Trial, dataset: Dataset) -> list[Doubt]:
+    """Return the doubts on which the result depends, if all else is read as in `trial`."""
+    classes = dataset.rows.schema.classes
+    usual_result = _fit(trial, classes) if doubts else None
+    found = []
+    for doubt in doubts:
+        base = trial
+        cautious_result = usual_result
+        if _grouping_column(dataset) in doubt.columns:
+            # The groups go if the column is measured. They would make any such column matter.
+            base = replace(trial, groups=None)
+            cautious_result = _fit(base, classes)
+        trials = [reading.apply(base) for reading in doubt.readings]
         # Left with no other predictor, the dataset has taken in the columns that are in doubt.
-        has_no_cautious_reading = trials[0].features.keys() != as_read.features.keys()
-        if has_no_cautious_reading:
-            cautious_result = _fit(trials[0], classes)
-        else:
-            usual_result = usual_result or _fit(as_read, classes)
-            cautious_result = usual_result
-        results = [cautious_result, *(_fit(trial, classes) for trial in trials[1:])]
+        has_no_cautious_reading = trials[0].features.keys() != base.features.keys()
+        results = [cautious_result, *(_fit(other, classes) for other in trials[1:])]
         if has_no_cautious_reading or _matters(doubt, trials, results):
-            questions.append(_question(doubt, results))
-    if questions:
-        raise _error(questions)
-    return replace(dataset, remarks=[*dataset.remarks, *(doubt.notice for doubt in dataset.doubts)])
+            found.append(doubt)
+    return found
+
+
+def _grouping_column(dataset: Dataset) -> str | None:
+    """Return the column in which specimens were found unasked, if any were."""
+    specimens = dataset.grouping.specimens
+    return specimens.key.column if specimens else None
+
+
+def _as_answered(as_read: Trial, doubt: Doubt, reading: Reading, dataset: Dataset) -> Trial:
+    """Return the trial of a reading, with the groups that its options will leave or make."""
+    trial = reading.apply(as_read)
+    if "numeric" in reading.options and _grouping_column(dataset) in doubt.columns:
+        return replace(trial, groups=None)
+    # Once it is named as the identifier, any column whose rows are alike marks specimens.
+    grouping = dataset.grouping
+    alike = [found.key for found in (grouping.specimens, *grouping.sites) if found]
+    for key in alike:
+        if key.is_number and key.column == reading.options.get("id"):
+            as_identifier = Key(key.column, is_identifier=True)
+            cells = pl.Series(trial.cells[key.column]).cast(pl.Int64, strict=False)
+            groups = Groups.of(as_identifier, as_identifier.values(cells), trial.codes, None)
+            return replace(trial, groups=groups.groups)
+    return trial
 
 
 # The sample
@@ -136,7 +187,7 @@ def _trial(dataset: Dataset, request: Request) -> Trial:
         cells=cells,
         codes=batch.codes.astype(np.intp),
         weights=batch.weights,
-        groups=None if dataset.coding.groups in doubted else batch.groups,
+        groups=batch.groups,
         missing=request.preprocessing.get("missing") or ("drop" if request.convention else None),
     )
 

@@ -186,7 +186,7 @@ def code_doubts(sample: CellSample, encoding: Encoding, columns: Sequence[str]) 
 
 
 def _may_have_codes(sample: CellSample, columns: Sequence[str]) -> list[str]:
-    """Return the columns with a tie beside a wide gap, or below zero: a quick first sieve."""
+    """Return the columns with a tie beyond a wide gap, or below zero: a quick first sieve."""
     if not columns or len(sample.values) < 2:
         return []
     ranked = np.sort(sample.values[:, [sample.indices[name] for name in columns]], axis=0)
@@ -196,7 +196,12 @@ def _may_have_codes(sample: CellSample, columns: Sequence[str]) -> list[str]:
         spans = gaps.clip(0).sum(axis=0)
     least_steps = np.where(gaps > 0, gaps, np.inf).min(axis=0)
     is_wide = gaps > np.maximum(_LEAST_GAP_SHARE * spans, 2 * least_steps)
-    has_tie_apart = (ties[:-1] & is_wide[1:]) | (is_wide[:-1] & ties[1:])
+    levels_below = (gaps > 0).cumsum(axis=0)
+    levels_above = levels_below[-1] - levels_below + 1
+    ties_below = ties.cumsum(axis=0)
+    has_low_tie = (levels_below <= _MOST_CODES) & (ties_below > 0)
+    has_high_tie = (levels_above <= _MOST_CODES) & (ties_below < ties_below[-1])
+    has_tie_apart = is_wide & (has_low_tie | has_high_tie)
     has_negative_code = (ties & (ranked[1:] < 0)).any(axis=0) & (ranked[0] % 1 == 0)
     passes = has_tie_apart.any(axis=0) | has_negative_code
     return [columns[index] for index in np.flatnonzero(passes).tolist()]

@@ -227,13 +227,16 @@ def _pattern_of_numbering(
     """
     gaps = np.diff(levels)
     all_differ = len(levels) == len(values)
-    if (gaps == gaps.min()).mean() >= _LEAST_EVEN_SHARE and counts.min() == counts.max():
+    are_even = (gaps == gaps.min()).mean() >= _LEAST_EVEN_SHARE
+    if are_even and counts.min() == counts.max():
         return "evenly_spaced" if all_differ else "replicated"
+    if are_even and _chance_of_one_class_each(values, codes) < level:
+        return "replicated"
     if _chance_of_so_few_ties(levels, counts) < level:
         return "no_ties"
     if len(values) < _LEAST_ROWS:
         return None
-    numbers_subjects = gaps.max() == 1 and len(values) >= 2 * len(levels)
+    numbers_subjects = gaps.min() == gaps.max() and len(values) >= 2 * len(levels)
     if all_differ or numbers_subjects:
         boundaries = _class_boundaries(values, codes)
         if len(boundaries) and boundaries.min() <= _MOST_BOUNDARY_GAP * np.median(gaps):
@@ -255,6 +258,21 @@ def _chance_of_so_few_ties(levels: Floats, counts: Ints) -> float:
     n_near = int(counts @ (rows_up_to[last_near] - rows_up_to))
     n_equal = int(counts @ (counts - 1)) // 2
     return float(bdtr(n_equal, n_equal + n_near, 1 / (2 * _NEAR_UNITS + 1)))
+
+
+def _chance_of_one_class_each(values: Floats, codes: Ints) -> float:
+    """Return the chance that equal measurements would never differ in class, or 1 if some do.
+
+    Rows with equal measurements differ in class about as often as those with successive values. A
+    specimen's rows never do, however many each specimen has.
+    """
+    order = np.argsort(values[codes >= 0])
+    is_tie = np.diff(values[codes >= 0][order]) == 0
+    changes_class = np.diff(codes[codes >= 0][order]) != 0
+    if not changes_class.any() or changes_class[is_tie].any():
+        return 1.0
+    # If the changes fell at random, this is about the chance that each would miss the ties.
+    return float((1 - is_tie.mean()) ** changes_class.sum())
 
 
 def _is_sorted(values: Floats) -> bool:
