@@ -346,3 +346,16 @@ def test_a_pandas_column_of_containers_is_left_out_as_text(cell):
     assert roles_of(table)["z"] == ("unused", "text")
     with pytest.raises(DiscrimError, match="'z' should hold numbers"):
         discrim.analyze(table, "y", numeric="z")
+
+
+def test_the_answer_for_a_column_with_a_comma_in_its_name_can_be_given():
+    rng = np.random.default_rng(0)
+    y = np.arange(120) % 2
+    lengths = (100 + 4 * y + rng.normal(size=120)).round(2)
+    lengths[:8] = 0
+    table = pl.DataFrame({"length, mm": lengths, "change": rng.normal(size=120), "y": y})
+    with pytest.raises(DiscrimError) as raised:
+        discrim.analyze(table, "y")
+    options = raised.value.questions[0].answers[1].options
+    assert options == {"missing_values": ["length mm=0"]}
+    assert discrim.analyze(table, "y", **options).summary.rows == 112

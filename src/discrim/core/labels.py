@@ -58,6 +58,11 @@ def split_list(text: str) -> list[str]:
     return [item.strip() for item in re.split("[,，、]", text) if item.strip()]
 
 
+def as_list_item(name: str) -> str:
+    """Return a name with spaces for its commas, so that a typed list keeps it whole."""
+    return " ".join(split_list(name))
+
+
 def loose_form(name: str) -> str:
     """Return a form of the name in which differences of case, width and spacing are gone."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

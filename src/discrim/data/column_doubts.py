@@ -14,7 +14,7 @@ import numpy as np
 
 from discrim.base.messages import notice
 from discrim.core.arrays import Floats, Ints
-from discrim.core.labels import label_text, marked, numbers_among
+from discrim.core.labels import as_list_item, label_text, marked, numbers_among
 from discrim.core.sampling import drawn
 from discrim.data.classes import UNLABELLED, Classes
 from discrim.data.column_scan import ColumnScan
@@ -241,7 +241,7 @@ def _code_doubt(sample: CellSample, codes: Sequence[float], columns: list[str]) 
     texts = [label_text(code) for code in codes]
     marks = texts
     if _could_be_values_elsewhere(sample, codes, columns):
-        marks = [f"{column}={text}" for column in columns for text in texts]
+        marks = [f"{as_list_item(column)}={text}" for column in columns for text in texts]
 
     def as_gaps(values: Floats) -> Floats:
         return np.where(np.isin(values, codes), np.nan, values)

@@ -17,6 +17,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from discrim.base.messages import DiscrimError, Message, notice
+from discrim.core.labels import as_list_item
 from discrim.data import column_doubts
 from discrim.data.classes import Classes
 from discrim.data.column_doubts import CellSample
@@ -278,7 +279,9 @@ def with_column_codes(
 ) -> dict[str, Sequence[str]]:
     """Return each column's `codes` for a gap, with those that the user gave as COLUMN=NUMBER."""
     joint = dict(codes)
-    for name, code in request.layout.column_codes:
+    for typed_name, code in request.layout.column_codes:
+        same = [name for name in numeric if as_list_item(name) == typed_name]
+        name = same[0] if len(same) == 1 else typed_name
         for column in _numeric_columns(table, [name], "missing_values", numeric):
             joint[column] = [*joint.get(column, ()), code]
     return joint
