@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats, Ints, spans
 from discrim.core.canonical import Axes
 from discrim.core.kernels.summing import class_sums
 from discrim.core.rows import count_codes
@@ -23,6 +23,8 @@ _TALL_ROWS_PER_LANDMARK = 2.5
 # What is added to the landmarks' kernel matrix so that it can be factored, as a share of its
 # trace. It is a little above the rounding error, by the bytes in a value.
 _JITTER = {8: 1e-12, 4: 1e-7}
+# Features are worked out so many at a time. Fewer skip more zeros, but multiply more slowly.
+_BLOCK_FEATURES = 100
 
 
 def in_tuning_precision(values: Floats) -> Floats:
@@ -34,11 +36,28 @@ def in_tuning_precision(values: Floats) -> Floats:
 def nystroem_basis(gram: Floats) -> Floats:
     """Return what takes kernel values at the landmarks to orthonormal features (Nyström's method).
 
-    `gram` is the landmarks' own kernel matrix. The result has its shape and precision.
+    `gram` is the landmarks' own kernel matrix. The result is upper triangular, and has its shape
+    and precision.
     """
     jitter = _JITTER[gram.itemsize] * float(np.trace(gram)) or 1.0
-    upper = np.linalg.cholesky(gram + jitter * np.eye(len(gram)), upper=True)
+    upper = np.linalg.cholesky(_plus_on_diagonal(gram, jitter), upper=True)
     return invert_upper(upper).astype(gram.dtype, copy=False)
+
+
+def _plus_on_diagonal(matrix: Floats, amount: float) -> Floats:
+    """Return a copy of the matrix in double precision, with `amount` added to its diagonal."""
+    result = matrix.astype(np.float64)
+    result[np.diag_indices(len(result))] += amount
+    return result
+
+
+def nystroem_features(kernel_values: Floats, basis: Floats) -> Floats:
+    """Return `kernel_values @ basis`, skipping the zeros under the diagonal of the basis."""
+    features = np.empty_like(kernel_values)
+    for block in spans(0, len(basis), _BLOCK_FEATURES):
+        used = slice(block.stop)
+        np.matmul(kernel_values[:, used], basis[used, block], out=features[:, block])
+    return features
 
 
 @dataclass(frozen=True)
@@ -101,7 +120,7 @@ class Regression:
 
     def coefficients(self, ridge: float) -> Floats:
         """Return the regression's coefficients, shape (n_basis, n_classes)."""
-        penalized = self.scatter + ridge * self.ridge_unit * np.eye(len(self.scatter))
+        penalized = _plus_on_diagonal(self.scatter, ridge * self.ridge_unit)
         return np.asarray(np.linalg.solve(penalized, self.sums.T))
 
     def axes(self, ridge: float, basis: Floats) -> tuple[Axes, Floats]:
@@ -156,7 +175,7 @@ def left_out_values(
     unit_sums = np.array([np.bincount(cv.units, target) for target in targets * weights])
     weights_left = total_weight - np.bincount(cv.units, weights)
     intercepts = -unit_sums / weights_left.clip(1e-300)
-    return np.asarray(targets - residuals / root_weights - intercepts[:, cv.units])
+    return np.asarray(targets - residuals / root_weights - intercepts.take(cv.units, axis=1))
 
 
 def _leave_units_out(
@@ -165,17 +184,14 @@ def _leave_units_out(
     """Turn the residuals, in place, into those of the fit without each row's unit.
 
     A unit's residuals are multiplied by the inverse of I − H, where H is the unit's block of the
-    hat matrix. For a single row, that is a division by one less its leverage.
+    hat matrix. For a single row, that is a division by one less its leverage. `rotated` is
+    overwritten.
     """
     total_weight = weights.sum()
     root_weights = np.sqrt(weights)
     order = np.argsort(units, kind="stable")
     unit_sizes = np.bincount(units)[units]
-    for size in np.unique(unit_sizes).tolist():  # Units of one size are solved as one stack.
-        if size == 1:
-            leverages = inverses @ np.square(rotated).T + weights / total_weight
-            residuals /= np.where(unit_sizes == 1, 1 - leverages, 1.0).clip(1e-12)[:, None]
-            continue
+    for size in np.unique(unit_sizes[unit_sizes > 1]).tolist():  # Each size is solved as one stack.
         rows = order[unit_sizes[order] == size].reshape(-1, size)
         blocks = rotated[rows]
         intercept_hat = root_weights[rows, None] * root_weights[rows][:, None] / total_weight
@@ -183,3 +199,6 @@ def _leave_units_out(
         for inverse, of_ridge in zip(inverses, residuals, strict=True):
             remainder = without_intercept - blocks * inverse @ blocks.swapaxes(1, 2)
             of_ridge.T[rows] = np.linalg.solve(remainder, of_ridge.T[rows])
+    squares = np.square(rotated, out=rotated)
+    leverages = inverses @ squares.T + weights / total_weight
+    residuals /= np.where(unit_sizes == 1, 1 - leverages, 1.0).clip(1e-12)[:, None]
