@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
+from discrim.base import threads
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Ints
 from discrim.core.kernels.moments import moments_of
@@ -32,6 +34,7 @@ _MOST_SAMPLED = 2000
 # A quick fit measures one row in fifty, so as to stay quick, but no fewer rows than this.
 _ROWS_PER_SAMPLED_ROW = 50
 _LEAST_SAMPLED = 300
+_SMALL_CELLS = 20_000
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -74,7 +77,10 @@ def with_reference(
         prepared_sample = None
     sample = prepared_sample or _sample(data, thorough)
     with_axes = not overall and uses_axes(n_classes, moments.width)
-    source = _source_of_law(gauge, data.rows, sample, with_axes)
+    # Small work wakes no BLAS thread, and holding them would take as long as the work.
+    is_large = data.rows.count * moments.width > _SMALL_CELLS
+    with threads.blas_at_rest() if is_large else nullcontext():
+        source = _source_of_law(gauge, data.rows, sample, with_axes)
     reference = Reference(n_steps, columns, None if of_rule else moments, overall, source)
     return replace(model, reference=reference)
 
