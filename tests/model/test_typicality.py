@@ -205,3 +205,18 @@ def test_a_model_does_not_grow_with_the_rows_or_with_a_wide_table(tmp_path):
     discrim.save(model, tmp_path / "model.json")
     saved = json.loads((tmp_path / "model.json").read_text())["typicality"]
     assert np.prod(saved["moments"]["roots"][0]["shape"]) <= 1 << 20
+
+
+def test_a_wide_fit_is_not_changed_by_its_rows_later_and_pickles_none_of_them():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 200))
+    y = np.arange(60) % 3
+    new_rows = rng.normal(size=(20, 200))
+    expected = discrim.PLSDiscriminant(2).fit(X, y).typicality(new_rows)
+    model = discrim.PLSDiscriminant(2).fit(X, y)
+    pickled = pickle.dumps(model)
+    # A class's mean is kept as an offset from one of its rows.
+    assert sum(row.tobytes() in pickled for row in X) <= 3
+    X[:] = 0
+    np.testing.assert_allclose(model.typicality(new_rows), expected)
+    np.testing.assert_allclose(pickle.loads(pickled).typicality(new_rows), expected)

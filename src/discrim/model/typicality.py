@@ -19,7 +19,7 @@ from discrim.model.model import Model
 from discrim.rules.typicality.empirical_law import HeldOutLaw
 from discrim.rules.typicality.gauge import Gauge, affords_class_covariances, with_overall_spread
 from discrim.rules.typicality.held_out import in_folds, measured, uses_axes
-from discrim.rules.typicality.reference import PendingLaw, Reference, law_of, suffice
+from discrim.rules.typicality.reference import PendingLaw, PendingSample, Reference, law_of, suffice
 from discrim.steps.step import TrainingData
 from discrim.steps.stepwise import Selected
 
@@ -174,14 +174,18 @@ def _sample(data: TrainingData, thorough: bool) -> Batch | None:
 
 def _source_of_law(
     gauge: Gauge, rows: Rows, sample: Batch | None, with_axes: bool
-) -> HeldOutLaw | PendingLaw | None:
+) -> HeldOutLaw | PendingLaw | PendingSample | None:
     """Return the law of the sample when it is held out, or what that can be worked out from."""
+    whole_rows = rows.sampling or rows.whole_rows
     try:
         if sample is None or gauge.moments.dof <= 0 or not suffice(gauge, len(sample)):
             return None
         if sample.groups is not None:
             return law_of(gauge, in_folds(gauge, rows, sample, with_axes))
+        if gauge.moments.within.wide and gauge.wide:
+            copied = sample.take(np.arange(len(sample)))  # The user may change their own arrays.
+            return PendingSample(gauge, copied, with_axes, whole_rows)
         fitted = measured(gauge, sample, with_axes)
     except DiscrimError:  # Every column is constant.
         return None
-    return PendingLaw(gauge, fitted, rows.sampling or rows.whole_rows)
+    return PendingLaw(gauge, fitted, whole_rows)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from discrim.base.lazy import lazy
 from discrim.core.arrays import Ints
 from discrim.core.moments import Moments
+from discrim.core.rows import Batch
 from discrim.rules.rule import Rule
 from discrim.rules.typicality.empirical_law import EmpiricalLaw, HeldOutLaw
 from discrim.rules.typicality.gauge import Gauge, with_overall_spread
-from discrim.rules.typicality.held_out import Measures, left_out
+from discrim.rules.typicality.held_out import Measures, left_out, measured
 from discrim.rules.typicality.normal_law import NormalLaw, RetiredTail
 
 Typicality = EmpiricalLaw | NormalLaw
@@ -43,6 +44,27 @@ class PendingLaw(NamedTuple):
 
 
 @dataclass(frozen=True)
+class PendingSample:
+    """Rows of a wide table that are still to be measured, which takes longer than a PLS fit.
+
+    They tell nothing new, since a wide table's moments are its centred rows. A pickle or a model
+    file holds only what was measured.
+    """
+
+    gauge: Gauge
+    sample: Batch
+    with_axes: bool
+    whole_rows: bool
+
+    def measure(self) -> PendingLaw:
+        fitted = measured(self.gauge, self.sample, self.with_axes)
+        return PendingLaw(self.gauge, fitted, self.whole_rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PendingLaw, tuple(self.measure())
+
+
+@dataclass(frozen=True)
 class Reference:
     """A model's record of ordinary rows. With the defaults, the rule's moments are all it has.
 
@@ -56,7 +78,7 @@ class Reference:
         Those of the training rows on these columns, if they are not among the rule's.
     overall : bool
         Whether the overall spread stands for the pooled one, since luck chose among the columns.
-    source : HeldOutLaw, PendingLaw or None
+    source : HeldOutLaw, PendingLaw, PendingSample or None
         None if there were too few held-out rows.
     retired_tail : RetiredTail or None
     """
@@ -65,15 +87,18 @@ class Reference:
     columns: Ints | None = None
     moments: Moments | None = None
     overall: bool = False
-    source: HeldOutLaw | PendingLaw | None = None
+    source: HeldOutLaw | PendingLaw | PendingSample | None = None
     retired_tail: RetiredTail | None = None
 
     @lazy
     def held_out(self) -> HeldOutLaw | None:
         """The law of held-out rows, if there were enough."""
-        if isinstance(self.source, PendingLaw):
-            return law_of(self.source.gauge, left_out(*self.source))
-        return self.source
+        source = self.source
+        if isinstance(source, PendingSample):
+            source = source.measure()
+        if isinstance(source, PendingLaw):
+            return law_of(source.gauge, left_out(*source))
+        return source
 
     def judged_moments(self, of_rule: Moments) -> Moments:
         """Return the moments of the judged columns, given those of the rule's real rows."""
