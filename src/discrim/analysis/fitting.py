@@ -6,14 +6,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from discrim.analysis import setup
 from discrim.analysis.tables.functions import reported_axes
 from discrim.analysis.tables.significance import SAMPLED_ROWS
 from discrim.base import progress
 from discrim.base.messages import DiscrimError, Message, notice
-from discrim.core.arrays import Mask
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import class_sample
 from discrim.data.dataset import Dataset
@@ -108,11 +105,6 @@ def observations_of(request: Request, dataset: Dataset) -> Observations:
     independent = request.independent_rows or request.validation == "none"
     has_test_rows = request.validation == "given"
     return Observations.of(dataset.rows, grouped, independent, has_test_rows)
-
-
-def is_training(batch: Batch) -> Mask:
-    """Return which rows the user did not mark for testing, in a batch that has such marks."""
-    return ~np.asarray(batch.test)
 
 
 def fit_model(request: Request, dataset: Dataset, plan: Plan, positive: str | None) -> Fit:

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from discrim.analysis.fitting import is_training
 from discrim.analysis.scoring_pass import ScoringPass
 from discrim.base.messages import Message, notice
 from discrim.core.arrays import Floats, Ints
@@ -71,7 +70,7 @@ def _training_totals(request: Request, dataset: Dataset, saved: Model | None) ->
     if saved is not None:
         return saved.real_moments.counts
     if request.validation == "given":
-        return dataset.rows.where(is_training).totals()
+        return dataset.rows.where(Batch.is_training).totals()
     return dataset.row_counts.totals
 
 

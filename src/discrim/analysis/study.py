@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from discrim.analysis import setup
-from discrim.analysis.fitting import Fit, fit_model, is_training
+from discrim.analysis.fitting import Fit, fit_model
 from discrim.analysis.predict import resemble_training_rows
 from discrim.analysis.summary import Summary
 from discrim.analysis.validating import Performance
@@ -136,7 +136,7 @@ def _validated_training_rows(
 
 def _training_rows(rows: Rows, grouped: bool) -> Rows:
     """Return the rows that are not marked for testing, numbered as if there were no others."""
-    batches = rows.where(is_training).batches
+    batches = rows.where(Batch.is_training).batches
     n_classes = len(rows.sizes)
     sizes = np.array(batches.map(lambda batch: batch.sizes(n_classes)).collect())
     groups = None
@@ -185,7 +185,7 @@ def _beside_training_rows(
 
     Rows and groups that the two share are then dealt with as they are in the first test table.
     """
-    batches = [dataset.rows.where(is_training).concatenate(), test.rows.concatenate()]
+    batches = [dataset.rows.where(Batch.is_training).concatenate(), test.rows.concatenate()]
     joined = replace(Batch.joined(batches), index=None)
     rows = dataset.rows.with_batch(joined)
     grouped = joined.groups is not None and test.coding.groups is not None

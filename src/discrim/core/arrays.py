@@ -94,6 +94,11 @@ def pick_rows(X: Floats, block: Ints | slice) -> Floats:
     return X[block]
 
 
+def squared_norms(rows: Floats) -> Floats:
+    """Return each row's sum of squares, shape (n_samples,)."""
+    return np.asarray(np.vecdot(rows, rows))
+
+
 def distinct_rows(flags: Mask) -> tuple[Mask, Ints]:
     """Return the distinct rows of a boolean matrix, and for each row its index among them.
 

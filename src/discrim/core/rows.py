@@ -113,6 +113,10 @@ class Batch:
     def _cached_sizes(self) -> dict[int, Ints]:
         return {}
 
+    def is_training(self) -> Mask:
+        """Return which rows the user did not mark for testing, shape (n_samples,)."""
+        return np.ones(len(self), bool) if self.test is None else ~self.test
+
     def take(self, rows: Ints | Mask) -> Batch:
         """Return the batch of the rows with these indices, or in this mask. Positions are kept."""
         indices = np.flatnonzero(rows) if rows.dtype == bool else np.asarray(rows, np.intp)

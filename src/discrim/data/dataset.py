@@ -20,7 +20,7 @@ import numpy as np
 from discrim.base.cluster import Connection
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.base.parts import Parts
-from discrim.core.arrays import Ints, Mask
+from discrim.core.arrays import Ints
 from discrim.core.kernels.moments import moments_of
 from discrim.core.labels import clean_label, match_labels, ordered
 from discrim.core.rows import Batch, Rows, Schema, check_classes, precision_of
@@ -424,7 +424,7 @@ def _drop_columns_below_tolerance(dataset: Dataset, request: Request) -> Dataset
         return dataset
     rows = dataset.rows
     if request.validation == "given":
-        rows = rows.where(_is_training)
+        rows = rows.where(Batch.is_training)
     if rows.count - len(rows.sizes) < len(rows.schema.columns):
         return dataset  # Wide data is shrunk, and not cut to its first columns.
     failed = columns_below_tolerance(moments_of(rows, False), SPSS_TOLERANCE)
@@ -439,10 +439,6 @@ def _drop_columns_below_tolerance(dataset: Dataset, request: Request) -> Dataset
     names = rows.schema.of(np.array(failed))
     remark = notice("below_tolerance", columns=names, least=SPSS_TOLERANCE)
     return replace(narrowed, left_out=dataset.left_out, remarks=[*dataset.remarks, remark])
-
-
-def _is_training(batch: Batch) -> Mask:
-    return np.ones(len(batch), bool) if batch.test is None else ~batch.test
 
 
 def _with_found_groups(dataset: Dataset, request: Request, id_column: str | None) -> Dataset:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats, Ints, squared_norms
 from discrim.core.kernels.summing import class_residuals, class_sums
 
 # Rows resemble each other if the p-value is below this. A table has several columns to try, and
@@ -90,7 +90,7 @@ class Residuals:
 
         scores = _whitened(residuals, len(codes) - len(sizes) - trend_df)
         scores = class_residuals(_without_long_rows(scores), codes)
-        spreads = np.sqrt(np.bincount(codes, _squared_lengths(scores)) / (sizes - 1).clip(1))
+        spreads = np.sqrt(np.bincount(codes, squared_norms(scores)) / (sizes - 1).clip(1))
         scores /= spreads.clip(math.sqrt(_NEGLIGIBLE_VARIANCE))[codes, None]
         return Residuals(scores, codes, _dimension(scores, members), trend_df)
 
@@ -98,7 +98,7 @@ class Residuals:
     def total(self) -> Variation:
         """All the variation within the classes."""
         df = len(self.codes) - int(self.codes.max()) - 1 - self.trend_df
-        return Variation(float(_squared_lengths(self.scores).sum()), df)
+        return Variation(float(squared_norms(self.scores).sum()), df)
 
     def between(self, groups: Ints) -> Variation:
         """Return the variation between the groups, given each row's group from 0."""
@@ -111,7 +111,7 @@ class Residuals:
         cell_groups, cell_classes = np.divmod(cells, len(class_sizes))
         class_df = (counts**2 / (sizes[cell_groups] * class_sizes[cell_classes])).sum()
         df = len(np.unique(cell_groups)) - class_df
-        return Variation(float((_squared_lengths(sums) / sizes).sum()), float(df))
+        return Variation(float((squared_norms(sums) / sizes).sum()), float(df))
 
     def within(self, groups: Ints) -> Variation:
         """Return the variation within the groups, with one average degree of freedom added.
@@ -156,10 +156,6 @@ def tested_columns(X: Floats) -> Floats:
     return X[:, :: math.ceil(X.shape[1] / _MOST_COLUMNS)].astype(np.float64, copy=False)
 
 
-def _squared_lengths(X: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", X, X))
-
-
 def _standardized_residuals(X: Floats, codes: Ints) -> Floats:
     """Return the columns less their classes' means, with variance 1 or 0. A gap becomes 0."""
     present = np.isfinite(X)
@@ -200,7 +196,7 @@ def _whitened(residuals: Floats, df: int) -> Floats:
 
 def _without_long_rows(scores: Floats) -> Floats:
     """Return the scores with no row longer than the median, so that no outliers decide a test."""
-    lengths = np.sqrt(_squared_lengths(scores))
+    lengths = np.sqrt(squared_norms(scores))
     longest = max(float(np.median(lengths)), math.sqrt(_NEGLIGIBLE_VARIANCE))
     return np.asarray(scores * (longest / lengths.clip(longest))[:, None])
 
@@ -215,7 +211,7 @@ def _dimension(scores: Floats, members: Sequence[Ints]) -> float:
     for rows in members:
         block = scores[rows]
         all_pairs = np.square(block.T @ block).sum()
-        with_themselves = np.square(_squared_lengths(block)).sum()
+        with_themselves = np.square(squared_norms(block)).sum()
         total += (all_pairs - with_themselves) / max(len(rows), 1)
     df = len(scores) - len(members)
     return float(df / total) if total > _NEGLIGIBLE_VARIANCE else 0.0

@@ -27,15 +27,9 @@ from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import mix
 from discrim.core.weights import WeightSums, reweighted, with_normalized_weights
 from discrim.validation.arithmetic import sum_by
-from discrim.validation.copies import (
-    BEYOND_CHANCE,
-    MAX_CLUMP_ROWS,
-    CopySearch,
-    Nearness,
-    first_copies,
-    merge_copies,
-    row_keys,
-)
+from discrim.validation.clumps import MAX_CLUMP_ROWS, Nearness
+from discrim.validation.copies import BEYOND_CHANCE, CopySearch
+from discrim.validation.equal_rows import first_copies, merge_copies, row_keys
 from discrim.validation.schemes import Scheme
 from discrim.validation.scored import Scored, Validator
 from discrim.validation.validatable import StoredScores

@@ -36,13 +36,13 @@ _LARGEST_CODE = 9
 _MOST_TRIED_COLUMNS = 5
 
 
-def describe_columns(table: Table, target: str | None = None) -> dict[str, str]:
+def describe_columns(table: Table) -> dict[str, str]:
     """Return each column's kind, as the table's first rows show it or its source declares it.
 
     A kind is "number", "text", "empty", "category", "identifier", or "saved" for a column that SPSS
     added to the file. An "identifier" may be only a possible one.
     """
-    kinds, _ = examine_columns(table, target)
+    kinds, _ = examine_columns(table, None)
     return kinds
 
 

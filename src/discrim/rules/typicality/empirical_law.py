@@ -16,12 +16,12 @@ from functools import reduce
 import numpy as np
 
 from discrim.base.lazy import lazy
-from discrim.core.arrays import Floats, Ints, Mask, block_rows, spans
+from discrim.core.arrays import Floats, Ints, Mask, block_rows, spans, squared_norms
 from discrim.core.formula import Formula, joined, where
 from discrim.core.moments import Moments
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import DenseMetric, shrunk_metric
-from discrim.rules.typicality.gauge import Gauge, squared_lengths_by_class, squared_norms
+from discrim.rules.typicality.gauge import Gauge, squared_lengths_by_class
 from discrim.rules.typicality.held_out import Measures
 
 # The tail takes over from the last ten held-out rows, within these shares of them all. So a few

@@ -9,7 +9,7 @@ import numpy as np
 
 from discrim.base.lazy import lazy
 from discrim.core import rank
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats, Ints, squared_norms
 from discrim.core.formula import Formula
 from discrim.core.moments import Moments
 from discrim.core.scatter import sum_scatters
@@ -148,11 +148,6 @@ class Gauge:
             )
             for scatter, dof in zip(moments.scatters, self.dof, strict=True)
         ]
-
-
-def squared_norms(rows: Floats) -> Floats:
-    """Return each row's sum of squares, shape (n_samples,)."""
-    return np.asarray(np.vecdot(rows, rows))
 
 
 def squared_lengths_by_class(residuals: Floats, codes: Ints, metrics: Sequence[Metric]) -> Floats:

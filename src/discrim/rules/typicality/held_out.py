@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats, Ints, squared_norms
 from discrim.core.kernels.moments import fold_moments
 from discrim.core.moments import merged
 from discrim.core.rank import floored_within
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import mix
-from discrim.rules.typicality.gauge import Gauge, affords_class_covariances, squared_norms
+from discrim.rules.typicality.gauge import Gauge, affords_class_covariances
 
 # A fold's fit has fewer rows than the model's, which makes the law a little lenient. With ten folds
 # that is slight.
