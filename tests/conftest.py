@@ -30,6 +30,7 @@ def every_message_can_be_said(monkeypatch):
 def cli(capsys, tmp_path, monkeypatch):
     """Runs the command in a scratch folder; gives its output, or its refusal."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "100")  # Reports wrap at the terminal's width.
 
     def run(*arguments, status=0):
         returned = execute([str(argument) for argument in arguments])

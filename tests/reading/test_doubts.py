@@ -170,8 +170,7 @@ def test_all_questions_come_in_one_message_whose_options_can_be_pasted(tmp_path,
     table.write_csv(tmp_path / "a.csv")
     options = [*answers[0], *answers[2], *answers[5]]
     assert options == ["--id", "the year", "--exclude", "depth", "--missing-values", "-99"]
-    report = cli("analyze", tmp_path / "a.csv", "--target", "y", *options)
-    assert "variables: 3" in " ".join(report.split())
+    assert "variables: 3" in cli("analyze", tmp_path / "a.csv", "--target", "y", *options)
     assert DiscrimError("no_data").questions == []
 
 
