@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.arrays import Floats, Ints, Mask, cached_rows, spans
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import DenseMetric, LowRankMetric, Metric, shrunk_metric
 
@@ -49,6 +49,12 @@ class Conditional(Protocol):
         It has shape (n_features, n_features), or (n_features,) if only the diagonal is known.
         """
 
+    def variances(self, slopes: Floats) -> Floats:
+        """Return the variance that the missing values leave in some linear functions of each row.
+
+        `slopes` has shape (n_features, n_functions), and the result (n_samples, n_functions).
+        """
+
 
 def conditional(metric: Metric, missing: Mask) -> Conditional:
     """Return the distribution of the `missing` cells, under the covariance that `metric` whitens.
@@ -69,6 +75,7 @@ class _RowGroup(NamedTuple):
     """The rows of a block that each lack the same number of values, n_missing."""
 
     rows: Ints  # (n_rows,): their indices in the block.
+    columns: Ints  # (n_missing, n_rows): the columns that they lack.
     cells: Ints  # (n_missing, n_rows): the flat indices of their missing cells in the block.
     pairs: Ints  # (n_missing, n_missing, n_rows): the flat indices of each row's K_mm in K.
     covariances: Floats  # (n_missing, n_missing, n_rows): each row's K_mm⁻¹.
@@ -100,7 +107,7 @@ class _DenseConditional:
             pairs = columns[:, None] * n_features + columns
             covariances, log_dets = _invert_stack(invertible.take(pairs))
             self.log_det_change[rows] = log_dets  # Since det S_oo = det S × det K_mm.
-            self._groups.append(_RowGroup(rows, cells, pairs, covariances))
+            self._groups.append(_RowGroup(rows, columns, cells, pairs, covariances))
 
     def complete(self, residuals: Floats) -> Floats:
         completed = np.ascontiguousarray(np.where(self._missing, 0.0, residuals))
@@ -119,6 +126,18 @@ class _DenseConditional:
         # With redundant columns an inverse is symmetric only roughly, and either of its triangles
         # alone may not be positive definite.
         return np.asarray((matrix + matrix.T) / 2)
+
+    def variances(self, slopes: Floats) -> Floats:
+        n_functions = slopes.shape[1]
+        variances = np.zeros((len(self._missing), n_functions))
+        for group in self._groups:
+            covariances = np.ascontiguousarray(group.covariances.transpose(2, 0, 1))
+            for span in spans(0, len(group.rows), cached_rows(len(group.columns) * n_functions)):
+                # The slopes on each row's missing columns: (n_rows, n_missing, n_functions).
+                on_missing = slopes.take(group.columns.T[span], axis=0)
+                products = covariances[span] @ on_missing
+                variances[group.rows[span]] = np.einsum("rmf,rmf->rf", products, on_missing)
+        return variances
 
 
 def _invert_stack(matrices: Floats) -> tuple[Floats, Floats]:
@@ -185,6 +204,16 @@ class _LowRankConditional:
     def uncertainty(self, weights: Floats) -> Floats:
         """Return the errors' variances alone, since a wide row pins its few factors down."""
         return np.asarray(weights @ self._missing * self._error_deviations**2)
+
+    def variances(self, slopes: Floats) -> Floats:
+        scaled = slopes * self._error_deviations[:, None]
+        variances: Floats = self._missing @ np.square(scaled)  # The errors' part.
+        if self._loadings.size:
+            for row, row_missing in enumerate(self._missing):
+                on_factors = self._loadings[row_missing].T @ scaled[row_missing]
+                products = np.linalg.solve(self._factor_precisions[row], on_factors)
+                variances[row] += np.vecdot(products, on_factors, axis=0)
+        return variances
 
 
 def filling_metric(scatter: Scatter, n: float, varying: Ints, full: bool) -> Metric:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from discrim.base.lazy import lazy
-from discrim.core.arrays import Floats, Mask
-from discrim.core.decisions import log, posterior
-from discrim.core.gaps import conditional, filling_metric, gap_block_rows
+from discrim.core.arrays import Floats, Mask, squared_norms
+from discrim.core.decisions import TIE, log, posterior
+from discrim.core.gaps import Conditional, conditional, filling_metric, gap_block_rows
 from discrim.core.kernels.scoring import finite
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
@@ -28,15 +28,17 @@ _DOF_PER_COLUMN = 3
 _DRAWN_PAIRS = 4
 _MOST_DRAWN_CLASSES = 8
 _LEAST_DRAWN_CHANCE = 1e-3
+# Squared distances of the means from their centre, up to this size, cancel to leave an error below
+# 1e-9. Classes that lie further apart are measured one at a time.
+_LARGEST_TERM = 1e6
+_MOST_SCORES = 1 << 19  # In a block: 4 MB, which stays in a core's cache.
 
 
-class _ClassFit(NamedTuple):
-    """How a block of incomplete rows fits one class."""
+class _MeanTerms(NamedTuple):
+    """What the distances in one metric S⁻¹ need of each class's centred mean μ."""
 
-    label: int
-    residuals: Floats  # (n_samples, n_features): from the mean, with expected values filled in.
-    distances: Floats  # (n_samples,): squared, on the columns that each row has.
-    log_det_change: Floats  # (n_samples,): from all the columns to those.
+    slopes: Floats  # (n_features, n_classes): S⁻¹μ.
+    squared_lengths: Floats  # (n_classes,): μ'S⁻¹μ.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,45 +62,108 @@ class Marginal(Rule):
 
     @lazy
     def block_size(self) -> int:
-        return gap_block_rows(self.moments.width)
-
-    def class_fits(self, block: Floats) -> Iterator[_ClassFit]:
-        """Yield how the block fits each class that has rows."""
-        missing = np.isnan(block)
-        moments = self.moments
-        for index, label in enumerate(np.flatnonzero(moments.present).tolist()):
-            if index < len(self.metrics):  # A shared metric is conditioned only once.
-                metric = self.metrics[index]
-                given_rest = conditional(metric, missing)
-            residuals = given_rest.complete(block - moments.anchors[label] - moments.offsets[label])
-            distances = finite(np.square(metric.whiten(residuals)).sum(axis=1))
-            yield _ClassFit(label, residuals, distances, given_rest.log_det_change)
+        return min(gap_block_rows(self.moments.width), max(_MOST_SCORES // self.n_classes, 1))
 
     def block_distances(self, block: Floats) -> Floats:
-        distances = np.full((self.n_classes, len(block)), np.inf)
-        for fit in self.class_fits(block):
-            distances[fit.label] = fit.distances
+        if len(self.metrics) == 1:
+            return self._shared_distances(block, self.given_rest(block))
+        distances, _ = self._own_distances(block)
         return distances
 
     def block_scores(self, block: Floats) -> Floats:
-        scores = np.full((self.n_classes, len(block)), -np.inf)
-        determinants_differ = self.probabilistic and len(self.metrics) > 1
-        for fit in self.class_fits(block):
-            terms = fit.distances + fit.log_det_change if determinants_differ else fit.distances
-            scores[fit.label] = self.bias[fit.label] - 0.5 * terms
+        if len(self.metrics) == 1:
+            return self.shared_scores(block, self.given_rest(block))
+        terms, log_det_changes = self._own_distances(block)
+        if self.probabilistic:
+            terms += log_det_changes
+        return self.bias[:, None] - 0.5 * terms
+
+    def _own_distances(self, block: Floats) -> tuple[Floats, Floats]:
+        """Return the squared distances in each class's own metric, and its `log_det_change`.
+
+        Both have shape (n_classes, n_samples).
+        """
+        missing = np.isnan(block)
+        distances = np.full((self.n_classes, len(block)), np.inf)
+        log_det_changes = np.zeros(distances.shape)
+        for label, metric in zip(np.flatnonzero(self.moments.present), self.metrics, strict=True):
+            given_rest = conditional(metric, missing)
+            distances[label] = self._distances_from(label, block, metric, given_rest)
+            log_det_changes[label] = given_rest.log_det_change
+        return distances, log_det_changes
+
+    def _distances_from(
+        self, label: int, block: Floats, metric: Metric, given_rest: Conditional
+    ) -> Floats:
+        """Return the squared distances from one class, shape (n_samples,)."""
+        residuals = block - self.moments.anchors[label] - self.moments.offsets[label]
+        return finite(squared_norms(metric.whiten(given_rest.complete(residuals))))
+
+    # What follows is for classes that share one metric.
+
+    def given_rest(self, block: Floats) -> Conditional:
+        """Return the distribution of the block's missing values, about any class's mean."""
+        (metric,) = self.metrics
+        return conditional(metric, np.isnan(block))
+
+    def shared_scores(self, block: Floats, given_rest: Conditional) -> Floats:
+        """Return `block_scores`, for a caller that has `given_rest` already."""
+        scores = self._shared_distances(block, given_rest)
+        scores *= -0.5
+        scores += self.bias[:, None]
         return scores
+
+    @lazy
+    def _mean_terms(self) -> _MeanTerms:
+        (metric,) = self.metrics
+        whitened = metric.whiten(self.moments.centred_means)
+        slopes = np.ascontiguousarray(metric.directions(whitened).T)
+        return _MeanTerms(slopes, squared_norms(whitened))
+
+    def _shared_distances(self, block: Floats, given_rest: Conditional) -> Floats:
+        """Return the squared distances from all the classes, shape (n_classes, n_samples).
+
+        Each row is completed once, about the centre, to give x. On the columns that it has, its
+        squared distance from a mean μ is x'S⁻¹x − 2x'S⁻¹μ + μ'S⁻¹μ, less the variance that the
+        missing values leave in x'S⁻¹μ.
+        """
+        (metric,) = self.metrics
+        present = self.moments.present
+        slopes, squared_lengths = self._mean_terms
+        # `tie` carries the units of a Euclidean rule.
+        if squared_lengths.max() > _LARGEST_TERM * self.tie / TIE:
+            distances = np.full((self.n_classes, len(block)), np.inf)
+            for label in np.flatnonzero(present):
+                distances[label] = self._distances_from(label, block, metric, given_rest)
+            return distances
+
+        completed = given_rest.complete(block - self.moments.centre)
+        by_row = (-2 * completed) @ slopes
+        by_row -= given_rest.variances(slopes)
+        by_row += np.where(present, squared_lengths, np.inf)
+        by_row += finite(squared_norms(metric.whiten(completed)))[:, None]
+        # A row with no values is equally near all the classes, and rounding must not choose one.
+        by_row[np.ix_(np.isnan(block).all(axis=1), present)] = 0.0
+        return np.ascontiguousarray(by_row.clip(0, out=by_row).T)
+
+    def filled_about(self, means: Floats, block: Floats, given_rest: Conditional) -> Floats:
+        """Return the block with each missing value at its expectation, given a mean for each row.
+
+        `means` are measured from the centre. They and the result have the block's shape.
+        """
+        centre = self.moments.centre
+        expected = given_rest.complete(block - centre - means) + means + centre
+        return np.where(np.isnan(block), expected, block)
 
     def block_filled(self, block: Floats) -> Floats:
         """Return the block with each missing value at its expectation, with the rows first.
 
-        That is the mean of its expectations in the classes, weighted by their posteriors.
+        That is the mean of its expectations in the classes, weighted by their posteriors. Each is
+        linear in the class's mean, so the means are averaged first.
         """
-        posteriors = posterior(self.block_scores(block))
-        expected = np.zeros(block.shape)
-        for fit in self.class_fits(block):
-            completed = fit.residuals + self.moments.means[fit.label]
-            expected += posteriors[fit.label, :, None] * completed
-        return np.where(np.isnan(block), expected, block)
+        given_rest = self.given_rest(block)
+        posteriors = posterior(self.shared_scores(block, given_rest))
+        return self.filled_about(posteriors.T @ self.moments.centred_means, block, given_rest)
 
     def filled(self, X: Floats) -> Floats:
         """Return `block_filled` for any number of rows. Complete X is returned as it is."""
@@ -139,33 +204,32 @@ class _AveragingRule(_FillingRule):
     """
 
     def block_scores(self, block: Floats) -> Floats:
-        chances = posterior(self.filler.block_scores(block))
-        likeliest = np.argsort(-chances, axis=0, kind="stable")[:_MOST_DRAWN_CLASSES]
-        drawn = np.zeros(chances.shape, bool)
-        np.put_along_axis(drawn, likeliest, True, axis=0)
-        drawn &= chances >= _LEAST_DRAWN_CHANCE
-        errors = self._errors(np.isnan(block))
-        # An unlikely class is taken to be recognized if it is the true one, and keeps its chance.
-        averaged = np.where(drawn, 0.0, chances)
-        for fit in self.filler.class_fits(block):
-            rows = np.flatnonzero(drawn[fit.label])
+        given_rest = self.filler.given_rest(block)
+        chances = posterior(self.filler.shared_scores(block, given_rest))
+        errors = self._errors(np.isnan(block), given_rest)
+        averaged = np.zeros(chances.shape)
+        for _ in range(_MOST_DRAWN_CLASSES):
+            labels = chances.argmax(axis=0)  # Each row's likeliest class that is yet to be drawn.
+            rows = np.flatnonzero(chances.max(axis=0) >= _LEAST_DRAWN_CHANCE)
             if not len(rows):
-                continue
-            expected = fit.residuals[rows] + self.moments.means[fit.label]
-            expected = np.where(np.isnan(block[rows]), expected, block[rows])
-            weights = chances[fit.label, rows] / len(errors)
-            for error in errors:
-                scores = self.complete_rule.block_scores(expected + error[rows])
-                averaged[:, rows] += weights * posterior(scores)
-        return log(averaged)
+                break
+            means = self.moments.centred_means[labels]
+            expected = self.filler.filled_about(means, block, given_rest)[rows]
+            posteriors = sum(
+                posterior(self.complete_rule.block_scores(expected + error[rows]))
+                for error in errors
+            )
+            averaged[:, rows] += chances[labels[rows], rows] / len(errors) * posteriors
+            chances[labels[rows], rows] = 0.0
+        # An unlikely class is taken to be recognized if it is the true one, and keeps its chance.
+        return log(averaged + chances)
 
-    def _errors(self, missing: Mask) -> list[Floats]:
+    def _errors(self, missing: Mask, given_rest: Conditional) -> list[Floats]:
         """Return draws of the missing values' departures from their expectations, in ± pairs.
 
         Each has the shape of `missing`, and is zero where a value is present. A whole residual
         less its own expectation, given its other columns, has just that conditional law.
         """
-        given_rest = conditional(self.filler.metrics[0], missing)
         errors = []
         for residual in self._residual_draws:
             residuals = np.broadcast_to(residual, missing.shape)

@@ -18,6 +18,7 @@ import numpy as np
 from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Ints, Mask, block_rows, spans, squared_norms
 from discrim.core.formula import Formula, joined, where
+from discrim.core.gaps import conditional, gap_block_rows
 from discrim.core.moments import Moments
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import DenseMetric, shrunk_metric
@@ -265,6 +266,10 @@ class EmpiricalLaw:
             for view, class_limits in zip(self._views, limits, strict=True):
                 # A row with gaps fails this, since its length is NaN.
                 fits[span] &= view.squared_lengths(residuals, codes) <= class_limits[codes]
+        incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
+        for span in spans(0, len(incomplete), gap_block_rows(X.shape[1])):
+            rows = incomplete[span]
+            fits[rows] = self._least_chances_of_incomplete(X[rows], likeliest[rows]) >= level
         below = ~fits
         below[~fits] = self.probabilities(X[~fits]) < level
         return below
@@ -304,19 +309,42 @@ class EmpiricalLaw:
         )
         return np.asarray(reduce(np.maximum, by_view))
 
-    def _scores_of_incomplete(self, X: Floats) -> Floats:
-        """Return `_scores` for rows with gaps, from one view on the values that they have.
+    @property
+    def _view_for_gaps(self) -> tuple[int, Gauge]:
+        """The one view in which rows with gaps are judged, with its index among the views.
 
-        For wide data that is the diagonal view, and otherwise the whole. The distance becomes that
-        of a complete row that is as rare. Both are taken for multiples of chi-square, whose cube
-        root is nearly normal (Wilson and Hilferty 1931).
+        For wide data that is the diagonal view, and otherwise the whole.
         """
-        law = self.held_out
-        index = 1 if law.diagonal else 0
+        index = 1 if self.held_out.diagonal else 0
         gauge = self._views[index]
         assert isinstance(gauge, Gauge)
-        lengths = gauge.rule_for_gaps.distances(X) / law.sizes[index]
+        return index, gauge
 
+    def _scores_of_incomplete(self, X: Floats) -> Floats:
+        """Return `_scores` for rows with gaps, on the values that they have."""
+        index, gauge = self._view_for_gaps
+        lengths = gauge.rule_for_gaps.distances(X) / self.held_out.sizes[index]
+        return self._scores_at(lengths, X)
+
+    def _least_chances_of_incomplete(self, X: Floats, codes: Ints) -> Floats:
+        """Return a lower bound on each row's chance in the class in `codes`, shape (n_samples,).
+
+        However a row is completed, it lies no nearer than it does on the values that it has.
+        """
+        index, gauge = self._view_for_gaps
+        residuals = conditional(gauge.pooled, np.isnan(X)).complete(gauge.residuals(X, codes))
+        lengths = gauge.squared_lengths(residuals, codes) / self.held_out.sizes[index, codes]
+        return self.held_out.chances(self._scores_at(lengths[:, None], X)[:, 0])
+
+    def _scores_at(self, lengths: Floats, X: Floats) -> Floats:
+        """Return the scores of rows with gaps, from their squared distances over the class sizes.
+
+        Both have a row for each of X. The distance becomes that of a complete row that is as rare.
+        Both are taken for multiples of chi-square, whose cube root is nearly normal (Wilson and
+        Hilferty 1931).
+        """
+        law = self.held_out
+        index, gauge = self._view_for_gaps
         width = len(gauge.varying)
         n_present = (~np.isnan(X[:, gauge.varying])).sum(axis=1, keepdims=True).clip(1)
         variance = 2 / (9 * width)
