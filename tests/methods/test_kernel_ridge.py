@@ -3,7 +3,7 @@ import pytest
 from support import blobs, close
 
 from discrim.core.rows import Batch, Rows, Schema
-from discrim.methods.kernel_fisher.ridge import Regression, left_out_values
+from discrim.methods.kernel_fisher.ridge import LeftOutValues, Regression
 from discrim.tuning.inner_cv import InnerCV
 
 
@@ -17,9 +17,9 @@ def test_the_closed_form_equals_refits(groups):
     X, y, weights = cv.batch.X, cv.batch.codes, cv.batch.weights
     features, ridges = X.copy(), np.array([0.5, 0.001])
     fit = Regression.of(features, y, weights, 3)
-    for ridge, found in zip(
-        ridges, left_out_values(fit, features, weights, cv, ridges), strict=True
-    ):
+    values = LeftOutValues(fit, features, weights, cv, ridges)
+    for position, ridge in enumerate(ridges):
+        found = values.at(position)
         for unit in np.unique(cv.units):
             rest = cv.units != unit
             centred = X - np.average(X[rest], axis=0, weights=weights[rest])

@@ -17,8 +17,8 @@ SHAPES = [(120, 6), (30, 80)]
 def test_the_tuner_scores_with_the_rule_it_tunes(shape):
     X, y = blobs(*shape)
     moments, amounts = moments_of(as_rows(X, y)[0], True), np.array([0.1, 0.9])
-    found = paths._class_densities(moments, 1, 0.25, amounts, X, np.ones(shape[1]))
-    for amount, densities in zip(amounts, found, strict=True):
+    found = paths._class_densities(moments, np.array([1]), 0.25, amounts, X, np.ones(shape[1]))
+    for amount, densities in zip(amounts, found[:, 0], strict=True):
         model = QuadraticDiscriminant(pooling=0.25, shrinkage=amount).fit(X, y)
         close(densities, -model.generalized_distances(X)[:, 1] / 2 - np.log(model.priors_[1]))
 

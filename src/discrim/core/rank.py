@@ -76,7 +76,12 @@ def flat_columns(moments: Moments, scatter: Scatter, n: float, label: int | None
 
     `scatter / n` is the covariance to judge: that of class `label`, or of all classes for None.
     """
-    flat: Mask = np.sqrt(scatter.diagonal / n) <= _FLAT_SPREAD * _magnitudes(moments, label)
+    return is_flat(scatter.diagonal / n, _magnitudes(moments, label))
+
+
+def is_flat(variances: Floats, magnitudes: Floats) -> Mask:
+    """Return which variances are no more than the rounding of values of these magnitudes."""
+    flat: Mask = np.sqrt(variances) <= _FLAT_SPREAD * magnitudes
     return flat
 
 
@@ -112,7 +117,16 @@ def factor(moments: Moments, scatter: Scatter, columns: Ints, label: int | None 
     inverse = chosen.inverse_root
     if inverse is not None and _exceeds_noise(inverse, noise).all():
         return Factor(columns, inverse, np.empty((scatter.width, 0)))
+    # A rule, its axes and its tests each ask for the same factor, which takes two QRs.
+    key = (columns.tobytes(), noise.tobytes())
+    if key not in scatter.known_factors:
+        scatter.known_factors[key] = _factor_by_qr(scatter, chosen, columns, noise)
+    known: Factor = scatter.known_factors[key]
+    return known
 
+
+def _factor_by_qr(scatter: Scatter, chosen: Scatter, columns: Ints, noise: Floats) -> Factor:
+    """Return `factor` for an ill-conditioned scatter. `chosen` and `noise` are on `columns`."""
     # With the noise added as a ridge, one QR shows how much of each residual is mere noise.
     root = chosen.root() / chosen.scale
     relative_noise = noise / chosen.scale

@@ -6,8 +6,9 @@ it keeps twice the digits.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -138,6 +139,11 @@ class Scatter:
     def inverse_root(self) -> Floats | None:
         """The upper triangular T with T'WT = I, or None unless W is well conditioned."""
         return None if self.wide else inverse_roots(self.dense(), self.scale)
+
+    @lazy
+    def known_factors(self) -> dict[Hashable, Any]:
+        """Where `rank.factor` keeps what it has worked out for this scatter."""
+        return {}
 
     def select(self, columns: Ints) -> Scatter:
         """Return the scatter of the columns with these indices."""

@@ -17,6 +17,10 @@ from discrim.core.scatter import Scatter, invert_upper
 # A ridge, for each column, of a few machine epsilons. It outweighs the rounding of a singular
 # correlation matrix, so that the Cholesky factor exists however small the shrinkage.
 _ROUNDING_RIDGE = 1e-15
+# If a wide root has this share of the rows of a square one, Cholesky's factor of the whole matrix
+# is quicker to find than its eigenvectors. With less shrinkage than the second, it is less exact.
+_NEARLY_SQUARE = 0.75
+_LEAST_AMOUNT_TO_FACTOR_WIDE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -118,11 +122,13 @@ def log_dets(matrices: Floats) -> Floats:
 def shrunk_metric(scatter: Scatter, dof: float, amount: float, columns: Ints) -> Metric:
     """Return the metric of (1 − amount) S + amount diag(S), for S = `scatter / dof` on `columns`.
 
-    It is a `LowRankMetric` if the scatter is wide or `amount` is 1, and else a `DenseMetric`.
+    It is a `LowRankMetric` if `amount` is 1 or that suits a wide scatter, and else a `DenseMetric`.
     """
     chosen = scatter.select(columns)
     n_used = len(columns)
-    if not chosen.wide and amount < 1:
+    nearly_square = len(chosen.values) >= _NEARLY_SQUARE * n_used
+    is_dense = not chosen.wide or (nearly_square and amount >= _LEAST_AMOUNT_TO_FACTOR_WIDE)
+    if is_dense and amount < 1:
         correlation = (1 - amount) * chosen.correlation()
         correlation[np.diag_indices(n_used)] += amount + n_used * _ROUNDING_RIDGE
         inverse = invert_upper(np.linalg.cholesky(correlation, upper=True)) / chosen.scale[:, None]

@@ -93,16 +93,17 @@ class MardiaTest:
     p_value: float
 
 
-def mardia(rows: Rows) -> list[MardiaTest]:
+def mardia(rows: Rows, moments: Moments | None = None) -> list[MardiaTest]:
     """Return Mardia's tests of skewness and kurtosis on the within-class residuals.
 
     The first two tests are the large-sample forms (Mardia, 1970), which reject normal data too
     often when the columns are many. The last two are corrected for the sample's size (Mardia,
     1974) and for the fitting of k class means.
 
-    The time taken is quadratic in the number of rows, so pass a sample of a large table.
+    The time taken is quadratic in the number of rows, so pass a sample of a large table. Pass
+    the rows' pooled `moments` if they are at hand.
     """
-    moments, metric, _, _ = pooled_metric(moments_of(rows, False), rows, 0.0)
+    moments, metric, _, _ = pooled_metric(moments or moments_of(rows, False), rows, 0.0)
     batch = rows.concatenate()
     n = moments.n
     p = metric.rank

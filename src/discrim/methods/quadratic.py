@@ -149,9 +149,12 @@ def _scored_pairs(
     rows_in_pairs = 2 * (cv.counts == 2).sum()
     if len(poolings) > 1 and rows_in_pairs > _MOST_SHARE_IN_PAIRS * cv.counts.sum():
         poolings = (1.0,)
-    settings = [
-        {"pooling": pooling, "shrinkage": shrinkage}
-        for pooling in poolings
-        for shrinkage in shrinkages
-    ]
-    return cv.score(settings, quadratic_densities(cv, poolings, shrinkages, unsampled))
+    scores = []
+    for some in cv.in_turns(poolings, len(shrinkages)):
+        settings = [
+            {"pooling": pooling, "shrinkage": shrinkage}
+            for pooling in some
+            for shrinkage in shrinkages
+        ]
+        scores += cv.score(settings, quadratic_densities(cv, some, shrinkages, unsampled))
+    return scores

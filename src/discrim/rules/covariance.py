@@ -97,6 +97,31 @@ def floored_covariance(moments: Moments, label: int, pooling: float, floors: Flo
     return covariance.floored(flat, floors / max(moments.counts[label] - 1, 1))
 
 
+def class_spectra(
+    moments: Moments, labels: Ints, pooling: float, floors: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Return the `scale` and the `spectrum` of each of these classes' `floored_covariance`.
+
+    The shapes are (n_labels, n_features), (n_labels, n_values) and (n_labels, n_features,
+    n_values). If the scatters are roots, there must be only one label.
+    """
+    if moments.factored:
+        covariance = floored_covariance(moments, labels.item(), pooling, floors)
+        values, vectors = covariance.spectrum()
+        return covariance.scale[None], values[None], vectors[None]
+
+    class_dof = moments.counts[labels] - 1
+    own_shares = np.where(class_dof > 0, 1 - pooling, 0.0)
+    covariances = np.array([moments.scatters[label].values for label in labels])
+    covariances *= (own_shares / class_dof.clip(1e-300))[:, None, None]
+    covariances += ((1 - own_shares) / moments.dof)[:, None, None] * moments.within.values
+    variances = covariances.diagonal(axis1=1, axis2=2).clip(0)
+    flat = rank.is_flat(variances, np.abs(moments.means[labels]))
+    scales = np.sqrt(np.where(flat, floors / class_dof.clip(1)[:, None], variances))
+    values, vectors = np.linalg.eigh(covariances / scales[:, None] / scales[:, :, None])
+    return scales, values.clip(0), vectors
+
+
 def _partly_pooled(moments: Moments, label: int, pooling: float) -> Scatter:
     """Return (1 − pooling) S_j + pooling S. A class of one row has no S_j, and takes S."""
     class_dof = moments.counts[label] - 1

@@ -77,9 +77,13 @@ class Removal:
         `separations` are the squared distances between the means, shape (n_classes, n_classes).
         """
         codes = self.own_cells[0]
-        # The law of cosines gives the product of u with the row's offset from each mean.
-        products = (self.own_before + distances - separations.take(codes, axis=1)) / 2
+        # The law of cosines gives twice the product of u with the row's offset from each mean.
+        products = separations.take(codes, axis=1)
+        np.subtract(distances, products, out=products)
+        products += self.own_before
         products[np.isinf(distances)] = 0.0
-        distances += self._downdate / self.remainder * np.square(products)
+        np.square(products, out=products)
+        products *= (self._downdate / self.remainder / 4).astype(products.dtype)
+        distances += products
         distances[self.own_cells] = self.own_after
         return distances

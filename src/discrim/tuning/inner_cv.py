@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from discrim.base.lazy import lazy
 from discrim.core import decisions
-from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.arrays import Floats, Ints, Mask, cached_rows, spans
 from discrim.core.folds import Fold, over_folds
 from discrim.core.held_out_scores import HeldOutScores
 from discrim.core.kernels.accumulate import ScatterForm, accumulate
@@ -19,12 +19,16 @@ from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Rows, Schema, count_codes
 from discrim.core.sampling import class_chances, class_sample
 
+T = TypeVar("T")
+
 # Five folds of up to 3,000 rows are enough to rank settings, and keep the cost of tuning from
 # growing with the table.
 N_FOLDS = 5
 MOST_ROWS = 3000
 # Counts are written out as rows only up to this many cells, which is 80 MB.
 _MOST_EXPANDED_CELLS = 10_000_000
+# Held-out densities, settings × classes × rows, are formed so many at a time, which is 40 MB.
+MOST_DENSITIES = 5_000_000
 # Folds run on threads only between these numbers of cells. With fewer the work is Python's own,
 # and with more BLAS uses the cores by itself.
 _LEAST_THREADED_CELLS = 50_000
@@ -35,6 +39,8 @@ _MOST_THREADED_CELLS = 2_000_000
 # keeps a single row from deciding where the losses hardly vary.
 _STANDARD_ERRORS = 0.5
 _LEAST_GAIN_IN_ROWS = 0.75
+# A loss has clearly risen once it is this many standard errors above the least.
+_CLEAR_RISE = 1.0
 # Losses come from single-precision scores, so those that agree to this many decimals are tied.
 LOSS_DECIMALS = 7
 # The temperatures that are tried, each given as the best class's median lead in log odds. They
@@ -148,6 +154,22 @@ class InnerCV:
         """Each row's group, numbered from 0, or its own index if there are no groups."""
         return _units(self.batch)
 
+    def class_sums(self, values: Floats, weights: Floats) -> Floats:
+        """Return each class's weighted sums, shape (n_classes, n_values), in double precision.
+
+        `values` has the rows last, shape (n_values, n_samples).
+        """
+        labels, starts = self._class_starts
+        sums = np.zeros((self.n_classes, len(values)))
+        sums[labels] = np.add.reduceat(values * weights.astype(values.dtype), starts, axis=1).T
+        return sums
+
+    @lazy
+    def _class_starts(self) -> tuple[Ints, Ints]:
+        """The classes that have rows, and the index of the first row of each."""
+        labels, starts = np.unique(self.batch.codes, return_index=True)
+        return labels, starts
+
     def moments(self, rows: Mask, per_class: bool = False) -> Moments:
         """Return the moments of these rows of the sample."""
         wide = len(self.batch) <= self.width
@@ -161,18 +183,27 @@ class InnerCV:
         last axis is the held-out rows. In the joined array, the last axis is all the rows.
         """
 
-        def of_fold(fold: Fold) -> tuple[Mask, Floats]:
-            held_out = fold.holds_out(self.batch)
-            return held_out, work(held_out)
+        def of_fold(fold: Fold) -> Floats:
+            return work(fold.holds_out(self.batch))
 
         parallel = _LEAST_THREADED_CELLS < self.batch.X.size < _MOST_THREADED_CELLS
         numbers = np.unique(self.folds).tolist()
         results = over_folds(of_fold, lambda _: self.folds, numbers, parallel)
-        leading_shape = results[0][1].shape[:-1]
-        joined = np.empty((*leading_shape, len(self.folds)))
-        for held_out, result in results:
-            joined[..., held_out] = result
+        places = np.argsort(self.folds, kind="stable").argsort()  # Once the rows are in fold order.
+        joined = np.empty((*results[0].shape[:-1], len(self.folds)))
+        for setting in np.ndindex(joined.shape[:-2]):
+            by_fold = np.concatenate([result[setting] for result in results], axis=-1)
+            joined[setting] = by_fold.take(places, axis=-1)
         return joined
+
+    def in_turns(self, values: Sequence[T], settings_each: int = 1) -> list[Sequence[T]]:
+        """Return the values in runs whose densities fit in memory together.
+
+        Each value stands for so many settings, each with a density for every class and row.
+        """
+        densities_each = settings_each * self.n_classes * len(self.batch)
+        at_a_time = max(MOST_DENSITIES // densities_each, 1)
+        return [values[span] for span in spans(0, len(values), at_a_time)]
 
     def score(
         self, settings: Sequence[Mapping[str, Any]], log_densities: Floats
@@ -182,27 +213,61 @@ class InnerCV:
         `log_densities` has shape (n_settings, n_classes, n_samples). A setting with NaN among
         them could not be fitted, and is left out.
         """
+        at_a_time = cached_rows(log_densities[0].size)
+        return [
+            score
+            for span in spans(0, len(settings), at_a_time)
+            for score in self._score_together(settings[span], log_densities[span])
+        ]
+
+    def _score_together(
+        self, settings: Sequence[Mapping[str, Any]], log_densities: Floats
+    ) -> list[CandidateScore]:
+        """Return `score` for settings whose densities are few enough to be worked on at once."""
         codes = self.batch.codes
         log_priors = np.log(self.class_loss_weights.clip(1e-30))[:, None]
-        scores = log_densities.clip(-1e30) + log_priors
-        scores -= scores.max(axis=1, keepdims=True)
-        scores = scores.astype(np.float32)
+        shifted = np.maximum(log_densities, -1e30)
+        shifted += log_priors
+        shifted -= shifted.max(axis=1, keepdims=True)
+        scores = shifted.astype(np.float32, copy=False)
         predicted = np.array([decisions.first_best(of_setting, tie=0.0) for of_setting in scores])
         accuracies = (predicted == codes) @ self.shares
-        losses_by_setting = _tempered_brier(scores, codes, self.shares)
+        losses_by_setting = _tempered_brier(scores, codes, self.shares, float(accuracies.max()))
+        scores -= log_priors.astype(np.float32)
         return [
             CandidateScore(
                 options=options,
                 losses=losses,
                 loss=float(losses @ self.shares),
                 accuracy=float(accuracy),
-                log_densities=of_setting - log_priors.astype(np.float32),
+                log_densities=of_setting,
             )
             for options, losses, accuracy, of_setting in zip(
                 settings, losses_by_setting, accuracies, scores, strict=True
             )
             if not np.isnan(losses.sum())
         ]
+
+    def search(
+        self, n_settings: int, score_of: Callable[[int], CandidateScore], start: int
+    ) -> list[CandidateScore]:
+        """Return the scores of the settings that could be best, in the order of their positions.
+
+        The settings lie along a path on which the loss falls and then rises, as it does with a
+        penalty. It is followed from `start` in each direction, until the loss has clearly risen.
+        """
+        scores = {start: score_of(start)}
+        for onward in (range(start - 1, -1, -1), range(start + 1, n_settings)):
+            last = scores[start]
+            for position in onward:
+                if self.clearly_trails(last, least_loss(list(scores.values()))):
+                    break
+                last = scores[position] = score_of(position)
+        return [scores[position] for position in sorted(scores)]
+
+    def clearly_trails(self, candidate: CandidateScore, best: CandidateScore) -> bool:
+        """Return True if the settings beyond `candidate`, on a path from `best`, can be ignored."""
+        return not self.within_se(candidate, best, _CLEAR_RISE)
 
     def held_out(self, scores: Floats) -> HeldOutScores:
         """Return the sample's rows with these scores, of shape (n_classes, n_samples)."""
@@ -295,24 +360,50 @@ def _units(batch: Batch) -> Ints:
     return np.asarray(first_rows.argsort().argsort()[groups])
 
 
-def _tempered_brier(scores: Floats, codes: Ints, shares: Floats) -> Floats:
+def _tempered_brier(scores: Floats, codes: Ints, shares: Floats, accuracy: float) -> Floats:
     """Return each row's Brier score, at each setting's best temperature: (n_settings, n_samples).
 
     A temperature changes no decision. Without it, a rule that classifies well but is too sure,
     as on wide data, would lose. `scores` has shape (n_settings, n_classes, n_samples), and each
     row's best score is 0.
+
+    The loss falls and then rises with the temperature. So the search starts from one that suits
+    the `accuracy`, and widens only while some setting does best at an end of those tried.
     """
     true_cells = np.ravel_multi_index((codes, np.arange(len(codes))), scores.shape[1:])
+    median_leads = np.median(_leads(scores), axis=1).clip(1e-6, 1e12)
+    odds = np.empty_like(scores)
 
-    def brier(factors: Floats) -> Floats:
-        # The floor keeps the exponentials from being subnormal, which is very slow.
-        odds = np.exp(np.maximum(scores * factors[:, None, None], -60))
-        posteriors = odds / odds.sum(axis=1, keepdims=True)
-        of_true_class = posteriors.reshape(len(scores), -1).take(true_cells, axis=1)
-        return np.asarray(1 - 2 * of_true_class + np.square(posteriors).sum(axis=1))
+    def brier(lead: float) -> Floats:
+        np.multiply(scores, (lead / median_leads)[:, None, None], out=odds)
+        # The floor keeps the squared odds from being subnormal, which is very slow.
+        np.exp(np.maximum(odds, -40, out=odds), out=odds)
+        totals = odds.sum(axis=1)
+        of_true_class = odds.reshape(len(odds), -1).take(true_cells, axis=1)
+        squares = np.einsum("skr,skr->sr", odds, odds)
+        return np.asarray(1 - 2 * of_true_class / totals + squares / np.square(totals))
 
-    leads = -np.where(scores < 0, scores, np.float32(-1e30)).max(axis=1)
-    median_leads = np.median(leads, axis=1).clip(1e-6, 1e12)
-    losses = np.array([brier(lead / median_leads) for lead in _MEDIAN_LEADS])
-    best_temperatures = (losses @ shares).argmin(axis=0)
-    return np.asarray(losses[best_temperatures, np.arange(len(scores))], np.float64)
+    # A row that is right as often as the rule leads by about −ln(1 − accuracy), or a little more.
+    likely = np.searchsorted(_MEDIAN_LEADS, -np.log(np.fmax(1 - accuracy, 1e-30)))
+    first = last = min(int(likely), len(_MEDIAN_LEADS) - 1)
+    losses = [brier(_MEDIAN_LEADS[first])]
+    while True:
+        best = (np.array(losses) @ shares).argmin(axis=0)
+        if first > 0 and best.min() == 0:
+            first -= 1
+            losses.insert(0, brier(_MEDIAN_LEADS[first]))
+        elif last < len(_MEDIAN_LEADS) - 1 and best.max() == last - first:
+            last += 1
+            losses.append(brier(_MEDIAN_LEADS[last]))
+        else:
+            return np.asarray(np.array(losses)[best, np.arange(len(scores))], np.float64)
+
+
+def _leads(scores: Floats) -> Floats:
+    """Return how far each row's best score of 0 leads the next: (n_settings, n_samples).
+
+    Classes that tie for the best are passed over.
+    """
+    # Negative floats that are read as signed integers rise with their size, and zero is above all.
+    nearest = scores.view(np.int32).min(axis=1).view(np.float32)
+    return np.asarray(np.where(nearest < 0, -nearest, np.float32(1e30)))

@@ -214,11 +214,17 @@ def _distance_screen(
     """
     X = batch.X[:, columns]
     codes = batch.codes
-    labels = np.unique(codes)
+    labels, sizes = np.unique(codes, return_counts=True)
+    firsts = sizes.cumsum() - sizes
 
     def class_quantiles(values: Floats, share: float) -> Floats:
+        """Return `np.quantile` of each class's values, from one sort of them all."""
+        ascending = values[np.lexsort((values, codes))]
+        whole, fraction = np.divmod(share * (sizes - 1), 1)
+        below = firsts + whole.astype(np.intp)
+        above = below + (fraction > 0)
         quantiles = np.full(n_classes, np.inf)
-        quantiles[labels] = [np.quantile(values[codes == label], share) for label in labels]
+        quantiles[labels] = ascending[below] + fraction * (ascending[above] - ascending[below])
         return quantiles
 
     spreads = np.quantile(departures, 0.75, axis=0)

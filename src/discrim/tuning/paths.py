@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, Mask, spans
+from discrim.core.arrays import Floats, Ints, Mask, cached_rows, spans
 from discrim.core.kernels.summing import class_sums
 from discrim.core.moments import Moments, merged
 from discrim.core.rank import regularized_columns, total_variances
 from discrim.core.rows import Batch, count_codes
 from discrim.core.scatter import invert_upper, matrix_root
-from discrim.rules.covariance import floored_covariance
+from discrim.rules.covariance import class_spectra
 from discrim.rules.leave_one_out import Removal
 from discrim.tuning.inner_cv import InnerCV
 
@@ -28,6 +28,8 @@ _SINGULAR_EIGENVALUE = 1e-12
 _FLAT_SHARE = 1e-20
 # Wide rows are standardized so many columns at a time, which bounds the memory.
 _BLOCK_COLUMNS = 1024
+# Rotating wide rows into the space that they span pays only if it about halves the columns.
+_MOST_UNROTATED_COLUMNS_PER_ROW = 2
 
 
 # The linear rule, by amount of shrinkage.
@@ -38,14 +40,19 @@ def linear_densities(cv: InnerCV, X: Floats, held_out: Mask, amounts: Sequence[f
 
     X is all the rows of `cv`, on any of its columns.
     """
-    Z = fold_coordinates(cv, X, held_out)
+    if X.shape[1] > _MOST_UNROTATED_COLUMNS_PER_ROW * len(X):
+        Z = fold_coordinates(cv, X, held_out)
+    else:
+        Z = _standardized(cv, X, held_out)
     training = Z[~held_out]
     codes = cv.batch.codes[~held_out]
     weights = cv.batch.frequencies[~held_out]
     counts, means = class_means(training, codes, weights, cv.n_classes)
-    residuals = (training - means[codes]) * np.sqrt(weights)[:, None]
-    covariance = residuals.T @ residuals / _pooled_dof(counts)
-    densities = shrunk_densities(covariance, means, Z[held_out], amounts)
+    root = (training - means[codes]) * np.sqrt(weights / _pooled_dof(counts))[:, None]
+    if len(root) < root.shape[1]:
+        densities = _shrunk_densities_by_rows(root, means, Z[held_out], amounts)
+    else:
+        densities = shrunk_densities(root.T @ root, means, Z[held_out], amounts)
     densities[:, counts == 0] = -np.inf
     return densities
 
@@ -63,6 +70,24 @@ def shrunk_densities(
     slopes = means / ((1 - shrinkages) * values.clip(0) + shrinkages)
     constants = 0.5 * (slopes * means).sum(axis=2, keepdims=True)
     return np.asarray(slopes @ (Z @ vectors).T - constants)
+
+
+def _shrunk_densities_by_rows(
+    root: Floats, means: Floats, Z: Floats, amounts: Sequence[float]
+) -> Floats:
+    """Return `shrunk_densities` for the covariance R'R, where the root R is wide.
+
+    Only the smaller RR' is decomposed. By Woodbury's identity, the inverse of (1 − a) R'R + aI is
+    (I − (1 − a) R' ((1 − a) RR' + aI)⁻¹ R) / a.
+    """
+    values, vectors = np.linalg.eigh(root @ root.T)
+    shrinkages = np.maximum(amounts, LEAST_SHRINKAGE)[:, None, None]
+    rotated_means = means @ root.T @ vectors
+    rotated_rows = Z @ root.T @ vectors
+    slopes = rotated_means * (1 - shrinkages) / ((1 - shrinkages) * values.clip(0) + shrinkages)
+    products = means @ Z.T - slopes @ rotated_rows.T
+    squared_lengths = np.vecdot(means, means) - np.vecdot(slopes, rotated_means)
+    return np.asarray((products - 0.5 * squared_lengths[:, :, None]) / shrinkages)
 
 
 class LinearForm(NamedTuple):
@@ -119,15 +144,17 @@ def _without_each_row(
     codes = batch.codes
     gram = means @ means.T
     separations = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
-    products = means @ residuals
-    own_products = products[codes, np.arange(len(codes))]
-    distances: Floats = separations.take(codes, axis=1) + 2 * (own_products - products)
-    distances += np.einsum("ij,ij->j", residuals, residuals)
+    # A row lies at its residual u from its own mean μ, and so at u + μ − ν from another mean ν.
+    distances: Floats = (-2 * means) @ residuals
+    own_terms = distances[codes, np.arange(len(codes))]
+    distances += np.einsum("ij,ij->j", residuals, residuals) - own_terms
+    distances += separations.take(codes, axis=1)
     removal = Removal(distances, codes, batch.frequencies, counts[codes], dof=dof)
     distances = removal.update_pooled(distances, separations)
     alone = removal.unfitted  # Such a row's class is gone with it, and so is the least likely.
     distances[codes[alone], alone] = distances[:, alone].max(axis=0) + 1
-    return -distances / 2
+    distances *= -0.5
+    return distances
 
 
 # The linear rule on a few scores, with a fixed ridge.
@@ -139,17 +166,23 @@ class RidgeFit(NamedTuple):
     whitening: Floats  # (n_scores, n_scores)
     counts: Floats  # (n_classes,)
     means: Floats  # (n_classes, n_scores), whitened.
+    residuals: Floats  # (n_scores, n_samples): from the class means, not whitened.
 
 
 def ridge_fit(cv: InnerCV, scores: Floats, weights: Floats, ridge: float) -> RidgeFit:
-    """Return the fit to `scores`, of shape (n_scores, n_samples), with these row weights."""
+    """Return the fit to `scores`, of shape (n_scores, n_samples), with these row weights.
+
+    It has the precision of the scores.
+    """
+    precision = scores.dtype
     codes = cv.batch.codes
-    counts, means = class_means(scores.T, codes, weights, cv.n_classes)
+    counts = count_codes(codes, cv.n_classes, weights)
+    means = (cv.class_sums(scores, weights) / counts.clip(1e-300)[:, None]).astype(precision)
     residuals = scores - means.T.take(codes, axis=1)
-    covariance = residuals * weights @ residuals.T / weights.sum()
-    covariance += ridge * np.eye(len(scores))
-    whitening = invert_upper(np.linalg.cholesky(covariance, upper=True))
-    return RidgeFit(whitening, counts, means @ whitening)
+    root = residuals * np.sqrt(weights / weights.sum()).astype(precision)
+    covariance = root @ root.T + ridge * np.eye(len(scores))
+    whitening = invert_upper(np.linalg.cholesky(covariance, upper=True)).astype(precision)
+    return RidgeFit(whitening, counts, means @ whitening, residuals)
 
 
 def ridge_densities(cv: InnerCV, scores: Floats, ridge: float) -> Floats:
@@ -159,12 +192,11 @@ def ridge_densities(cv: InnerCV, scores: Floats, ridge: float) -> Floats:
     """
     batch = cv.batch
     if batch.groups is None:
-        whitening, counts, means = ridge_fit(cv, scores, batch.frequencies, ridge)
-        residuals = whitening.T @ scores - means.T.take(batch.codes, axis=1)
-        return _without_each_row(residuals, means, batch, counts, float(counts.sum()))
+        whitening, counts, means, residuals = ridge_fit(cv, scores, batch.frequencies, ridge)
+        return _without_each_row(whitening.T @ residuals, means, batch, counts, float(counts.sum()))
 
     def of_fold(held_out: Mask) -> Floats:
-        whitening, counts, means = ridge_fit(cv, scores, batch.frequencies * ~held_out, ridge)
+        whitening, counts, means, _ = ridge_fit(cv, scores, batch.frequencies * ~held_out, ridge)
         constants = 0.5 * np.vecdot(means, means)[:, None]
         densities = means @ whitening.T @ scores[:, held_out] - constants
         densities[counts == 0] = densities.min(axis=0) - 1
@@ -227,46 +259,59 @@ def quadratic_densities(
         this_fold = cv.folds[held_out.argmax()]
         other_folds = [moments for fold, moments in by_fold.items() if fold != this_fold]
         training = merged([*other_folds, *unsampled]).select(columns)
-        X = cv.batch.X[held_out][:, columns]
+        X = np.asfortranarray(cv.batch.X[held_out][:, columns])
         densities = np.full((len(poolings), len(amounts), cv.n_classes, len(X)), -np.inf)
         if training.dof > 0:
-            for label in np.flatnonzero(training.present).tolist():
-                for index, pooling in enumerate(poolings):
-                    densities[index, :, label] = _class_densities(
-                        training, label, pooling, amounts, X, variance_floors
+            for labels in _classes_in_turns(training, len(X)):
+                for of_pooling, pooling in zip(densities, poolings, strict=True):
+                    of_pooling[:, labels] = _class_densities(
+                        training, labels, pooling, amounts, X, variance_floors
                     )
         return densities.reshape(-1, *densities.shape[2:])
 
     return cv.over_folds(of_fold)
 
 
+def _classes_in_turns(moments: Moments, n_samples: int) -> list[Ints]:
+    """Return the classes that have rows, in runs that are scored together.
+
+    With few columns, a class by itself costs more in calls than in arithmetic. Classes whose
+    scatters are roots are taken singly, since those differ in shape.
+    """
+    labels = np.flatnonzero(moments.present)
+    cells_each = moments.width * max(n_samples, moments.width)
+    at_a_time = 1 if moments.factored else cached_rows(cells_each)
+    return [labels[span] for span in spans(0, len(labels), at_a_time)]
+
+
 def _class_densities(
     moments: Moments,
-    label: int,
+    labels: Ints,
     pooling: float,
     shrinkages: Floats,
     X: Floats,
     variance_floors: Floats,
 ) -> Floats:
-    """Return one class's log densities, shape (n_shrinkages, n_samples); NaN where singular."""
-    covariance = floored_covariance(moments, label, pooling, variance_floors)
-    values, vectors = covariance.spectrum()
-    standardized = (X - moments.means[label]) / covariance.scale
-    squares = np.square(standardized @ vectors)
-    shrunk = (1 - shrinkages[:, None]) * values + shrinkages[:, None]
-    singular = shrunk.min(axis=1, initial=1.0) < _SINGULAR_EIGENVALUE
-    if not pooling and moments.counts[label] <= 1:
-        singular |= shrinkages == 0
-    n_unspanned = moments.width - len(values)
+    """Return some classes' log densities: (n_shrinkages, n_labels, n_samples); NaN if singular."""
+    scales, values, vectors = class_spectra(moments, labels, pooling, variance_floors)
+    standardized = (X.T - moments.means[labels, :, None]) / scales[:, :, None]
+    squares = np.square(vectors.mT @ standardized)  # (n_labels, n_values, n_samples)
+    amounts = shrinkages[:, None]
+    shrunk = (1 - amounts) * values[:, None] + amounts  # (n_labels, n_shrinkages, n_values)
+    singular = shrunk.min(axis=2, initial=1.0) < _SINGULAR_EIGENVALUE
+    if not pooling:
+        singular |= (moments.counts[labels, None] <= 1) & (shrinkages == 0)
+    n_unspanned = moments.width - values.shape[1]
     with np.errstate(divide="ignore", invalid="ignore"):
-        terms = (1 / shrunk) @ squares.T + np.log(shrunk).sum(axis=1)[:, None]
+        log_dets = np.log(shrunk).sum(axis=2) + 2 * np.log(scales).sum(axis=1, keepdims=True)
+        terms = (1 / shrunk) @ squares + log_dets[:, :, None]
         if n_unspanned:
             # Off the span of a wide scatter, the variance is the shrinkage itself.
             beyond = np.square(standardized).sum(axis=1) - squares.sum(axis=1)
-            terms += beyond / shrinkages[:, None] + n_unspanned * np.log(shrinkages)[:, None]
+            terms += beyond[:, None] / amounts + n_unspanned * np.log(amounts)
             singular |= shrinkages == 0
     terms[singular] = np.nan
-    return np.asarray(-0.5 * terms - np.log(covariance.scale).sum())
+    return np.asarray(-0.5 * terms.swapaxes(0, 1))
 
 
 # What the paths share.

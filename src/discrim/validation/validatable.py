@@ -273,11 +273,14 @@ class _Refits:
         """Whether a training part's moments are merged from those of the other folds.
 
         One pass over the rows then serves every fold. Wide moments are kept as the rows
-        themselves, so merging those would save nothing.
+        themselves, so merging those would save nothing. Nor would merging roots, if each were
+        larger than its fold's rows.
         """
         if self.moments is None or self._needs_rows_in_memory:
             return False
-        return not self.moments.within.wide
+        if self.moments.factored:
+            return self.rows.count > self.scheme.folds * self.moments.width
+        return True
 
     @property
     def _scores_are_smaller(self) -> bool:

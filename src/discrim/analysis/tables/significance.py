@@ -98,8 +98,9 @@ class SignificanceTests:
         _ = self.classical  # This raises the reason if there is no pooled covariance.
         rows = self._complete_data.rows
         sample = rows.with_batch(class_sample(rows, SAMPLED_ROWS, self.seed))
+        is_whole = self.data.incomplete is None and sample.count == rows.count
         try:
-            tests = mardia(sample)
+            tests = mardia(sample, self.data.moments.pooled() if is_whole else None)
         except DiscrimError as error:
             n_features = self.data.moments.width
             raise DiscrimError("too_few_to_test", rows=sample.count, columns=n_features) from error

@@ -11,10 +11,14 @@ from discrim.core.kernels.accumulate import ScatterForm, accumulate
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns
 from discrim.core.rows import Batch, Rows
+from discrim.core.scatter import Scatter, qr_root
 
 # Smaller work does not repay the threads.
 _THREADED_FACTOR_COLUMNS = 100
 _THREADED_FOLD_CELLS = 1 << 18
+# Whitening takes two eigendecompositions for each scatter. With at most so many rows to a column
+# in each, a QR of the rows themselves is quicker.
+_MOST_QR_ROWS_PER_COLUMN = 4
 
 
 def _form_for(rows: Rows, separate: bool) -> ScatterForm:
@@ -40,7 +44,12 @@ def to_full_accuracy(moments: Moments, rows: Rows | None) -> Moments:
     """
     if rows is None or moments.factored or _well_conditioned(moments):
         return moments
-    return _read(rows, replace(_form_for(rows, moments.separate), guide=moments))
+    form = _form_for(rows, moments.separate)
+    if rows.count > _MOST_QR_ROWS_PER_COLUMN * moments.width * len(moments.scatters):
+        return _read(rows, replace(form, guide=moments))
+    centred = _read(rows, replace(form, keep_rows=True))
+    roots = tuple(Scatter(qr_root(scatter.values), factored=True) for scatter in centred.scatters)
+    return replace(centred, scatters=roots)
 
 
 def _well_conditioned(moments: Moments) -> bool:

@@ -27,9 +27,9 @@ from discrim.methods.kernel_fisher.posteriors import (
     remove_loo_bias,
 )
 from discrim.methods.kernel_fisher.ridge import (
+    LeftOutValues,
     Regression,
     in_tuning_precision,
-    left_out_values,
     nystroem_basis,
     nystroem_features,
 )
@@ -162,12 +162,14 @@ class KernelFisher(Method[KernelState]):
             gammas = [self.gamma]
         else:
             gammas = [_two_digits(gamma / n_varying) for gamma in _GAMMAS[self.kernel]]
+        ridges = self._ridges(cv.counts.sum())
         return Pilot.best(
             cv,
             kernels=[KernelFunction(self.kernel, gamma, self.degree) for gamma in gammas],
             landmarks=even_draw(cv.batch.codes, min(self.landmarks, _PILOT_LANDMARKS), self.seed),
-            ridges=self._ridges(cv.counts.sum()),
+            ridges=ridges,
             relevance=np.ones(cv.width),
+            start=len(ridges) // 2,
         )
 
     def _final_kernel(self, pilot: Pilot) -> KernelFunction:
@@ -205,7 +207,7 @@ class KernelFisher(Method[KernelState]):
         basis = nystroem_basis(kernel(landmarks, landmarks)) if len(landmarks) else np.eye(cv.width)
         ridges = self._ridges(class_sizes.sum())
         regression, values = _sample_regression(kernel, landmarks, basis, cv, class_sizes, ridges)
-        best = best_ridge(cv, values).position
+        best = best_ridge(cv, values, len(ridges) // 2).position
         if cv.sampled:
             regression = _full_regression(kernel, landmarks, batch, cv.n_classes).in_basis(basis)
         axes, scoring = regression.axes(ridges[best], basis)
@@ -213,7 +215,7 @@ class KernelFisher(Method[KernelState]):
         # The axes' scales differ widely, so the linear rule is fitted on an orthonormal basis for
         # them, and its slopes are then taken back.
         orthonormal, triangle = np.linalg.qr(scoring[:, : axes.count])
-        held_out_scores = orthonormal.T @ remove_loo_bias(values[best], cv)
+        held_out_scores = orthonormal.T @ remove_loo_bias(values.at(best).astype(np.float64), cv)
         slopes, constants, log_densities = calibrated_linear_form(held_out_scores, cv)
         state = KernelState(
             scale=scale,
@@ -310,8 +312,8 @@ def _sample_regression(
     cv: InnerCV,
     class_sizes: Floats,
     ridges: Floats,
-) -> tuple[Regression, Floats]:
-    """Return the regression on the rows of `cv`, and its `left_out_values` for each ridge."""
+) -> tuple[Regression, LeftOutValues]:
+    """Return the regression on the rows of `cv`, and its values for each row that is left out."""
     sample = cv.batch
     # The sample stands for all the rows, so its classes get their sizes back.
     weights = sample.frequencies * (class_sizes / cv.counts.clip(1e-300))[sample.codes]
@@ -326,7 +328,7 @@ def _sample_regression(
         features = in_tuning_precision(features)
     if cv.sampled:  # The ridges are for all the rows, and fewer rows need larger ones.
         ridges = ridges * (class_sizes.sum() / cv.counts.sum())
-    return regression, left_out_values(regression, features, weights, cv, ridges)
+    return regression, LeftOutValues(regression, features, weights, cv, ridges)
 
 
 def _full_regression(

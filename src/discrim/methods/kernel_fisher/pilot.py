@@ -12,9 +12,9 @@ from discrim.core.arrays import Floats, Ints
 from discrim.methods.kernel_fisher.kernels import KernelFunction
 from discrim.methods.kernel_fisher.posteriors import best_ridge
 from discrim.methods.kernel_fisher.ridge import (
+    LeftOutValues,
     Regression,
     in_tuning_precision,
-    left_out_values,
     nystroem_basis,
     nystroem_features,
 )
@@ -48,7 +48,7 @@ class Pilot:
     kernel: KernelFunction
     landmarks: Ints  # Indices of the rows of `cv`.
     ridges: Floats  # Those that were tried.
-    ridge: float  # The best of them.
+    position: int  # That of the best of them.
     score: CandidateScore  # At that ridge.
     kernel_values: Floats  # (n_samples, n_landmarks)
     basis: Floats  # From `nystroem_basis`.
@@ -61,8 +61,12 @@ class Pilot:
         landmarks: Ints,
         ridges: Floats,
         relevance: Floats,
+        start: int,
     ) -> Pilot:
-        """Return the pilot of least loss, among kernels that differ only in γ."""
+        """Return the pilot of least loss, among kernels that differ only in an ascending γ.
+
+        `start` is the position of a likely ridge.
+        """
         batch = cv.batch
         weights = batch.frequencies
         X = batch.X * relevance
@@ -75,26 +79,30 @@ class Pilot:
             basis = nystroem_basis(kernel_values[landmarks])
             features = nystroem_features(kernel_values, basis)
             regression = Regression.of(features, batch.codes, weights, cv.n_classes)
-            best = best_ridge(cv, left_out_values(regression, features, weights, cv, ridges))
+            best = best_ridge(cv, LeftOutValues(regression, features, weights, cv, ridges), start)
             return Pilot(
                 cv=cv,
                 relevance=relevance,
                 kernel=kernel,
                 landmarks=landmarks,
                 ridges=ridges,
-                ridge=ridges[best.position],
+                position=best.position,
                 score=best.score,
                 kernel_values=kernel_values,
                 basis=basis,
                 regression=regression,
             )
 
-        pilots = threads.parallel_map(of_kernel, progress.tracked(kernels, len(kernels)))
+        widest = kernels[:2]
+        pilots = threads.parallel_map(of_kernel, progress.tracked(widest, len(widest)))
+        for kernel in kernels[2:]:
+            if not cv.clearly_trails(pilots[-1].score, pilots[-2].score):
+                pilots.append(of_kernel(kernel))
         return min(pilots, key=lambda pilot: pilot.score.rounded_loss)
 
     def refitted(self, landmarks: Ints, relevance: Floats) -> Pilot:
         """Return the pilot with the same kernel, on other landmarks or otherwise scaled columns."""
-        return Pilot.best(self.cv, [self.kernel], landmarks, self.ridges, relevance)
+        return Pilot.best(self.cv, [self.kernel], landmarks, self.ridges, relevance, self.position)
 
     def more_landmarks(self, count: int, seed: int) -> Ints:
         """Return its own landmarks, and then mostly rows that it classifies badly, `count` in all.
@@ -132,7 +140,7 @@ class Pilot:
         """
         batch = self.cv.batch
         X = batch.X * self.relevance
-        coefficients = self.basis @ self.regression.coefficients(self.ridge)
+        coefficients = self.basis @ self.regression.coefficients(self.ridges[self.position])
         terms = self.kernel_values * coefficients.T.take(batch.codes, axis=0)
         gradients = self.kernel.gradients(X, X[self.landmarks], terms)
         importance = self.cv.shares @ np.square(gradients * self.relevance)

@@ -10,7 +10,7 @@ import numpy as np
 
 from discrim.core import decisions
 from discrim.core.arrays import Floats
-from discrim.core.kernels.summing import class_sums
+from discrim.methods.kernel_fisher.ridge import LeftOutValues
 from discrim.tuning.inner_cv import CandidateScore, InnerCV, least_loss
 from discrim.tuning.paths import ridge_densities, ridge_fit
 
@@ -20,6 +20,7 @@ from discrim.tuning.paths import ridge_densities, ridge_fit
 # there are for each value. They are judgements.
 _FIXED_RIDGE = 0.3
 _SMALL_CLASS_RIDGE = 5.0
+_LEAST_RIDGE = 1e-60  # For values that are all zero. Single precision holds its root's inverse.
 # If removing the bias leaves less than this share of the values, only rounding error is left.
 _ROUNDING_SHARE = 1e-4
 # The log of the posteriors' sharpness is found in this range, by bisection, to about 0.001.
@@ -32,39 +33,40 @@ class BestRidge(NamedTuple):
     score: CandidateScore
 
 
-def best_ridge(cv: InnerCV, values: Floats) -> BestRidge:
-    """Return the ridge with the lowest held-out Brier score.
+def best_ridge(cv: InnerCV, values: LeftOutValues, start: int) -> BestRidge:
+    """Return the ridge with the lowest held-out Brier score, searching from a likely position."""
 
-    `values` come from `left_out_values`, and have shape (n_ridges, n_classes, n_samples).
-    """
-    densities = []
-    for of_ridge in values:
-        unbiased = remove_loo_bias(of_ridge, cv)
-        densities.append(ridge_densities(cv, unbiased, _ridge_for(unbiased, cv)))
-    settings = [{"position": position} for position in range(len(values))]
-    best = least_loss(cv.score(settings, np.array(densities)))
+    def score_of(position: int) -> CandidateScore:
+        unbiased = remove_loo_bias(values.at(position), cv)
+        densities = ridge_densities(cv, unbiased, _ridge_for(unbiased, cv))
+        (score,) = cv.score([{"position": position}], densities[None])
+        return score
+
+    best = least_loss(cv.search(values.n_ridges, score_of, start))
     return BestRidge(best.options["position"], best)
 
 
 def remove_loo_bias(values: Floats, cv: InnerCV) -> Floats:
     """Return one ridge's leave-one-out values, less what would mislead a rule fitted to them.
 
-    Both have shape (n_classes, n_samples).
+    Both have shape (n_classes, n_samples), and the same precision.
     """
     # A row of great leverage is fitted wildly once left out, which would swamp a covariance.
-    values = values / np.linalg.norm(values, axis=0).clip(1)
+    values = values / np.sqrt(np.einsum("kr,kr->r", values, values)).clip(1)
     # Where there is no signal, a row's value for its own class is biased downward, which gives the
     # class away. So every direction in which the values covary negatively with the class
     # indicators is projected out.
     root_counts = np.sqrt(cv.counts.clip(1e-9))
-    sums = class_sums(values.T, cv.batch.codes, cv.batch.frequencies, cv.n_classes)
+    sums = cv.class_sums(values, cv.batch.frequencies)
     sums -= np.outer(cv.counts / cv.counts.sum(), sums.sum(axis=0))
     covariances, directions = np.linalg.eigh((sums + sums.T) / root_counts / root_counts[:, None])
     negative = directions[:, covariances < -1e-9]
-    unbiased = values - root_counts[:, None] * negative @ (negative.T / root_counts @ values)
-    if np.abs(unbiased).max() <= _ROUNDING_SHARE * np.abs(values).max():
-        return np.zeros(unbiased.shape, unbiased.dtype)
-    return np.asarray(unbiased)
+    largest = np.abs(values).max()
+    on_negative = (negative.T / root_counts).astype(values.dtype) @ values
+    values -= (root_counts[:, None] * negative).astype(values.dtype) @ on_negative
+    if np.abs(values).max() <= _ROUNDING_SHARE * largest:
+        values[:] = 0.0
+    return values
 
 
 def calibrated_linear_form(scores: Floats, cv: InnerCV) -> tuple[Floats, Floats, Floats]:
@@ -74,7 +76,7 @@ def calibrated_linear_form(scores: Floats, cv: InnerCV) -> tuple[Floats, Floats,
     (n_classes, n_axes), (n_classes,) and (n_classes, n_samples). The last are held out too.
     """
     ridge = _ridge_for(scores, cv)
-    whitening, _, means = ridge_fit(cv, scores, cv.batch.frequencies, ridge)
+    whitening, _, means, _ = ridge_fit(cv, scores, cv.batch.frequencies, ridge)
     slopes = means @ whitening.T
     constants = -0.5 * np.vecdot(means, means)
     log_densities = ridge_densities(cv, scores, ridge)
@@ -106,5 +108,5 @@ def _best_sharpness(log_densities: Floats, cv: InnerCV) -> float:
 
 def _ridge_for(scores: Floats, cv: InnerCV) -> float:
     n_units = cv.units.max() + 1
-    share = _FIXED_RIDGE + _SMALL_CLASS_RIDGE * len(scores) / n_units
-    return float(share * np.square(scores).mean() + 1e-200)
+    share = _FIXED_RIDGE + _SMALL_CLASS_RIDGE * len(scores) / float(n_units)
+    return share * float(np.square(scores).mean()) + _LEAST_RIDGE

@@ -150,55 +150,65 @@ class Regression:
         return axes, scoring
 
 
-def left_out_values(
-    regression: Regression, features: Floats, weights: Floats, cv: InnerCV, ridges: Floats
-) -> Floats:
-    """Return each row's fitted values without it, or its group: (n_ridges, n_classes, n_samples).
+class LeftOutValues:
+    """Gives each row's fitted values without it, or without its group, at any of some ridges.
 
     `features` are as `Regression.of` left them. The intercept is taken off, since the other rows'
     class shares alone would give a row's class away.
     """
-    total_weight = weights.sum()
-    root_weights = np.sqrt(weights)
-    values, vectors = np.linalg.eigh(regression.scatter)
-    rotated = features @ vectors.astype(features.dtype, copy=False)
-    penalized = values.clip(0) + ridges[:, None] * regression.ridge_unit
-    inverses = (1 / penalized).astype(features.dtype)  # (n_ridges, n_basis)
 
-    is_member = np.arange(len(regression.counts))[:, None] == cv.batch.codes
-    targets = is_member - regression.counts[:, None] / total_weight
-    slopes = (inverses[:, None] * (regression.sums @ vectors)).reshape(-1, len(values))
-    fitted = (slopes.astype(rotated.dtype) @ rotated.T).reshape(len(ridges), *targets.shape)
-    residuals = targets * root_weights - fitted
-    _leave_units_out(residuals, rotated, inverses, weights, cv.units)
+    def __init__(
+        self, regression: Regression, features: Floats, weights: Floats, cv: InnerCV, ridges: Floats
+    ) -> None:
+        self.n_ridges = len(ridges)
+        precision = features.dtype
+        total_weight = weights.sum()
+        values, vectors = np.linalg.eigh(regression.scatter)
+        penalized = values.clip(0) + ridges[:, None] * regression.ridge_unit
+        self._inverses = (1 / penalized).astype(precision)  # (n_ridges, n_basis)
+        self._rotated = features @ vectors.astype(precision, copy=False)
+        self._rotated_sums = (regression.sums @ vectors).astype(precision)
+        self._root_weights = np.sqrt(weights).astype(precision)
+        self._total_weight = total_weight
+        self._rows_by_unit = _rows_by_unit(cv.units)
 
-    unit_sums = np.array([np.bincount(cv.units, target) for target in targets * weights])
-    weights_left = total_weight - np.bincount(cv.units, weights)
-    intercepts = -unit_sums / weights_left.clip(1e-300)
-    return np.asarray(targets - residuals / root_weights - intercepts.take(cv.units, axis=1))
+        # A single row's residuals are divided by one less its leverage: (n_ridges, n_samples).
+        leverages = self._inverses @ np.square(self._rotated).T + weights / total_weight
+        is_single = np.bincount(cv.units)[cv.units] == 1
+        self._remainders = np.where(is_single, 1 - leverages, 1.0).clip(1e-12).astype(precision)
+
+        # The class indicators less their means, with all the rows and without each row's unit.
+        shares = (regression.counts / total_weight).astype(precision)
+        is_member = np.arange(len(shares))[:, None] == cv.batch.codes
+        targets = is_member - shares[:, None]
+        self._weighted_targets = targets * self._root_weights
+        unit_sums = targets * weights.astype(precision)
+        for rows in self._rows_by_unit:
+            unit_sums[:, rows] = unit_sums[:, rows].sum(axis=2, keepdims=True)
+        weights_left = (total_weight - np.bincount(cv.units, weights)[cv.units]).clip(1e-30)
+        self._left_out_targets = targets + unit_sums / weights_left.astype(precision)
+
+    def at(self, position: int) -> Floats:
+        """Return the values at one ridge, shape (n_classes, n_samples), in the features' precision.
+
+        A unit's residuals without it are those with it, times the inverse of I − H. H is the unit's
+        block of the hat matrix.
+        """
+        inverse = self._inverses[position]
+        residuals = (self._rotated_sums * inverse) @ self._rotated.T
+        np.subtract(self._weighted_targets, residuals, out=residuals)
+        for rows in self._rows_by_unit:  # The units of each size are solved as one stack.
+            blocks = self._rotated[rows]
+            root_weights = self._root_weights[rows]
+            intercept_hat = root_weights[:, :, None] * root_weights[:, None] / self._total_weight
+            remainder = np.eye(rows.shape[1]) - intercept_hat - blocks * inverse @ blocks.mT
+            residuals.T[rows] = np.linalg.solve(remainder, residuals.T[rows])
+        residuals /= self._remainders[position] * self._root_weights
+        return np.asarray(np.subtract(self._left_out_targets, residuals, out=residuals))
 
 
-def _leave_units_out(
-    residuals: Floats, rotated: Floats, inverses: Floats, weights: Floats, units: Ints
-) -> None:
-    """Turn the residuals, in place, into those of the fit without each row's unit.
-
-    A unit's residuals are multiplied by the inverse of I − H, where H is the unit's block of the
-    hat matrix. For a single row, that is a division by one less its leverage. `rotated` is
-    overwritten.
-    """
-    total_weight = weights.sum()
-    root_weights = np.sqrt(weights)
+def _rows_by_unit(units: Ints) -> list[Ints]:
+    """Return the rows of the units that have several: for each size, shape (n_units, size)."""
     order = np.argsort(units, kind="stable")
-    unit_sizes = np.bincount(units)[units]
-    for size in np.unique(unit_sizes[unit_sizes > 1]).tolist():  # Each size is solved as one stack.
-        rows = order[unit_sizes[order] == size].reshape(-1, size)
-        blocks = rotated[rows]
-        intercept_hat = root_weights[rows, None] * root_weights[rows][:, None] / total_weight
-        without_intercept = np.eye(size) - intercept_hat
-        for inverse, of_ridge in zip(inverses, residuals, strict=True):
-            remainder = without_intercept - blocks * inverse @ blocks.swapaxes(1, 2)
-            of_ridge.T[rows] = np.linalg.solve(remainder, of_ridge.T[rows])
-    squares = np.square(rotated, out=rotated)
-    leverages = inverses @ squares.T + weights / total_weight
-    residuals /= np.where(unit_sizes == 1, 1 - leverages, 1.0).clip(1e-12)[:, None]
+    sizes = np.bincount(units)[units[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])]

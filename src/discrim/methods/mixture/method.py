@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,9 +16,9 @@ from discrim.core.kernels.scoring import finite
 from discrim.core.moments import Moments
 from discrim.core.options import COUNT_OR_AUTO, option, seed_option
 from discrim.core.rank import floored_within, regularized_columns
-from discrim.core.rows import Rows
+from discrim.core.rows import Rows, count_codes
 from discrim.methods.method import AMOUNT, Method, Records, costs_option, priors_option
-from discrim.methods.mixture.subclasses import SubclassEM, summed_by_class
+from discrim.methods.mixture.subclasses import SubclassEM, affordable_subclasses, summed_by_class
 from discrim.rules.covariance import require_spread
 from discrim.rules.rule import Rule, State
 from discrim.tuning.inner_cv import CandidateScore, InnerCV, canonical_order, least_loss
@@ -163,6 +164,21 @@ class Mixture(Method[MixtureState]):
         self, cv: InnerCV, counts: Sequence[int], amounts: Sequence[float]
     ) -> list[CandidateScore]:
         """Return the score of each number of subclasses, at its best amount of shrinkage.
+
+        A number is left out if no class has the rows for more subclasses than the one before gave.
+        """
+        most = affordable_subclasses(cv.counts, count_codes(cv.batch.codes, cv.n_classes)).max()
+        distinct = counts[: bisect_left(counts, most) + 1]
+        return [
+            score
+            for some in cv.in_turns(distinct, len(amounts))
+            for score in self._scored_together(cv, some, amounts)
+        ]
+
+    def _scored_together(
+        self, cv: InnerCV, counts: Sequence[int], amounts: Sequence[float]
+    ) -> list[CandidateScore]:
+        """Return `_scored_counts` for numbers whose densities are formed at once.
 
         EM runs once for each number, at the middle amount, and its means serve all the amounts.
         """

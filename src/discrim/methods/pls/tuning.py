@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, spans
+from discrim.core.arrays import Floats, Ints
 from discrim.core.rows import Rows
 from discrim.methods.pls.refits import CentredTable, Refits, held_out_by
-from discrim.tuning.inner_cv import MOST_ROWS, CandidateScore, InnerCV
+from discrim.tuning.inner_cv import MOST_DENSITIES, MOST_ROWS, CandidateScore, InnerCV
 
 # "auto" tries up to this many components, or twice the classes if that is more. Later components
 # seldom add anything that the linear rule with shrinkage would not.
@@ -21,9 +21,8 @@ _USUAL_MOST_COMPONENTS = 20
 # many components are added at most; and of more numbers than the second, only so many are tried.
 _MOST_ADDED_COMPONENTS = 200
 _MOST_NUMBERS = 40
-# The held-out densities, numbers × classes × rows, are formed so many at a time. If there are more,
-# the numbers are judged on a sample of the rows, but on no fewer than the second.
-_MOST_DENSITIES = 5_000_000
+# If the held-out densities are too many to form at once, the numbers are judged on a sample of the
+# rows, but on no fewer than these.
 _LEAST_JUDGING_ROWS = 500
 
 
@@ -51,7 +50,7 @@ def chosen_number(cv: InnerCV, scaling: str, numbers: Sequence[int]) -> tuple[in
     if len(numbers) == 1:
         return numbers[0], refits.q2()
     n_rows = len(cv.batch)
-    n_judging = max(_MOST_DENSITIES // (len(numbers) * cv.n_classes), _LEAST_JUDGING_ROWS)
+    n_judging = max(MOST_DENSITIES // (len(numbers) * cv.n_classes), _LEAST_JUDGING_ROWS)
     rows = None
     if n_judging < n_rows:
         rows = np.sort(np.random.default_rng(0).choice(n_rows, n_judging, replace=False))
@@ -66,11 +65,10 @@ def scored_numbers(
     """Return each number's score. `rows` says which of the refits' rows `cv` has, if not all."""
     if rows is None:
         rows = np.arange(len(cv.batch))
-    at_a_time = max(_MOST_DENSITIES // (cv.n_classes * len(rows)), 1)
     scores = []
-    for span in spans(0, len(numbers), at_a_time):
-        settings = [{"components": number} for number in numbers[span]]
-        scores += cv.score(settings, refits.log_densities(numbers[span], rows))
+    for some in cv.in_turns(numbers):
+        settings = [{"components": number} for number in some]
+        scores += cv.score(settings, refits.log_densities(some, rows))
     return scores
 
 
