@@ -16,9 +16,8 @@ from discrim.tuning.inner_cv import CandidateScore, InnerCV, least_loss
 # standard errors. Among the others, the more complex must gain only a little.
 _GAIN_OVER_LINEAR = 1.0
 _GAIN_AMONG_OTHERS = 0.25
-# A shortcut may raise a candidate's loss by about the first factor, and one candidate's by the
-# second factor more than another's. Rescoring a candidate that trails by more would change nothing.
-_SHORTCUT_PENALTY = 1.4
+# A shortcut may raise one candidate's loss by this factor more than another's. Rescoring a
+# candidate that trails by more would change nothing.
 _SHORTCUT_UNEVENNESS = 1.08
 _MOST_RESCORED = 2  # Each costs about as much as a real fit.
 
@@ -54,8 +53,12 @@ def _with_close_ones_rescored(scores: list[CandidateScore], cv: InnerCV) -> list
     if not rough:
         return scores
     rough.sort(key=lambda index: scores[index].loss)
-    limit = min(_SHORTCUT_PENALTY * leader.loss, _SHORTCUT_UNEVENNESS * scores[rough[0]].loss)
-    close = [index for index in rough[:_MOST_RESCORED] if scores[index].loss < limit]
+    close = [
+        index
+        for index in rough[:_MOST_RESCORED]
+        if scores[index].loss < scores[index].shortcut_penalty * leader.loss
+        and scores[index].loss < _SHORTCUT_UNEVENNESS * scores[rough[0]].loss
+    ]
     if len(close) == 1 and scores[close[0]] is leader:  # It could only lead by more.
         return scores
 

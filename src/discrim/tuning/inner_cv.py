@@ -59,6 +59,7 @@ class CandidateScore:
     log_densities: Floats  # (n_classes, n_samples), in single precision, up to a term of each row.
     # If a shortcut makes the candidate look worse than it is: what scores it with more care.
     rescore: Callable[[], CandidateScore] | None = None
+    shortcut_penalty: float = 1.0  # The greatest factor by which the shortcut may raise the loss.
 
     @property
     def rounded_loss(self) -> float:

@@ -44,6 +44,8 @@ from discrim.tuning.shrinkage import tuned_pooled_metric
 _GAMMAS = {"rbf": (0.2, 1.0, 4.0), "laplacian": (0.5, 2.0), "polynomial": (1.0,)}
 # The ridges that are tried, times the number of rows: a ridge fades as a prior's weight does.
 _RIDGES = np.array([10, 3, 1, 0.3, 0.1, 0.03, 3e-3, 1e-4])
+# The automatic choice searches from this one. A firm ridge suits many classes, where a try is dear.
+_AUTO_FIRST_RIDGE = 1
 
 # More landmarks are more accurate, and a fit's time grows as their square. So the pilot has few,
 # and the automatic choice, which is asked for accuracy, has more than the default.
@@ -55,6 +57,11 @@ _AUTO_LANDMARKS = 800
 _COARSE_ROWS_PER_LANDMARK = 3.5
 # From this many rows a landmark, a pilot does noticeably worse than the real fit would.
 _ROUGH_ROWS_PER_LANDMARK = 1.5
+# Its loss may then be about this many times the real fit's. But a rule so smooth that its degrees
+# of freedom are under this share of its landmarks has landmarks to spare, and gains next to nothing.
+_ROUGH_PENALTY = 1.4
+_SMOOTH_SHARE = 0.3
+_SMOOTH_PENALTY = 1.03
 
 # Relevance is learned from the rows that judge it. So the automatic choice tries it only from two
 # rows a column, and it must gain 2 + 5 columns/rows standard errors. Under five rows a column,
@@ -155,21 +162,20 @@ class KernelFisher(Method[KernelState]):
             state = replace(state, relevance=pilot.relevance * (scale > 0))
         return state, held_out
 
-    def _pilot(self, cv: InnerCV, scale: Floats) -> Pilot:
-        """Return the best pilot over the values of γ. Constant columns have a `scale` of zero."""
+    def _pilot(self, cv: InnerCV, scale: Floats, start: int | None = None) -> Pilot:
+        """Return `Pilot.best` over the values of γ. Constant columns have a `scale` of zero."""
         n_varying = max(int((scale > 0).sum()), 1)
         if self.gamma:
             gammas = [self.gamma]
         else:
             gammas = [_two_digits(gamma / n_varying) for gamma in _GAMMAS[self.kernel]]
-        ridges = self._ridges(cv.counts.sum())
         return Pilot.best(
             cv,
             kernels=[KernelFunction(self.kernel, gamma, self.degree) for gamma in gammas],
             landmarks=even_draw(cv.batch.codes, min(self.landmarks, _PILOT_LANDMARKS), self.seed),
-            ridges=ridges,
+            ridges=self._ridges(cv.counts.sum()),
             relevance=np.ones(cv.width),
-            start=len(ridges) // 2,
+            start=start,
         )
 
     def _final_kernel(self, pilot: Pilot) -> KernelFunction:
@@ -207,7 +213,7 @@ class KernelFisher(Method[KernelState]):
         basis = nystroem_basis(kernel(landmarks, landmarks)) if len(landmarks) else np.eye(cv.width)
         ridges = self._ridges(class_sizes.sum())
         regression, values = _sample_regression(kernel, landmarks, basis, cv, class_sizes, ridges)
-        best = best_ridge(cv, values, len(ridges) // 2).position
+        best = best_ridge(cv, values).position
         if cv.sampled:
             regression = _full_regression(kernel, landmarks, batch, cv.n_classes).in_basis(basis)
         axes, scoring = regression.axes(ridges[best], basis)
@@ -240,7 +246,7 @@ class KernelFisher(Method[KernelState]):
         scale = standardizing_scale(moments)
         cv = cv.with_columns((cv.batch.X - moments.centre) * scale, cv.schema)
         n_rows = len(cv.batch)
-        pilot = self._pilot(cv, scale)
+        pilot = self._pilot(cv, scale, start=0 if self.ridge else _AUTO_FIRST_RIDGE)
         kernel = self._final_kernel(pilot)
         options: dict[str, Any] = {"kernel": self.kernel, "gamma": kernel.gamma}
         if n_rows > _DEFAULT_LANDMARKS:
@@ -258,7 +264,8 @@ class KernelFisher(Method[KernelState]):
 
         rough = n_rows >= _ROUGH_ROWS_PER_LANDMARK * _PILOT_LANDMARKS
         rescore = with_more_landmarks if rough else None
-        return [replace(pilot.score, options=options, rescore=rescore)]
+        penalty = _ROUGH_PENALTY if pilot.used_share > _SMOOTH_SHARE else _SMOOTH_PENALTY
+        return [replace(pilot.score, options=options, rescore=rescore, shortcut_penalty=penalty)]
 
     def sentences(self, rule: Rule) -> list[Message]:
         settings = self._reported_settings(rule)

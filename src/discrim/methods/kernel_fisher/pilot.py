@@ -48,8 +48,10 @@ class Pilot:
     kernel: KernelFunction
     landmarks: Ints  # Indices of the rows of `cv`.
     ridges: Floats  # Those that were tried.
+    searched: bool  # Whether they were searched, and not all tried.
     position: int  # That of the best of them.
     score: CandidateScore  # At that ridge.
+    used_share: float  # The effective degrees of freedom at that ridge, over the landmarks.
     kernel_values: Floats  # (n_samples, n_landmarks)
     basis: Floats  # From `nystroem_basis`.
     regression: Regression
@@ -61,11 +63,12 @@ class Pilot:
         landmarks: Ints,
         ridges: Floats,
         relevance: Floats,
-        start: int,
+        start: int | None,
     ) -> Pilot:
         """Return the pilot of least loss, among kernels that differ only in an ascending γ.
 
-        `start` is the position of a likely ridge.
+        Given the position of a ridge from which to `start`, it searches, and passes over the
+        ridges and kernels beyond one that clearly trails. Otherwise it tries them all.
         """
         batch = cv.batch
         weights = batch.frequencies
@@ -79,30 +82,34 @@ class Pilot:
             basis = nystroem_basis(kernel_values[landmarks])
             features = nystroem_features(kernel_values, basis)
             regression = Regression.of(features, batch.codes, weights, cv.n_classes)
-            best = best_ridge(cv, LeftOutValues(regression, features, weights, cv, ridges), start)
+            values = LeftOutValues(regression, features, weights, cv, ridges)
+            best = best_ridge(cv, values, start)
             return Pilot(
                 cv=cv,
                 relevance=relevance,
                 kernel=kernel,
                 landmarks=landmarks,
                 ridges=ridges,
+                searched=start is not None,
                 position=best.position,
                 score=best.score,
+                used_share=values.degrees_of_freedom[best.position] / len(landmarks),
                 kernel_values=kernel_values,
                 basis=basis,
                 regression=regression,
             )
 
-        widest = kernels[:2]
-        pilots = threads.parallel_map(of_kernel, progress.tracked(widest, len(widest)))
-        for kernel in kernels[2:]:
+        first = kernels if start is None else kernels[:2]
+        pilots = threads.parallel_map(of_kernel, progress.tracked(first, len(first)))
+        for kernel in kernels[len(first) :]:
             if not cv.clearly_trails(pilots[-1].score, pilots[-2].score):
                 pilots.append(of_kernel(kernel))
         return min(pilots, key=lambda pilot: pilot.score.rounded_loss)
 
     def refitted(self, landmarks: Ints, relevance: Floats) -> Pilot:
         """Return the pilot with the same kernel, on other landmarks or otherwise scaled columns."""
-        return Pilot.best(self.cv, [self.kernel], landmarks, self.ridges, relevance, self.position)
+        start = self.position if self.searched else None
+        return Pilot.best(self.cv, [self.kernel], landmarks, self.ridges, relevance, start)
 
     def more_landmarks(self, count: int, seed: int) -> Ints:
         """Return its own landmarks, and then mostly rows that it classifies badly, `count` in all.

@@ -33,8 +33,12 @@ class BestRidge(NamedTuple):
     score: CandidateScore
 
 
-def best_ridge(cv: InnerCV, values: LeftOutValues, start: int) -> BestRidge:
-    """Return the ridge with the lowest held-out Brier score, searching from a likely position."""
+def best_ridge(cv: InnerCV, values: LeftOutValues, start: int | None = None) -> BestRidge:
+    """Return the ridge with the lowest held-out Brier score.
+
+    All are tried, unless a position is given from which to `start` a search. With many small
+    classes the loss can have two dips, and a search may stop in the shallower one.
+    """
 
     def score_of(position: int) -> CandidateScore:
         unbiased = remove_loo_bias(values.at(position), cv)
@@ -42,7 +46,10 @@ def best_ridge(cv: InnerCV, values: LeftOutValues, start: int) -> BestRidge:
         (score,) = cv.score([{"position": position}], densities[None])
         return score
 
-    best = least_loss(cv.search(values.n_ridges, score_of, start))
+    if start is None:
+        best = least_loss([score_of(position) for position in range(values.n_ridges)])
+    else:
+        best = least_loss(cv.search(values.n_ridges, score_of, start))
     return BestRidge(best.options["position"], best)
 
 

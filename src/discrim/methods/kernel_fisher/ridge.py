@@ -165,6 +165,7 @@ class LeftOutValues:
         total_weight = weights.sum()
         values, vectors = np.linalg.eigh(regression.scatter)
         penalized = values.clip(0) + ridges[:, None] * regression.ridge_unit
+        self.degrees_of_freedom = (values / penalized).sum(axis=1)  # (n_ridges,): effective ones.
         self._inverses = (1 / penalized).astype(precision)  # (n_ridges, n_basis)
         self._rotated = features @ vectors.astype(precision, copy=False)
         self._rotated_sums = (regression.sums @ vectors).astype(precision)
