@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, Mask, cached_rows, spans
+from discrim.base.lazy import lazy
+from discrim.core.arrays import Floats, Ints, Mask, cached_rows, distinct_rows, spans
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import DenseMetric, LowRankMetric, Metric, shrunk_metric
 
@@ -22,19 +23,16 @@ _LEAST_ROWS_PER_FACTOR = 4
 _LEAST_UNIQUE_SHARE = 0.01
 
 _MOST_SWEPT = 8  # The size of the largest matrices that are inverted by sweeping.
-_BLOCK_CELLS = 1 << 23  # A block's rows may each need a matrix of (n_features, n_features).
+_BLOCK_CELLS = 1 << 23  # A block's rows may each need a square matrix, of columns or factors.
+_COPIES_OF_A_ROW = 16  # About so many are made in completing and scoring it.
 
 
 class Conditional(Protocol):
-    """The distribution of the missing values in a block of rows, given each row's other values.
+    """The distribution of the missing values in a block of rows, given each row's other values."""
 
-    Attributes
-    ----------
-    log_det_change : array of shape (n_samples,)
-        For each row, ln det of the covariance of the columns that it has, less ln det of the whole.
-    """
-
-    log_det_change: Floats
+    @property
+    def log_det_change(self) -> Floats:
+        """For each row, ln det of the covariance of the columns that it has, less that of all."""
 
     def complete(self, residuals: Floats) -> Floats:
         """Return the residuals, of shape (n_samples, n_features), with the missing ones filled.
@@ -66,9 +64,14 @@ def conditional(metric: Metric, missing: Mask) -> Conditional:
     return _LowRankConditional(metric, missing)
 
 
-def gap_block_rows(width: int) -> int:
-    """Return how many rows of `width` columns to give `conditional` at a time, to bound memory."""
-    return int(np.clip(_BLOCK_CELLS // max(width, 1) ** 2, 8, 8192))
+def gap_block_rows(metric: Metric) -> int:
+    """Return how many rows to give `conditional` at a time, to bound memory."""
+    if isinstance(metric, DenseMetric):
+        cells = len(metric.matrix) ** 2
+    else:
+        n_features, n_factors = metric.vectors.shape
+        cells = n_factors**2 + _COPIES_OF_A_ROW * n_features
+    return int(np.clip(_BLOCK_CELLS // max(cells, 1), 8, 8192))
 
 
 class _RowGroup(NamedTuple):
@@ -170,7 +173,7 @@ class _LowRankConditional:
 
     A scaled row is Af + e, where A holds the loadings, and the factors f and the errors e are
     standard normal. Given the observed columns o, f has precision I + A_o'A_o, and the missing
-    values follow from its mean.
+    values follow from its mean. Rows that lack the same columns share that precision.
     """
 
     def __init__(self, metric: LowRankMetric, missing: Mask) -> None:
@@ -178,26 +181,38 @@ class _LowRankConditional:
         self._scale = metric.scale
         used = metric.scale > 0
         self._error_deviations = np.divide(1, metric.scale, np.zeros(len(used)), where=used)
-        factor_variances = np.maximum((1 + metric.stretch) ** -2 - 1, 0.0)  # The diagonal of A'A.
-        self._loadings = metric.vectors * np.sqrt(factor_variances)
+        # This is the diagonal of A'A.
+        self._factor_variances = np.maximum((1 + metric.stretch) ** -2 - 1, 0.0)
+        self._loadings = metric.vectors * np.sqrt(self._factor_variances)
+        self._patterns, self._pattern_of_row = distinct_rows(missing)
 
-        # Each row starts from the precision I + A'A of a complete row, and loses A_m'A_m.
-        self._factor_precisions = np.tile(np.diag(1 + factor_variances), (len(missing), 1, 1))
-        if len(factor_variances):
-            for precision, row_missing in zip(self._factor_precisions, missing, strict=True):
-                lost_loadings = self._loadings[row_missing]
+        # Each pattern starts from the precision I + A'A of a complete row, and loses A_m'A_m.
+        whole_precision = np.diag(1 + self._factor_variances)
+        self._factor_precisions = np.tile(whole_precision, (len(self._patterns), 1, 1))
+        if self._loadings.size:
+            for precision, pattern in zip(self._factor_precisions, self._patterns, strict=True):
+                lost_loadings = self._loadings[pattern]
                 precision -= lost_loadings.T @ lost_loadings
 
-        self.log_det_change: Floats = (
+    @lazy
+    def log_det_change(self) -> Floats:
+        by_pattern = (
             np.linalg.slogdet(self._factor_precisions)[1]
-            - np.log1p(factor_variances).sum()
-            + 2 * missing @ np.log(np.where(used, metric.scale, 1.0))
+            - np.log1p(self._factor_variances).sum()
+            + 2 * self._patterns @ np.log(np.where(self._scale > 0, self._scale, 1.0))
         )
+        return np.asarray(by_pattern[self._pattern_of_row])
 
     def complete(self, residuals: Floats) -> Floats:
         scaled = np.where(self._missing, 0.0, residuals) * self._scale
         projections = scaled @ self._loadings
-        factors = np.linalg.solve(self._factor_precisions, projections[:, :, None])[:, :, 0]
+        factors = np.empty(projections.shape)
+        sizes = np.bincount(self._pattern_of_row)
+        by_pattern = np.argsort(self._pattern_of_row, kind="stable")
+        for size in np.unique(sizes):  # Patterns with equally many rows are solved as one stack.
+            rows = by_pattern[sizes.repeat(sizes) == size].reshape(-1, size)
+            precisions = self._factor_precisions[sizes == size]
+            factors[rows] = np.linalg.solve(precisions, projections[rows].mT).mT
         expected = factors @ self._loadings.T * self._error_deviations
         return np.where(self._missing, expected, residuals)
 
@@ -207,13 +222,13 @@ class _LowRankConditional:
 
     def variances(self, slopes: Floats) -> Floats:
         scaled = slopes * self._error_deviations[:, None]
-        variances: Floats = self._missing @ np.square(scaled)  # The errors' part.
+        by_pattern: Floats = self._patterns @ np.square(scaled)  # The errors' part.
         if self._loadings.size:
-            for row, row_missing in enumerate(self._missing):
-                on_factors = self._loadings[row_missing].T @ scaled[row_missing]
-                products = np.linalg.solve(self._factor_precisions[row], on_factors)
-                variances[row] += np.vecdot(products, on_factors, axis=0)
-        return variances
+            for index, pattern in enumerate(self._patterns):
+                on_factors = self._loadings[pattern].T @ scaled[pattern]
+                products = np.linalg.solve(self._factor_precisions[index], on_factors)
+                by_pattern[index] += np.vecdot(products, on_factors, axis=0)
+        return by_pattern[self._pattern_of_row]
 
 
 def filling_metric(scatter: Scatter, n: float, varying: Ints, full: bool) -> Metric:

@@ -62,7 +62,7 @@ class Marginal(Rule):
 
     @lazy
     def block_size(self) -> int:
-        return min(gap_block_rows(self.moments.width), max(_MOST_SCORES // self.n_classes, 1))
+        return min(*map(gap_block_rows, self.metrics), max(_MOST_SCORES // self.n_classes, 1))
 
     def block_distances(self, block: Floats) -> Floats:
         if len(self.metrics) == 1:

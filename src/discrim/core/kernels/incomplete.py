@@ -257,18 +257,17 @@ def _fill_and_sum(
         scatter_index, uncertainty = result
         uncertainties[scatter_index] = uncertainties[scatter_index] + uncertainty
 
-    tasks = _incomplete_blocks(filled, batch.codes, n_scatters)
+    tasks = _incomplete_blocks(filled, batch.codes, n_scatters, min(map(gap_block_rows, metrics)))
     threads.run_in_order(fill, tasks, add_up, parallel=filled.size > _THREADED_CELLS)
     return _FilledSums(accumulate(replace(batch, X=filled), form), uncertainties)
 
 
-def _incomplete_blocks(X: Floats, codes: Ints, n_scatters: int) -> list[tuple[int, Ints]]:
+def _incomplete_blocks(X: Floats, codes: Ints, n_scatters: int, block_size: int) -> list[tuple[int, Ints]]:
     """Return the indices of the incomplete rows in blocks, each with its scatter's index."""
     incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
     scatter_indices = codes[incomplete] if n_scatters > 1 else np.zeros(len(incomplete), np.intp)
     by_scatter = incomplete[np.argsort(scatter_indices, kind="stable")]
     stops = count_codes(scatter_indices, n_scatters).cumsum()
-    block_size = gap_block_rows(X.shape[1])
     blocks: list[tuple[int, Ints]] = []
     for scatter_index, members in enumerate(np.split(by_scatter, stops[:-1])):
         blocks += [(scatter_index, members[span]) for span in spans(0, len(members), block_size)]

@@ -267,9 +267,9 @@ class EmpiricalLaw:
                 # A row with gaps fails this, since its length is NaN.
                 fits[span] &= view.squared_lengths(residuals, codes) <= class_limits[codes]
         incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
-        for span in spans(0, len(incomplete), gap_block_rows(X.shape[1])):
-            rows = incomplete[span]
-            fits[rows] = self._least_chances_of_incomplete(X[rows], likeliest[rows]) >= level
+        if len(incomplete):
+            chances = self._least_chances_of_incomplete(X[incomplete], likeliest[incomplete])
+            fits[incomplete] = chances >= level
         below = ~fits
         below[~fits] = self.probabilities(X[~fits]) < level
         return below
@@ -332,7 +332,9 @@ class EmpiricalLaw:
         However a row is completed, it lies no nearer than it does on the values that it has.
         """
         index, gauge = self._view_for_gaps
-        residuals = conditional(gauge.pooled, np.isnan(X)).complete(gauge.residuals(X, codes))
+        residuals = gauge.residuals(X, codes)
+        for span in spans(0, len(X), gap_block_rows(gauge.pooled)):
+            residuals[span] = conditional(gauge.pooled, np.isnan(X[span])).complete(residuals[span])
         lengths = gauge.squared_lengths(residuals, codes) / self.held_out.sizes[index, codes]
         return self.held_out.chances(self._scores_at(lengths[:, None], X)[:, 0])
 
