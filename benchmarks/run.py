@@ -18,6 +18,7 @@ from flexible import flexible
 from grouping import grouping
 from interfaces import command_line, page
 from large import large_files
+from many_classes import many_classes
 from measuring import Row
 from typicality import typicality
 from untidy import untidy
@@ -31,6 +32,7 @@ SECTIONS = {
         cores,
         validation,
         flexible,
+        many_classes,
         untidy,
         column_reading,
         accuracy,

@@ -262,7 +262,9 @@ def _fill_and_sum(
     return _FilledSums(accumulate(replace(batch, X=filled), form), uncertainties)
 
 
-def _incomplete_blocks(X: Floats, codes: Ints, n_scatters: int, block_size: int) -> list[tuple[int, Ints]]:
+def _incomplete_blocks(
+    X: Floats, codes: Ints, n_scatters: int, block_size: int
+) -> list[tuple[int, Ints]]:
     """Return the indices of the incomplete rows in blocks, each with its scatter's index."""
     incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
     scatter_indices = codes[incomplete] if n_scatters > 1 else np.zeros(len(incomplete), np.intp)

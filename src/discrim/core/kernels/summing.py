@@ -22,6 +22,8 @@ _MOST_BUFFERED_COLUMNS = 1000
 # Class sums use a dense matrix of indicators if it has this few classes, or this few cells.
 _MOST_ONE_HOT_CLASSES = 12
 _MOST_ONE_HOT_CELLS = 1 << 13
+# So few cells are added one by one, which is quicker than making a sparse matrix, or importing it.
+_MOST_ADDED_CELLS = 1 << 11
 
 
 @dataclass(frozen=True)
@@ -166,6 +168,11 @@ def class_sums(block: Floats, codes: Ints, weights: Floats | None, classes: int)
         is_member = np.arange(classes, dtype=codes.dtype)[:, None] == codes
         one_hot = is_member.astype(np.float64) if weights is None else is_member * weights
         return np.asarray(one_hot @ block)
+    if isinstance(block, np.ndarray) and block.size <= _MOST_ADDED_CELLS:
+        weighted = block if weights is None else block * weights[:, None]
+        sums = np.zeros((classes, block.shape[1]))
+        np.add.at(sums, codes, weighted)
+        return sums
     return np.asarray(membership(codes, weights, classes) @ block)
 
 

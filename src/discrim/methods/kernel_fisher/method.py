@@ -58,7 +58,7 @@ _COARSE_ROWS_PER_LANDMARK = 3.5
 # From this many rows a landmark, a pilot does noticeably worse than the real fit would.
 _ROUGH_ROWS_PER_LANDMARK = 1.5
 # Its loss may then be about this many times the real fit's. But a rule so smooth that its degrees
-# of freedom are under this share of its landmarks has landmarks to spare, and gains next to nothing.
+# of freedom are under this share of its landmarks has landmarks to spare, and gains little.
 _ROUGH_PENALTY = 1.4
 _SMOOTH_SHARE = 0.3
 _SMOOTH_PENALTY = 1.03
