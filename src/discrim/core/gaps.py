@@ -222,12 +222,12 @@ class _LowRankConditional:
 
     def variances(self, slopes: Floats) -> Floats:
         scaled = slopes * self._error_deviations[:, None]
-        by_pattern: Floats = self._patterns @ np.square(scaled)  # The errors' part.
+        by_pattern = np.asarray(self._patterns @ np.square(scaled), np.float64)  # The errors' part.
         if self._loadings.size:
             for index, pattern in enumerate(self._patterns):
                 on_factors = self._loadings[pattern].T @ scaled[pattern]
                 products = np.linalg.solve(self._factor_precisions[index], on_factors)
-                by_pattern[index] += np.vecdot(products, on_factors, axis=0)
+                by_pattern[index] += np.vecdot(products.T, on_factors.T)
         return by_pattern[self._pattern_of_row]
 
 

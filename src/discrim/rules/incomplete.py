@@ -86,7 +86,8 @@ class Marginal(Rule):
         missing = np.isnan(block)
         distances = np.full((self.n_classes, len(block)), np.inf)
         log_det_changes = np.zeros(distances.shape)
-        for label, metric in zip(np.flatnonzero(self.moments.present), self.metrics, strict=True):
+        labels = np.flatnonzero(self.moments.present).tolist()
+        for label, metric in zip(labels, self.metrics, strict=True):
             given_rest = conditional(metric, missing)
             distances[label] = self._distances_from(label, block, metric, given_rest)
             log_det_changes[label] = given_rest.log_det_change
@@ -133,7 +134,7 @@ class Marginal(Rule):
         # `tie` carries the units of a Euclidean rule.
         if squared_lengths.max() > _LARGEST_TERM * self.tie / TIE:
             distances = np.full((self.n_classes, len(block)), np.inf)
-            for label in np.flatnonzero(present):
+            for label in np.flatnonzero(present).tolist():
                 distances[label] = self._distances_from(label, block, metric, given_rest)
             return distances
 

@@ -73,7 +73,7 @@ def remove_loo_bias(values: Floats, cv: InnerCV) -> Floats:
     values -= (root_counts[:, None] * negative).astype(values.dtype) @ on_negative
     if np.abs(values).max() <= _ROUNDING_SHARE * largest:
         values[:] = 0.0
-    return values
+    return np.asarray(values)
 
 
 def calibrated_linear_form(scores: Floats, cv: InnerCV) -> tuple[Floats, Floats, Floats]:

@@ -10,6 +10,7 @@ import numpy as np
 from discrim.base.progress import checkpoint
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.rows import count_codes
 from discrim.tuning.paths import LinearForm, shrunk_linear_form
 
 # A class gets no more subclasses than leave each this many rows on average, to estimate its mean.
@@ -95,7 +96,8 @@ class SubclassEM:
 
     def __init__(self, Z: Floats, codes: Ints, weights: Floats) -> None:
         self._labels, sizes = np.unique(codes, return_counts=True)
-        self._affordable = affordable_subclasses(np.bincount(codes, weights)[self._labels], sizes)
+        class_weights = count_codes(codes, codes.max() + 1, weights)[self._labels]
+        self._affordable = affordable_subclasses(class_weights, sizes)
         self._stacks = _stacks(Z, weights, codes, sizes)
         weighted = Z * np.sqrt(weights)[:, None]
         self._total_scatter = weighted.T @ weighted
