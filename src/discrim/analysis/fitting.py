@@ -118,12 +118,15 @@ def fit_model(request: Request, dataset: Dataset, plan: Plan, positive: str | No
     holdout = _single_holdout(plan, observations)
     data = _training_data(recipe, observations.rows, holdout)
     coding = dataset.coding
+    identifier = coding.wanted.identifier
     model, stages = Model.fit_stages(
         recipe,
         data,
         classes=coding.classes.values,
         encoding=coding.encoding,
         target=coding.wanted.target,
+        identifier=None if identifier in dataset.table.unnamed else identifier,
+        headers=dataset.table.headers,
         rest=coding.classes.rest,
         order=coding.classes.order,
         min_posterior=request.min_posterior,

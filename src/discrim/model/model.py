@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
@@ -60,6 +60,10 @@ class Model:
         None if it was fitted on an array.
     target : str or None
         The class column, if it was fitted on a table.
+    identifier : str or None
+        The column that named the rows of that table, if it had one with a header.
+    headers : mapping of str to str
+        The header as that table had it, for each column whose name was tidied.
     rest : str or None
         The class that stands for all the others, in one class against the rest.
     order : sequence of str or None
@@ -85,6 +89,8 @@ class Model:
     classes: Labels = field(default_factory=lambda: np.empty(0))
     encoding: Encoding | None = None
     target: str | None = None
+    identifier: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
     rest: str | None = None
     order: Sequence[str] | None = None
     min_posterior: float | None = None

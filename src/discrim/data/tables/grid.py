@@ -16,6 +16,7 @@ from discrim.data.tables.header import (
     count_filled,
     find_header,
     has_samples_in_columns,
+    headers_as_written,
     without_skipped,
 )
 from discrim.data.tables.table import Table, frame_pieces, head_rows
@@ -106,5 +107,6 @@ def _table_under_header(
         head=head,
         pieces=frame_pieces(body, name, header.rows_before_data + 1, notation),
         unnamed=unnamed,
+        headers=headers_as_written(header.cells, columns),
         layout=replace(layout, header_row=header.rows_before_data or None),
     )

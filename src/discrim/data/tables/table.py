@@ -192,6 +192,8 @@ class Table:
         All the rows of data, in order.
     unnamed : frozenset of str
         The columns that had no header cell, and whose names were made up.
+    headers : mapping of str to str
+        The header as the source has it, for each column whose name was tidied.
     layout : Layout
         The options for reading, with what was found out filled in.
     sheets : sequence of str
@@ -223,6 +225,7 @@ class Table:
     head: pl.DataFrame
     pieces: Sequence[Piece]
     unnamed: frozenset[str] = frozenset()
+    headers: Mapping[str, str] = field(default_factory=dict)
     layout: Layout = field(default_factory=Layout)
     sheets: Sequence[str] = ()
     paths: Sequence[Path] = ()

@@ -21,7 +21,13 @@ from discrim.base.progress import checkpoint
 from discrim.data.tables.arff import is_arff, read_arff
 from discrim.data.tables.decimal_marks import likely_notation
 from discrim.data.tables.grid import needs_transposing, text_frame, transposed_table
-from discrim.data.tables.header import SEARCHED_ROWS, column_names, find_header, without_skipped
+from discrim.data.tables.header import (
+    SEARCHED_ROWS,
+    column_names,
+    find_header,
+    headers_as_written,
+    without_skipped,
+)
 from discrim.data.tables.numbers import CellFormat, Notation, has_format, numbers_of
 from discrim.data.tables.records import (
     WIDE_COMMA,
@@ -250,6 +256,7 @@ def read_text(path: Path, name: str, layout: Layout, expected: Sequence[str]) ->
         head=head,
         pieces=pieces,
         unnamed=unnamed,
+        headers=headers_as_written(header.cells, columns),
         layout=replace(
             layout, header_row=header.rows_before_data or None, decimal=notation.decimal
         ),

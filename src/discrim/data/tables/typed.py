@@ -13,7 +13,7 @@ import polars as pl
 
 from discrim.base.files import shown_path
 from discrim.base.messages import DiscrimError
-from discrim.data.tables.header import column_names
+from discrim.data.tables.header import column_names, headers_as_written
 from discrim.data.tables.numbers import Notation
 from discrim.data.tables.table import (
     EmptyTableError,
@@ -38,7 +38,8 @@ def read_frame(data: object, name: str, layout: Layout) -> Table:
     data_columns = _columns_of(data)
     index_columns = _index_levels(data, {column.name for column in data_columns})
     columns = [*index_columns, *data_columns]
-    names, unnamed = column_names([column.name for column in columns], layout)
+    header = [column.name for column in columns]
+    names, unnamed = column_names(header, layout)
     frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
     if frame.is_empty():
         raise EmptyTableError(name)
@@ -48,6 +49,7 @@ def read_frame(data: object, name: str, layout: Layout) -> Table:
         head=frame.head(head_rows(frame.width)),
         pieces=frame_pieces(frame, name, 1, _notation(layout)),
         unnamed=unnamed,
+        headers=headers_as_written(header, names),
         layout=_layout_as_used(layout),
         typed=True,
         kinds=dict.fromkeys(index_names, "identifier"),
@@ -187,6 +189,7 @@ def read_parquet(path: Path, name: str, layout: Layout) -> Table:
         head=replace(first_cut, n_rows=head_rows(len(columns))).load(()),
         pieces=pieces,
         unnamed=unnamed,
+        headers=headers_as_written(header, columns),
         layout=_layout_as_used(layout),
         streamed_bytes=_BYTES_PER_CELL * n_rows * len(columns),
         typed=True,
