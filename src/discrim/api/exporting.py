@@ -1,6 +1,7 @@
 """`export`, which writes a fitted estimator as SQL or ONNX."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from discrim.api.model_files import model_of
 from discrim.base.files import PathLike
@@ -10,7 +11,11 @@ from discrim.model.exports.file import write_export
 
 
 def export(
-    model: Discriminant, path: PathLike, table: str | None = None, keep: str | Sequence[str] = ()
+    model: Discriminant,
+    path: PathLike,
+    table: str | None = None,
+    keep: str | Sequence[str] = (),
+    precision: Literal["single", "double"] | None = None,
 ) -> None:
     """Write a fitted estimator as SQL or ONNX, to classify rows where Python does not run.
 
@@ -28,12 +33,14 @@ def export(
         For SQL, the table or view that the query reads. None takes "data".
     keep : str or sequence of str, default=()
         For SQL, columns of that table to pass on to the result, such as its key.
+    precision : {"single", "double"}, default=None
+        For ONNX, whether it takes and gives float32 or float64. None takes "double".
 
     Raises
     ------
     DiscrimError
-        If the rule cannot be exported, the ending is unknown, or `table` or `keep` is given for
-        ONNX.
+        If the rule cannot be exported, the ending is unknown, or an option is given for a format
+        that does not take it.
 
     Examples
     --------
@@ -46,5 +53,5 @@ def export(
     ...     discrim.export(model, f"{folder}/rule.sql", table="flowers", keep="id")
     """
     kept_columns = [keep] if isinstance(keep, str) else keep
-    notices = write_export(model_of(model), path, table, kept_columns)
+    notices = write_export(model_of(model), path, table, kept_columns, precision)
     warn(notices)

@@ -1,5 +1,7 @@
 """`save` and `load`, and the conversions between an estimator and its `Model` that they need."""
 
+from sklearn.pipeline import Pipeline
+
 from discrim.base.files import PathLike
 from discrim.base.messages import DiscrimError, warn
 from discrim.estimators.base import PARAMETER_NAMES, Discriminant
@@ -74,6 +76,8 @@ def load(path: PathLike) -> Discriminant:
 
 def model_of(estimator: object) -> Model:
     """Return a fitted estimator's model, refusing an estimator that is not one of discrim's."""
+    if isinstance(estimator, Pipeline):
+        raise DiscrimError("pipeline_not_a_model")
     if not isinstance(estimator, Discriminant):
         raise DiscrimError("not_an_estimator", kind=type(estimator).__name__)
     return estimator._model

@@ -47,6 +47,7 @@ _COMMAND_LINE_OPTIONS = {
     "out": _OptionSpec("FILE", ["analyze", "predict", "compare", "export"], repeatable=True),
     "table": _OptionSpec("NAME", ["export"]),
     "keep": _OptionSpec("COLUMN", ["export"], repeatable=True),
+    "precision": _OptionSpec("single|double", ["export"]),
     "predictions": _OptionSpec("FILE", ["analyze", "predict"]),
     "save": _OptionSpec("MODEL", ["analyze"]),
     "full": _OptionSpec(None, ["analyze", "predict", "compare"]),

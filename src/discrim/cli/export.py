@@ -17,15 +17,18 @@ def run(
     out: Sequence[str],
     table: str | None,
     keep: Sequence[str],
+    precision: str | None,
 ) -> None:
     """Export the model saved at the path `model` to the one path in `out`.
 
-    For SQL, `table` names the table to read, and `keep` the columns to pass through.
+    For SQL, `table` names the table to read, and `keep` the columns to pass through: the
+    model's identifier if it is empty, and none if it is one empty name. `precision` is for ONNX.
     """
     if len(out) != 1:
         raise DiscrimError("export_where")
     check_outputs(out, [model])
-    notices = write_export(read_model(model), out[0], table, keep)
+    kept_columns = [column for column in keep if column] if keep else None
+    notices = write_export(read_model(model), out[0], table, kept_columns, precision)
     for notice in notices:
         click.echo(printable(f"! {translator.say(notice)}"))
     click.echo(printable(translator("report.written", paths=out)))

@@ -29,7 +29,8 @@ MISSING = (
 )
 
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
-_INVISIBLE = "\u200b\ufeff\0"  # A zero-width space, a byte-order mark and NUL.
+INVISIBLE = "\u200b\ufeff\0"  # A zero-width space, a byte-order mark and NUL.
+CLOSING_MARKS = ".,;。"
 _WHOLE_WITH_DECIMALS = re.compile(r"([+-]?\d+)[.,]0+")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]000")
 
@@ -46,7 +47,7 @@ def clean_label(cell: object) -> str:
 
     "1,000" and "1.000" stay as they are, since they may mean a thousand.
     """
-    text = unicodedata.normalize("NFC", label_text(cell)).strip().strip(_INVISIBLE)
+    text = unicodedata.normalize("NFC", label_text(cell)).strip().strip(INVISIBLE)
     whole = _WHOLE_WITH_DECIMALS.fullmatch(text)
     if whole and not _MAYBE_THOUSANDS.fullmatch(text):
         return whole[1]
@@ -68,9 +69,9 @@ def loose_form(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _variant_form(label: str) -> str:
+def variant_form(label: str) -> str:
     """Return the `loose_form` of a label, less any closing punctuation mark."""
-    return loose_form(label).rstrip(".,;。")
+    return loose_form(label).rstrip(CLOSING_MARKS)
 
 
 def match_labels(found: Iterable[str], known: Sequence[str]) -> dict[str, int]:
@@ -84,13 +85,13 @@ def match_labels(found: Iterable[str], known: Sequence[str]) -> dict[str, int]:
     unmatched = [label for label, index in indices.items() if index is None]
     if unmatched:
         by_loose_form = _index_by_form(map(loose_form, known))
-        by_variant_form = _index_by_form(map(_variant_form, known))
+        by_variant_form = _index_by_form(map(variant_form, known))
         for label in unmatched:
             cleaned = clean_label(label)
             if cleaned not in exact:
                 cleaned = cleaned.removesuffix(".000")  # No such thousand is known.
             near = by_loose_form.get(
-                loose_form(cleaned), by_variant_form.get(_variant_form(cleaned))
+                loose_form(cleaned), by_variant_form.get(variant_form(cleaned))
             )
             indices[label] = exact.get(cleaned, near)
     return {label: index for label, index in indices.items() if index is not None}
@@ -188,7 +189,7 @@ def settle_case(counts: Counter[str], label_case: str | None, column: str) -> di
     commonest_first = sorted(counts, key=lambda label: (-counts[label], label))
     variants_by_form: dict[str, list[str]] = {}
     for label in commonest_first:
-        form = label if label_case == "keep" else _variant_form(label)
+        form = label if label_case == "keep" else variant_form(label)
         variants_by_form.setdefault(form, []).append(label)
 
     spellings: dict[str, str] = {}

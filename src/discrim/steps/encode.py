@@ -26,6 +26,7 @@ from discrim.core.labels import (
     ordered,
     settle_case,
 )
+from discrim.core.spellings import stored_boolean_forms, stored_number_forms, typed_forms
 
 # Each category is a column of the covariance, so their number is bounded.
 MOST_LEVELS = 200
@@ -34,7 +35,7 @@ MOST_LEVELS = 200
 _ALWAYS_ALLOWED_LEVELS = 5
 
 # What stands for a category's index, where a cell has none.
-_GAP = -1
+GAP = -1
 _UNKNOWN = -2
 
 
@@ -160,7 +161,7 @@ class Encoding:
         strict: Mask | bool,
     ) -> None:
         levels = list(self.levels[column])
-        categories = cells.recoded(self._level_indices(column, cells.levels), _UNKNOWN)
+        categories = cells.recoded(self.level_indices(column, cells.levels), _UNKNOWN)
         refused = (categories == _UNKNOWN) & strict
         if refused.any():
             row = int(refused.argmax())
@@ -178,19 +179,43 @@ class Encoding:
 
         This is for an export, which can only match text exactly.
         """
-        labels = [*self.levels[column], *self.labels.get(column, {}), *self.gap_marks(column), "NA"]
-        spellings = [""]
-        for label in labels:
-            spellings += [label, label.lower(), label.upper(), label.title()]
+        labels = self.known_labels(column)
+        spellings = [form for label in labels for form in typed_forms(label)]
         spellings += [f"{label}.0" for label in labels if label.lstrip("-").isdigit()]
-        return self._level_indices(column, spellings)
+        stored, _ = self.stored_forms(column)
+        return stored | self.level_indices(column, spellings)
+
+    def known_labels(self, column: str) -> list[str]:
+        """Return the categories, their codes, and all that marks a missing value among them."""
+        code_labels = self.labels.get(column, {})
+        no_answers = [code_labels[code] for code in self.missing.get(column, ())]
+        gap_marks = [*MISSING, *NO_LABEL, *self.gap_marks(column), *no_answers]
+        return [*self.levels[column], *code_labels, *gap_marks]
+
+    def stored_forms(self, column: str) -> tuple[dict[str, int], list[str]]:
+        """Return what a database makes of the labels if it stores them as numbers or booleans.
+
+        Returns
+        -------
+        indices : dict
+            The category's index, or `GAP`, for each stored form that stands for only one.
+        shared : list of str
+            The stored forms that stand for several, as 1 does for the codes 1 and 01.
+        """
+        as_booleans = stored_boolean_forms(self.levels[column])
+        meanings: dict[str, set[int]] = {}
+        for label, index in self.level_indices(column, self.known_labels(column)).items():
+            for form in [*stored_number_forms(label), *as_booleans.get(label, ())]:
+                meanings.setdefault(form, set()).add(index)
+        indices = {form: min(found) for form, found in meanings.items() if len(found) == 1}
+        return indices, [form for form in meanings if form not in indices]
 
     def gap_marks(self, column: str) -> list[str]:
         """Return the marks and codes that stand for a missing value in this column."""
         return [*self.marks, *self.missing.get(column, ())]
 
-    def _level_indices(self, column: str, texts: Sequence[str]) -> dict[str, int]:
-        """Return the category's index, or `_GAP`, for each of the texts that is recognized."""
+    def level_indices(self, column: str, texts: Sequence[str]) -> dict[str, int]:
+        """Return the category's index, or `GAP`, for each of the texts that is recognized."""
         code_labels = self.labels.get(column, {})
         no_answers = self.missing.get(column, ())
         gap_marks = [*NO_LABEL, *MISSING, *self.marks, *no_answers]
@@ -200,7 +225,7 @@ class Encoding:
             code: by_label[label] for code, label in code_labels.items() if label in by_label
         }
         # A text that was a category in training stays one, even if it looks like a mark.
-        return dict.fromkeys(marked(texts, gap_marks), _GAP) | by_code | by_label
+        return dict.fromkeys(marked(texts, gap_marks), GAP) | by_code | by_label
 
 
 def levels_of(

@@ -50,6 +50,9 @@ class Constants(FittedStep):
     def formula(self, x: Formula) -> Formula:
         return where(x.is_gap(), self.values, x)
 
+    def example_inputs(self, outputs: Floats) -> Floats:
+        return outputs
+
     def needed_inputs(self, outputs: Mask) -> Mask:
         return outputs
 

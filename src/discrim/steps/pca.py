@@ -94,6 +94,9 @@ class Projection(FittedStep):
         used = np.flatnonzero(self.scale)
         return (x - self.centre)[used] @ self.directions[used]
 
+    def example_inputs(self, outputs: Floats) -> Floats:
+        return self.centre + outputs @ self.vectors.T / np.where(self.scale > 0, self.scale, 1.0)
+
     def needed_inputs(self, outputs: Mask) -> Mask:
         return np.asarray(self.scale > 0)
 

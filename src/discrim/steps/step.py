@@ -145,6 +145,13 @@ class FittedStep(ABC):
         """
         return None
 
+    def example_inputs(self, outputs: Floats) -> Floats | None:
+        """Return rows like the training rows that `transform` takes to about these, or None.
+
+        An export is tried on them. With None, single precision is not trusted with the step.
+        """
+        return None
+
     def needed_inputs(self, outputs: Mask) -> Mask | None:
         """Return which columns coming in these outputs depend on, or None for all of them.
 
@@ -180,6 +187,9 @@ class TrainingOnlyStep(FittedStep):
 
     def formula(self, x: Formula) -> Formula:
         return x
+
+    def example_inputs(self, outputs: Floats) -> Floats:
+        return outputs
 
     def needed_inputs(self, outputs: Mask) -> Mask:
         return outputs

@@ -41,6 +41,11 @@ class Selected(FittedStep):
     def formula(self, x: Formula) -> Formula:
         return x[self.columns]
 
+    def example_inputs(self, outputs: Floats) -> Floats:
+        inputs = np.zeros((len(outputs), self.width))
+        inputs[:, self.columns] = outputs
+        return inputs
+
     def needed_inputs(self, outputs: Mask) -> Mask:
         return np.isin(np.arange(self.width), self.columns[outputs])
 

@@ -96,7 +96,7 @@ class Transformed(FittedStep):
         elif self.window is not None:
             values = self._filter.apply(values)
         else:
-            values = _standardized_rows(values)
+            values = spectra.standardized(values)
         changed[:, self.columns] = values
         if self.rooted is not None:
             values = changed[:, self.rooted]
@@ -126,10 +126,21 @@ class Transformed(FittedStep):
         elif self.window is not None:
             values = self._filter.formula(values)
         else:
-            values -= values.sum() / values.width
-            variances = values.square().sum() / (values.width - 1)
-            values /= where(variances <= 0, 1.0, variances).sqrt()
+            values = spectra.standardized_formula(values)
         return x.replacing(self.columns, values)
+
+    def example_inputs(self, outputs: Floats) -> Floats | None:
+        if self.kind == "snv" or self.derivative:
+            return None  # Nothing is left of the rows' level, on which their rounding depends.
+        inputs = outputs.copy()
+        if self.rooted is not None:
+            inputs[:, self.rooted] **= 2
+        if self.shifts is not None:
+            inputs[:, self.columns] = np.exp(inputs[:, self.columns]) - self.shifts
+        elif self.knots is not None and self.scores is not None:
+            for column, knots, scores in zip(self.columns, self.knots, self.scores, strict=True):
+                inputs[:, column] = np.interp(inputs[:, column], scores, knots)
+        return inputs
 
     def output_schema(self, schema: Schema) -> Schema:
         names = list(schema.columns)
@@ -228,18 +239,6 @@ class Transform(Step[Transformed]):
         if fitted.negative:
             notices.append(notice("log_of_negatives", columns=list(fitted.negative)))
         return notices
-
-
-def _standardized_rows(values: Floats) -> Floats:
-    """Return each row standardized over the values that it has. A flat row becomes zeros."""
-    present = ~np.isnan(values)
-    counts = present.sum(axis=1, keepdims=True)
-    with np.errstate(invalid="ignore"):
-        centred = values - values.sum(axis=1, where=present, keepdims=True) / counts.clip(1)
-        squares = np.square(centred).sum(axis=1, where=present, keepdims=True)
-        variances = squares / (counts - 1).clip(1)
-        deviations = np.sqrt(np.where(variances > 0, variances, 1.0))
-        return np.where(np.isinf(values), values, centred / deviations)
 
 
 def _logarithms(rows: Rows, columns: Ints) -> Transformed:

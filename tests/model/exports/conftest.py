@@ -25,9 +25,11 @@ def quote(name):
 
 
 def creation(rows, table):
-    types = {"f": "DOUBLE PRECISION", "i": "BIGINT"}
+    """Each column has the SQL type that `rows.attrs` gives it, or else one for its dtype."""
+    types = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN"}
     columns = [
-        f"{quote(name)} {types.get(kind.kind, 'TEXT')}" for name, kind in rows.dtypes.items()
+        f"{quote(name)} {rows.attrs.get(name) or types.get(kind.kind, 'TEXT')}"
+        for name, kind in rows.dtypes.items()
     ]
     return f"CREATE TEMPORARY TABLE {quote(table)} ({', '.join(columns)})"
 
@@ -103,7 +105,8 @@ def in_onnxruntime(path, rows):
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options)
     metadata = session.get_modelmeta().custom_metadata_map
-    numbers = rows[json.loads(metadata["X"])].to_numpy(np.float64)
+    is_single = session.get_outputs()[1].type == "tensor(float)"
+    numbers = rows[json.loads(metadata["X"])].to_numpy(np.float32 if is_single else np.float64)
     categories = rows[json.loads(metadata["categories"])].fillna("").astype(str).to_numpy(object)
     arrays = {"X": numbers, "categories": categories}
     inputs = {declared.name: arrays[declared.name] for declared in session.get_inputs()}
@@ -114,6 +117,11 @@ def in_onnxruntime(path, rows):
     has_no_class = labels.astype(str) == metadata["no_class"]
     results.insert(0, "predicted", pd.Series(labels).mask(has_no_class))
     return results
+
+
+@pytest.fixture
+def onnx_runtime():
+    return in_onnxruntime
 
 
 @pytest.fixture(params=["sqlite", "duckdb", "postgresql", "onnxruntime"])

@@ -154,6 +154,27 @@ def test_a_class_without_weight_is_never_chosen(exported, kind):
     assert_as_estimator(exported, model, frame(np.r_[X, X * 1e9]))
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        {"transform": "snv", "missing": "half-minimum"},
+        {"transform": "snv", "pca": 3},
+        {"transform": "msc"},
+        {"transform": "savgol", "window": 5, "derivative": 1},
+        {"transform": "ranks"},
+        {"transform": "power"},
+        {"pca": 3},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("width", [5, 19])
+def test_a_column_that_dwarfs_the_others(exported, steps, width):
+    X, y = blobs(60, width)
+    X[:, 0] = 1e7 + 1e3 * X[:, 0]
+    model = discrim.LinearDiscriminant(preprocessing=steps).fit(frame(X), y)
+    assert_as_estimator(exported, model, frame(X))
+
+
 def test_a_tie_goes_to_the_first_class(exported):
     X = frame([-3.0, -2, -1, 1, 2, 3])
     model = discrim.LinearDiscriminant().fit(X, list("aaabbb"))

@@ -9,9 +9,12 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 from support import EXAMPLES, blob_table, blobs, close
 
 import discrim
+from discrim.api.model_files import model_of
+from discrim.model.exports.file import write_export
 
 
 @pytest.fixture
@@ -89,6 +92,8 @@ def test_the_command_writes_what_the_library_does(cli):
         (["--out", "a.txt"], ".sql, .onnx"),
         (["--out", "a.onnx", "--table", "t"], "--table is for SQL only"),
         (["--out", "a.onnx", "--keep", "k"], "--keep is for SQL only"),
+        (["--out", "a.sql", "--precision", "double"], "--precision is for ONNX only"),
+        (["--out", "a.onnx", "--precision", "half"], "single, double"),
         (["--out", "a.sql", "--table", ""], "is empty"),
         (["--out", "a.sql", "--keep", "predicted"], "two columns named predicted"),
     ],
@@ -107,6 +112,21 @@ def test_other_methods_are_refused_by_name(tmp_path, suffix):
         with pytest.raises(discrim.DiscrimError, match=f"of the {name}.* cannot be exported"):
             discrim.export(kind().fit(X, y), tmp_path / f"rule.{suffix}")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_pipeline_is_shown_the_way(model, tmp_path):
+    with pytest.raises(discrim.DiscrimError, match="preprocessing"):
+        discrim.export(make_pipeline(model), tmp_path / "rule.sql")
+
+
+def test_the_identifier_is_kept_unless_told_otherwise(database, model, tmp_path):
+    rows = blob_table(60, 2).assign(sample_id=[f"S{number}" for number in range(60)])
+    with_identifier = model_of(discrim.analyze(rows, "y", validate="none").model)
+    path = tmp_path / "rule.sql"
+    for keep, first_column in [(None, "sample_id"), ([], "predicted"), (["y"], "y")]:
+        write_export(with_identifier, path, keep=keep)
+        assert database(path.read_text(encoding="utf-8"), rows, "data").columns[0] == first_column
+    assert "sql_keeps_nothing" in repr(write_export(model_of(model), path))
 
 
 def test_it_says_what_the_export_cannot_do(tmp_path):

@@ -315,10 +315,8 @@ def column_names(header: Row, layout: Layout) -> tuple[list[str], frozenset[str]
 
 def headers_as_written(header: Row, names: Sequence[str]) -> dict[str, str]:
     """Return, by name, the header cells from which `column_names` took padding or line breaks."""
-    cells = dict(zip(names, header, strict=True))
-    return {
-        name: cell for name, cell in cells.items() if cell and column_name(cell) == name != cell
-    }
+    cells = zip(names, header, strict=True)
+    return {name: cell for name, cell in cells if cell and column_name(cell) == name != cell}
 
 
 def _refuse_repeated_names(names: Sequence[str]) -> None:

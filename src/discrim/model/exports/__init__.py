@@ -2,6 +2,7 @@
 
 `computation` describes the model's arithmetic once, as `discrim.core.formula.Formula` objects, and
 each format has a writer that translates those. `onnx_graph` makes a few nodes of each operation.
-For SQL, `sql_terms` makes an expression of each column, and `sql` arranges them into one query.
+For SQL, `sql_cells` reads the table, `sql_terms` makes an expression of each column, and `sql`
+arranges them into one query.
 `file` chooses the writer by the file's ending.
 """

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,9 @@ from discrim.steps.encode import Encoding
 
 # The square of a value within this, in any sane units, does not overflow.
 _LARGEST = 1e120
+# The mean square of a column of 0 and 1 is its mean. A few filled gaps move it by less than this
+# share. A column that is wrongly taken for one is only read more slowly.
+_BOOLEAN_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,12 @@ class Computation:
     measures : Formula of width n_classes
     names : sequence of str
         The names of the measures' columns, as in a predictions file.
+    encoding : Encoding
+        What the model knows of its columns, for a writer that can match more than exact spellings.
+    used_columns : sequence of str
+        The columns on which the results depend.
+    boolean_columns : collection of str
+        The numeric columns that seem to have held only 0 and 1, and so may be stored as booleans.
     """
 
     numbers: Sequence[str]
@@ -47,10 +56,16 @@ class Computation:
     measure: str
     measures: Formula
     names: Sequence[str]
+    encoding: Encoding
+    used_columns: Sequence[str]
+    boolean_columns: Collection[str]
 
     @staticmethod
-    def of(model: Model) -> Computation:
-        """Return the model's computation, or refuse if a step or the rule has no formula."""
+    def of(model: Model, largest: float = _LARGEST) -> Computation:
+        """Return the model's computation, or refuse if a step or the rule has no formula.
+
+        A row with a value beyond ±`largest` gets no class.
+        """
         rule = model.rule
         if not rule.moments.width:
             raise DiscrimError("nothing_to_save")
@@ -61,7 +76,7 @@ class Computation:
             for column in encoding.columns
             if column in encoding.levels
         }
-        stages, unusable = _stages(model, numbers, categories)
+        stages, unusable = _stages(model, numbers, categories, largest)
         x = stages[-1]
         scores = where(unusable, np.nan, _rule_scores(model, x))
         if rule.probabilistic:
@@ -81,7 +96,18 @@ class Computation:
             measure=measure,
             measures=measures,
             names=[f"{measure}_{label}" for label in classes],
+            encoding=encoding,
+            used_columns=model.columns,
+            boolean_columns=_boolean_columns(model),
         )
+
+
+def _boolean_columns(model: Model) -> set[str]:
+    """Return the names of the columns whose moments are those of 0 and 1."""
+    moments = model.reference.moments or model.real_moments  # The first are from before any PCA.
+    mean_squares = (moments.within.diagonal + moments.counts @ moments.means**2) / moments.n
+    is_boolean = np.isclose(mean_squares, moments.centre, rtol=_BOOLEAN_TOLERANCE, atol=0)
+    return set(moments.schema.of(np.flatnonzero(is_boolean)))
 
 
 def _category_indices(encoding: Encoding, column: str) -> dict[str, float]:
@@ -102,14 +128,17 @@ def _rule_scores(model: Model, x: Formula) -> Formula:
 
 
 def _stages(
-    model: Model, numbers: Sequence[str], categories: Mapping[str, Mapping[str, float]]
+    model: Model,
+    numbers: Sequence[str],
+    categories: Mapping[str, Mapping[str, float]],
+    largest: float,
 ) -> tuple[list[Formula], Formula]:
     """Return `Model.stages` as formulas, and the condition that a row cannot be classified."""
     read = [Formula("numbers", [], len(numbers), numbers)] if numbers else []
     read += [Formula("categories", [], 1, item) for item in categories.items()]
     raw = joined(read)
     raw_indices = {name: index for index, name in enumerate([*numbers, *categories])}
-    stages = [_encoded(model.inputs, where(abs(raw) <= _LARGEST, raw, np.nan), raw_indices)]
+    stages = [_encoded(model.inputs, where(abs(raw) <= largest, raw, np.nan), raw_indices)]
     for step, fitted in zip(model.recipe.steps, model.steps, strict=True):
         transformed = fitted.formula(stages[-1])
         if transformed is None:
@@ -119,7 +148,7 @@ def _stages(
     if model.recipe.accepts_missing:
         # An infinity or an unknown category is not missing, so filling it in must not hide it.
         used = abs(raw[[raw_indices[column] for column in model.columns]])
-        total += where(used.is_gap(), 0.0, where(used <= _LARGEST, 0.0, np.nan)).sum()
+        total += where(used.is_gap(), 0.0, where(used <= largest, 0.0, np.nan)).sum()
     return stages, total.is_gap()
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+
 from discrim.base.files import PathLike, atomic_write, shown_path
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.model.exports.computation import Computation
@@ -12,10 +14,15 @@ from discrim.model.model import Model
 
 _FORMATS = (".sql", ".onnx")
 _DEFAULT_TABLE = "data"
+_PRECISIONS = ("single", "double")
 
 
 def write_export(
-    model: Model, path: PathLike, table: str | None = None, keep: Sequence[str] = ()
+    model: Model,
+    path: PathLike,
+    table: str | None = None,
+    keep: Sequence[str] | None = None,
+    precision: str | None = None,
 ) -> list[Message]:
     """Write the file whole or not at all, and return what the user should know about it.
 
@@ -27,34 +34,66 @@ def write_export(
         The file to write, which ends in .sql or .onnx.
     table : str, optional
         For SQL, the table or view that the query reads; "data" by default.
-    keep : sequence of str
-        For SQL, the columns of that table to pass on beside the results.
+    keep : sequence of str, optional
+        For SQL, the columns of that table to pass on beside the results; by default, the model's
+        identifier.
+    precision : {"single", "double"}, optional
+        For ONNX, that of the inputs and outputs; "double" by default.
     """
     ending = Path(path).suffix.lower()
     if ending not in _FORMATS:
         raise DiscrimError("unknown_export_format", path=shown_path(path), formats=_FORMATS)
+    if precision is not None and ending != ".onnx":
+        raise DiscrimError("only_for_onnx", option="precision")
     computation = Computation.of(model)
     notices = []
     if model.recipe.preprocessing.get("missing") == "estimate":
         notices.append(notice("export_leaves_gaps"))
 
     if ending == ".sql":
-        text, sql_notices = sql_query(computation, _DEFAULT_TABLE if table is None else table, keep)
-        content = text.encode()
+        content, sql_notices = _sql_content(model, computation, table, keep)
         notices += sql_notices
     else:
         if table is not None or keep:
             raise DiscrimError("only_for_sql", option="keep" if keep else "table")
-        content = _onnx_content(computation)
+        content, onnx_notices = _onnx_content(model, computation, precision)
+        notices += onnx_notices
     with atomic_write(path) as stream:
         stream.write(content)
     return notices
 
 
-def _onnx_content(computation: Computation) -> bytes:
-    """Return the bytes of an ONNX file, or refuse if the optional package onnx is not installed."""
+def _sql_content(
+    model: Model, computation: Computation, table: str | None, keep: Sequence[str] | None
+) -> tuple[bytes, list[Message]]:
+    """Return the bytes of an SQL file, and its notices."""
+    notices = []
+    if keep is None and model.identifier is None:
+        notices.append(notice("sql_keeps_nothing"))
+    elif keep is None and model.identifier is not None:
+        keep = [model.identifier]
+        notices.append(notice("sql_keeps_identifier", column=model.identifier))
+    source = _DEFAULT_TABLE if table is None else table
+    text, query_notices = sql_query(computation, source, keep or (), model.headers)
+    return text.encode(), notices + query_notices
+
+
+def _onnx_content(
+    model: Model, computation: Computation, precision: str | None
+) -> tuple[bytes, list[Message]]:
+    """Return the bytes of an ONNX file, and its notices. Refuse if onnx is not installed."""
+    if precision not in (None, *_PRECISIONS):
+        raise DiscrimError("bad_value", option="precision", value=precision, expected=_PRECISIONS)
     if not find_spec("onnx"):
         raise DiscrimError("no_onnx")
-    from discrim.model.exports.onnx_graph import onnx_bytes
+    from discrim.model.exports.onnx_graph import LARGEST_SINGLE_INPUT, onnx_model
 
-    return onnx_bytes(computation)
+    if precision != "single":
+        return onnx_model(computation, np.float64, np.float64).SerializeToString(), []
+    from discrim.model.exports.onnx_single import is_accurate_in_single
+
+    if not is_accurate_in_single(model):
+        graph = onnx_model(computation, np.float32, np.float64)
+        return graph.SerializeToString(), [notice("onnx_double_inside")]
+    graph = onnx_model(Computation.of(model, LARGEST_SINGLE_INPUT), np.float32, np.float32)
+    return graph.SerializeToString(), []

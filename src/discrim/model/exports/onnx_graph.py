@@ -1,4 +1,4 @@
-"""Translates a model's formulas into an ONNX graph, in double precision throughout.
+"""Translates a model's formulas into an ONNX graph.
 
 A formula of some width becomes a tensor of shape (n_samples, width). docs/export.md lists the
 graph's inputs, outputs and metadata.
@@ -11,10 +11,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from discrim.core.arrays import Labels
+from discrim.core.arrays import Floats, Labels
 from discrim.core.formula import HUGE, Formula, Lines
 from discrim.model.exports.computation import Computation
 from discrim.version import __version__
@@ -26,7 +26,12 @@ _OPSET = 17
 _ML_DOMAIN = "ai.onnx.ml"
 _ML_OPSET = 2
 
-_NUMBERS_INPUT = "X"
+# In single precision, whose largest number is 3e38, these take the places of `HUGE` and of the
+# largest input, whose square must stay well below that.
+_SINGLE_HUGE = 1e36
+LARGEST_SINGLE_INPUT = 1e15
+
+NUMBERS_INPUT = "X"
 _CATEGORIES_INPUT = "categories"
 _LABEL_OUTPUT = "label"
 
@@ -46,30 +51,31 @@ _OPERATORS = {
 }
 
 
-def onnx_bytes(computation: Computation) -> bytes:
-    """Return the content of an ONNX file that gives each row's class, and its measures.
+def onnx_model(computation: Computation, outer: DTypeLike, inner: DTypeLike) -> ModelProto:
+    """Return the ONNX model that gives each row's class, and its measures.
 
-    The measures are the posteriors, or the squared distances of a rule that has none.
+    The measures are the posteriors, or the squared distances of a rule that has none. `outer` is
+    the type of the numbers that go in and out, and `inner` that of the arithmetic.
     """
-    labels = _labels_and_no_class(computation)
+    labels = _labels_and_no_class(computation, outer)
     measures_output = "probabilities" if computation.measure == "posterior" else "distances"
 
-    graph = _GraphBuilder(list(computation.categories))
+    graph = _GraphBuilder(list(computation.categories), outer, inner)
     class_index = graph.node("Cast", graph.tensor_of(computation.choice), to=TensorProto.INT64)
     label_column = graph.node("Gather", labels, class_index)
     graph.output(_LABEL_OUTPUT, graph.node("Reshape", label_column, np.array([-1])))
-    graph.output(measures_output, graph.tensor_of(computation.measures))
+    graph.output(measures_output, graph.as_output(graph.tensor_of(computation.measures)))
 
     inputs = []
     opsets = [helper.make_opsetid("", _OPSET)]
     if computation.numbers:
-        inputs.append(_declaration(_NUMBERS_INPUT, np.float64, len(computation.numbers)))
+        inputs.append(_declaration(NUMBERS_INPUT, outer, len(computation.numbers)))
     if computation.categories:
         inputs.append(_declaration(_CATEGORIES_INPUT, object, len(computation.categories)))
         opsets.append(helper.make_opsetid(_ML_DOMAIN, _ML_OPSET))
     outputs = [
         _declaration(_LABEL_OUTPUT, labels.dtype),
-        _declaration(measures_output, np.float64, len(computation.labels)),
+        _declaration(measures_output, outer, len(computation.labels)),
     ]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "discrim", inputs, outputs, graph.constants),
@@ -79,10 +85,10 @@ def onnx_bytes(computation: Computation) -> bytes:
         producer_version=__version__,
     )
     helper.set_model_props(model, _metadata(computation, labels))
-    return bytes(model.SerializeToString())
+    return model
 
 
-def _labels_and_no_class(computation: Computation) -> Labels:
+def _labels_and_no_class(computation: Computation, float_type: DTypeLike) -> Labels:
     """Return the classes' labels and, last, one for a row that gets none: (n_classes + 1,).
 
     A tensor has no null, so that label is "", NaN, or an integer below zero and every class.
@@ -91,7 +97,10 @@ def _labels_and_no_class(computation: Computation) -> Labels:
     if isinstance(labels[0], str):
         return np.array([*labels, ""], object)
     if isinstance(labels[0], float):
-        return np.array([*labels, np.nan])
+        doubles = np.array([*labels, np.nan])
+        narrowed = doubles.astype(float_type)
+        # A label such as 0.1 would be another number in single precision.
+        return narrowed if np.array_equal(narrowed, doubles, equal_nan=True) else doubles
     no_class = min(*map(int, labels), 0) - 1
     return np.array([*labels, no_class], np.int64)
 
@@ -107,7 +116,7 @@ def _metadata(computation: Computation, labels: Labels) -> dict[str, str]:
     """Return the names of the input columns and the classes as JSON, and the label for no class."""
     *classes, no_class = labels.tolist()
     lists = {
-        _NUMBERS_INPUT: list(computation.numbers),
+        NUMBERS_INPUT: list(computation.numbers),
         _CATEGORIES_INPUT: list(computation.categories),
         "classes": classes,
     }
@@ -120,10 +129,13 @@ class _GraphBuilder:
     """Collects the nodes and constants of a graph.
 
     ONNX knows a tensor by its name, so each method takes tensors as names, and returns the name of
-    the one that it makes. `category_columns` names the columns of the input of categories.
+    the one that it makes. `category_columns` names the columns of the input of categories,
+    and `outer` and `inner` are as in `onnx_model`.
     """
 
-    def __init__(self, category_columns: Sequence[str]) -> None:
+    def __init__(self, category_columns: Sequence[str], outer: DTypeLike, inner: DTypeLike) -> None:
+        self._outer = np.dtype(outer)
+        self._inner = np.dtype(inner)
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self._category_columns = category_columns
@@ -149,13 +161,23 @@ class _GraphBuilder:
         """Give a tensor the name of one of the graph's outputs."""
         self.nodes.append(helper.make_node("Identity", [tensor], [name]))
 
+    def as_output(self, tensor: str) -> str:
+        """Return a tensor of numbers in the type that the graph gives."""
+        if self._outer == self._inner:
+            return tensor
+        return self.node("Cast", tensor, to=helper.np_dtype_to_tensor_dtype(self._outer))
+
     def _translate(self, formula: Formula, operands: Sequence[str]) -> str:
         """Add the nodes of a formula's last operation, given the tensors of its operands."""
+        if formula.operation == "subtract" and formula.operands[1].operation == "constant":
+            return self._less_remainders(self.node("Sub", *operands), formula.operands[1].data)
         if formula.operation in _OPERATORS:
             return self.node(_OPERATORS[formula.operation], *operands)
         match formula.operation:
             case "numbers":
-                return _NUMBERS_INPUT
+                return (
+                    NUMBERS_INPUT if self._outer == self._inner else self._as_float(NUMBERS_INPUT)
+                )
             case "categories":
                 column, values = formula.data
                 return self._category_values(column, values)
@@ -174,7 +196,7 @@ class _GraphBuilder:
             case "max":  # In this opset, ReduceMax takes its axes as an attribute.
                 return self.node("ReduceMax", operands[0], axes=[1])
             case "indicator":
-                return self._as_double(self.node("Equal", *operands))
+                return self._as_float(self.node("Equal", *operands))
             case "among":
                 return self._is_among(operands[0], formula.data)
             case "first":
@@ -185,11 +207,32 @@ class _GraphBuilder:
 
     def _constant(self, values: ArrayLike) -> str:
         name = f"c{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.array(values), name))
+        self.constants.append(numpy_helper.from_array(self._rounded(values), name))
         return name
 
-    def _as_double(self, tensor: str) -> str:
-        return self.node("Cast", tensor, to=TensorProto.DOUBLE)
+    def _rounded(self, values: ArrayLike) -> NDArray[Any]:
+        """Return constants as an array, with any floats in the type of the arithmetic."""
+        array = np.array(values)
+        if array.dtype.kind != "f" or self._inner == np.float64:
+            return array
+        in_range = np.where(np.abs(array) >= HUGE / 2, array / HUGE * _SINGLE_HUGE, array)
+        with np.errstate(over="ignore"):
+            return in_range.astype(self._inner)
+
+    def _remainders(self, constants: Floats) -> Floats:
+        """Return what rounding takes from each constant. One that is out of range has none."""
+        return np.where(np.abs(constants) < _SINGLE_HUGE, constants - self._rounded(constants), 0.0)
+
+    def _less_remainders(self, differences: str, constants: Floats) -> str:
+        """Return differences from rounded constants as those from the constants themselves.
+
+        The rounding of a mean near 1e5 would otherwise be large beside a spread near 1.
+        """
+        remainders = self._remainders(constants)
+        return self.node("Sub", differences, remainders) if remainders.any() else differences
+
+    def _as_float(self, tensor: str) -> str:
+        return self.node("Cast", tensor, to=helper.np_dtype_to_tensor_dtype(self._inner))
 
     def _take_columns(self, tensor: str, columns: ArrayLike) -> str:
         return self.node("Gather", tensor, np.asarray(columns, np.int64), axis=1)
@@ -223,8 +266,8 @@ class _GraphBuilder:
         """Return the index of each row's first true column, or the width if it has none."""
         # ArgMax gives the first of equal maxima, and a last column of ones catches the other rows.
         one_more_column = [0, 0, 0, 1]
-        padded = self.node("Pad", self._as_double(tests), one_more_column, 1.0)
-        return self._as_double(self.node("ArgMax", padded, axis=1))
+        padded = self.node("Pad", self._as_float(tests), one_more_column, 1.0)
+        return self._as_float(self.node("ArgMax", padded, axis=1))
 
     def _piecewise_linear(self, x: str, functions: Sequence[Lines]) -> str:
         """Return each column of `x` put through its own piecewise linear function.
@@ -250,5 +293,9 @@ class _GraphBuilder:
         start = self.node("Gather", starts, segment)
         level = self.node("Gather", levels, segment)
         slope = self.node("Gather", slopes, segment)
-        rise = self.node("Mul", slope, self.node("Sub", x, start))
+        run = self.node("Sub", x, start)
+        remainders = self._remainders(tables[0].ravel())
+        if remainders.any():
+            run = self.node("Sub", run, self.node("Gather", remainders, segment))
+        rise = self.node("Mul", slope, run)
         return self.node("Add", level, rise)

@@ -15,18 +15,14 @@ stage in a WITH list, and later stages use its name::
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.model.exports.computation import Computation
-from discrim.model.exports.sql_terms import (
-    Part,
-    Term,
-    TermBuilder,
-    literal,
-    quoted_name,
-    table_column,
-)
+from discrim.model.exports.sql_cells import CellReader
+from discrim.model.exports.sql_names import confusable_names, measure_names, source_table
+from discrim.model.exports.sql_terms import TermBuilder
+from discrim.model.exports.sql_text import Part, Term, literal, quoted_name, table_column
 
 # The most columns that each database allows in a SELECT. DuckDB has no such limit.
 _MOST_COLUMNS = {"PostgreSQL": 1664, "SQLite": 2000}
@@ -39,17 +35,31 @@ _MOST_COMPILED_CHARACTERS = 30_000
 
 
 def sql_query(
-    computation: Computation, table: str, keep: Sequence[str]
+    computation: Computation, table: str, keep: Sequence[str], headers: Mapping[str, str]
 ) -> tuple[str, list[Message]]:
     """Return the query that classifies the rows of `table`, and what the user should know of it.
 
     The query gives the columns in `keep`, then `predicted`, then a measure for each class.
+    `headers` are the model's.
     """
-    output_names = [*keep, "predicted", *computation.names]
-    if repeated := [name for name, count in Counter(output_names).items() if count > 1]:
+    names_by_header = {header: name for name, header in headers.items()}
+    keep = [names_by_header.get(column, column) for column in keep]
+    first_names = [*keep, "predicted"]
+    name_counts = Counter([*first_names, *computation.names])
+    if repeated := [name for name, count in name_counts.items() if count > 1]:
         raise DiscrimError("kept_twice", column=repeated[0])
+    last_names = measure_names(computation.measure, computation.names, first_names)
+    read = {*computation.used_columns, *keep}
+    source = source_table(table, {name: headers[name] for name in headers if name in read})
     plan = _StagePlan(_outputs(computation, keep))
-    return _query_text(plan, table, output_names), _width_notices(plan)
+
+    notices = _width_notices(plan)
+    if last_names != computation.names:
+        notices.append(notice("sql_numbered_names", example=last_names[0]))
+    confusable = confusable_names(computation.encoding.columns)
+    if columns := [column for column in confusable if column in read]:
+        notices.append(notice("sql_confusable_columns", columns=columns))
+    return _query_text(plan, source, [*first_names, *last_names]), notices
 
 
 def _outputs(computation: Computation, keep: Sequence[str]) -> list[Part]:
@@ -58,16 +68,19 @@ def _outputs(computation: Computation, keep: Sequence[str]) -> list[Part]:
         f" WHEN {index} THEN {literal(label)}" for index, label in enumerate(computation.labels)
     )
     kept = [Term([table_column(column)], own_column=True) for column in keep]
-    builder = TermBuilder()
+    builder = TermBuilder(CellReader(computation))
     # A row that gets no class has an index past the labels, for which CASE gives NULL.
     predicted = Term(["CASE ", builder.column(computation.choice), label_cases, " END"])
     return [*kept, predicted, *builder.all_columns(computation.measures)]
 
 
 def _query_text(plan: _StagePlan, table: str, output_names: Sequence[str]) -> str:
-    """Return the whole query, in which each stage reads the one before it."""
+    """Return the whole query, in which each stage reads the one before it.
+
+    `table` is the SQL for what the first stage reads.
+    """
     fence = _fence(sum(len(column) for columns in plan.stages for column in columns))
-    source = f"{quoted_name(table)} AS t"
+    source = f"{table} AS t"
     stages = []
     for number, columns in enumerate(plan.stages, 1):
         stage_name = f"discrim_{number}"

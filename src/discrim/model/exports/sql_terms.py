@@ -6,18 +6,15 @@ go on, so the expressions avoid both.
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from discrim.base.messages import DiscrimError
-from discrim.core.formula import HUGE, Formula, Lines
+from discrim.core.formula import Formula, Lines
+from discrim.model.exports.sql_cells import CellReader
+from discrim.model.exports.sql_text import DOUBLE, Part, Term, double, fill_template
 
-_DOUBLE = "DOUBLE PRECISION"
 # Added to a number before it is squared. It is too little to matter, but its square is 1e-280,
 # which does not underflow.
 _SQUARE_OFFSET = 1e-140
@@ -39,74 +36,18 @@ _TEMPLATES = {
     "square": f"POWER({{0}} + {_SQUARE_OFFSET}, 2)",
     "exp": f"CASE WHEN {{0}} < {_LEAST_EXPONENT} THEN 0 ELSE EXP({{0}}) END",
     "where": "CASE WHEN {0} THEN {1} ELSE {2} END",
-    "indicator": f"CASE WHEN {{0}} = {{1}} THEN CAST(1 AS {_DOUBLE}) ELSE 0 END",
+    "indicator": f"CASE WHEN {{0}} = {{1}} THEN CAST(1 AS {DOUBLE}) ELSE 0 END",
 }
-_PLACEHOLDER = re.compile(r"\{(\d)\}")
 # With a constant as any second operand, these cost less to repeat than to keep in a column.
 _CHEAP_OPERATIONS = ("subtract", "multiply", "at_most", "is_gap", "absolute")
-# Zero, as `_number` writes it.
+# Zero, as `double` writes it.
 _ZEROS = ("0.0e0", "-0.0e0")
 # Long sums and lists go in groups of so many, to stay within limits on an expression's depth. The
 # size is a judgement. It sets the order of additions, and so the last digits of a sum.
 _GROUP_SIZE = 16
 
 
-@dataclass(frozen=True, eq=False)
-class Term:
-    """An SQL expression: text, with other terms in it.
-
-    Terms are compared by identity, so that `sql` can see where one is used more than once. It makes
-    such a term a column, unless the term is cheap.
-    """
-
-    parts: Sequence[str | Term]
-    cheap: bool = False  # Whether it is written out again at each use.
-    own_column: bool = False  # Whether it becomes a column even if it is used only once.
-
-    def inner_terms(self) -> Iterator[Term]:
-        return (part for part in self.parts if isinstance(part, Term))
-
-
-Part = str | Term
 T = TypeVar("T")
-
-
-def quoted_name(name: str) -> str:
-    """Return the name of a table or a column in double quotation marks."""
-    if not name:
-        raise DiscrimError("bad_sql_name", name=repr(name))
-    return _quoted(name, '"')
-
-
-def literal(value: str | float) -> str:
-    """Return a label as an SQL string or number."""
-    return _quoted(value, "'") if isinstance(value, str) else repr(value)
-
-
-def table_column(name: str) -> str:
-    """Return a reference to a column of the user's table, which the query calls t.
-
-    Unqualified, a name that the table lacks would be taken by SQLite for a string.
-    """
-    return f"t.{quoted_name(name)}"
-
-
-def _quoted(text: str, mark: str) -> str:
-    """Return the text between quotation marks, with any inside it doubled."""
-    if "\0" in text:
-        raise DiscrimError("bad_sql_name", name=repr(text))
-    return mark + text.replace(mark, mark + mark) + mark
-
-
-def _number(value: float) -> str:
-    """Return a double with all its digits, or NULL for NaN.
-
-    It always has an exponent, since DuckDB takes any other fraction for a decimal.
-    """
-    if math.isnan(value):
-        return "NULL"
-    text = repr(float(value))
-    return text if "e" in text else f"{text}e0"
 
 
 class TermBuilder:
@@ -116,7 +57,8 @@ class TermBuilder:
     has a method, which takes the formula and the index of the column.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, cells: CellReader) -> None:
+        self._cells = cells
         self._expressions: dict[tuple[Formula, int], Part] = {}
         self._translators: dict[str, Callable[[Formula, int], Part]] = {
             **dict.fromkeys(_TEMPLATES, self._by_cell),
@@ -145,27 +87,14 @@ class TermBuilder:
         return [self.column(formula, index) for index in range(formula.width)]
 
     def _numbers(self, formula: Formula, index: int) -> Part:
-        """Read a numeric column: its number, NULL if that is missing, or `HUGE` for all else."""
-        cell = table_column(formula.data[index])
-        value = f"CAST({cell} AS {_DOUBLE})"
-        huge = _number(HUGE)
-        # SQLite casts any text to 0, but does not find it equal to that.
-        if_number = f"WHEN {cell} = {value} AND ABS({value}) < {huge} THEN {value}"
-        if_other = f"WHEN LOWER(CAST({cell} AS TEXT)) NOT IN ('', 'na', 'nan', '-nan') THEN {huge}"
-        return Term([f"CASE {if_number} {if_other} END"], own_column=True)
+        return self._cells.number(formula.data[index])
 
     def _categories(self, formula: Formula, index: int) -> Part:
-        """Read a column of categories: the value for its spelling, or `HUGE` for an unknown one."""
-        column, values = formula.data
-        cell = f"COALESCE(TRIM(CAST({table_column(column)} AS TEXT)), '')"
-        cases = " ".join(
-            f"WHEN {literal(spelling)} THEN {_number(value)}" for spelling, value in values.items()
-        )
-        lookup = f"CASE {cell} {cases} ELSE {_number(HUGE)} END"
-        return Term([f"CAST({lookup} AS {_DOUBLE})"], own_column=True)
+        column, _ = formula.data
+        return self._cells.category(column)
 
     def _constant(self, formula: Formula, index: int) -> Part:
-        return _number(formula.data[index])
+        return double(formula.data[index])
 
     def _by_cell(self, formula: Formula, index: int) -> Part:
         """Apply one of `_TEMPLATES` to the same column of each operand."""
@@ -174,7 +103,7 @@ class TermBuilder:
             return operands[0]
         others_are_constant = all(isinstance(operand, str) for operand in operands[1:])
         cheap = formula.operation in _CHEAP_OPERATIONS and others_are_constant
-        return Term(_fill_template(_TEMPLATES[formula.operation], operands), cheap=cheap)
+        return Term(fill_template(_TEMPLATES[formula.operation], operands), cheap=cheap)
 
     def _take(self, formula: Formula, index: int) -> Part:
         return self.column(formula.operands[0], int(formula.data[index]))
@@ -192,7 +121,7 @@ class TermBuilder:
         (operand,) = formula.operands
         weights = formula.data[:, index]
         addends = [
-            [f"{_number(weights[row])} * ", self.column(operand, row)]
+            [f"{double(weights[row])} * ", self.column(operand, row)]
             for row in np.flatnonzero(weights).tolist()
         ]
         return Term(_total(addends))
@@ -211,21 +140,11 @@ class TermBuilder:
         return Term(["CASE WHEN ", *_separated(cases, " WHEN "), f" ELSE {len(tests)} END"])
 
     def _among(self, formula: Formula, index: int) -> Part:
-        values = ", ".join(map(_number, formula.data))
+        values = ", ".join(map(double, formula.data))
         return Term(["(", self.column(formula.operands[0], index), f" IN ({values}))"])
 
     def _lines(self, formula: Formula, index: int) -> Part:
         return _piecewise_linear(self.column(formula.operands[0], index), formula.data[index])
-
-
-def _fill_template(template: str, operands: Sequence[Part]) -> list[Part]:
-    """Return a template's text, with the operands in place of {0}, {1} and {2}."""
-    # Splitting gives text and the operands' numbers by turns.
-    fragments = _PLACEHOLDER.split(template)
-    return [
-        operands[int(fragment)] if position % 2 else fragment
-        for position, fragment in enumerate(fragments)
-    ]
 
 
 def _separated(items: Iterable[Sequence[Part]], separator: str) -> list[Part]:
@@ -248,7 +167,7 @@ def _combine_in_groups(items: Sequence[T], combine: Callable[[Sequence[T]], T]) 
 def _total(addends: Sequence[Sequence[Part]]) -> Sequence[Part]:
     """Return the parts of a sum in brackets, given the parts of each addend."""
     if not addends:
-        return [f"CAST(0 AS {_DOUBLE})"]
+        return [f"CAST(0 AS {DOUBLE})"]
     return _combine_in_groups(addends, lambda group: ["(", *_separated(group, " + "), ")"])
 
 
@@ -281,7 +200,7 @@ def _piecewise_linear(x: Part, function: Lines) -> Term:
         if not higher:
             return lowest
         cases = (
-            [x, f" >= {_number(segment.start)} THEN ", *segment.parts]
+            [x, f" >= {double(segment.start)} THEN ", *segment.parts]
             for segment in reversed(higher)
         )
         parts = ["CASE WHEN ", *_separated(cases, " WHEN "), " ELSE ", *lowest.parts, " END"]
@@ -289,6 +208,6 @@ def _piecewise_linear(x: Part, function: Lines) -> Term:
 
     segments = []
     for start, level, slope in zip(function.starts, function.levels, function.slopes, strict=True):
-        line: list[Part] = [f"{_number(level)} + {_number(slope)} * (", x, f" - {_number(start)})"]
+        line: list[Part] = [f"{double(level)} + {double(slope)} * (", x, f" - {double(start)})"]
         segments.append(_Segment(start, line))
     return Term(_combine_in_groups(segments, join_segments).parts, own_column=True)
