@@ -80,7 +80,9 @@ def test_released_model_files_still_open(path):
 
 @pytest.mark.filterwarnings("ignore::discrim.DiscrimWarning")
 @pytest.mark.parametrize(
-    "path", sorted((DATA / "models" / "v4").glob("*.model.json")), ids=lambda path: path.name
+    "path",
+    sorted((DATA / "models").glob("v[45]/*.model.json")),
+    ids=lambda path: f"{path.parent.name}-{path.name}",
 )
 def test_released_model_files_keep_their_trust_in_each_answer(path):
     expected = read_json(path.parent / "expected.json")[path.name]["answers"]
@@ -94,13 +96,13 @@ def test_released_model_files_keep_their_trust_in_each_answer(path):
 
 @pytest.mark.parametrize(
     "path",
-    sorted((DATA / "models").glob("v[123]/*.model.json")),
+    sorted((DATA / "models").glob("v[1234]/*.model.json")),
     ids=lambda path: f"{path.parent.name}-{path.name}",
 )
 def test_a_migrated_model_is_saved_as_the_current_version(path, tmp_path):
     old, rows = discrim.load(path), pd.read_csv(path.parent / "rows.csv")
     discrim.save(old, tmp_path / "new.json")
-    assert read_json(path)["version"] < read_json(tmp_path / "new.json")["version"] == 4
+    assert read_json(path)["version"] < read_json(tmp_path / "new.json")["version"] == 5
     new = discrim.load(tmp_path / "new.json")
     assert repr(new) == repr(old)
     close(new.decision_function(rows), old.decision_function(rows))

@@ -9,6 +9,7 @@ from typing import Any
 
 from discrim.analysis import notices, selection, setup
 from discrim.analysis.casewise import lists_every_row
+from discrim.analysis.classifier import Classifier
 from discrim.analysis.components import sample_before_components
 from discrim.analysis.fitting import Fit, fit_model, fit_notices
 from discrim.analysis.from_parameters import from_parameters
@@ -28,6 +29,7 @@ from discrim.base import progress
 from discrim.base.cluster import connected
 from discrim.base.messages import DiscrimError, Message
 from discrim.data.dataset import Dataset, for_fitting
+from discrim.model.training_record import HeldOutAccuracy, TrainingRecord
 from discrim.request.options import Request
 from discrim.validation.permutation import PermutationTest
 from discrim.validation.schemes import Plan
@@ -82,7 +84,7 @@ def _analysis(request: Request, dataset: Dataset, plan: Plan) -> Analysis:
         test_files=study.test_files(dataset),
         cross_validation=study.cross_validated_summary(summary),
         roc_rows=performance.assessments["training"].roc_rows,
-        predictions=Predictions.of(dataset, performance.classifier),
+        predictions=Predictions.of(dataset, _with_training_record(performance, summary)),
         plot=_score_plot(request, dataset, fit, performance, summary),
         holdout=fit.holdout,
         sample=fit.sample,
@@ -125,6 +127,27 @@ def _summary(
         )
     counts = performance.scoring.counts
     return with_figures(summary, performance.metrics, counts, model.schema.classes, model.recipe)
+
+
+def _with_training_record(performance: Performance, summary: Summary) -> Classifier:
+    """Return the classifier, whose model now knows its training ranges and held-out accuracy."""
+    accuracy = None
+    if held_out := performance.metrics.get("held_out"):
+        low, high = held_out.accuracy_interval
+        accuracy = HeldOutAccuracy(
+            value=held_out.accuracy,
+            low=low,
+            high=high,
+            rows=held_out.n,
+            validation=summary.validation,
+            folds=summary.folds,
+            grouped=summary.grouped,
+        )
+    ranges = performance.scoring.ranges
+    assert ranges is not None
+    classifier = performance.classifier
+    model = replace(classifier.model, training=TrainingRecord(ranges, accuracy))
+    return replace(classifier, model=model)
 
 
 def _notices(

@@ -143,6 +143,11 @@ class Classifier:
     def answers(self) -> Answers:
         return Answers(self.model, self.gap_patterns)
 
+    @property
+    def has_saved_model(self) -> bool:
+        """True if the model was fitted to another table than the one that it is applied to."""
+        return self.holdout and self.validator is None
+
     def classify(self, cases: Cases) -> Classified:
         """Return the results for a piece of the table."""
         batch = self.group_assigner(cases.batch)
@@ -231,8 +236,7 @@ class Classifier:
     def _rows_to_classify(self, cases: Cases) -> Mask:
         """Return which rows get a class, shape (n_samples,)."""
         # A saved model classifies every row that it can. A fit leaves alone those it set aside.
-        saved_model = self.holdout and self.validator is None
-        wanted = ~cases.blank if saved_model else cases.used | cases.unlabelled
+        wanted = ~cases.blank if self.has_saved_model else cases.used | cases.unlabelled
         # A row with nothing to go on gets no class, unless it counts towards the accuracy.
         all_missing = cases.lacks_predictor.copy()
         all_missing[cases.lacks_predictor] = self._missing_inputs(cases).all(axis=1)

@@ -22,6 +22,7 @@ from discrim.core.arrays import Ints, Mask
 from discrim.data.cases import Cases
 from discrim.data.dataset import Dataset
 from discrim.data.row_counts import LISTED_ROWS
+from discrim.model.training_record import Ranges
 from discrim.validation.assessment import Evaluator
 from discrim.validation.observations import Observations
 from discrim.validation.scored import Scored, Validator
@@ -53,12 +54,15 @@ class ScoringPass:
         is absent.
     most_listed : mapping of str to int
         The greatest length of each list.
+    ranges : Ranges or None
+        Those of the rows that the model was fitted to. None for a saved model, which had others.
     """
 
     tallies: Sequence[Tally]
     counts: Counter[str]
     listed: Mapping[str, pl.DataFrame]
     most_listed: Mapping[str, int]
+    ranges: Ranges | None
 
     @property
     def model_tallies(self) -> Sequence[Tally]:
@@ -83,6 +87,7 @@ class ScoringPass:
             counts=self.counts + later.counts,
             listed=listed,
             most_listed=self.most_listed,
+            ranges=self.ranges.merge(later.ranges) if self.ranges and later.ranges else None,
         )
 
 
@@ -181,7 +186,8 @@ class _Scorer:
 
         to_count = to_list | _outcomes(classified)
         counts = Counter({kind: int(flags.sum()) for kind, flags in to_count.items()})
-        return ScoringPass(self._tallies(classified), counts, listed, self.most_listed)
+        ranges = None if self.classifier.has_saved_model else _training_ranges(classified)
+        return ScoringPass(self._tallies(classified), counts, listed, self.most_listed, ranges)
 
     def _describe(self, kind: str, classified: Classified, rows: Ints) -> pl.DataFrame:
         """Return these rows' entries in the list of this kind."""
@@ -208,6 +214,13 @@ class _Scorer:
         if self.classifier.holdout and classified.held_out:  # Test rows are not training rows.
             by_model = by_model.take(~classified.tested[used])
         return [self.evaluator.tally(scored) for scored in (by_model, *classified.held_out)]
+
+
+def _training_ranges(classified: Classified) -> Ranges:
+    """Return the ranges of those rows that the model was fitted to."""
+    X = classified.batch.X
+    tested = classified.tested[classified.cases.used]
+    return Ranges.of(X[~tested] if tested.any() else X)
 
 
 def _notable_rows(classified: Classified) -> dict[str, Mask]:

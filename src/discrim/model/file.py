@@ -25,6 +25,7 @@ from discrim.model.json_values import array_from_json, from_json, to_json
 from discrim.model.migrations import MIGRATIONS, Body, retired_reference, retired_rule
 from discrim.model.model import Model
 from discrim.model.recipe import AutoChoice, Recipe
+from discrim.model.training_record import TrainingRecord
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.rule import Rule
 from discrim.rules.typicality.empirical_law import HeldOutLaw
@@ -34,7 +35,7 @@ from discrim.steps.encode import Encoding
 from discrim.version import __version__
 
 FORMAT = "discrim-model"
-VERSION = 4
+VERSION = 5
 
 
 def write_model(model: Model, path: PathLike) -> list[Message]:
@@ -98,6 +99,8 @@ def _model_to_json(model: Model) -> Body:
         "preprocessing": to_json(recipe.preprocessing),
         "choice": to_json(model.recipe.choice),
         "target": model.target,
+        "identifier": model.identifier,
+        "headers": dict(model.headers),
         "min_posterior": model.min_posterior,
         "cutoff": to_json(model.cutoff),
         "calibration": to_json(model.calibration),
@@ -114,6 +117,7 @@ def _model_to_json(model: Model) -> Body:
         "axes": to_json(model.axes),
         "typicality": _reference_to_json(model.reference),
         "reject": model.reject,
+        "training": to_json(model.training),
         "unresampled": _moments_to_json(model.unresampled) if model.unresampled else None,
     }
 
@@ -144,11 +148,14 @@ def _model_from_json(body: Body) -> Model:
         classes=classes,
         encoding=from_json(Encoding, body["encoding"]),
         target=body["target"],
+        identifier=body["identifier"],
+        headers=body["headers"],
         rest=body["rest"],
         order=body["order"],
         min_posterior=body["min_posterior"],
         axes=from_json(Axes, body["axes"]),
         reject=body["reject"],
+        training=from_json(TrainingRecord, body["training"]),
         unresampled=unresampled,
     )
     if body["typicality"] is None:

@@ -67,11 +67,20 @@ def _from_version_3(body: Body) -> Body:
     return body
 
 
+def _from_version_4(body: Body) -> Body:
+    """Return version 5. What it adds of the training table and the validation is unknown."""
+    body["identifier"] = None
+    body["headers"] = {}
+    body["training"] = None
+    return body
+
+
 # By the version that each one reads.
 MIGRATIONS: dict[int, Callable[[Body], Body]] = {
     1: _from_version_1,
     2: _from_version_2,
     3: _from_version_3,
+    4: _from_version_4,
 }
 
 

@@ -23,6 +23,7 @@ from discrim.model.confidence import Calibration
 from discrim.model.cutoff import Cutoff
 from discrim.model.inner_scores import InnerScores
 from discrim.model.recipe import Recipe
+from discrim.model.training_record import TrainingRecord
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.incomplete import Marginal, for_gaps
 from discrim.rules.on_device import can_score_on_device, rule_for
@@ -76,6 +77,8 @@ class Model:
         What it knows of ordinary rows, by which it finds a row's typicality.
     reject : float or None
         A row whose typicality is below this gets no class.
+    training : TrainingRecord or None
+        The ranges of its training rows and its held-out accuracy, if an analysis made it.
     """
 
     recipe: Recipe
@@ -97,6 +100,7 @@ class Model:
     axes: Axes | None = None
     reference: Reference = field(default_factory=Reference)
     reject: float | None = None
+    training: TrainingRecord | None = None
 
     # Fitting. In each of these, `attributes` are those that say how it meets a user's table.
 
