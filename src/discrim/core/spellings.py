@@ -1,7 +1,8 @@
 """The other ways in which a label may be typed or stored, for exports, which cannot normalize."""
 
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from functools import cache
 
 import numpy as np
 
@@ -30,14 +31,18 @@ def typed_forms(label: str) -> list[str]:
     return list(dict.fromkeys(forms))
 
 
-def loosening_replacements(labels: Iterable[str]) -> dict[str, str]:
+def loosening_replacements(labels: Collection[str]) -> dict[str, str]:
     """Return the replacements that, with ASCII's lower case, give these labels' `loose_form`.
 
-    They do so for any mixture of `typed_forms`, but leave white space alone. The longest come
-    first, since a decomposed letter holds a shorter one.
+    They do so for any mixture of `typed_forms` and `_symbols`, but leave white space alone. The
+    longest come first, since a decomposed letter holds a shorter one.
     """
     characters = {character for label in labels for character in label + loose_form(label)}
     forms = {form for character in characters for form in typed_forms(character)}
+    loose_labels = [loose_form(label) for label in labels]
+    for symbol, loose in _symbols().items():
+        if any(loose in label for label in loose_labels):
+            forms.add(symbol)
     replacements = {}
     for form in sorted(forms, key=lambda form: (-len(form), form)):
         loose = loose_form(form)
@@ -46,9 +51,30 @@ def loosening_replacements(labels: Iterable[str]) -> dict[str, str]:
     return replacements
 
 
+@cache
+def _symbols() -> dict[str, str]:
+    """Return the `loose_form` of each symbol that stands for plain characters, such as Ⅱ or ㎎.
+
+    Unicode has thousands. These are the ones in the Chinese and Western code pages, which people
+    can type.
+    """
+    basic_plane = "".join(map(chr, range(0x10000)))
+    typable = {
+        character
+        for code_page in ("gbk", "cp1252")
+        for character in basic_plane.encode(code_page, "ignore").decode(code_page)
+    }
+    return {
+        character: loose_form(character)
+        for character in typable
+        if not unicodedata.is_normalized("NFKC", character)
+    }
+
+
 def stored_number_forms(label: str) -> list[str]:
-    """Return how databases write the number that a label spells, less any zeros after its last
-    decimal. The list is empty if it spells none.
+    """Return how databases write the number that a label spells, if it spells one.
+
+    Zeros at the end of the decimals are left out, since their count depends on the column's type.
     """
     number = as_number(label)
     if number is None:

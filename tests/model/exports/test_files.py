@@ -129,6 +129,18 @@ def test_the_identifier_is_kept_unless_told_otherwise(database, model, tmp_path)
     assert "sql_keeps_nothing" in repr(write_export(model_of(model), path))
 
 
+def test_the_command_knows_the_identifier_and_the_headers(cli, database):
+    rows = blob_table(60, 2).rename(columns={"x0": "x0 "}).assign(id=range(60))
+    rows.to_csv("rows.csv", index=False)
+    cli("analyze", "rows.csv", "--target", "y", "--save", "model.json")
+    assert "passes on the column id" in cli("export", "model.json", "--out", "rule.sql")
+    actual = database(Path("rule.sql").read_text(encoding="utf-8"), rows, "data")
+    assert actual["id"].tolist() == rows["id"].tolist()
+    assert actual["predicted"].notna().all()
+    cli("export", "model.json", "--out", "rule.sql", "--keep=")
+    assert '"id"' not in Path("rule.sql").read_text(encoding="utf-8")
+
+
 def test_it_says_what_the_export_cannot_do(tmp_path):
     X, y = blobs(30, 1700)
     with pytest.warns(discrim.DiscrimWarning, match=r"too many for PostgreSQL\."):

@@ -72,6 +72,12 @@ def opening_lines(text: str, length: int) -> str:
     return text[:end]
 
 
+def padded_cells(text: str, delimiter: str, lines_before: int) -> list[str]:
+    """Return the cells of the row after so many lines of text, with the spaces before them."""
+    row_lines = itertools.islice(io.StringIO(text), lines_before, None)
+    return next(csv.reader(row_lines, delimiter=delimiter), [])
+
+
 def _csv_reader(lines: Iterable[str], delimiter: str) -> Reader:
     """Return a reader that ignores spaces before a cell, and takes cells of any length."""
     csv.field_size_limit(2**31 - 1)  # The most that a C long holds on every system.

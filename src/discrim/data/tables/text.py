@@ -33,6 +33,7 @@ from discrim.data.tables.records import (
     WIDE_COMMA,
     find_delimiter,
     opening_lines,
+    padded_cells,
     split_records,
     with_plain_commas,
     without_doubled_tabs,
@@ -235,6 +236,9 @@ def read_text(path: Path, name: str, layout: Layout, expected: Sequence[str]) ->
 
     header = find_header(grid, expected, layout, name)
     columns, unnamed = column_names(header.cells, layout)
+    last_header_row = max(header.rows_before_data - 1, 0)
+    padded = padded_cells(opening, delimiter, lines_before[last_header_row])
+    header_cells = padded if len(padded) == len(columns) else header.cells
     body = grid[header.rows_before_data :]
     head = text_frame(body[: head_rows(len(columns))], columns)
     notation = likely_notation(head, layout)
@@ -256,7 +260,7 @@ def read_text(path: Path, name: str, layout: Layout, expected: Sequence[str]) ->
         head=head,
         pieces=pieces,
         unnamed=unnamed,
-        headers=headers_as_written(header.cells, columns),
+        headers=headers_as_written(header_cells, columns),
         layout=replace(
             layout, header_row=header.rows_before_data or None, decimal=notation.decimal
         ),

@@ -49,7 +49,7 @@ _NUMBER_REPLACEMENTS = [
 ]
 # SQLite's parser holds 100 symbols, and each nested call takes three of them.
 _MOST_NESTED_CALLS = 12
-# Parsing text takes three columns and 1,500 characters of the query for each column of the table.
+# Parsing text takes three columns and 2,500 characters of the query for each column of the table.
 # A model with more numeric columns than this does without, to stay within the databases' limits.
 _MOST_PARSED_COLUMNS = 250
 
@@ -70,11 +70,13 @@ class CellReader:
         gap_words = _gap_words(self._encoding.gap_marks(column))
         if not self._parses_text:
             return self._result(column, _plain_number(cell, gap_words))
-        stored = _boolean(cell) if column in self._boolean_columns else _stored_number(cell)
-        text = f"CASE WHEN {stored} IS NULL THEN LOWER({_trimmed(cell)}) END"
+        read_stored = _boolean if column in self._boolean_columns else _stored_number
+        stored = Term([read_stored(cell)], own_column=True)
+        # The text of a stored number is left NULL, which is quick to pass through the parser.
+        if_not_stored = f"CASE WHEN {{0}} IS NULL THEN LOWER({_trimmed('{1}')}) END"
+        text = Term(fill_template(if_not_stored, [stored, Term([cell], own_column=True)]))
         written = _written_number(_replaced(text, _NUMBER_REPLACEMENTS), gap_words)
-        value = ["COALESCE(", Term([stored], own_column=True), ", ", written, ")"]
-        return self._result(column, Term(value))
+        return self._result(column, Term(_first_known([stored, written])))
 
     def category(self, column: str) -> Term:
         """Return the index of a categorical column's category.
@@ -251,7 +253,7 @@ def _plain_number(cell: str, gap_words: str) -> Term:
 
 def _written_number(text: Part, gap_words: str) -> Term:
     """Return the number in tidy text, such as 1.5, 1,5, 45% or <0.05, as `numbers_of` reads it."""
-    is_limit = "{0} LIKE '<%' AND {0} NOT LIKE '<%-%'"
+    is_limit = "{0} LIKE '<%' AND SUBSTR(LTRIM({0}, '< '), 1, 1) NOT IN ('+', '-')"
     is_percent = "SUBSTR({0}, LENGTH({0})) = '%'"
     without_signs = (
         f"CASE WHEN {is_limit} THEN LTRIM(SUBSTR({{0}}, 2))"
@@ -265,12 +267,13 @@ def _written_number(text: Part, gap_words: str) -> Term:
     )
     bare = Term(fill_template(without_signs, [text]))
     digits = Term(fill_template(with_point, [bare]))
-    parts = [
-        *["CASE WHEN ", text, " IS NULL OR ", text, f" IN ({gap_words}) THEN NULL"],
-        *[" WHEN ", _is_decimal_number(digits), " THEN CAST(", digits, f" AS {DOUBLE}) / "],
-        *[*fill_template(divisor, [text]), f" ELSE {_HUGE} END"],
-    ]
-    return Term(parts)
+    # The user's own words are no part of a template, in which their braces would have a meaning.
+    is_gap = Term([text, " IS NULL OR ", text, f" IN ({gap_words})"])
+    value = (
+        f"CASE WHEN {{1}} THEN NULL WHEN {{2}} THEN CAST({{3}} AS {DOUBLE}) / {divisor}"
+        f" ELSE {_HUGE} END"
+    )
+    return Term(fill_template(value, [text, is_gap, _is_decimal_number(digits), digits]))
 
 
 def _is_decimal_number(text: Part) -> Term:
