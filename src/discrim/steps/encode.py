@@ -224,6 +224,7 @@ class Encoding:
         by_code = {
             code: by_label[label] for code, label in code_labels.items() if label in by_label
         }
+        by_label.pop("", None)  # An empty cell is a gap, although it is a variant of "...".
         # A text that was a category in training stays one, even if it looks like a mark.
         return dict.fromkeys(marked(texts, gap_marks), GAP) | by_code | by_label
 

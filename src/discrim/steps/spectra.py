@@ -1,4 +1,4 @@
-"""The arithmetic of two corrections for spectra: of scatter, and by Savitzky and Golay's filter.
+"""The arithmetic of the corrections for spectra: SNV, MSC, and Savitzky and Golay's filter.
 
 Each takes `values` of shape (n_samples, n_points), as an array or as a formula for export.
 
@@ -158,7 +158,8 @@ class SavitzkyGolay(NamedTuple):
         """Return `apply` as a formula."""
 
         def term(offset: int) -> Formula:
-            return values[self.starts + offset] * self.weights[offset]
+            weights: Floats = self.weights[offset]
+            return values[self.starts + offset] * weights
 
         return _summed_by_halves(term, range(len(self.weights)))
 

@@ -1,7 +1,9 @@
 """A query reads a cell as `predict` does, whatever type the database has given to its column."""
 
 import itertools
+import sqlite3
 import unicodedata
+from contextlib import closing
 
 import duckdb
 import numpy as np
@@ -105,10 +107,10 @@ def test_white_space_unicode_forms_and_merged_labels(query):
 
 
 def test_categories_that_differ_only_in_case_stay_apart(query):
-    rows = table_with(["Aa", "aa ", "AA\u3000", "na", "b", "b."])
+    rows = table_with(["Aa", "aa ", "AA\u3000", "na", "b", "b.", "...", None])
     model = model_for(rows, categorical="cell", label_case="keep")
     assert_as_predict(query(model, rows), model, rows)
-    unsure = rows[:4].assign(cell=["aA", "Ａa", "b;", ","])
+    unsure = rows[:4].assign(cell=["aA", "Ａa", "b;", "c"])
     assert query(model, unsure).isna().all(axis=None)
 
 
@@ -166,6 +168,17 @@ def test_no_text_stops_the_query_or_is_read_as_another_number(query):
     close(actual[has_class].iloc[:, 1:], expected, 1e-9)
     is_plain = rows["cell"].str.fullmatch(r" *[-+]?(\d{1,4}\.?\d{0,4}|\.\d+)(e[-+]?\d\d?)? *")
     assert actual["predicted"][is_plain].notna().all()
+
+
+def test_a_wide_model_reads_plain_text_and_marks_in_sqlite(tmp_path):
+    rows = blob_table(N_ROWS, 260).round(3).astype(str)
+    rows.loc[::5, "x7"] = "n.d."
+    model = model_for(rows, missing_values="n.d.")
+    discrim.export(model, tmp_path / "rule.sql")
+    with closing(sqlite3.connect(":memory:")) as database:
+        rows.to_sql("data", database)
+        actual = pd.read_sql((tmp_path / "rule.sql").read_text(encoding="utf-8"), database)
+    assert_as_predict(actual, model, rows)
 
 
 def test_headers_as_the_file_had_them(query, tmp_path):

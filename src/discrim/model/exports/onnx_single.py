@@ -7,9 +7,10 @@ holds no training rows, so the graph is tried on rows that are drawn from its cl
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import DTypeLike
 from onnx.reference import ReferenceEvaluator
 
-from discrim.core.arrays import Floats
+from discrim.core.arrays import Floats, Labels
 from discrim.core.moments import Moments
 from discrim.model.exports.computation import Computation
 from discrim.model.exports.onnx_graph import LARGEST_SINGLE_INPUT, NUMBERS_INPUT, onnx_model
@@ -33,20 +34,22 @@ def is_accurate_in_single(model: Model) -> bool:
     of_encoded_rows = replace(model, encoding=None)
     single = Computation.of(of_encoded_rows, LARGEST_SINGLE_INPUT)
     double = Computation.of(of_encoded_rows)
-    with np.errstate(all="ignore"):
-        inputs = {NUMBERS_INPUT: rows.astype(np.float32)}
-        labels, measures = ReferenceEvaluator(onnx_model(single, np.float32, np.float32)).run(
-            None, inputs
-        )
-        true_labels, true_measures = ReferenceEvaluator(
-            onnx_model(double, np.float32, np.float64)
-        ).run(None, inputs)
+    labels, measures = _results(single, np.float32, rows)
+    true_labels, true_measures = _results(double, np.float64, rows)
     # A posterior is judged by its absolute error, and a large distance by its relative one.
     errors = np.abs(measures - true_measures) / np.abs(true_measures).clip(min=1)
     has_answer = np.isfinite(true_measures)
     changed_share = np.mean(labels.astype(str) != true_labels.astype(str))
     is_accurate = has_answer.any() and errors[has_answer].max() <= _MOST_ERROR
     return bool(is_accurate and changed_share <= _MOST_CHANGED_SHARE)
+
+
+def _results(computation: Computation, inner: DTypeLike, rows: Floats) -> tuple[Labels, Floats]:
+    """Return the labels and measures that a graph with this arithmetic gives float32 rows."""
+    evaluator = ReferenceEvaluator(onnx_model(computation, np.float32, inner))
+    with np.errstate(all="ignore"):
+        labels, measures = evaluator.run(None, {NUMBERS_INPUT: rows.astype(np.float32)})
+    return np.asarray(labels), np.asarray(measures)
 
 
 def _trial_rows(model: Model) -> Floats | None:
@@ -77,4 +80,5 @@ def _drawn_rows(moments: Moments, n_rows: int) -> Floats:
     ends = rng.choice(means, n_rows)
     centres = starts + rng.random((n_rows, 1)) * (ends - starts)
     root = moments.within.root()
-    return centres + rng.normal(size=(n_rows, len(root))) @ root / np.sqrt(moments.n)
+    residuals = rng.normal(size=(n_rows, len(root))) @ root / np.sqrt(moments.n)
+    return np.asarray(centres + residuals)

@@ -103,9 +103,11 @@ class CellReader:
         text = f"COALESCE(CAST({cell} AS TEXT), '')"
         as_written = [_lookup(text, exact), _lookup(_trimmed(cell), exact | only_exact)]
         if shared:  # The codes 1 and 01, for instance, cannot be told apart once they are numbers.
-            is_shared = ["(", _without_last_zeros(text), f" IN ({_listed(shared)}))"]
-            refusal = [f"CASE WHEN {_is_not_text(cell)} AND ", *is_shared, f" THEN {_HUGE} END"]
-            as_written.insert(0, Term(refusal))
+            is_shared = Term([_without_last_zeros(text), f" IN ({_listed(shared)})"])
+            refusal = Term(
+                [f"CASE WHEN {_is_not_text(cell)} AND ", is_shared, f" THEN {_HUGE} END"]
+            )
+            as_written.insert(0, refusal)
         unmatched = f"CASE WHEN {text} NOT IN ({_listed(exact)}) THEN {_trimmed(cell)} END"
         # Every character of these adds to the query, so most words for a gap are left out.
         marks = [*encoding.gap_marks(column), *NO_LABEL, "-"]
