@@ -46,8 +46,9 @@ def standardized(values: Floats) -> Floats:
     counts = present.sum(axis=1, keepdims=True)
     with np.errstate(invalid="ignore"):
         centred = values - _row_sums(np.where(present, values, 0.0)) / counts.clip(1)
-        squares = _row_sums(np.where(present, centred * centred, 0.0))
-        variances = squares / (counts - 1).clip(1)
+        squares = centred * centred
+        squares[~present] = 0.0
+        variances = _row_sums(squares) / (counts - 1).clip(1)
         deviations = np.sqrt(np.where(variances > 0, variances, 1.0))
         return np.where(np.isinf(values), values, centred / deviations)
 
