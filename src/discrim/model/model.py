@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
@@ -23,6 +23,7 @@ from discrim.model.confidence import Calibration
 from discrim.model.cutoff import Cutoff
 from discrim.model.inner_scores import InnerScores
 from discrim.model.recipe import Recipe
+from discrim.model.training_record import TrainingRecord
 from discrim.rules.ensemble import EnsembleRule
 from discrim.rules.incomplete import Marginal, for_gaps
 from discrim.rules.on_device import can_score_on_device, rule_for
@@ -60,6 +61,10 @@ class Model:
         None if it was fitted on an array.
     target : str or None
         The class column, if it was fitted on a table.
+    identifier : str or None
+        The column that named the rows of that table, if it had one with a header.
+    headers : mapping of str to str
+        The header as that table had it, for each column whose name was tidied.
     rest : str or None
         The class that stands for all the others, in one class against the rest.
     order : sequence of str or None
@@ -72,6 +77,8 @@ class Model:
         What it knows of ordinary rows, by which it finds a row's typicality.
     reject : float or None
         A row whose typicality is below this gets no class.
+    training : TrainingRecord or None
+        The ranges of its training rows and its held-out accuracy, if an analysis made it.
     """
 
     recipe: Recipe
@@ -85,12 +92,15 @@ class Model:
     classes: Labels = field(default_factory=lambda: np.empty(0))
     encoding: Encoding | None = None
     target: str | None = None
+    identifier: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
     rest: str | None = None
     order: Sequence[str] | None = None
     min_posterior: float | None = None
     axes: Axes | None = None
     reference: Reference = field(default_factory=Reference)
     reject: float | None = None
+    training: TrainingRecord | None = None
 
     # Fitting. In each of these, `attributes` are those that say how it meets a user's table.
 
