@@ -46,7 +46,7 @@ def test_other_sites_are_refused(port):
 def test_a_large_upload_is_refused_from_its_header(port):
     status, text = send(port, "POST", "/api/files", Content_Length=str(MOST_UPLOAD_BYTES + 1))
     assert status == 413
-    assert "discrim analyze" in text
+    assert "500 MB" in text
 
 
 def test_a_busy_port_is_named(cli):
@@ -130,12 +130,12 @@ def test_the_page_can_name_no_path_and_no_host(client):
 
 
 def test_a_waiting_job_says_so_and_runs_once_a_closed_tabs_has_stopped(client, monkeypatch):
-    def endless(order):
+    def endless(order, translator):
         started.set()
         while order.request.seed:
             progress.checkpoint()
             time.sleep(0.01)
-        return usual(order)
+        return usual(order, translator)
 
     usual = jobs.Order.run
     started = threading.Event()
@@ -161,9 +161,7 @@ def test_scripts_are_served_as_scripts_whatever_the_registry_says(tmp_path):
 
 def test_messages_name_controls_that_the_page_has():
     say = PageTranslator("en", "page")
-    assert "“Predictors” boxes" in say(
-        "error.bad_level_count", column="a", count=9, value=1, most=2
-    )
+    assert "the role “unused”" in say("error.bad_level_count", column="a", count=9, value=1, most=2)
     reworded = [key for key in catalog("page") if re.match("(error|notice|report)_", key)]
     assert reworded
     for key in reworded:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -305,7 +306,9 @@ class Classifier:
         for pattern in patterns:
             raised = pattern[: len(flags)]
             codes = [code for code, is_raised in zip(flags, raised, strict=True) if is_raised]
-            missing_columns = self.model.schema.of(np.flatnonzero(pattern[len(flags) :]))
+            # A category is named once, and not by each of its indicators.
+            lacking = compress(self.model.inputs.features, pattern[len(flags) :])
+            missing_columns = list(dict.fromkeys(feature.column for feature in lacking))
             texts.append(_note_text(codes, missing_columns, translator))
         text_of_row = np.zeros(len(rows), np.intp)
         text_of_row[noted] = pattern_of_row + 1

@@ -11,6 +11,7 @@ import polars as pl
 from discrim.analysis import contenders, notices, setup
 from discrim.analysis.contenders import CHOOSER, COMPARED_METHODS, ComparedMethod
 from discrim.analysis.fitting import observations_of
+from discrim.analysis.full_reports import full_report_options
 from discrim.analysis.model_tables import candidate_table, locate_observations
 from discrim.analysis.questions import settle_doubts
 from discrim.analysis.references import ReferenceRule
@@ -149,8 +150,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
         tables["comparison"] = table.with_columns(definitions)
         title = Message("report.name", {"name": titles[leader]})
     else:
-        recommended = contenders.standing_for(model.recipe.method.name, list(validated))
-        tables["comparison"] = _comparison_table(compared, validated, recommended)
+        tables["comparison"] = _comparison_table(compared, validated, recommended=CHOOSER)
         tables |= candidate_table(model)
         title = model.recipe.method.title
     tables |= paired_table({name: each.held_out for name, each in validated.items()}, scheme, rows)
@@ -179,6 +179,11 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
         notices=[*choice_notices, *observations.notices, *dataset.notices, *positive_notices],
         skipped=failures,
         titles=titles,
+        full_reports={
+            name: full_report_options(compared[name], request, dataset, observations, scheme)
+            for name in validated
+            if compared[name].method
+        },
     )
 
 

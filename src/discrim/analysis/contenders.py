@@ -1,6 +1,6 @@
 """The rows of a comparison: the user's own candidates, or else every method and two references."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -62,8 +62,8 @@ class ComparedMethod:
         name = self.method_type.name
         return name if name in METHODS else None
 
-    def recipe(self, request: Request, dataset: Dataset, positive: str | None) -> Recipe:
-        """Return its recipe: the common steps, priors, costs, cut-off and seed, and its own."""
+    def request(self, request: Request) -> Request:
+        """Return the comparison's request with its own method, options, steps and cut-off."""
         # The linear method stands in for an outside classifier, since it takes priors and costs.
         name = self.method or Request.method
         method = METHODS[name]
@@ -73,14 +73,17 @@ class ComparedMethod:
             for key, value in request.method_options.items()
             if method.takes(key, options)
         }
-        own_request = replace(
+        return replace(
             request,
             method=name,
             method_options=common | options,
             preprocessing=checked_preprocessing({**request.preprocessing, **self.preprocessing}),
             cutoff=self.request_options.get("cutoff", request.cutoff),
         )
-        recipe = setup.recipe_of(own_request, dataset, positive)
+
+    def recipe(self, request: Request, dataset: Dataset, positive: str | None) -> Recipe:
+        """Return its recipe: the common steps, priors, costs, cut-off and seed, and its own."""
+        recipe = setup.recipe_of(self.request(request), dataset, positive)
         if self.method:
             return recipe
         return replace(recipe, method=self._outside_method(recipe, dataset, request.seed))
@@ -94,13 +97,13 @@ class ComparedMethod:
         decides = given.priors is None and given.costs is None and recipe.cutoff is None
         return UsersClassifier(**fields, labels=dataset.coding.classes.values, decides=decides)
 
-    def rows(self, rows: Rows, dataset: Dataset) -> Rows:
-        """Return the rows with only its own predictors, which must be among the common ones."""
+    def columns(self, dataset: Dataset) -> list[str]:
+        """Return its own predictors, which must be among the common ones, in their order."""
         named = self.request_options.get("predictors")
         excluded = self.request_options.get("exclude")
-        if not (named or excluded):
-            return rows
         encoding = dataset.coding.encoding
+        if not (named or excluded):
+            return encoding.columns
         others = set(dataset.table.columns).difference(encoding.columns)
         wanted = set(dataset.table.find_all(named or (), "predictors", others) or encoding.columns)
         if wanted & others:
@@ -109,8 +112,13 @@ class ComparedMethod:
         wanted -= set(dataset.table.find_all(excluded or (), "exclude"))
         if not wanted:
             raise DiscrimError("candidate_without_columns", option="exclude")
-        is_wanted = [feature.column in wanted for feature in encoding.features]
-        return rows.select(np.flatnonzero(is_wanted))
+        return [column for column in encoding.columns if column in wanted]
+
+    def rows(self, rows: Rows, dataset: Dataset) -> Rows:
+        """Return the rows with only its own predictors."""
+        wanted = set(self.columns(dataset))
+        is_wanted = [feature.column in wanted for feature in dataset.coding.encoding.features]
+        return rows if all(is_wanted) else rows.select(np.flatnonzero(is_wanted))
 
 
 def _compared_methods() -> dict[str, ComparedMethod]:
@@ -127,14 +135,6 @@ def _compared_methods() -> dict[str, ComparedMethod]:
 
 # The rows when the user names none, from the simplest to explain and defend to the least so.
 COMPARED_METHODS = _compared_methods()
-
-
-def standing_for(method: str, validated: Sequence[str]) -> str:
-    """Return the first of the validated rows that is this method, or else the automatic choice."""
-    for name in validated:
-        if COMPARED_METHODS[name].method == method:
-            return name
-    return CHOOSER
 
 
 def candidates_of(request: Request) -> list[UsersCandidate]:
@@ -196,6 +196,13 @@ def _as_compared(candidate: UsersCandidate) -> ComparedMethod:
     return ComparedMethod(method, options, preprocessing, parsed(OPTIONS, own))
 
 
+def may_differ(name: str) -> bool:
+    """Return whether each candidate may have a value of its own for this option."""
+    is_of_a_method = any(name in options_of(method) for method in METHODS.values())
+    is_own = is_of_a_method or name in ("method", *_OWN_REQUEST_OPTIONS, *PREPROCESSING)
+    return is_own and name not in ("seed", *_COMMON_PREPROCESSING)
+
+
 def _own_options(candidate: UsersCandidate) -> dict[str, Any]:
     """Return a candidate's options under their usual names. Refuse any that all must share."""
     options = {}
@@ -203,9 +210,7 @@ def _own_options(candidate: UsersCandidate) -> dict[str, Any]:
         name = SYNONYMS.get(typed_name, typed_name)
         if name not in OPTIONS:
             raise unknown_option(name, list(OPTIONS))
-        is_of_a_method = any(name in options_of(method) for method in METHODS.values())
-        is_own = is_of_a_method or name in ("method", *_OWN_REQUEST_OPTIONS, *PREPROCESSING)
-        if not is_own or name in ("seed", *_COMMON_PREPROCESSING):
+        if not may_differ(name):
             raise DiscrimError("common_to_candidates", option=name)
         if value is not None:
             options[name] = value

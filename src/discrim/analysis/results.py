@@ -120,11 +120,15 @@ class Comparison(Outcome):
 
     `titles` has what a report calls each of the user's own candidates. It is empty if there were
     none, and every method was compared.
+
+    `full_reports` has, by row, the options of `analyze` that repeat its figures on the same folds.
+    An outside classifier has none, and nor has a method that could not be fitted.
     """
 
     kind = "compare"
 
     titles: Mapping[str, Message | str] = field(default_factory=dict)
+    full_reports: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

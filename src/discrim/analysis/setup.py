@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from discrim.base.files import shown_path
-from discrim.base.messages import Message
+from discrim.base.messages import DiscrimError, Message
+from discrim.core.arrays import Floats
 from discrim.core.options import options_of
 from discrim.core.priors import resolve_costs, resolve_priors
 from discrim.data.dataset import Dataset
@@ -119,12 +120,24 @@ def _priors_and_costs(request: Request, classes: Sequence[str]) -> dict[str, Any
     costs = request.method_options.get("costs")
     if costs is not None:
         matrix = resolve_costs(costs, classes)
+        _check_right_answers_are_free(matrix, classes)
         default_matrix = 1 - np.eye(len(classes))
         options["costs"] = {}
         for actual, predicted in np.argwhere(matrix != default_matrix).tolist():
             class_costs = options["costs"].setdefault(classes[actual], {})
             class_costs[classes[predicted]] = float(matrix[actual, predicted])
     return options
+
+
+def _check_right_answers_are_free(costs: Floats, classes: Sequence[str]) -> None:
+    """Refuse a cost on the diagonal, which is nearly always one that was typed in the wrong place.
+
+    An estimator takes any matrix, and so does a saved model.
+    """
+    charged = np.flatnonzero(costs.diagonal())
+    if len(charged):
+        label = classes[charged[0]]
+        raise DiscrimError("cost_of_right_answer", option="costs", label=label, cell=(label, label))
 
 
 def outcome_fields(
@@ -137,21 +150,21 @@ def outcome_fields(
         "request": replace(
             request, test=dataset.origin.test_name, further_tests=(), candidates=None
         ),
-        "options": _options_as_typed(request, dataset),
+        "options": options_as_typed(request, dataset),
         "origin": replace(dataset.origin, paths=paths),
         "classes": dataset.rows.schema.classes,
     }
 
 
 def further_test_names(request: Request) -> list[str]:
-    """Return what each test table after the first is called: its path, or its place in the list."""
-    return [
+    """Return what each test table after the first is called: by default its path, or its place."""
+    return list(request.further_test_names) or [
         shown_path(test) if isinstance(test, str) else f"test_{number}"
         for number, test in enumerate(request.further_tests, 2)
     ]
 
 
-def _options_as_typed(request: Request, dataset: Dataset) -> dict[str, Any]:
+def options_as_typed(request: Request, dataset: Dataset) -> dict[str, Any]:
     """Return the options that were given, in the form that the command line takes."""
     options = request.given() | _priors_and_costs(request, _classes_as_listed(dataset))
     if "test" in options:

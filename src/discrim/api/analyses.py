@@ -12,7 +12,7 @@ import polars as pl
 from discrim.analysis import analyze as _analyze
 from discrim.analysis import compare as _compare
 from discrim.analysis import predict as _predict
-from discrim.analysis.results import Outcome
+from discrim.analysis.results import Comparison, Outcome
 from discrim.analysis.summary import Summary
 from discrim.api.option_help import show_options
 from discrim.api.option_types import AnalyzeOptions, CompareOptions, PredictOptions
@@ -99,6 +99,17 @@ class Result:
     def notices(self) -> list[Message]:
         """What the analysis decided or found. Each was also issued as a `DiscrimWarning`."""
         return list(self._outcome.notices)
+
+    @property
+    def full_report_options(self) -> dict[str, dict[str, Any]]:
+        """For each row of a comparison, the options of `analyze` that repeat it on the same folds.
+
+        scikit-learn's classifiers have none, and other results have no rows. A `test` that was a
+        data frame is only named there, and must be given again.
+        """
+        if not isinstance(self._outcome, Comparison):
+            return {}
+        return {name: dict(options) for name, options in self._outcome.full_reports.items()}
 
     @property
     def skipped(self) -> Mapping[str, Message]:

@@ -197,8 +197,8 @@ def number_where(
     """Return a parser for the numbers that are `valid`, which also lets these `words` pass."""
 
     def parse(value: Any) -> Any:
-        if isinstance(value, str) and value in words:
-            return value
+        if isinstance(value, str) and value.strip().lower() in words:
+            return value.strip().lower()
         result = number(value)
         if not valid(result) or (whole and result % 1):
             raise ValueError(value)

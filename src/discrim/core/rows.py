@@ -321,7 +321,7 @@ def check_classes(classes: Labels, counts: Ints | Floats, target: str = "y") -> 
     """
     n_present = int(np.count_nonzero(counts))
     if n_present == 0:
-        raise DiscrimError("zero_weights")
+        raise DiscrimError("zero_weights", option="weights")
     if n_present == 1:
         raise DiscrimError("one_class", target=target, label=str(classes[int(counts.argmax())]))
 

@@ -110,6 +110,8 @@ def settle_classes(scan: ColumnScan, request: Request, column: str, weighted: bo
     rest = None
     if requested:
         chosen = {find_label(name, labels, "classes") for name in requested}
+        if len(chosen) == 1 and len(labels) > 1:
+            raise DiscrimError("one_class_listed", option="classes", label=min(chosen))
         others = [label for label in labels if label not in chosen]
         if others:
             notices.append(notice("other_classes", labels=ordered(others)))

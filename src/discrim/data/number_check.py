@@ -18,8 +18,9 @@ import numpy as np
 from discrim.base.messages import DiscrimError, Message, notice
 from discrim.core.arrays import Ints
 from discrim.data.column_scan import ColumnScan
+from discrim.data.tables.columns import has_few_values
 from discrim.data.tables.decimal_marks import decimal_mark
-from discrim.data.tables.numbers import SURE, UNSURE, CellFormat, Notation
+from discrim.data.tables.numbers import SURE, UNSURE, CellFormat, Notation, as_text
 
 _MOST_QUOTED_CHARACTERS = 60
 
@@ -46,7 +47,12 @@ class Fault:
             "value": scan.cell_text(self.piece, self.row, self.column)[:_MOST_QUOTED_CHARACTERS],
         }
         if self.cell_format == CellFormat.TEXT:
-            return StrayTextError("stray_text", count=self.count, **details)
+            table = scan.sources[0].table
+            column = table.match(self.column)
+            # Measurements with a slip among them would make a category of nearly every row.
+            may_be_codes = column is not None and has_few_values(as_text(table.head[column]))
+            options = Message("error.recode_or_exclude" if may_be_codes else "error.exclude_only")
+            return StrayTextError("stray_text", count=self.count, options=options, **details)
         if self.cell_format == CellFormat.PERCENT:
             return DiscrimError("mixed_percent", **details)
         if self.cell_format in SURE.values():

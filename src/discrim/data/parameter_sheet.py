@@ -47,6 +47,11 @@ _MATRIX_KINDS = ("covariance", "inverse", "scatter")
 _SHARED = ""
 
 
+def kind_named(word: str) -> str | None:
+    """Return the kind of line that a word names, such as "count" for n, or None."""
+    return _KIND_OF_WORD.get(loose_form(word))
+
+
 @dataclass(frozen=True)
 class _Line:
     """One filled row of the sheet."""

@@ -355,7 +355,9 @@ def _candidate_columns(table: Table, request: Request, roles: Roles) -> list[str
     """Return the columns that may become predictors. Refuse a column that has two roles."""
     commonest, n_roles = Counter(roles.columns).most_common(1)[0]
     if n_roles > 1:
-        raise DiscrimError("column_twice", option="target", column=commonest)
+        others = {"weights": roles.weights, "groups": roles.groups, "split": roles.split}
+        option = next((name for name, column in others.items() if column == commonest), "id")
+        raise DiscrimError("column_twice", option=option, column=commonest)
     taken = set(roles.columns)
     excluded = taken | set(table.find_all(request.exclude or (), "exclude"))
     if request.predictors is None:

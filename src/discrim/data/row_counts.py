@@ -137,7 +137,7 @@ class RowCounts:
             columns = self._columns_at_fault(code)
             if columns:
                 raise DiscrimError("class_incomplete", label=classes[code], columns=columns)
-            raise DiscrimError("class_without_weight", label=classes[code])
+            raise DiscrimError("class_without_weight", option="weights", label=classes[code])
 
     def notices(self, classes: Sequence[str]) -> list[Message]:
         """Return the notices about the incomplete rows that are set aside, if there are any."""

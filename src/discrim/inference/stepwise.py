@@ -77,7 +77,7 @@ class Stepwise:
         # If entering were easier than staying, a variable could go in and out for ever.
         to_enter, to_stay = self.limits
         if self.direction == "both" and to_enter < to_stay:
-            raise DiscrimError("bad_stepwise_limits")
+            raise DiscrimError("bad_stepwise_limits", option="p_enter" if self.by_p else "f_enter")
 
     @property
     def by_p(self) -> bool:

@@ -152,6 +152,7 @@ class Request:
     preprocessing: Mapping[str, Any] = field(default_factory=dict)
     layout: Layout = field(default_factory=Layout)
     further_tests: Sequence[Any] = ()  # The files of the option `test` after its first.
+    further_test_names: Sequence[str] = ()  # What results call those, if not by their paths.
 
     @staticmethod
     def of(options: Mapping[str, Any], command: str = "analyze") -> Request:
@@ -186,6 +187,7 @@ class Request:
             layout=Layout(**layout),
         )
         check_together(OPTIONS, own | layout | {"test": first_test}, validate=request.division)
+        request._check_cutoff()
         request._check_test_rows()
         request._check_parameters()
         request._check_convention()
@@ -223,6 +225,11 @@ class Request:
             return "holdout"
         return "kfold" if self.folds else None
 
+    def _check_cutoff(self) -> None:
+        """Refuse a cut-off beside costs, since each settles where the classes divide."""
+        if self.cutoff and "costs" in self.method_options:
+            raise DiscrimError("options_conflict", option="cutoff", other="costs")
+
     def _check_test_rows(self) -> None:
         """Refuse test rows beside a request for no validation."""
         if self.validation == "given" and self.validate == "none":
@@ -239,8 +246,14 @@ class Request:
 
     def _check_convention(self) -> None:
         """Refuse a convention that would change nothing."""
+        if self.convention and not self.uses_convention:
+            raise DiscrimError("option_not_for_method", option="convention", method=self.method)
+
+    @property
+    def uses_convention(self) -> bool:
+        """Whether there is a convention, and it has a default for the method or for a step."""
         if not self.convention:
-            return
+            return False
         method = METHODS[self.method]
         sets_priors = method.takes("priors", self.method_options)
         sets_method = bool(method.by_convention(self.convention, self.method_options))
@@ -248,8 +261,7 @@ class Request:
             step.by_convention(self.convention, {}) is not None
             for step in steps_in(self.preprocessing)
         )
-        if not (sets_priors or sets_method or sets_a_step):
-            raise DiscrimError("option_not_for_method", option="convention", method=self.method)
+        return sets_priors or sets_method or sets_a_step
 
 
 def _all_options() -> dict[str, Option]:

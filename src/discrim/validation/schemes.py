@@ -116,7 +116,7 @@ class Plan:
             )
         too_few_folds = self.folds is not None and self.folds < 2
         if not 0 < self.train_share < 1 or too_few_folds:
-            raise DiscrimError("bad_division")
+            raise DiscrimError("bad_division", option="folds" if too_few_folds else "train_share")
         if self.kind == "loo" and self.repeats > 1:
             raise DiscrimError("option_needs", option="repeats", other="validate", value="kfold")
 
@@ -128,6 +128,8 @@ class Plan:
         """
         if self.kind == "given":
             return _given_test_rows(rows, grouped)
+        if self.kind == "holdout":
+            self._check_train_share(rows)
         if grouped:
             return self._by_groups(rows)
         asks_for_nothing = self.kind is None and self.repeats == 1 and self.folds is None
@@ -138,6 +140,26 @@ class Plan:
             if not batch.frequencies.all():
                 return self._with_zero_weights_apart(rows, batch)
         return self._stratified(rows)
+
+    def _check_train_share(self, rows: Rows) -> None:
+        """Refuse a share that rounds to every row, or to none of a class that could be divided."""
+        training_sizes = _rounded_shares(rows.sizes, self.train_share)
+        if (training_sizes == rows.sizes).all():
+            raise DiscrimError(
+                "share_leaves_no_test",
+                option="train_share",
+                share=self.train_share,
+                rows=rows.count,
+            )
+        untrained = np.flatnonzero((training_sizes == 0) & (rows.sizes > 1))
+        if len(untrained):
+            raise DiscrimError(
+                "share_leaves_no_training",
+                option="train_share",
+                share=self.train_share,
+                label=rows.schema.classes[untrained[0]],
+                rows=int(rows.sizes[untrained[0]]),
+            )
 
     def _count_folds(self, n_units: int) -> int:
         """Return the k of k-fold for so many rows or groups, or refuse one that is too great."""
@@ -185,6 +207,11 @@ class Plan:
         return _group_scheme("kfold", folds, [_deal_groups(sizes, shares, seed) for seed in seeds])
 
 
+def _rounded_shares(class_sizes: Ints, share: float) -> Floats:
+    """Return that share of each class in whole rows, with halves rounded up: (n_classes,)."""
+    return np.floor(share * class_sizes + 0.5)
+
+
 # Each `_assign_...` function is a `Scheme.assign`, once the arguments before `batch` are bound.
 
 
@@ -204,7 +231,7 @@ def _assign_holdout(
     class_sizes: Ints, train_share: float, seed: int, batch: Batch, repeat: int
 ) -> Ints:
     """Train on a share of each class: at least one row, and not all unless it has only one."""
-    rounded = np.floor(train_share * class_sizes + 0.5)
+    rounded = _rounded_shares(class_sizes, train_share)
     training_sizes = np.minimum(rounded, class_sizes - 1).clip(1)
     ranks = shuffled_ranks(batch, class_sizes, (seed, repeat))
     return np.where(ranks < training_sizes[batch.codes], TRAIN, 0)

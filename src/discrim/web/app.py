@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import mimetypes
 import shutil
-from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from flask import (
     Response,
     abort,
     current_app,
+    g,
     render_template,
     request,
     send_file,
@@ -28,16 +28,21 @@ from werkzeug.exceptions import HTTPException
 
 from discrim.base.files import EXAMPLES, atomic_write
 from discrim.base.messages import LANGUAGES, DiscrimError, Message, Translator, catalog, printable
-from discrim.data.preview import Preview, preview
 from discrim.data.tables.workbook import sheet_names
 from discrim.model.file import FORMAT, read_model
 from discrim.model.model import Model
 from discrim.report.formats.html import TEMPLATES
-from discrim.web import form, parameters, sample
+from discrim.request.options import Request
+from discrim.web import form, parameters, pasting, products, sample
+from discrim.web.earlier import comparison_of
 from discrim.web.guard import guard
-from discrim.web.jobs import PRODUCTS, JobQueue, Order, unexpected_failure
-from discrim.web.store import ForgottenError, StoredFile
-from discrim.web.wording import Json, PageTranslator, describe_problem
+from discrim.web.jobs import JobQueue, PlacedOrder, unexpected_failure
+from discrim.web.orders import Files, Order, paths_of
+from discrim.web.preview import changes_since, describe_preview
+from discrim.web.problems import Asked, describe_problem
+from discrim.web.roles import ROLE_OPTIONS, with_roles
+from discrim.web.store import ForgottenError
+from discrim.web.wording import Json, PageTranslator
 
 MOST_UPLOAD_MEGABYTES = 500
 MOST_UPLOAD_BYTES = MOST_UPLOAD_MEGABYTES << 20
@@ -53,12 +58,16 @@ _EXAMPLE_TARGETS = {
     "drought": "G",
     "ten_points": "class",
 }
+# The names of the files that have none of the user's.
+_PASTED = Message("page.file_pasted")
+_TYPED = Message("page.file_typed")
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 # For each command, the sets of files that an order may have, by their roles.
 _ALLOWED_FILES = {
     "analyze": ({"data"}, {"data", "test"}, {"parameters"}),
     "compare": ({"data"}, {"data", "test"}),
     "predict": ({"data", "model"},),
+    "model": ({"model"},),
 }
 
 routes = Blueprint("discrim", __name__)
@@ -101,24 +110,34 @@ def _translator(preferred: str | None = None) -> Translator:
 
 
 def _json_body() -> Json:
-    """Return the request's JSON object, in which "options" and "files" are always objects."""
+    """Return the request's JSON object, in which "options", "files" and "roles" are objects."""
     body = request.get_json()
     if not isinstance(body, dict):
         abort(HTTPStatus.BAD_REQUEST)
-    for part in ("options", "files"):
+    for part in ("options", "files", "roles"):
         body.setdefault(part, {})
         if not isinstance(body[part], dict):
             abort(HTTPStatus.BAD_REQUEST)
+    if not all(role in ROLE_OPTIONS for role in _texts(list(body["roles"].values()))):
+        abort(HTTPStatus.BAD_REQUEST)
     return body
 
 
+def _texts(value: object) -> list[str]:
+    """Return a part of the request's JSON that must be a list, with its items as text."""
+    if not isinstance(value, list):
+        abort(HTTPStatus.BAD_REQUEST)
+    return [str(item) for item in value]
+
+
 def _problem(message: Message) -> Json:
-    return describe_problem(message, _translator())
+    """Return a refusal as the page shows it. A route that sets `g.asked` gives it remedies."""
+    return describe_problem(message, _translator(), g.get("asked"))
 
 
 def _stored_model(key: str) -> Model:
     stored = _queue().files[key]
-    return read_model(stored.path, stored.name)
+    return read_model(stored.path, stored.name_in(_translator()))
 
 
 @routes.app_errorhandler(Exception)
@@ -172,17 +191,21 @@ def upload() -> Json:
     """Store the request's body as a file, and return its key and what kind of file it is."""
     files = _queue().files
     name = printable(request.args.get("name", "data.csv"))[-_LONGEST_FILE_NAME:]
+    pasted = "pasted" in request.args
+    if pasted:
+        name = _translator().say(_PASTED)
     path = files.fresh_path(name)
     with atomic_write(path) as stream:
         shutil.copyfileobj(request.stream, stream, 1 << 20)
-    key = files.keep(path, name)
+    key = files.keep(path, _PASTED if pasted else name)
+    stored = {"key": key, "name": name, "pasted": pasted}
 
     if _is_model(path):
         method = _stored_model(key).recipe.requested.method.name
-        return {"key": key, "name": name, "kind": "model", "method": method}
+        return stored | {"kind": "model", "method": method}
     if grids := parameters.read_grids(files[key]):
-        return {"key": key, "name": name, "kind": "parameters", "grids": grids}
-    return {"key": key, "name": name, "kind": "table", "sheets": sheet_names(path, name)}
+        return stored | {"kind": "parameters", "grids": grids}
+    return stored | {"kind": "table", "sheets": sheet_names(path, name)}
 
 
 def _is_model(path: Path) -> bool:
@@ -211,46 +234,51 @@ def download(key: str) -> Response:
     """Return a stored file as an attachment, under the name by which the user knows it."""
     stored = _queue().files[key]
     return send_file(
-        stored.path, "application/octet-stream", as_attachment=True, download_name=stored.name
+        stored.path,
+        "application/octet-stream",
+        as_attachment=True,
+        download_name=stored.name_in(_translator()),
     )
 
 
 @routes.post("/api/files/<key>/preview")
 def preview_file(key: str) -> Json:
-    """Return a table's first rows, columns and classes, as read with the options so far."""
-    stored = _queue().files[key]
-    choices = form.make_request(_json_body()["options"], "analyze", files={})
-    try:
-        return _describe_preview(key, preview(stored.path, choices, stored.name))
-    except DiscrimError as error:
-        if not choices.target:
-            raise
-        # The class column helps to find the header. Without it, another can still be chosen.
-        without_target = preview(stored.path, replace(choices, target=None), stored.name)
-        return _describe_preview(key, without_target) | {"problem": _problem(error.message)}
-
-
-def _describe_preview(key: str, shown: Preview) -> Json:
-    """Return a preview as JSON. Mappings whose order matters go as lists of pairs."""
+    """Return a table's first rows, columns and classes, as read with the choices so far."""
+    body = _json_body()
     translator = _translator()
-    counts = shown.counts
-    faults = [
-        _problem(message) | {"rows": shown.faulty_rows.get(column, [])}
-        for column, message in shown.faults.items()
-    ]
+    reading = {name: body["options"].get(name) for name in form.READING_OPTIONS}
+    g.asked = Asked("analyze", reading)
+    shown = describe_preview(_queue().files[key], body["options"], body["roles"], translator)
+    changes = []
+    if body.get("previous"):
+        try:
+            previous = dict(body["previous"])
+        except (TypeError, ValueError):
+            abort(HTTPStatus.BAD_REQUEST)
+        changes = changes_since(previous, shown["columns"], translator)
+    return {"file": key, **shown, "changes": changes}
+
+
+# Typed means and covariances
+
+
+@routes.post("/api/paste")
+def paste() -> Json:
+    """Return the cells of the grids that a pasted text fills."""
+    body = _json_body()
+    try:
+        focus = pasting.Place(str(body["grid"]), int(body["row"]), int(body["column"]))
+        text = str(body["text"])
+    except (LookupError, TypeError, ValueError):
+        abort(HTTPStatus.BAD_REQUEST)
+    pasted = pasting.read_paste(
+        text, focus, _texts(body.get("variables")), _texts(body.get("classes"))
+    )
+    if pasted is None:
+        return {"cells": None}
     return {
-        "file": key,
-        "rows": shown.rows,
-        "columns": [vars(column) for column in shown.columns],
-        "cells": list(shown.cells.items()),
-        "faults": faults,
-        "notices": [translator.say(notice) for notice in shown.notices],
-        "layout": vars(shown.table.layout),
-        "labels": counts.labels,
-        "classes": list(counts.classes.items()),
-        "unlabelled": counts.unlabelled,
-        "barred": form.barred_choices(list(counts.classes)),
-        "problem": None if counts.problem is None else _problem(counts.problem),
+        "cells": [[*place, cell] for place, cell in pasted.cells.items()],
+        "notices": [_translator().say(notice) for notice in pasted.notices],
     }
 
 
@@ -274,10 +302,24 @@ def describe_model(key: str) -> Json:
 def classify(key: str) -> Json:
     """Return a saved model's verdict on one typed sample."""
     model = _stored_model(key)
-    values = _json_body().get("values")
-    if not isinstance(values, list) or len(values) != len(model.columns):
+    return sample.classify_sample(model, _typed_sample(model), _translator())
+
+
+@routes.post("/api/files/<key>/plot")
+def plot_sample(key: str) -> Json:
+    """Return the score plot with a typed sample marked, among the rows of any analysis given."""
+    model = _stored_model(key)
+    translator = _translator()
+    result = _queue().held_result(str(_json_body().get("order")), translator)
+    return sample.plot_sample(model, _typed_sample(model), result, translator)
+
+
+def _typed_sample(model: Model) -> list[str]:
+    """Return the request's "values", of which there must be one for each of the model's columns."""
+    values = _texts(_json_body().get("values"))
+    if len(values) != len(model.columns):
         abort(HTTPStatus.BAD_REQUEST)
-    return sample.classify_sample(model, [str(value) for value in values], _translator())
+    return values
 
 
 # Orders and their products
@@ -289,31 +331,69 @@ def place_order() -> Json:
 
     No work is done until one of the order's products is asked for.
     """
-    queue = _queue()
     body = _json_body()
+    order = _comparison_order(body["analyses"]) if "analyses" in body else _plain_order(body)
+    return {"order": _queue().orders.add(PlacedOrder(order))}
+
+
+def _plain_order(body: Json) -> Order:
+    """Return the order for a command, with the options, roles and files that were sent."""
     command = str(body.get("kind"))
-    files = {role: queue.files[str(key)] for role, key in body["files"].items()}
-    if "sheet" in body:
-        files["parameters"] = _store_typed_parameters(body["sheet"])
+    files = _order_files(body)
     if set(files) not in _ALLOWED_FILES.get(command, ()):
         abort(HTTPStatus.BAD_REQUEST)
-    paths = {role: stored.path for role, stored in files.items()}
-    order = Order(command, form.make_request(body["options"], command, paths), files)
-    return {"order": queue.orders.add(order)}
+    if command == "model":
+        return Order(command, {}, Request(), files)
+    options = with_roles(body["options"], body["roles"])
+    g.asked = Asked(command, options, paths_of(files))
+    return Order(command, options, form.make_request(options, command, paths_of(files)), files)
 
 
-def _store_typed_parameters(sheet: Json) -> StoredFile:
-    """Store typed means and covariances as a file, such as `--parameters` takes."""
+def _order_files(body: Json) -> Files:
+    """Return the stored files that an order names. Only the role "test" may have a list."""
+    keys = dict(body["files"])
+    if "sheet" in body:
+        keys["parameters"] = _store_typed_parameters(body["sheet"])
+    files = {}
+    for role, given in keys.items():
+        listed = _texts(given if role == "test" and isinstance(given, list) else [given])
+        if listed:
+            files[role] = {key: _queue().files[key] for key in listed}
+    return files
+
+
+def _comparison_order(entries: object) -> Order:
+    """Return the order that compares earlier analyses, each given by its "order" and any "name"."""
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        abort(HTTPStatus.BAD_REQUEST)
+    placed = [_queue().orders[str(entry.get("order"))] for entry in entries]
+    analyses = [each.analysed for each in placed if each.analysed is not None]
+    if len(analyses) < max(len(placed), 2):
+        raise DiscrimError("too_few_analyses")
+    names = [str(entry.get("name") or "") for entry in entries]
+    return comparison_of(analyses, names, _translator())
+
+
+def _store_typed_parameters(sheet: Json) -> str:
+    """Store typed means and covariances as a file such as `--parameters` takes; return its key."""
     files = _queue().files
-    translator = _translator()
-    name = f"{translator('page.file_parameters')}.csv"
-    path = files.fresh_path(name)
+    path = files.fresh_path(str(_TYPED))
     try:
         parameters.write_sheet(path, sheet["variables"], sheet["lines"])
     except (LookupError, TypeError):  # The JSON has another shape.
         abort(HTTPStatus.BAD_REQUEST)
-    key = files.keep(path, name)
-    return files[key]
+    return files.keep(path, _TYPED)
+
+
+def _sql_settings() -> Json:
+    """Return the "table" and the columns to "keep", as far as the request's body gives them."""
+    body = _json_body() if request.content_length else {}
+    settings: Json = {}
+    if table := str(body.get("table") or "").strip():
+        settings["table"] = table
+    if body.get("keep") is not None:
+        settings["keep"] = _texts(body["keep"])
+    return settings
 
 
 @routes.route("/api/orders/<key>/<product>", methods=["POST", "GET", "DELETE"])
@@ -322,13 +402,15 @@ def product_job(key: str, product: str) -> Json:
 
     In the answer, "file" is null until the product is ready.
     """
-    if product not in PRODUCTS:
-        abort(HTTPStatus.NOT_FOUND)
     queue = _queue()
+    placed = queue.orders[key]
+    kind = products.PRODUCTS.get(product)
+    if kind is None or not products.can_give(placed.order, kind):
+        abort(HTTPStatus.NOT_FOUND)
     translator = _translator()
     if request.method == "POST":
-        queue.start(key, product, translator)
-    job = queue.orders[key].jobs.get((product, translator.lang))
+        queue.start(key, product, _sql_settings() if product == "sql" else {}, translator)
+    job = placed.jobs.get((product, translator.lang))
     if job is None:
         abort(HTTPStatus.NOT_FOUND)
 
@@ -337,13 +419,13 @@ def product_job(key: str, product: str) -> Json:
         job.cancelled = not job.ended.is_set()
     else:
         has_ended = job.ended.wait(_POLL_SECONDS)
-        if has_ended and job.error:
-            return {"problem": _problem(job.error)}
+        if has_ended and job.problem:
+            return {"problem": job.problem}
     return {
         "file": job.file_key,
         "cancelled": job.cancelled,
         "stage": translator(job.stage),
         "share": job.share,
         "notices": [translator.say(notice) for notice in job.notices],
-        "reports": job.full_reports,
+        **job.about,
     }

@@ -5,10 +5,16 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+import polars as pl
+
 from discrim.base.messages import DiscrimError, Translator, catalog
+from discrim.core.labels import label_text
 from discrim.core.options import FILE, Option, number, options_of
+from discrim.data.tables.numbers import Notation, numbers_of
 from discrim.methods import METHODS
 from discrim.request.options import COMMAND_OPTIONS, OPTIONS, SECTIONS, WITH_PARAMETERS, Request
+from discrim.web.roles import ROLE_OPTIONS
 from discrim.web.wording import Json
 
 # Options of these kinds hold the user's own words, which must stay as they are.
@@ -16,6 +22,16 @@ _VERBATIM_KINDS = ("text", "column", "columns", "label", "labels")
 # The point, slash and minus signs that Unicode's normalization leaves outside ASCII.
 _ASCII_SIGNS = str.maketrans("。⁄−", "./-")
 _FRACTION = re.compile(r"(?P<numerator>[-+]?\d{1,15})\s*/\s*(?P<denominator>[1-9]\d{0,14})")
+
+READING_OPTIONS = [name for name, option in OPTIONS.items() if option.group == "file"]
+# The options that bear on how a table is read, and so on its preview.
+PREVIEW_OPTIONS = [
+    *READING_OPTIONS,
+    *(name for name, option in OPTIONS.items() if option.group == "data" and name != "parameters"),
+    *("groups", "independent_rows", "split", "split=", "missing", "convention"),
+]
+# The most that the grids of typed means hold: a judgement of what a page can well show.
+GRID_LIMITS = {"classes": 20, "variables": 30, "samples": 200}
 
 
 def describe_form(translator: Translator) -> Json:
@@ -27,7 +43,9 @@ def describe_form(translator: Translator) -> Json:
         "options" describes every option, and "methods" each method's own, since two methods may
         declare one option differently. "commands" lists the options that each command takes.
         "withParameters" lists those that apply to typed parameters, and "needRows" the methods
-        that do not. "groups" has each group of options, with its heading.
+        that do not. "groups" has each group of options, with its heading. "roles" are a column's
+        roles with their labels, and "roleOptions" the options that they stand for.
+        "previewOptions" bear on the preview, and "gridLimits" on typed parameters.
     """
     groups = dict.fromkeys(option.group for option in OPTIONS.values())
     return {
@@ -40,6 +58,10 @@ def describe_form(translator: Translator) -> Json:
         ],
         "needRows": [name for name, method in METHODS.items() if not method.fits_from_moments],
         "groups": [[group, translator(f"option.group_{group}")] for group in groups],
+        "roles": [[role, translator(f"page.column_role_{role}")] for role in ROLE_OPTIONS],
+        "roleOptions": [*ROLE_OPTIONS.values(), "predictors"],
+        "previewOptions": PREVIEW_OPTIONS,
+        "gridLimits": GRID_LIMITS,
     }
 
 
@@ -51,11 +73,11 @@ def _describe_options(options: Mapping[str, Option], translator: Translator) -> 
             "hint": _hint(name, translator),
             "group": option.group,
             "kind": option.kind.name,
-            # A list box cannot put its choices in order, so it then offers one.
-            "several": option.kind.repeatable and not option.kind.choices,
+            "several": option.kind.repeatable,
             # As with COLUMN[=VALUE], which has a second box for the value.
             "valued": "[=" in (option.kind.metavar or ""),
             "choices": _labelled_choices(name, option, translator),
+            "words": [[word, _choice_label(name, word, translator)] for word in _words(option)],
             "default": option.default,
             "needs": option.needs,
             "excludes": option.excludes,
@@ -77,12 +99,29 @@ def _labelled_choices(name: str, option: Option, translator: Translator) -> list
     """Return each of an option's choices as a value and its label."""
     if name == "sections":
         return [[section, translator(f"report.section_{section}")] for section in SECTIONS]
-    choices = []
-    for choice in option.kind.choices:
-        entry = f"{name}:{choice}"
-        label = translator(f"choice.{entry}") if entry in catalog("choice") else choice
-        choices.append([choice, label])
-    return choices
+    return [[choice, _choice_label(name, choice, translator)] for choice in option.kind.choices]
+
+
+def _choice_label(name: str, choice: str, translator: Translator) -> str:
+    if f"{name}:{choice}" in catalog("choice"):
+        return translator(f"choice.{name}:{choice}")
+    return translator("report.value_auto") if choice == "auto" else choice
+
+
+def _words(option: Option) -> list[str]:
+    """Return the words that an option takes in place of a number, as in P|youden."""
+    first, *others = (option.kind.metavar or "").split("|")
+    return [word for word in others if word.islower()] if first.isupper() else []
+
+
+def setting_text(name: str, value: object, translator: Translator) -> str:
+    """Return an option with its value, by their labels in the form."""
+    label = translator(f"option.{name}")
+    if value is True:
+        return label
+    values = value if isinstance(value, list | tuple) else [value]
+    texts = [_choice_label(name, label_text(each), translator) for each in values]
+    return translator("report.setting_is", label=label, value=texts)
 
 
 def _method_options(method: str) -> dict[str, Option]:
@@ -118,7 +157,9 @@ def _suits_classes(option: Option, choice: str, classes: Sequence[str]) -> bool:
     return True
 
 
-def make_request(options: Mapping[str, object], command: str, files: Mapping[str, Path]) -> Request:
+def make_request(
+    options: Mapping[str, object], command: str, files: Mapping[str, Path | list[Path]]
+) -> Request:
     """Return the request for the options that the page has sent.
 
     The page can name neither a path on this machine nor a machine to connect to. So an option that
@@ -154,7 +195,7 @@ def _read_grid(name: str, cells: object, labels: tuple[str, ...]) -> object:
         return {label: _read_grid(name, inner, (*labels, label)) for label, inner in cells.items()}
     text = str(cells)
     try:
-        return number(_normalized(text))
+        return number(as_cell(text))
     except (ValueError, ArithmeticError) as error:
         raise DiscrimError("bad_cell", option=name, value=text, cell=labels) from error
 
@@ -165,8 +206,15 @@ def _normalized(text: str) -> str:
 
 
 def as_cell(text: str) -> str:
-    """Return a typed number as a table would hold it: in ASCII, with a fraction divided out."""
+    """Return a typed number in ASCII, with a fraction divided out, and without commas.
+
+    Both of the page's languages write a decimal point. So a comma marks thousands where it can, as
+    in 85,000, and is otherwise a decimal comma, as in 6,5.
+    """
     text = _normalized(text)
+    if "," in text:
+        values, _ = numbers_of(pl.DataFrame({"cell": [text]}), Notation(decimal=".", given=True))
+        return f"{values.item():.15g}" if np.isfinite(values.item()) else text
     fraction = _FRACTION.fullmatch(text)
     if fraction is None:
         return text

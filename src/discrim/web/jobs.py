@@ -8,52 +8,24 @@ language, in a thread of its own.
 from __future__ import annotations
 
 import logging
-import shutil
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any
 
-from discrim.analysis.analyze import analyze
-from discrim.analysis.compare import compare
-from discrim.analysis.contenders import COMPARED_METHODS
-from discrim.analysis.predict import predict
-from discrim.analysis.results import Comparison, Outcome
+from discrim.analysis.results import Outcome
 from discrim.base import progress
-from discrim.base.files import atomic_write
 from discrim.base.messages import DiscrimError, Message, Translator
-from discrim.model.exports.file import write_export
-from discrim.model.file import read_model
-from discrim.report import outputs
-from discrim.report.formats.html import as_html
-from discrim.request.options import Request
-from discrim.web.store import FileStore, RecentItems, StoredFile
+from discrim.model.model import Model
+from discrim.web.earlier import Analysed
+from discrim.web.orders import Order
+from discrim.web.problems import describe_problem
+from discrim.web.products import PRODUCTS, Product, describe_result, file_name, write_product
+from discrim.web.store import FileStore, RecentItems
 from discrim.web.wording import Json
-
-
-class Product(NamedTuple):
-    """A kind of file that the page can ask for."""
-
-    content: str  # What it holds. The catalog's `file_<content>` goes into the file's name.
-    suffix: str
-
-
-PRODUCTS = {
-    "view": Product("view", ".html"),  # The report as the page itself shows it.
-    "html": Product("report", ".html"),
-    "docx": Product("report", ".docx"),
-    "xlsx": Product("report", ".xlsx"),
-    "json": Product("report", ".json"),
-    "predictions_csv": Product("predictions", ".csv"),
-    "predictions_xlsx": Product("predictions", ".xlsx"),
-    "model": Product("model", ".json"),
-    "sql": Product("rule", ".sql"),
-    "onnx": Product("rule", ".onnx"),
-    "parameters": Product("parameters", ".csv"),
-}
 
 # An order is small, and repeats exactly, so a result that was let go is simply worked out again.
 _MOST_ORDERS = 1000
@@ -76,12 +48,15 @@ class _Cancelled(BaseException):
 class Job:
     """The state of the making of one product. Its thread writes it, and the page polls it."""
 
+    product: Product
+    translator: Translator
+    settings: Mapping[str, Any]  # The product's own, such as the table that SQL is to read.
     stage: str = _WORKING  # The catalog's key for what is being done.
     share: float = 0.0  # How much of that stage is done, from 0 to 1.
     file_key: str | None = None  # The stored product's, once it is made.
-    error: Message | None = None
+    problem: Json | None = None  # Why there is no product, as the page shows that.
     notices: list[Message] = field(default_factory=list)  # What to know about the product.
-    full_reports: list[Json] = field(default_factory=list)  # What a comparison can lead on to.
+    about: Json = field(default_factory=dict)  # What the page shows around its view of a report.
     silent_ticks: int = 0  # Since the page last asked after it.
     cancelled: bool = False  # Once set, the work stops at its next checkpoint.
     ended: threading.Event = field(default_factory=threading.Event)
@@ -109,25 +84,13 @@ class Job:
         self.share = share
 
 
-@dataclass(frozen=True)
-class Order:
-    """All that is needed to run one analysis, and the jobs that have been started for it."""
+@dataclass
+class PlacedOrder:
+    """An order, and what has come of it."""
 
-    command: str  # "analyze", "compare" or "predict"
-    request: Request
-    files: Mapping[str, StoredFile]  # By role: "data", "model", or an option that takes a file.
+    order: Order
     jobs: dict[tuple[str, str], Job] = field(default_factory=dict)  # By product and language.
-
-    def run(self) -> Outcome:
-        """Run the command, and return its outcome, which calls the files by the user's names."""
-        names = {role: stored.name for role, stored in self.files.items()}
-        data = self.files["data"].path if "data" in self.files else None
-        if self.command == "predict":
-            model = read_model(self.files["model"].path, names["model"])
-            return predict(model, data, self.request, names["data"])
-        if self.command == "compare":
-            return compare(data, self.request, names)
-        return analyze(data, self.request, names)
+    analysed: Analysed | None = None  # If it is an analysis of a table, and has been run.
 
 
 class JobQueue:
@@ -135,26 +98,34 @@ class JobQueue:
 
     def __init__(self, folder: Path) -> None:
         self.files = FileStore(folder)
-        self.orders: RecentItems[Order] = RecentItems(_MOST_ORDERS)
-        self._results: RecentItems[Outcome] = RecentItems(_MOST_RESULTS)  # By their orders' keys.
+        self.orders: RecentItems[PlacedOrder] = RecentItems(_MOST_ORDERS)
+        self._results: RecentItems[Outcome | Model] = RecentItems(_MOST_RESULTS)
         self._running = threading.Semaphore(_MOST_RUNNING)
 
-    def start(self, order_key: str, product: str, translator: Translator) -> None:
-        """Begin making a product, unless it is made or under way."""
-        order = self.orders[order_key]
-        earlier = order.jobs.get((product, translator.lang))
-        if earlier is not None and self._is_made_or_under_way(earlier):
+    def start(
+        self, order_key: str, product: str, settings: Mapping[str, Any], translator: Translator
+    ) -> None:
+        """Begin making a product, unless it is made or under way with these settings."""
+        placed = self.orders[order_key]
+        earlier = placed.jobs.get((product, translator.lang))
+        if earlier and earlier.settings == settings and self._is_made_or_under_way(earlier):
             return
-        job = Job()
-        order.jobs[product, translator.lang] = job
-        arguments = (job, order_key, order, PRODUCTS[product], translator)
-        threading.Thread(target=self._work, args=arguments, daemon=True).start()
+        job = Job(PRODUCTS[product], translator, settings)
+        placed.jobs[product, translator.lang] = job
+        threading.Thread(target=self._work, args=(job, order_key, placed), daemon=True).start()
         threading.Thread(target=job.cancel_if_abandoned, daemon=True).start()
+
+    def held_result(self, order_key: str, translator: Translator) -> Outcome | Model | None:
+        """Return an order's result if it is still in memory, and otherwise None."""
+        placed = self.orders.get(order_key)
+        if placed is None:
+            return None
+        return self._results.get(_result_key(order_key, placed.order, translator))
 
     def close(self) -> None:
         """Cancel every job, and wait briefly for them to stop, since their files are to go."""
         # The inner list is a copy, since a request may still add a job.
-        jobs = [job for order in self.orders.values() for job in list(order.jobs.values())]
+        jobs = [job for placed in self.orders.values() for job in list(placed.jobs.values())]
         deadline = time.monotonic() + _CLOSING_SECONDS
         for job in jobs:
             job.cancelled = True
@@ -163,28 +134,20 @@ class JobQueue:
 
     def _is_made_or_under_way(self, job: Job) -> bool:
         """Return whether the job is still at work, or has made a file that is still stored."""
-        if job.cancelled or job.error:
+        if job.cancelled or job.problem:
             return False
         return job.file_key is None or self.files.get(job.file_key) is not None
 
-    def _work(
-        self, job: Job, order_key: str, order: Order, product: Product, translator: Translator
-    ) -> None:
+    def _work(self, job: Job, order_key: str, placed: PlacedOrder) -> None:
         """Do a job in its own thread, and leave in `job` its file or the reason for having none."""
         try:
             with self._turn(job), progress.listening(job.record_progress):
-                outcome = self._results.get(order_key)
-                if outcome is None:
-                    outcome = order.run()
-                self._results.add(outcome, order_key)
-                self._make_product(job, order, outcome, product, translator)
+                self._make_product(job, order_key, placed)
         except _Cancelled:
             pass
-        except DiscrimError as error:
-            job.error = error.message
         except BaseException as error:  # A panic in a Rust library is not an `Exception`.
             if not job.cancelled:
-                job.error = unexpected_failure(error)
+                job.problem = describe_problem(unexpected_failure(error), job.translator)
         finally:
             job.ended.set()
 
@@ -201,47 +164,29 @@ class JobQueue:
         finally:
             self._running.release()
 
-    def _make_product(
-        self, job: Job, order: Order, outcome: Outcome, product: Product, translator: Translator
-    ) -> None:
-        """Store the product as a file that is named after the order's, and give `job` its key."""
-        source = order.files.get("data") or order.files["parameters"]
-        content_name = translator(f"page.file_{product.content}")
-        name = f"{PurePosixPath(source.name).stem}-{content_name}{product.suffix}"
+    def _make_product(self, job: Job, order_key: str, placed: PlacedOrder) -> None:
+        """Store the job's product and give `job` its key, or else give it the refusal."""
+        order = placed.order
+        translator = job.translator
+        name = file_name(order, job.product, translator)
         path = self.files.fresh_path(name)
-        if product.content == "view":
-            progress.begin("write")
-            with atomic_write(path) as stream:
-                stream.write(as_html(outcome, translator, "fragment", previewed=True).encode())
-            job.full_reports = _full_reports(outcome, translator)
-        elif product.content == "report":
-            outputs.save(outcome, translator, reports=[path])
-        elif product.content == "predictions":
-            outputs.save(outcome, translator, predictions=path)
-        elif product.content == "model":
-            job.notices = outputs.save(outcome, translator, model=path)
-        elif product.content == "rule":
-            job.notices = write_export(outcome.model, path)
-        else:  # The sheet of parameters, just as it was stored.
-            shutil.copyfile(source.path, path)
-            name = source.name
+        try:
+            result = self.held_result(order_key, translator) or order.run(translator)
+            self._results.add(result, _result_key(order_key, order, translator))
+            job.notices = write_product(order, result, job.product, job.settings, path, translator)
+        except DiscrimError as error:
+            job.problem = describe_problem(error.message, translator, order.asked())
+            return
+        if isinstance(result, Outcome) and result.kind == "analyze":
+            placed.analysed = Analysed.of(order, result)
+        if isinstance(result, Outcome) and job.product.content == "view":
+            job.about = describe_result(order, result, translator)
         job.file_key = self.files.keep(path, name)
 
 
-def _full_reports(outcome: Outcome, translator: Translator) -> list[Json]:
-    """Return the rows of a comparison that can be analysed in full, with the options for that."""
-    if not isinstance(outcome, Comparison) or outcome.titles:
-        return []
-    reports = []
-    for name in outcome.tables["comparison"]["method"]:
-        compared = COMPARED_METHODS[name]
-        # scikit-learn's reference classifiers are no method of ours, and have no report.
-        if name in outcome.skipped or compared.method is None:
-            continue
-        title = translator(f"report.contender_{name}")
-        options = dict(compared.options)
-        reports.append({"name": title, "method": compared.method, "options": options})
-    return reports
+def _result_key(order_key: str, order: Order, translator: Translator) -> str:
+    """Return the key of a result. It quotes its files' names, which may depend on the language."""
+    return f"{order_key} {order.names(translator)}"
 
 
 def unexpected_failure(error: BaseException) -> Message:

@@ -48,7 +48,7 @@ def read_grids(stored: StoredFile) -> Json | None:
     if stored.size > _MOST_SHEET_BYTES:
         return None
     try:
-        sheet = ParameterSheet.read(stored.path, Layout(), stored.name)
+        sheet = ParameterSheet.read(stored.path, Layout())
     except DiscrimError:
         return None
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Generic, TypeVar
 
-from discrim.base.messages import DiscrimError
+from discrim.base.messages import DiscrimError, Message, Translator
 
 Item = TypeVar("Item")
 
@@ -115,8 +115,11 @@ class StoredFile:
     """A file in the server's folder."""
 
     path: Path
-    name: str  # As the user knows it.
+    name: str | Message  # As the user knows it. What was pasted or typed has one in each language.
     size: int  # In bytes.
+
+    def name_in(self, translator: Translator) -> str:
+        return self.name if isinstance(self.name, str) else translator.say(self.name)
 
 
 class FileStore(RecentItems[StoredFile]):
@@ -136,7 +139,7 @@ class FileStore(RecentItems[StoredFile]):
             suffix = ""
         return self._folder / (secrets.token_hex(16) + suffix)
 
-    def keep(self, path: Path, name: str) -> str:
+    def keep(self, path: Path, name: str | Message) -> str:
         """Take charge of the file that has been written at `path`, and return its key."""
         return self.add(StoredFile(path, name, path.stat().st_size))
 

@@ -64,6 +64,11 @@ def required_fields(code: str) -> frozenset[str]:
     return frozenset(name for _, name, _, _ in string.Formatter().parse(templates) if name)
 
 
+def named_options(template: str) -> list[str]:
+    """Return the options that a template names. One that is a field is still in its braces."""
+    return [match["name"] for match in _OPTION.finditer(template)]
+
+
 def flag_of(option: str) -> str:
     """Return the command line's flag for an option that is named as in the library."""
     if option == "costs":
@@ -117,8 +122,12 @@ class Translator:
             # The option's name may itself be a field, as in [[{option}]].
             return self.option_text(match["name"].format(**fields), match["value"])
 
-        template = _OPTION.sub(spell_option, _template(key, self.lang))
+        template = _OPTION.sub(spell_option, self.template(key))
         return template.format(**{name: self._field(value) for name, value in fields.items()})
+
+    def template(self, key: str) -> str:
+        """Return the text of the code `key`, unfilled. An interface may word it in its own way."""
+        return _template(key, self.lang)
 
     def say(self, message: Message) -> str:
         """Return the text of a message."""

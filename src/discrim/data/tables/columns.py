@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from discrim.core.arrays import Mask
 from discrim.data.doubts import Evidence
@@ -88,8 +89,7 @@ def kind_of(numbers: int, texts: int, limits: int) -> str:
 def _is_binned(table: Table, index: int, is_text: Mask) -> bool:
     """Tell whether a column has a few values that repeat, and all its text is bins such as 3+."""
     cells = as_text(table.head.to_series(index))
-    has_few_values = cells.n_unique() <= min(_MOST_BINS, len(cells) / 2)
-    return has_few_values and cells.filter(is_text).str.contains(_BIN).all()
+    return has_few_values(cells) and cells.filter(is_text).str.contains(_BIN).all()
 
 
 def possible_codes(table: Table, columns: Sequence[str]) -> list[str]:
@@ -106,6 +106,24 @@ def possible_codes(table: Table, columns: Sequence[str]) -> list[str]:
         if table.columns[index] in chosen and _LEAST_CODES <= n_levels <= _MOST_CODES:
             codes.append(table.columns[index])
     return codes
+
+
+def has_few_values(cells: pl.Series) -> bool:
+    """Tell whether the cells repeat so few values as to be codes rather than measurements."""
+    return cells.n_unique() <= min(_MOST_BINS, len(cells) / 2)
+
+
+def may_be_categories(table: Table, column: str) -> bool:
+    """Tell whether it makes sense to offer a column as categories, by its first rows.
+
+    Fractions with many values are measurements, and text that differs in every row is a name.
+    """
+    cells = as_text(table.head[column]).drop_nulls()
+    if has_few_values(cells):
+        return True
+    values, _ = table.head_numbers
+    has_fractions = (values[:, table.columns.index(column)] % 1 > 0).any()
+    return not has_fractions and cells.n_unique() < len(cells)
 
 
 def likely_identifier(table: Table, kinds: dict[str, str], taken: set[str | None]) -> str | None:

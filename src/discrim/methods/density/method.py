@@ -85,6 +85,14 @@ class Density(PooledMethod[DensityState]):
         return super().title
 
     def build(self, moments: Moments, rows: Rows | None) -> Rule:
+        n_rows = round(moments.n)
+        if self.neighbors and self.neighbors > n_rows:
+            raise DiscrimError(
+                "too_many_neighbors", option="neighbors", count=self.neighbors, rows=n_rows
+            )
+        return self._rule(moments, rows)
+
+    def _rule(self, moments: Moments, rows: Rows | None) -> Rule:
         priors = self.class_priors(moments)
         if not isinstance(self.density, str):
             return GivenDensityRule(
@@ -120,7 +128,7 @@ class Density(PooledMethod[DensityState]):
             bandwidth=state.bandwidth or self.bandwidth,
             neighbors=state.neighbors,
         )
-        return fixed.build(moments, rows)
+        return fixed._rule(moments, rows)
 
     def sentences(self, rule: Rule) -> list[Message]:
         if not self.per_class_covariance:

@@ -13,9 +13,12 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 
 from discrim.analysis.results import Analysis
+from discrim.analysis.sample_plot import SamplePlot
 from discrim.analysis.score_plot import ScorePlot
+from discrim.base.messages import Translator
 from discrim.core.arrays import Floats, Ints
 from discrim.report.charts.captions import MOST_DRAWN_CLASSES, MOST_ELLIPSES
 from discrim.report.charts.style import (
@@ -32,6 +35,7 @@ from discrim.report.writer import Writer, percent
 
 # The 95% point of χ² on two degrees of freedom: the squared Mahalanobis radius of an ellipse.
 _CHI2_95 = 5.991464547107979
+_NORMAL_95 = 1.959963984540054  # The same in one dimension, in standard deviations.
 _GRID_SIZE = 240  # The regions are traced on a grid with this many points along each side.
 _TRANSLUCENT_WHITE = (1.0, 1.0, 1.0, 0.6)  # So that a centroid does not hide the points under it.
 _MOST_NAMED_ROWS = 12  # If there are more rows to classify, none has its name printed.
@@ -222,6 +226,67 @@ def _draw_threshold(histograms: Axes, lanes: Axes, writer: Writer[Analysis]) -> 
         ha="center",
         va="bottom",
     )
+
+
+# One new sample among the classes
+
+
+def draw_sample(
+    figure: Figure, plot: SamplePlot, classes: Sequence[str], translator: Translator
+) -> None:
+    """Draw the sample as a star, among the nearest classes' centroids, outlines and any points."""
+    codes = plot.nearest_classes(MOST_DRAWN_CLASSES)
+    names = shortened([classes[code] for code in codes])
+    sample_name = translator("page.this_sample")
+    function = translator("report.function", number=1)
+    axes = figure.add_subplot(xlabel=function)
+    if len(plot.sample) == 1:
+        _draw_sample_lanes(axes, plot, codes)
+        axes.set_yticks(range(len(codes) + 1), [*names, sample_name])
+        figure.set_figheight(1.6 + 0.4 * len(codes))
+        star = np.array([plot.sample[0], len(codes)])
+    else:
+        _draw_sample_plane(axes, plot, codes, names)
+        axes.set_ylabel(translator("report.function", number=2))
+        star = plot.sample
+        _print_name(axes, sample_name, star, rise=-20, size=9)
+        axes.margins(0.08)
+    axes.plot(*star, "*", color=INK, markeredgecolor="white", markersize=19, zorder=8)
+
+
+def _draw_sample_plane(axes: Axes, plot: SamplePlot, codes: Ints, names: Sequence[str]) -> None:
+    for code in codes.tolist():
+        members = plot.points[plot.codes == code]
+        draw_points(axes, members[:, 0], members[:, 1], code, len(plot.points))
+        covariance = plot.covariances[code]
+        if covariance is not None:
+            x, y = _ellipse(plot.centroids[code], covariance)
+            axes.plot(x, y, color=colour(code), linewidth=1, linestyle=dashes(code))
+        centroid = plot.centroids[code]
+        _draw_centroid(axes, centroid[0], centroid[1], code, size=10, zorder=4)
+    centroids = plot.centroids[codes]
+    extent = np.ptp(np.vstack([centroids, plot.sample]), axis=0).clip(1e-12)
+    _name_centroids(axes, names, centroids, extent)
+
+
+def _draw_sample_lanes(axes: Axes, plot: SamplePlot, codes: Ints) -> None:
+    """Draw a lane for each class, and a line through them all at the sample's score."""
+    scores = plot.points[:, 0]
+    jitter = _lane_heights(scores, plot.codes) - plot.codes
+    for lane, code in enumerate(codes.tolist()):
+        in_class = plot.codes == code
+        draw_points(axes, scores[in_class], lane + jitter[in_class], code, len(scores))
+        centroid = plot.centroids[code, 0]
+        variance = plot.covariances[code]
+        if variance is not None:
+            reach = _NORMAL_95 * np.sqrt(variance.item())
+            box = Rectangle((centroid - reach, lane - 0.38), 2 * reach, 0.76, fill=False)
+            axes.add_patch(box).set(edgecolor=colour(code), linestyle=dashes(code))
+        _draw_centroid(axes, centroid, lane, code, size=9)
+    axes.axvline(plot.sample[0], color=INK, linestyle="--", linewidth=1)
+    axes.set_ylim(len(codes) + 0.6, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
 
 
 # Points and their names, in either form of the chart

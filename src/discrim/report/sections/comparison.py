@@ -19,7 +19,7 @@ from discrim.report.writer import LEVEL, Record, Writer, leaders, number_text, p
 def comparison(writer: Writer[Comparison]) -> Iterator[Block]:
     """Yield the methods' figures, why any failed, the paired tests, a chart, and disputed rows."""
     outcome = writer.outcome
-    names = _names(writer)
+    names = row_names(writer)
     if outcome.titles:
         yield _definitions(writer, names)
     yield _figures(writer, names)
@@ -29,15 +29,28 @@ def comparison(writer: Writer[Comparison]) -> Iterator[Block]:
         yield _paired(writer, names, "accuracy")
         if "auc_difference" in writer.frame("paired").columns:
             yield _paired(writer, names, "auc")
-    if not outcome.titles:
-        yield Paragraph(writer.say("full_report"), "advice", brief=True)
-        yield Paragraph(analyze_command(outcome, {"method": CHOOSER}), "code", brief=True)
+    if writer.translator.interface != "page":  # The page has a button for each.
+        yield from _full_report_commands(writer, names)
     yield captions.comparison(writer, names)
     if writer.frame("disagreements").height:
         yield _disagreements(writer, names)
 
 
-def _names(writer: Writer[Comparison]) -> dict[str, str]:
+def _full_report_commands(writer: Writer[Comparison], names: Mapping[str, str]) -> Iterator[Block]:
+    """Yield the command for the recommended rule's full report, or for each candidate's."""
+    outcome = writer.outcome
+    for key, options in outcome.full_reports.items():
+        if outcome.titles:
+            yield Paragraph(writer.say("full_report_of", name=names[key]), "advice", brief=True)
+        elif key == CHOOSER:
+            yield Paragraph(writer.say("full_report"), "advice", brief=True)
+        else:
+            continue
+        yield Paragraph(analyze_command(outcome, options), "code", brief=True)
+
+
+def row_names(writer: Writer[Comparison]) -> dict[str, str]:
+    """Return each row's name in the reader's language, by its key, in the table's order."""
     titles = writer.outcome.titles
     if titles:
         return {key: writer.say("name", name=title) for key, title in titles.items()}
@@ -121,8 +134,7 @@ def _verdict(writer: Writer[Comparison], names: Mapping[str, str]) -> str:
             return ""
         by_cost = writer.outcome.summary.expected_cost is not None
         return writer.finding("least_costly" if by_cost else "most_accurate", best=best)
-    recommended = table.filter("recommended")["method"][0]
-    sentences = [writer.finding("comparison_recommended", method=names[recommended])]
+    sentences = [writer.finding("comparison_recommended", method=writer.outcome.method)]
     if best:
         key = "comparison_best" if len(best) == 1 else "comparison_tied"
         sentences.append(writer.finding(key, best=best))

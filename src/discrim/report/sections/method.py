@@ -222,9 +222,9 @@ def command(outcome: Outcome) -> str:
 
 
 def analyze_command(outcome: Outcome, options: Mapping[str, object]) -> str:
-    """Return the `analyze` command for the same file, with these options overriding the run's."""
+    """Return the `analyze` command for the same file, with just these options."""
     _, *files = outcome.invocation
-    return printable(_command_line(["analyze", *files], {**outcome.options, **options}))
+    return printable(_command_line(["analyze", *files], options))
 
 
 def _command_line(invocation: Sequence[str], options: Mapping[str, object]) -> str:

@@ -103,9 +103,11 @@ def _candidates(writer: Writer[Outcome]) -> Iterator[Block]:
     styles = {"method": "text", "options": "text", "accuracy": "percent", "loss": "unit"}
     yield writer.records("candidates", records, styles, finding=finding, stub=2)
 
+    if writer.translator.interface == "page":  # A command is of no use there.
+        return
     # The short report of a comparison has a command of its own.
     brief = writer.outcome.kind == "analyze"
-    options = dict(options_by_candidate[chosen])
+    options = {**writer.outcome.options, **options_by_candidate[chosen]}
     # The automatic choice is calibrated by default, and the rule that it chose is not.
     if writer.outcome.request.calibrate is not False:
         options["calibrate"] = True

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis.results import Analysis, Outcome
+from discrim.base.messages import catalog
 from discrim.report.document import Block, Paragraph
 from discrim.report.sections import cutoffs, grades, pls, study
 from discrim.report.sections.validation_names import validation_name
@@ -29,8 +30,17 @@ _MOST_NAMED_VARIABLES = 3
 
 
 def summary(writer: Writer[Outcome]) -> Iterator[Block]:
-    """Yield what was analysed, the headline, the urgent notices, the details, and other notices."""
+    """Yield the accuracy to expect, what was analysed, the urgent notices, and the details."""
     outcome = writer.outcome
+    if outcome.summary.accuracy is not None:
+        lead = writer.sentences(_to_expect(writer), _headline(writer))
+        yield Paragraph(lead, "lead", brief=True)
+        if elsewhere := writer.sentences(*_to_expect_elsewhere(writer)):
+            yield Paragraph(elsewhere, brief=True)
+    elif outcome.kind == "analyze":
+        accuracy = percent(outcome.summary.training_accuracy)
+        yield Paragraph(writer.say("not_validated", accuracy=accuracy), "lead", brief=True)
+
     opening = writer.say(
         f"about_{outcome.kind}",
         method=outcome.method,
@@ -41,13 +51,9 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
     yield Paragraph(writer.sentences(opening, *_about_rule_variables(writer)), brief=True)
 
     if outcome.summary.accuracy is not None:
-        yield Paragraph(_headline(writer), "lead", brief=True)
         yield Paragraph(writer.sentences(*_beside_headline(writer)), brief=True)
         if other_samples := writer.sentences(*study.other_accuracies(writer)):
             yield Paragraph(other_samples, brief=True)
-    elif outcome.kind == "analyze":
-        accuracy = percent(outcome.summary.training_accuracy)
-        yield Paragraph(writer.say("not_validated", accuracy=accuracy), "lead", brief=True)
 
     for notice in outcome.notices:
         if notice.code in _URGENT_NOTICES:
@@ -88,6 +94,52 @@ def cutoff_sentence(writer: Writer[Outcome]) -> str:
     cutoff = writer.frame("cutoff").row(0, named=True)
     key = "cutoff_youden" if cutoff["youden"] else "cutoff_given"
     return writer.say(key, label=writer.class_name(cutoff["class"]), value=cutoff["posterior"])
+
+
+def _to_expect(writer: Writer[Outcome]) -> str:
+    """Return the report's first sentence: the one accuracy to expect, and on which new samples."""
+    outcome = writer.outcome
+    summary = outcome.summary
+    if summary.validation == "new":
+        return ""  # A saved model's rows may be those that it was fitted to.
+    if len(outcome.test_files) > 1:
+        samples = writer.say("samples_like_file", sample=writer.test_name("held_out"))
+    elif summary.validation == "given":
+        samples = writer.say("samples_like_test")
+    elif summary.new_group_accuracy is not None:
+        samples = writer.say("samples_of_same_sources")
+    elif outcome.origin.groups and not outcome.origin.grouped_by_stem:
+        samples = writer.say("samples_of_new_group", column=outcome.origin.groups)
+    else:
+        samples = writer.say("samples_new")
+
+    key = "expect"
+    if outcome.kind == "compare":
+        key = "expect_of_candidate" if "candidates" in outcome.options else "expect_of_recommended"
+    elif _accuracy_at_priors(outcome) is not None:
+        key = "expect_in_proportion"
+    return writer.say(key, accuracy=percent(summary.accuracy), samples=samples)
+
+
+def _to_expect_elsewhere(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentences on the new samples for which the first sentence does not hold."""
+    outcome = writer.outcome
+    at_priors = _accuracy_at_priors(outcome)
+    if at_priors is not None:
+        yield writer.say("expect_at_priors", accuracy=percent(at_priors))
+    for notice in outcome.notices:
+        key = notice.code.replace("notice.", "expect_for_")
+        if key in catalog("report"):
+            yield writer.say(key, **notice.fields)
+
+
+def _accuracy_at_priors(outcome: Outcome) -> float | None:
+    """Return the accuracy if classes are as common as given priors say, if that is another."""
+    metrics = outcome.metrics.get("held_out")
+    if metrics is None or outcome.kind != "analyze" or outcome.model.recipe.method.priors is None:
+        return None
+    is_same = percent(metrics.accuracy_at_priors) == percent(metrics.accuracy)
+    return None if is_same else metrics.accuracy_at_priors
 
 
 def _headline(writer: Writer[Outcome]) -> str:

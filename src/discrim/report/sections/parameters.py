@@ -11,8 +11,9 @@ from discrim.report.writer import Writer
 
 
 def summary(writer: Writer[FromParameters]) -> Iterator[Block]:
-    """Yield what the rule is, the class of each sample, and the notices."""
+    """Yield that no accuracy is known, what the rule is, the class of each sample, and the notices."""
     outcome = writer.outcome
+    yield Paragraph(writer.say("parameters_unvalidated"), brief=True)
     opening = writer.say(
         "about_parameters",
         method=outcome.method,
@@ -22,8 +23,8 @@ def summary(writer: Writer[FromParameters]) -> Iterator[Block]:
     yield Paragraph(opening, brief=True)
     if writer.has("unlabelled"):
         yield from _verdicts(writer)
-    caveats = writer.sentences(cutoff_sentence(writer), writer.say("parameters_unvalidated"))
-    yield Paragraph(caveats, brief=True)
+    if cutoff := cutoff_sentence(writer):
+        yield Paragraph(cutoff, brief=True)
     for notice in outcome.notices:
         yield writer.notice(notice)
 
