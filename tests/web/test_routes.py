@@ -62,7 +62,7 @@ def download_name(response):
 
 def test_the_preview_gives_the_roles_that_the_analysis_then_takes(page):
     table = two_classes().assign(
-        name=[f"s{row}" for row in range(60)], colour=["red", "blue", "green"] * 20, one=1, w=2
+        name=[f"s{row}" for row in range(60)], colour=["red", "blue", "green"] * 20, none=None, w=2
     )
     key = page.upload(table)
     roles = {**Y, "colour": "category", "c": "unused", "w": "weight"}
@@ -71,7 +71,7 @@ def test_the_preview_gives_the_roles_that_the_analysis_then_takes(page):
         "a": "measurement",
         "b": "measurement",
         "name": "identifier",
-        "one": "unused",
+        "none": "unused",
         **roles,
     }
     assert {column["name"] for column in shown["columns"] if column["given"]} == set(roles)

@@ -62,6 +62,8 @@ class Result:
         What the analysis decided or found that you should know.
     skipped : mapping from str to Message
         Why a table is absent.
+    full_report_options : dict from str to dict
+        For each row of a comparison, the options of `analyze` that repeat it.
 
     Examples
     --------

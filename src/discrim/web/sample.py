@@ -1,7 +1,6 @@
 """The page's last step: describes a model's inputs, and classifies and plots one typed sample."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -70,7 +69,7 @@ def _say(message: Message, model: Model, translator: Translator) -> str:
     """Return a message's text, with any class that it is about named in the reader's language."""
     translated = rest_name(model.rest, model.schema.classes, translator)
     if (label := message.fields.get("label")) in translated:
-        message = replace(message, fields={**message.fields, "label": translated[label]})
+        message = Message(message.code, {**message.fields, "label": translated[label]})
     return translator.say(message)
 
 

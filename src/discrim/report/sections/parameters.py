@@ -11,7 +11,7 @@ from discrim.report.writer import Writer
 
 
 def summary(writer: Writer[FromParameters]) -> Iterator[Block]:
-    """Yield that no accuracy is known, what the rule is, the class of each sample, and the notices."""
+    """Yield that no accuracy is known, what the rule is, each sample's class, and the notices."""
     outcome = writer.outcome
     yield Paragraph(writer.say("parameters_unvalidated"), brief=True)
     opening = writer.say(
