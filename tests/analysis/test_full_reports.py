@@ -84,6 +84,14 @@ def test_a_candidate_with_fewer_columns_keeps_the_comparisons_rows(n_gaps, tmp_p
         assert_rows_repeat(data, candidates=CANDIDATES)
 
 
+def test_leave_one_out_pairs_the_rows_of_a_closed_form():
+    candidates = {"closed": {}, "refitted": {"pca": 4}, "other": {"predictors": "a"}}
+    paired = discrim.compare(study(), "y", candidates=candidates, validate="loo").tables["paired"]
+    against_other = paired.filter(second="other")
+    assert against_other["p_value"][0] == pytest.approx(against_other["p_value"][1])
+    assert against_other["df"].to_list() == [47, 47]
+
+
 def test_the_printed_commands_repeat_the_figures(cli):
     study().to_csv("t.csv", index=False)
     for candidates in (None, {"one": {"exclude": "a"}, "two": {"method": "fisher"}}):

@@ -84,7 +84,9 @@ class _Contest:
             model=validatable.model,
             metrics=metrics,
             figures=self._figures(validatable, assessment),
-            held_out=HeldOutResults.of(scores.repeats, metrics.accuracy, validatable.probabilistic),
+            held_out=HeldOutResults.of(
+                scores.repeats, self.scheme, metrics.accuracy, validatable.probabilistic
+            ),
         )
 
     def _figures(self, validatable: ValidatableModel, assessment: Assessment) -> dict[str, Any]:

@@ -64,6 +64,7 @@ class TableBlock:
     appendix: bool = False
     subject: str = ""  # What the text calls it, if that is less than its caption.
     label: str = ""  # Such as "Table 4", once the document is arranged.
+    key: str = ""  # Its name in the report's catalog, by which the web page finds it.
 
     def is_numeric(self, column: int) -> bool:
         """Return whether a column holds numbers, and so is aligned to the right."""

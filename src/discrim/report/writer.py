@@ -465,6 +465,7 @@ class Writer(Generic[OutcomeT]):
             brief=options.get("brief", False),
             appendix=options.get("appendix", has_many_rows or has_many_cells),
             subject=subject,
+            key=key,
         )
 
     def _entry(self, key: str) -> str:

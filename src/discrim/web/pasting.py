@@ -81,7 +81,7 @@ def read_paste(
     if sum(map(len, rows)) < 2:
         return None
     if max(len(rows), *map(len, rows)) > max(GRID_LIMITS.values()) + _SPARE_LINES:
-        raise _refusal("too_large", **GRID_LIMITS)
+        raise _refusal("paste_too_large", **GRID_LIMITS)
 
     variable_names = _Names([name.strip() for name in variables], "x")
     class_names = _Names([name.strip() for name in classes], "G")
@@ -98,15 +98,15 @@ def read_paste(
     return paste
 
 
-def _refusal(cause: str, **fields: object) -> DiscrimError:
-    return DiscrimError(f"paste_{cause}", option="parameters", **fields)
+def _refusal(code: str, **fields: object) -> DiscrimError:
+    return DiscrimError(code, option="parameters", **fields)
 
 
 def _check_limits(paste: Paste) -> None:
     rows_of = {"mean": "classes", "count": "classes", "sample": "samples"}
     for grid, row, column in paste.cells:
         if row >= GRID_LIMITS[rows_of.get(grid, "variables")] or column >= GRID_LIMITS["variables"]:
-            raise _refusal("too_large", **GRID_LIMITS)
+            raise _refusal("paste_too_large", **GRID_LIMITS)
 
 
 # From text to cells
@@ -158,7 +158,7 @@ def _with_plain_numbers(block: _Block, paste: Paste) -> _Block:
     """Return the block with its numbers' commas settled, as a table's would be. Refuse text."""
     cells = [cell for column in (*block.numbers, block.counts or []) for cell in column]
     for cell in filter(_is_text, cells):
-        raise _refusal("not_a_number", value=cell)
+        raise _refusal("paste_not_a_number", value=cell)
     if not any("," in cell for cell in cells):
         return block
 
@@ -267,7 +267,7 @@ def _headed_block(columns: list[list[str]], focus: Place, variables: _Names) -> 
         elif header:
             numbers.append(column)
         else:
-            raise _refusal("unheaded")
+            raise _refusal("paste_unheaded")
 
     # A class names a row of means, and is not the name of any other row.
     names_classes = focus.grid in ("mean", "count")
@@ -372,7 +372,7 @@ def _variable_places(
         for name, place in zip(names, places, strict=True):
             is_added = place >= len(variables.typed)
             if not name or (is_added and not (may_add or is_unnamed)):
-                raise _refusal("unknown_variable", name=name, variables=variables.shown)
+                raise _refusal("paste_unknown_variable", name=name, variables=variables.shown)
 
     new = {place: name for name, place in zip(names, places, strict=True) if name not in matches}
     paste.cells.update({Place("mean", _NAMES, place): name for place, name in new.items()})
@@ -403,14 +403,14 @@ def _places_beside(names: Sequence[str], matches: dict[str, int], known: _Names)
     places = [matches[name] if name in matches else next(free) for name in names]
     for place, count in Counter(places).items():
         if count > 1:  # Two spellings of one name.
-            raise _refusal("repeats", name=known.shown[place])
+            raise _refusal("paste_repeats", name=known.shown[place])
     return places
 
 
 def _check_distinct(names: Sequence[str]) -> None:
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
-            raise _refusal("repeats", name=name)
+            raise _refusal("paste_repeats", name=name)
 
 
 def _tell_of_names(places: list[int], new: dict[int, str], known: _Names, paste: Paste) -> None:

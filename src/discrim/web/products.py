@@ -11,7 +11,7 @@ from discrim.base import progress
 from discrim.base.files import atomic_write
 from discrim.base.messages import DiscrimError, Message, Translator
 from discrim.model.exports.computation import Computation
-from discrim.model.exports.file import DEFAULT_TABLE, write_export
+from discrim.model.exports.file import write_export
 from discrim.model.model import Model
 from discrim.report import outputs
 from discrim.report.formats.html import as_html
@@ -42,13 +42,15 @@ PRODUCTS = {
     "onnx": Product("rule", ".onnx"),
     "parameters": Product("parameters", ".csv"),
 }
+_EXPORTS = ("rule", "calculator")  # The contents that need only the model.
 # What each command's result can give, beside the sheet of typed parameters.
 _CONTENTS = {
-    "analyze": ("view", "report", "predictions", "model", "rule"),
+    "analyze": ("view", "report", "predictions", "model", *_EXPORTS),
     "predict": ("view", "report", "predictions"),
     "compare": ("view", "report"),
-    "model": ("rule",),
+    "model": _EXPORTS,
 }
+_PROPOSED_TABLE = "data"
 
 
 def can_give(order: Order, product: Product) -> bool:
@@ -81,12 +83,15 @@ def write_product(
 
     `settings` may have the "table" and the columns to "keep", for SQL.
     """
-    if isinstance(result, Model) or product.content == "rule":
+    if isinstance(result, Model) or product.content in _EXPORTS:
         model = result if isinstance(result, Model) else result.model
+        keywords: Json = {}
         if product.suffix == ".sql":
-            sql = describe_sql(result) | dict(settings)
-            return write_export(model, path, sql["table"], sql["keep"])
-        return write_export(model, path)
+            proposed = describe_sql(result)
+            keywords = {"table": proposed["table"], "keep": proposed["keep"], **settings}
+        if product.content == "calculator":
+            keywords = {"lang": translator.lang}
+        return write_export(model, path, **keywords)
     if product.content == "model":
         return outputs.save(result, translator, model=path)
     if product.content == "report":
@@ -115,7 +120,7 @@ def describe_result(order: Order, outcome: Outcome, translator: Translator) -> J
     products = [name for name, product in PRODUCTS.items() if can_give(order, product)]
     products.remove("view")
     if order.command == "analyze":
-        refused = [name for name in products if PRODUCTS[name].content == "rule"]
+        refused = [name for name in products if PRODUCTS[name].content in _EXPORTS]
         if not outcome.model.rule.moments.width:
             refused.append("model")
         exports = exports_of(outcome.model)
@@ -146,7 +151,7 @@ def exports_of(model: Model) -> list[str]:
         Computation.of(model)
     except DiscrimError:
         return []
-    exports = [name for name, product in PRODUCTS.items() if product.content == "rule"]
+    exports = [name for name, product in PRODUCTS.items() if product.content in _EXPORTS]
     if not find_spec("onnx"):
         exports.remove("onnx")
     return exports
@@ -161,7 +166,11 @@ def describe_sql(result: Outcome | Model) -> Json:
         identifier = result.origin.identifier
         columns = result.required_predictions.heads[0].columns
     keep = [identifier] if identifier else []
-    return {"table": DEFAULT_TABLE, "keep": keep, "columns": list(dict.fromkeys([*keep, *columns]))}
+    return {
+        "table": _PROPOSED_TABLE,
+        "keep": keep,
+        "columns": list(dict.fromkeys([*keep, *columns])),
+    }
 
 
 def _full_reports(order: Order, outcome: Outcome, translator: Translator) -> list[Json]:

@@ -39,12 +39,16 @@ class HeldOutResults:
     placements: Floats | None
 
     @staticmethod
-    def of(repeats: Sequence[Scored], accuracy: float, probabilistic: bool) -> HeldOutResults:
+    def of(
+        repeats: Sequence[Scored], scheme: Scheme, accuracy: float, probabilistic: bool
+    ) -> HeldOutResults:
         """Return the results of the rows that each repeat held out."""
         fold_accuracies = []
         for scored in repeats:
-            totals = np.bincount(scored.folds, scored.weights)
-            hits = np.bincount(scored.folds, scored.weights * _is_right(scored))
+            # A closed form scores all the rows at once, and does not number their folds.
+            folds = scored.positions if scheme.leaves_out_single_rows else scored.folds
+            totals = np.bincount(folds, scored.weights)
+            hits = np.bincount(folds, scored.weights * _is_right(scored))
             fold_accuracies.append(hits[totals > 0] / totals[totals > 0])
 
         first = repeats[0]

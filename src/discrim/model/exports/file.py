@@ -11,7 +11,7 @@ from discrim.model.exports.sql import sql_query
 from discrim.model.model import Model
 
 _FORMATS = (".sql", ".onnx")
-DEFAULT_TABLE = "data"
+_DEFAULT_TABLE = "data"
 
 
 def write_export(
@@ -39,7 +39,7 @@ def write_export(
         notices.append(notice("export_leaves_gaps"))
 
     if ending == ".sql":
-        text, sql_notices = sql_query(computation, DEFAULT_TABLE if table is None else table, keep)
+        text, sql_notices = sql_query(computation, _DEFAULT_TABLE if table is None else table, keep)
         content = text.encode()
         notices += sql_notices
     else:
