@@ -11,6 +11,7 @@ from serving import Session
 from support import EXAMPLES
 
 from discrim.base.messages import LANGUAGES, catalog
+from discrim.methods import METHODS
 from discrim.request.options import OPTIONS
 from discrim.web.app import create_app
 from discrim.web.form import describe_form
@@ -355,7 +356,16 @@ def test_an_empty_category_is_named_as_itself(page):
     assert verdict["remarks"][0].endswith("missing: colour")
 
 
-@pytest.mark.parametrize("options", [{}, {"classes": ["setosa", "virginica"]}, {"pca": "3"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"classes": ["setosa", "virginica"]},
+        {"pca": "3"},
+        {"balance": "easy-ensemble"},
+        *({"method": method, "validate": "holdout"} for method in METHODS),
+    ],
+    ids=str,
+)
 def test_the_sample_is_plotted_with_the_training_rows_or_without(page, options):
     order, model = iris_model(page, **options)
     values = [6.1, "", 4.9, 1.65]

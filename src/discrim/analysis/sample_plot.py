@@ -10,7 +10,9 @@ import numpy as np
 from discrim.analysis.score_plot import ScorePlot
 from discrim.core.arrays import Floats, Ints
 from discrim.core.canonical import Axes
+from discrim.core.scatter import Scatter
 from discrim.model.model import Model
+from discrim.rules.rule import Rule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,19 +53,10 @@ class SamplePlot:
                 codes=training.sample.codes.astype(np.intp),
                 held_out=training.held_out,
             )
-        # Canonical scores have unit variance within the classes. New rows spread like that only
-        # under a plain pooled covariance.
-        rule = model.rule
-        is_plain = not (
-            rule.has_feature_space
-            or rule.state.regularized
-            or model.recipe.method.per_class_covariance
-        )
-        covariance = np.eye(n_axes) if is_plain else None
         return SamplePlot(
             sample=sample,
             centroids=axes.centroids[:, :n_axes],
-            covariances=[covariance] * len(axes.centroids),
+            covariances=_class_covariances(model.rule, axes.coefficients[:, :n_axes]),
             points=np.empty((0, n_axes)),
             codes=np.empty(0, np.intp),
         )
@@ -77,6 +70,29 @@ class SamplePlot:
         """Return the codes of at most `count` classes nearest to the sample, in their own order."""
         distances = np.linalg.norm(self.centroids - self.sample, axis=1)
         return np.sort(np.argsort(distances, kind="stable")[:count])
+
+
+def _class_covariances(rule: Rule, coefficients: Floats) -> list[Floats | None]:
+    """Return each class's covariance of the scores, as the rule takes it: its own, or the pooled.
+
+    `coefficients` has shape (n_features, n_axes). The moments say nothing of a kernel's features,
+    and with more columns than rows they would make the classes far too tight.
+    """
+    moments = rule.moments
+    if rule.has_feature_space or moments.dof <= moments.width:
+        return [None] * rule.n_classes
+
+    def covariance(scatter: Scatter, dof: float) -> Floats | None:
+        products = coefficients.T @ scatter.apply(coefficients)
+        is_regular = dof > 0 and np.linalg.matrix_rank(products) == len(products)
+        return products / dof if is_regular else None
+
+    if not moments.separate:
+        return [covariance(moments.within, moments.dof)] * rule.n_classes
+    return [
+        covariance(scatter, count - 1)
+        for scatter, count in zip(moments.scatters, moments.counts.tolist(), strict=True)
+    ]
 
 
 def _are_same(first: Axes, second: Axes) -> bool:

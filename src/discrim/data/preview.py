@@ -29,7 +29,7 @@ _SHOWN_KINDS = {"category": "text", "identifier": "identifier", "saved": "identi
 
 # How much of the table is sent to the page.
 _FIRST_ROWS = 6
-_MOST_SHOWN_FAULTS = 20
+MOST_SHOWN_FAULTS = 20
 _MOST_ROWS_PER_FAULT = 5
 _MOST_CHARACTERS = 60
 MOST_SHOWN_COLUMNS = 500
@@ -149,7 +149,7 @@ def _rows_to_show(
 
     shown = as_shown(table.head, 0, range(min(_FIRST_ROWS, table.head.height)))
     faulty_rows = {}
-    for fault in faults[:_MOST_SHOWN_FAULTS]:
+    for fault in faults[:MOST_SHOWN_FAULTS]:
         faulty = as_shown(scan.load_piece(fault.piece), fault.piece, _rows_with_fault(fault, scan))
         faulty_rows[fault.column] = list(faulty)
         shown |= faulty

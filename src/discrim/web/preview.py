@@ -6,6 +6,7 @@ Where that cannot be done, as before the class column is chosen, they go by the 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from discrim.analysis.questions import settle_doubts
@@ -13,7 +14,7 @@ from discrim.base.messages import DiscrimError, Message, Translator
 from discrim.base.questions import Question
 from discrim.data.column_roles import column_roles
 from discrim.data.dataset import for_fitting
-from discrim.data.preview import MOST_SHOWN_COLUMNS, Column, Preview, preview
+from discrim.data.preview import MOST_SHOWN_COLUMNS, MOST_SHOWN_FAULTS, Column, Preview, preview
 from discrim.data.tables.columns import may_be_categories
 from discrim.data.tables.reading import MOST_HELD_BYTES
 from discrim.request.options import Request
@@ -89,7 +90,7 @@ def describe_preview(
         "cells": list(shown.cells.items()),
         "faults": [
             describe_problem(fault, translator, asked) | {"rows": shown.faulty_rows.get(column, [])}
-            for column, fault in faults.items()
+            for column, fault in islice(faults.items(), MOST_SHOWN_FAULTS)
         ],
         "questions": [describe_question(each, translator, asked) for each in decided.questions],
         "notices": [describe_notice(each, translator, asked) for each in decided.notices],

@@ -148,7 +148,9 @@ def plot_sample(
         caption.append("report.chart_held_out_points" if plot.held_out else "page.plot_rows")
     if plot.is_outlined:
         caption.append("page.plot_outlines")
-    if axes.count > len(scores):
+    if prediction.summary.atypical:
+        caption.append("page.plot_atypical")
+    elif axes.count > len(scores):
         caption.append("page.plot_partial")
     sentences = [translator(key) for key in caption]
     if len(names) > MOST_DRAWN_CLASSES:

@@ -17,6 +17,10 @@ _FOR_A_TERMINAL = re.compile(
 _EXPORT_OPTIONS = ("table", "keep")
 # The page can name no machine to connect to.
 _NOT_OFFERED = ("scheduler",)
+# Elsewhere a column is named in an option, and on the page it is given a role.
+_NAMED_IN_A_ROLE = re.compile(
+    r"\bname (it|the column) in (?=\[\[(numeric|categorical|exclude|predictors)\]\])"
+)
 _SENTENCE_END = re.compile(r"(?<=[.?] )|(?<=[。？])")
 
 
@@ -24,8 +28,8 @@ class PageTranslator(Translator):
     """A translator that prefers the page's own wording, where its catalog has one.
 
     The page's entry `error_stray_text` stands in for `error.stray_text`, and its entry
-    `control_exclude` names the control that stands for the option `exclude`. Any other error or
-    notice loses the sentences whose advice cannot be followed on the page.
+    `control_exclude` names the control that stands for the option `exclude`. Any other error,
+    notice or hint loses the sentences whose advice cannot be followed on the page.
     """
 
     def __call__(self, key: str, /, **fields: Any) -> str:
@@ -40,8 +44,8 @@ class PageTranslator(Translator):
         page_entry = key.replace(".", "_", 1)
         if page_entry in catalog("page"):
             return super().template(f"page.{page_entry}")
-        if key.startswith(("error.", "notice.")):
-            return _without_foreign_advice(super().template(key))
+        if key.startswith(("error.", "notice.", "help.")):
+            return _NAMED_IN_A_ROLE.sub(r"give \1 ", _without_foreign_advice(super().template(key)))
         return super().template(key)
 
     def option_text(self, name: str, value: str | None) -> str:
