@@ -16,6 +16,7 @@ from discrim.base.messages import DiscrimError, Message, Translator, catalog
 from discrim.base.questions import Question
 from discrim.core.labels import split_list
 from discrim.core.options import FLAG
+from discrim.data.tables.columns import may_be_categories
 from discrim.data.tables.table import Table
 from discrim.methods import METHODS
 from discrim.report.writer import number_text
@@ -290,6 +291,9 @@ def _can_apply(changes: Json, asked: Asked) -> bool:
         table = asked.table
         # A message may name what a step made of a column, such as one indicator of a category.
         if table is None or not set(roles) <= set(table.columns):
+            return False
+        categories = [column for column, role in roles.items() if role == "category"]
+        if not all(may_be_categories(table, column) for column in categories):
             return False
         if table.layout.transpose and "skip_rows" in changes["options"]:
             return False
