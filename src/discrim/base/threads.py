@@ -12,6 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
 from typing import TypeVar
 
 from threadpoolctl import LibController, ThreadpoolController
@@ -27,10 +28,23 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENBLAS_NUM_
 _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
 
 
+class _QuickController(ThreadpoolController):  # type: ignore[misc]
+    """threadpoolctl's search of the loaded libraries, less Python's own extension modules.
+
+    SciPy alone loads over a hundred of those. None is a BLAS, and resolving their paths takes
+    longer than a first fit on a million cells. Should threadpoolctl rename this method, the search
+    only becomes slower.
+    """
+
+    def _make_controller_from_path(self, filepath: str) -> None:
+        if not filepath.endswith(EXTENSION_SUFFIXES[0]):
+            super()._make_controller_from_path(filepath)
+
+
 @cache
 def _libraries(user_api: str) -> list[LibController]:
     """Return threadpoolctl's controllers of the loaded "blas" or "openmp" libraries."""
-    return list(ThreadpoolController().select(user_api=user_api).lib_controllers)
+    return list(_QuickController().select(user_api=user_api).lib_controllers)
 
 
 def _set_threads(library: LibController, count: int) -> None:

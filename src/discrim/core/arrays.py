@@ -56,30 +56,38 @@ def balanced_size(n_samples: int, largest: int) -> int:
     return ceil_divide(n_samples, n_blocks)
 
 
-def scores_by_row(rows: Floats, coefficients: Floats) -> Floats:
-    """Return `(rows @ coefficients).T` as a contiguous array of shape (n_outputs, n_samples).
+def thin_product(rows: Floats, coefficients: Floats) -> Floats:
+    """Return `rows @ coefficients`, of shape (n_samples, n_outputs).
 
     OpenBLAS multiplies small matrices without first copying them, at twice the speed for a thin
     result. So a tall block is cut into a stack of small ones, which NumPy runs in one call.
     """
     n_samples = len(rows)
     n_outputs = coefficients.shape[1]
-    small_rows = _SMALL_PRODUCT // max(coefficients.size, 1)
-    if (
-        small_rows < _LEAST_STACKED_ROWS
-        or n_outputs > _MOST_STACKED_OUTPUTS
-        or not rows.flags.c_contiguous
-    ):
-        return coefficients.T @ rows.T
-    if n_samples <= small_rows:
-        return np.ascontiguousarray((rows @ coefficients).T)
+    small_rows = _stacked_rows(rows, coefficients)
+    if small_rows is None or n_samples <= small_rows:
+        return rows @ coefficients
 
     n_stacked = n_samples - n_samples % small_rows
-    scores = np.empty((n_samples, n_outputs))
+    product = np.empty((n_samples, n_outputs))
     stack = rows[:n_stacked].reshape(-1, small_rows, rows.shape[1])
-    np.matmul(stack, coefficients, out=scores[:n_stacked].reshape(-1, small_rows, n_outputs))
-    np.matmul(rows[n_stacked:], coefficients, out=scores[n_stacked:])
-    return np.ascontiguousarray(scores.T)
+    np.matmul(stack, coefficients, out=product[:n_stacked].reshape(-1, small_rows, n_outputs))
+    np.matmul(rows[n_stacked:], coefficients, out=product[n_stacked:])
+    return product
+
+
+def scores_by_row(rows: Floats, coefficients: Floats) -> Floats:
+    """Return `(rows @ coefficients).T` as a contiguous array of shape (n_outputs, n_samples)."""
+    if _stacked_rows(rows, coefficients) is None:
+        return coefficients.T @ rows.T
+    return np.ascontiguousarray(thin_product(rows, coefficients).T)
+
+
+def _stacked_rows(rows: Floats, coefficients: Floats) -> int | None:
+    """Return how many rows go to each of a stack of small products, or None if that is slower."""
+    small_rows = _SMALL_PRODUCT // max(coefficients.size, 1)
+    is_thin = small_rows >= _LEAST_STACKED_ROWS and coefficients.shape[1] <= _MOST_STACKED_OUTPUTS
+    return small_rows if is_thin and rows.flags.c_contiguous else None
 
 
 def pick_rows(X: Floats, block: Ints | slice) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 from discrim.base import threads
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Ints
+from discrim.core.kernels.accumulate import LEAST_THREADED_CELLS
 from discrim.core.kernels.moments import moments_of
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Rows
@@ -34,7 +35,6 @@ _MOST_SAMPLED = 2000
 # A quick fit measures one row in fifty, so as to stay quick, but no fewer rows than this.
 _ROWS_PER_SAMPLED_ROW = 50
 _LEAST_SAMPLED = 300
-_SMALL_CELLS = 20_000
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -77,8 +77,8 @@ def with_reference(
         prepared_sample = None
     sample = prepared_sample or _sample(data, thorough)
     with_axes = not overall and uses_axes(n_classes, moments.width)
-    # Small work wakes no BLAS thread, and holding them would take as long as the work.
-    is_large = data.rows.count * moments.width > _SMALL_CELLS
+    # A fit that used no threads has not looked for BLAS yet, which would take longer than it did.
+    is_large = data.rows.count * moments.width > LEAST_THREADED_CELLS
     with threads.blas_at_rest() if is_large else nullcontext():
         source = _source_of_law(gauge, data.rows, sample, with_axes)
     reference = Reference(n_steps, columns, None if of_rule else moments, overall, source)

@@ -9,23 +9,44 @@ from typing import NamedTuple, final
 import numpy as np
 
 from discrim.base.lazy import lazy
-from discrim.core.arrays import Floats, Ints, scores_by_row
+from discrim.core.arrays import Floats, Ints, Labels, scores_by_row, thin_product
 from discrim.core.canonical import Axes, canonical_axes
 from discrim.core.decisions import TIE, first_best, log
 from discrim.core.formula import Formula, where
-from discrim.core.kernels.scoring import finite
+from discrim.core.kernels.scoring import finite, over_blocks
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows
 from discrim.core.whitening import DenseMetric, Metric
 from discrim.rules import two_classes
 from discrim.rules.covariance import pooled_metric
 from discrim.rules.leave_one_out import Removal
-from discrim.rules.rule import LeftOutScores, Polynomial, Rule
+from discrim.rules.rule import LeftOutScores, Polynomial, Rule, cached_block_size
+from discrim.rules.screen import LinearScreen
 
 # Terms this large, in units of the within-class variance, cancel to leave an error near 1e-11.
 _LARGEST_TERM = 1e5
 # Rows are centred well before their terms reach that size, since centring costs little.
 _CENTRING_MARGIN = 100
+
+# The exponentials of a row's scores are used as they are if their sum lies in this range. Nothing
+# has then overflowed, and only a posterior under 1e-290 can have underflowed.
+_LEAST_TOTAL_ODDS = 1e-17
+_MOST_TOTAL_ODDS = 1e300
+
+# The rest change only the speed.
+
+# A class's members score about half its squared distance from the centre. With more than this, many
+# would leave the range above.
+_LARGEST_PLAIN_SCORE = 400
+# The screen repays its passes over a block from this many classes, or from fewer if the rows are
+# in single precision already, and repays its making from this many rows.
+_LEAST_SCREENED_CLASSES = 40
+_LEAST_SCREENED_CLASSES_IF_SINGLE = 12
+_LEAST_SCREENED_ROWS = 256
+# BLAS copies the coefficients for each block, which takes as long as scoring some fifty rows. So a
+# block has at least this many rows, if it and its scores then have no more than this many cells.
+_LEAST_BLOCK_ROWS = 1024
+_MOST_BLOCK_CELLS = 1 << 21
 
 
 class _ScoringForm(NamedTuple):
@@ -35,6 +56,11 @@ class _ScoringForm(NamedTuple):
     coefficients: Floats  # (n_features, n_classes)
     constants: Floats  # (n_classes, 1)
     has_remote_class: bool  # True if no one origin is near every class.
+    has_moderate_scores: bool  # True if the exponentials of ordinary rows' scores are in range.
+
+    def from_origin(self, block: Floats) -> Floats:
+        """Return the block as the coefficients take it."""
+        return block if self.origin is None else block - self.origin
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,18 +88,29 @@ class LinearRule(Rule):
         centre = self.moments.centre
         limit = _LARGEST_TERM * self.tie / TIE  # `tie` carries the units of a Euclidean rule.
         coefficients, constants = self.linear_form(self.moments.centred_means)
-        remote = bool(-constants.min() > limit)
-        by_column = np.ascontiguousarray(coefficients.T)
-        if (np.abs(coefficients) @ np.abs(centre)).max() > limit / _CENTRING_MARGIN:
-            return _ScoringForm(centre, by_column, constants[:, None], remote)
-        return _ScoringForm(None, by_column, (constants - coefficients @ centre)[:, None], remote)
+        farthest = float(-constants.min())
+        needs_centring = (np.abs(coefficients) @ np.abs(centre)).max() > limit / _CENTRING_MARGIN
+        if not needs_centring:
+            constants = constants - coefficients @ centre
+        return _ScoringForm(
+            origin=centre if needs_centring else None,
+            coefficients=np.ascontiguousarray(coefficients.T),
+            constants=constants[:, None],
+            has_remote_class=farthest > limit,
+            has_moderate_scores=farthest <= min(limit, _LARGEST_PLAIN_SCORE),
+        )
+
+    @lazy
+    def block_size(self) -> int:
+        in_memory = _MOST_BLOCK_CELLS // (self.moments.width + self.n_classes)
+        return max(cached_block_size(self.moments), min(_LEAST_BLOCK_ROWS, in_memory))
 
     def _scores_without_bias(self, block: Floats) -> Floats:
-        origin, coefficients, constants, has_remote_class = self._form
-        scores = scores_by_row(block if origin is None else block - origin, coefficients)
+        form = self._form
+        scores = scores_by_row(form.from_origin(block), form.coefficients)
         finite(scores)
-        scores += constants
-        if has_remote_class:
+        scores += form.constants
+        if form.has_remote_class:
             # Each row is scored again, from its nearest mean as the origin.
             nearest = self._nearest(scores)
             for label in np.unique(nearest):
@@ -95,6 +132,52 @@ class LinearRule(Rule):
         scores = self._scores_without_bias(block)
         scores += self.bias[:, None]
         return scores
+
+    def block_posterior(self, block: Floats) -> Floats:
+        # Subtracting each row's best score, and turning the scores to have the rows last and back,
+        # would take as long as the rest. So only rows that need it are done in that way.
+        form = self._form
+        if not form.has_moderate_scores:
+            return super().block_posterior(block)
+        odds = thin_product(form.from_origin(block), form.coefficients)
+        odds += form.constants[:, 0] + self.bias
+        np.exp(odds, out=odds)
+        totals = odds @ np.ones(self.n_classes)
+        in_range = (totals > _LEAST_TOTAL_ODDS) & (totals < _MOST_TOTAL_ODDS)  # NaN is not.
+        if not in_range.all():
+            odds[~in_range] = super().block_posterior(block[~in_range]).T
+            totals[~in_range] = 1.0
+        odds /= totals[:, None]
+        return odds.T
+
+    @lazy
+    def _screen(self) -> LinearScreen | None:
+        """The screen in single precision, or None where it would be unsafe or would not pay."""
+        if self.costs is not None or self._form.has_remote_class:
+            return None
+        moments = self.moments
+        coefficients, constants = self.linear_form(moments.centred_means)
+        spreads = moments.within.scale / np.sqrt(moments.n)
+        return LinearScreen.of(
+            moments.centre, spreads, coefficients, constants + self.bias, self.tie
+        )
+
+    def predict(self, X: Floats, labels: Labels) -> Labels:
+        is_single = isinstance(X, np.ndarray) and X.dtype == np.float32
+        least_classes = _LEAST_SCREENED_CLASSES_IF_SINGLE if is_single else _LEAST_SCREENED_CLASSES
+        if len(X) < _LEAST_SCREENED_ROWS or self.n_classes < least_classes or self._screen is None:
+            return super().predict(X, labels)
+        screen = self._screen
+
+        def of_block(block: Floats) -> Labels:
+            classes, sure = screen.classify(block)
+            if not sure.all():
+                classes[~sure] = self.block_classes(block[~sure].astype(np.float64))
+            return labels.take(classes)
+
+        columns = self.moments.schema.columns
+        precision = np.float32 if is_single else np.float64
+        return over_blocks(X, of_block, self.block_size, columns, "C", precision)
 
     def block_textbook_function(self, block: Floats) -> Floats:
         first, second = self._scores_without_bias(block)

@@ -17,6 +17,7 @@ from discrim.rules.covariance import class_metrics
 from discrim.rules.leave_one_out import Removal
 from discrim.rules.linear import no_bias
 from discrim.rules.rule import LeftOutScores, Polynomial, Rule
+from discrim.rules.screen import SINGLE_ROUNDING
 
 # A class whose mean lies more standard deviations than this from the centre would lose digits if
 # it shared that origin, so each class is then measured from its own mean.
@@ -32,7 +33,6 @@ _LEAST_BLOCK_ROWS = 1024
 # Screening in single precision changes no class. It pays only from this many rows and columns.
 _LEAST_SCREENED_ROWS = 256
 _LEAST_SCREENED_COLUMNS = 8
-_SINGLE_ROUNDING = 2.0**-24
 # With a larger error in a typical row's squared distance, most rows would be done twice.
 _LARGEST_SCREEN_ERROR = 4
 # Squares of values beyond 1e±12 could leave single precision's range.
@@ -141,7 +141,7 @@ class QuadraticRule(Rule):
         for classes, matrix in self._panels:
             squares = np.square(matrix * spreads[: matrix.shape[1]])
             squared_norms[classes] += squares.reshape(classes.stop - classes.start, -1).sum(axis=1)
-        error_rate = (moments.width + 4) * _SINGLE_ROUNDING * float(np.sqrt(squared_norms.max()))
+        error_rate = (moments.width + 4) * SINGLE_ROUNDING * float(np.sqrt(squared_norms.max()))
         if (
             moments.width < _LEAST_SCREENED_COLUMNS
             or error_rate * moments.width > _LARGEST_SCREEN_ERROR

@@ -31,6 +31,11 @@ from discrim.rules.two_classes import TheoreticalErrors
 _BLOCK_CELLS = 1 << 19
 
 
+def cached_block_size(moments: Moments) -> int:
+    """Return how many rows stay in the cache, with a few arrays of their scores."""
+    return max(_BLOCK_CELLS // (moments.width + 3 * len(moments.counts)), 16)
+
+
 @dataclass(frozen=True, kw_only=True)
 class State:
     """What a fit learned beyond the moments. Its fields are saved in the model file.
@@ -148,6 +153,10 @@ class Rule(ABC):
         """Return the squared distances to the classes, shape (n_classes, n_samples)."""
         return -2 * self.block_scores(block)
 
+    def block_posterior(self, block: Floats) -> Floats:
+        """Return the posterior probabilities, shape (n_classes, n_samples)."""
+        return decisions.posterior(self.block_scores(block))
+
     def block_classes(self, block: Floats) -> Ints:
         """Return the predicted class codes, shape (n_samples,)."""
         return self.decide(self.block_scores(block))
@@ -164,7 +173,7 @@ class Rule(ABC):
     @lazy
     def block_size(self) -> int:
         """The number of rows in a block."""
-        return max(_BLOCK_CELLS // (self.moments.width + 3 * self.n_classes), 16)
+        return cached_block_size(self.moments)
 
     def scores(self, X: Floats) -> Floats:
         """Return the scores, shape (n_classes, n_samples), as `core.decisions` takes them."""
@@ -176,7 +185,7 @@ class Rule(ABC):
 
     def posterior(self, X: Floats) -> Floats:
         """Return the posterior probabilities, shape (n_samples, n_classes)."""
-        return self.over_rows(X, lambda block: decisions.posterior(self.block_scores(block)))
+        return self.over_rows(X, self.block_posterior)
 
     def log_posterior(self, X: Floats) -> Floats:
         """Return the logarithms of the posteriors, shape (n_samples, n_classes)."""

@@ -13,8 +13,9 @@ import numpy as np
 
 from discrim.base import threads
 from discrim.core.arrays import Floats, Ints, balanced_size, block_rows, cached_rows, spans
+from discrim.core.kernels.choice import kernel_for
 from discrim.core.kernels.foreign import ForeignRows
-from discrim.core.kernels.summing import SumKernel, SumTask, class_sums, kernel_for
+from discrim.core.kernels.summing import SumKernel, SumTask, class_sums
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Schema, count_codes, not_finite_error
 from discrim.core.scatter import Scatter, matrix_root
@@ -26,7 +27,7 @@ _MOST_CANCELLATION = 1e3
 _LEAST_EIGENVALUE = 1e-14
 
 _TASK_CELLS = 1 << 20  # About how many cells one task sums.
-_LEAST_THREADED_CELLS = _TASK_CELLS // 4  # Fewer do not repay the threads.
+LEAST_THREADED_CELLS = _TASK_CELLS // 4  # Fewer do not repay the threads.
 _SORTED_ROWS_PER_CLASS = 2048  # A stretch that is sorted by class has at least so many, on average.
 _ANCHOR_SEARCH_ROWS = 1 << 13  # How many rows at a time are searched for a member of each class.
 
@@ -158,7 +159,8 @@ def _sum_tasks(
     n_scatters = n_classes if form.separate else 1
     sums = np.zeros_like(anchors)
     grams = np.zeros((n_scatters, n_features, n_features))
-    kernel = kernel_for(batch, n_classes, form.may_compile)
+    n_samples = len(batch) if rows is None else len(rows)
+    kernel = kernel_for(batch, n_samples, n_scatters, form.may_compile)
 
     def sum_task(task: SumTask) -> tuple[SumTask, tuple[Floats, Floats]]:
         if not bases:
@@ -175,8 +177,7 @@ def _sum_tasks(
         sums[classes] += task_sums
         grams[classes] += task_grams
 
-    n_samples = len(batch) if rows is None else len(rows)
-    parallel = kernel.threaded and n_samples * n_features > _LEAST_THREADED_CELLS
+    parallel = kernel.threaded and n_samples * n_features > LEAST_THREADED_CELLS
     threads.run_in_order(
         sum_task, _tasks(batch, rows, n_scatters, form.separate, kernel), add_up, parallel
     )
@@ -216,7 +217,7 @@ def _task_rows(n_samples: int, n_features: int, kernel: SumKernel) -> int:
     if not kernel.threaded:
         return max(n_samples, 1)
     size = max(_TASK_CELLS // n_features, 4 * block_rows(n_features))
-    if n_samples * n_features > _LEAST_THREADED_CELLS:
+    if n_samples * n_features > LEAST_THREADED_CELLS:
         return balanced_size(n_samples, size)
     return size
 

@@ -1,7 +1,7 @@
 """The summing kernel for large arrays, compiled by Numba.
 
 It needs no interpreter lock, so it scales with the threads. Importing this module loads Numba,
-which is slow and may be absent, so `summing.kernel_for` imports it only when it is wanted.
+which is slow and may be absent, so `choice` imports it only when it is wanted.
 
 Rows are shifted into a block that is laid out by column, with shape (n_features, block_rows), so
 that each product of two columns runs along contiguous vectors. In the compiled functions, an empty
@@ -11,9 +11,10 @@ array stands for None, so that there are few signatures to compile.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import config, njit
 
 from discrim.core.arrays import Floats, Ints, ceil_divide
+from discrim.core.kernels.summing import SumTask
 from discrim.core.rows import Batch
 
 _BLOCK_ROWS = 128
@@ -23,7 +24,7 @@ _PREFETCHED_ROWS = 64
 _CACHE_LINE_CELLS = 8
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator, unused-ignore]
+@njit(nogil=True, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator, unused-ignore]
 def _add_products(block: Floats, n_rows: int, gram: Floats) -> None:
     """Add the products of the block's columns, over its first `n_rows`, to `gram`'s lower triangle.
 
@@ -52,7 +53,7 @@ def _add_products(block: Floats, n_rows: int, gram: Floats) -> None:
                 gram[i + cell // _TILE, j + cell % _TILE] += value
 
 
-@njit(nogil=True, cache=True, fastmath={"contract"})  # type: ignore[untyped-decorator, unused-ignore]
+@njit(nogil=True, fastmath={"contract"})  # type: ignore[untyped-decorator, unused-ignore]
 def _in_basis(block: Floats, bases: Floats, scatter: int) -> Floats:
     """Return the block with its rows multiplied by `bases[scatter]`, or as it is with no bases."""
     if not len(bases):
@@ -72,6 +73,7 @@ def _in_basis(block: Floats, bases: Floats, scatter: int) -> Floats:
     return transformed
 
 
+# Its entry in the cache holds the code of the two functions above as well.
 @njit(nogil=True, cache=True)  # type: ignore[untyped-decorator, unused-ignore]
 def _add_rows(
     X: Floats,
@@ -118,34 +120,6 @@ def _add_rows(
     return prefetched
 
 
-@njit(nogil=True, cache=True)  # type: ignore[untyped-decorator, unused-ignore]
-def _shift_rows(
-    X: Floats,
-    start: int,
-    stop: int,
-    rows: Ints,
-    codes: Ints,
-    weights: Floats,
-    anchors: Floats,
-    sums: Floats,
-) -> Floats:
-    """Do the work of `shifted`. The first six arguments are a `_Selection`."""
-    block = np.empty((stop - start, X.shape[1]))
-    for index in range(start, stop):
-        row = rows[index] if len(rows) else index
-        weight = weights[row] if len(weights) else 1.0
-        values = X[row]
-        anchor = anchors[codes[row]]
-        class_sum = sums[codes[row]]
-        out = block[index - start]
-        root_weight = np.sqrt(weight)
-        for column in range(len(out)):
-            value = values[column] - anchor[column]
-            class_sum[column] += weight * value
-            out[column] = root_weight * value
-    return block
-
-
 class _Selection(NamedTuple):
     """Some rows of a batch, as plain arrays: `X[rows[start:stop]]`, or else `X[start:stop]`."""
 
@@ -170,24 +144,27 @@ def _selection(batch: Batch, chosen: Ints | slice) -> _Selection:
     return _Selection(batch.X, start, stop, rows=rows, codes=batch.codes, weights=weights)
 
 
-def shifted(batch: Batch, block: Ints | slice, anchors: Floats, sums: Floats) -> Floats:
-    """Return the block's rows less their anchors, times the roots of their weights.
+def prepare(batch: Batch) -> None:
+    """Compile the kernel for the types of the batch's arrays, or read it from Numba's cache.
 
-    Their weighted class sums are added to `sums`. This is the only compiled step for wide rows,
-    whose products BLAS does better.
+    Whatever can go wrong with Numba is raised here, and not in the middle of a pass.
     """
-    return np.asarray(_shift_rows(*_selection(batch, block), anchors, sums))
+    if config.DISABLE_JIT:
+        raise RuntimeError("NUMBA_DISABLE_JIT is set")  # The loops would run in Python.
+    no_rows = SumTask(slice(0, 0))
+    anchors = np.zeros((1, batch.X.shape[1]))
+    try:
+        sum_rows(batch, no_rows, anchors, None)
+    except Exception:
+        _add_rows.recompile()  # This empties the cache, which may be damaged.
+        sum_rows(batch, no_rows, anchors, None)
 
 
 def sum_rows(
-    batch: Batch, chosen: Ints | slice, anchors: Floats, bases: Floats | None, scatters: int
+    batch: Batch, task: SumTask, anchors: Floats, bases: Floats | None
 ) -> tuple[Floats, Floats]:
-    """Return the class sums and the Gram matrices of the chosen rows less their anchors.
-
-    `scatters` is 1 for a pooled Gram matrix, or n_classes for one of each class. The shapes are
-    (n_classes, n_features) and (scatters, n_features, n_features). If `bases` is given, the Gram
-    matrices are formed in them.
-    """
+    """Do `SumKernel.sum` wholly in compiled code."""
+    scatters = task.scatters
     n_features = batch.X.shape[1]
     n_padded = ceil_divide(n_features, _TILE) * _TILE
     if bases is None:
@@ -200,8 +177,8 @@ def sum_rows(
     grams = np.zeros((scatters, n_padded, n_padded))
     blocks = np.zeros((scatters, n_padded, _BLOCK_STRIDE))
     n_filled = np.zeros(scatters, np.intp)
-    _add_rows(*_selection(batch, chosen), anchors, sums, padded_bases, blocks, grams, n_filled)
+    _add_rows(*_selection(batch, task.rows), anchors, sums, padded_bases, blocks, grams, n_filled)
 
     lower = grams[:, :n_features, :n_features]
     mirrored = np.where(np.tri(n_features, dtype=bool), lower, lower.transpose(0, 2, 1))
-    return sums, mirrored
+    return sums if task.label is None else sums[task.label], mirrored

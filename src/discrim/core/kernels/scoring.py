@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,7 @@ def over_blocks(
     size: int,
     columns: Sequence[str],
     order: Literal["C", "F"],
+    precision: type[np.floating[Any]] = np.float64,
 ) -> NDArray[ScalarT]:
     """Return `work`'s results for all rows, of shape (n_samples,) or (n_samples, n_outputs).
 
@@ -43,7 +44,7 @@ def over_blocks(
     X : array of shape (n_samples, n_features)
         The rows, of any numeric dtype.
     work : callable
-        Takes a block of rows in float64. It returns an array with the rows along its last axis,
+        Takes a block of rows. It returns an array with the rows along its last axis,
         of shape (n_rows,) or (n_outputs, n_rows), and may raise `NotFinite`.
     size : int
         The most rows in a block.
@@ -51,10 +52,12 @@ def over_blocks(
         The columns' names, for the error about a cell that is missing or infinite.
     order : {"C", "F"}
         The layout of the result in memory.
+    precision : type, default=np.float64
+        The dtype of the blocks that `work` is given.
     """
 
     def run(block: slice) -> NDArray[ScalarT]:
-        return work(X[block].astype(np.float64, copy=False)).T
+        return work(X[block].astype(precision, copy=False)).T
 
     try:
         with np.errstate(invalid="ignore", over="ignore"):

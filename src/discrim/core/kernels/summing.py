@@ -1,24 +1,20 @@
-"""What a summing kernel does, which one suits a batch, and the plain one in NumPy."""
+"""What a summing kernel does, and the plain one in NumPy."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, block_rows, pick_rows, spans
-from discrim.core.kernels.foreign import ForeignRows
+from discrim.core.arrays import Floats, Ints, block_rows, cached_rows, pick_rows, spans
 from discrim.core.rows import Batch
 
 # These limits choose the quickest way. They change results by rounding alone.
 
-# Loading the compiled kernel takes a few tenths of a second, which fewer cells do not repay.
-_LEAST_COMPILED_CELLS = 1 << 20
-# BLAS beats the compiled products on wider rows.
-_MOST_COMPILED_COLUMNS = 96
-# The compiled kernel buffers a block for each class, up to this many columns in all.
-_MOST_BUFFERED_COLUMNS = 1000
+# Wider rows are given to BLAS in longer blocks.
+_MOST_NARROW_COLUMNS = 96
+# A block that is sorted is so many times the usual length, so that each class has many rows in it.
+_SORTED_BLOCK_LENGTH = 2
 # Class sums use a dense matrix of indicators if it has this few classes, or this few cells.
 _MOST_ONE_HOT_CLASSES = 12
 _MOST_ONE_HOT_CELLS = 1 << 13
@@ -58,45 +54,6 @@ class SumKernel:
     sorts: bool = False
 
 
-def kernel_for(batch: Batch, classes: int, may_compile: bool) -> SumKernel:
-    """Return the quickest kernel for the kind, size and layout of the batch's X."""
-    X = batch.X
-    if isinstance(X, ForeignRows):
-        return SumKernel(X.sum_rows, threaded=False)
-    repays_loading = may_compile and X.size >= _LEAST_COMPILED_CELLS
-    if repays_loading and X.dtype in (np.float64, np.float32) and _can_compile():
-        from discrim.core.kernels import compiled
-
-        n_features = X.shape[1]
-        if n_features <= _MOST_COMPILED_COLUMNS:
-            return SumKernel(_sum_compiled, sorts=classes * n_features <= _MOST_BUFFERED_COLUMNS)
-        if X.flags.c_contiguous:
-            return SumKernel(partial(sum_blocks, shift=compiled.shifted))
-    return SumKernel(sum_blocks)
-
-
-@cache
-def _can_compile() -> bool:
-    """Load the compiled kernel. Return False if Numba has no build, or nowhere for its cache."""
-    try:
-        from discrim.core.kernels import compiled  # noqa: F401
-    except (ImportError, RuntimeError):
-        return False
-    return True
-
-
-def _sum_compiled(
-    batch: Batch, task: SumTask, anchors: Floats, basis: Floats | None
-) -> tuple[Floats, Floats]:
-    """Do `SumKernel.sum` wholly in compiled code."""
-    from discrim.core.kernels import compiled
-
-    sums, grams = compiled.sum_rows(batch, task.rows, anchors, basis, task.scatters)
-    if task.label is not None:
-        sums = sums[task.label]
-    return sums, grams
-
-
 def blocks_of(rows: Ints | slice, size: int) -> Sequence[Ints | slice]:
     """Return a task's rows cut into blocks of `size`: slices of a slice, or parts of an index."""
     if isinstance(rows, slice):
@@ -105,59 +62,75 @@ def blocks_of(rows: Ints | slice, size: int) -> Sequence[Ints | slice]:
 
 
 def sum_blocks(
-    batch: Batch,
-    task: SumTask,
-    anchors: Floats,
-    basis: Floats | None,
-    shift: Callable[[Batch, Ints | slice, Floats, Floats], Floats] | None = None,
+    batch: Batch, task: SumTask, anchors: Floats, basis: Floats | None
 ) -> tuple[Floats, Floats]:
-    """Do `SumKernel.sum` a block at a time, with the products by BLAS.
-
-    `shift` may give a quicker function to take the place of `_shift_block`.
-    """
-    if shift is None:
-        shift = partial(_shift_block, label=task.label)
+    """Do `SumKernel.sum` for one Gram matrix, a block at a time, with the products by BLAS."""
     n_features = anchors.shape[1]
     block_size = block_rows(n_features)
-    if n_features > _MOST_COMPILED_COLUMNS:
+    if n_features > _MOST_NARROW_COLUMNS:
         # Each wide product has its triangle mirrored and added up: less often in longer blocks.
         block_size *= max(min(4, 1024 // n_features), 1)
 
-    sums = np.zeros(anchors.shape)
+    sums = np.zeros(anchors.shape if task.label is None else n_features)
     gram = np.zeros((n_features, n_features))
     for block in blocks_of(task.rows, block_size):
-        shifted = shift(batch, block, anchors, sums)
+        weights = None if batch.weights is None else batch.weights[block]
+        if task.label is None:
+            codes = batch.codes[block]
+            shifted = _less_anchors(pick_rows(batch.X, block), codes, anchors)
+            sums += class_sums(shifted, codes, weights, len(anchors))
+        else:
+            shifted = np.subtract(pick_rows(batch.X, block), anchors[task.label])
+            sums += (np.ones(len(shifted)) if weights is None else weights) @ shifted
+        if weights is not None:
+            shifted *= np.sqrt(weights)[:, None]
         if basis is not None:
             shifted = shifted @ basis
         gram += shifted.T @ shifted
-    if task.label is not None:
-        sums = sums[task.label]
     return sums, gram
 
 
-def _shift_block(
-    batch: Batch, block: Ints | slice, anchors: Floats, sums: Floats, label: int | None = None
-) -> Floats:
-    """Return the block's rows less their anchors, times the roots of their weights.
+def sum_sorted_blocks(
+    batch: Batch, task: SumTask, anchors: Floats, bases: Floats | None
+) -> tuple[Floats, Floats]:
+    """Do `SumKernel.sum` for a Gram matrix of each class, sorting each block by class.
 
-    Their weighted class sums are added to `sums`. `label` is the class, if all are of one.
+    The rows are thus read from memory once, and not once for each class. It suits a few classes of
+    narrow rows, so that every class has many rows in a block.
     """
-    X = batch.X
-    values = pick_rows(X, block)
-    codes = batch.codes[block]
-    weights = None if batch.weights is None else batch.weights[block]
-    if label is None:
-        # The anchors are laid out in memory as X is, so that the subtraction runs along both.
-        column_major = isinstance(X, np.ndarray) and X.strides[0] < X.strides[1]
-        shifted = anchors.T.take(codes, axis=1).T if column_major else anchors.take(codes, axis=0)
-        np.subtract(values, shifted, out=shifted)
-        sums += class_sums(shifted, codes, weights, len(anchors))
-    else:
-        shifted = np.subtract(values, anchors[label])
-        sums[label] += (np.ones(len(codes)) if weights is None else weights) @ shifted
-    if weights is not None:
-        shifted *= np.sqrt(weights)[:, None]
-    return shifted
+    n_classes, n_features = anchors.shape
+    sums = np.zeros(anchors.shape)
+    grams = np.zeros((n_classes, n_features, n_features))
+    labels = np.arange(n_classes, dtype=batch.codes.dtype)
+    for block in blocks_of(task.rows, _SORTED_BLOCK_LENGTH * cached_rows(n_features)):
+        order = batch.codes[block].argsort(kind="stable")
+        codes = batch.codes[block].take(order)
+        # Memory is read far sooner in sequence, so the block is copied to the cache, then sorted.
+        cached = pick_rows(batch.X, block).copy(order="K")
+        shifted = _less_anchors(pick_rows(cached, order), codes, anchors)
+        if batch.weights is None:
+            root_weights = np.ones(len(codes))
+        else:
+            root_weights = np.sqrt(batch.weights[block].take(order))
+            shifted *= root_weights[:, None]
+
+        start = 0
+        for label, stop in enumerate(codes.searchsorted(labels, side="right").tolist()):
+            members = shifted[start:stop]
+            sums[label] += root_weights[start:stop] @ members
+            if bases is not None:
+                members = members @ bases[label]
+            grams[label] += members.T @ members
+            start = stop
+    return sums, grams
+
+
+def _less_anchors(values: Floats, codes: Ints, anchors: Floats) -> Floats:
+    """Return a new array of the rows less their classes' anchors, in double precision."""
+    # The anchors are laid out in memory as the rows are, so that the subtraction runs along both.
+    column_major = isinstance(values, np.ndarray) and values.strides[0] < values.strides[1]
+    shifted = anchors.T.take(codes, axis=1).T if column_major else anchors.take(codes, axis=0)
+    return np.subtract(values, shifted, out=shifted)
 
 
 def class_sums(block: Floats, codes: Ints, weights: Floats | None, classes: int) -> Floats:
