@@ -38,10 +38,12 @@ _MOST_TOTAL_ODDS = 1e300
 # A class's members score about half its squared distance from the centre. With more than this, many
 # would leave the range above.
 _LARGEST_PLAIN_SCORE = 400
-# The screen repays its passes over a block from this many classes, or from fewer if the rows are
-# in single precision already, and repays its making from this many rows.
-_LEAST_SCREENED_CLASSES = 40
-_LEAST_SCREENED_CLASSES_IF_SINGLE = 12
+# With fewer classes, NumPy's loops along a row's scores are too short.
+_LEAST_ROW_WISE_CLASSES = 5
+# On narrower rows, BLAS takes longer over one function than over two.
+_LEAST_COLUMNS_FOR_ONE_FUNCTION = 5
+# The screen repays its passes over a block from this many classes, and its making from so many rows.
+_LEAST_SCREENED_CLASSES = 48
 _LEAST_SCREENED_ROWS = 256
 # BLAS copies the coefficients for each block, which takes as long as scoring some fifty rows. So a
 # block has at least this many rows, if it and its scores then have no more than this many cells.
@@ -133,11 +135,32 @@ class LinearRule(Rule):
         scores += self.bias[:, None]
         return scores
 
+    @lazy
+    def _has_one_function(self) -> bool:
+        """True if there are two classes, and one linear function tells them apart everywhere."""
+        is_wide_enough = self.moments.width >= _LEAST_COLUMNS_FOR_ONE_FUNCTION
+        return self.n_classes == 2 and is_wide_enough and not self._form.has_remote_class
+
+    def _leads(self, block: Floats) -> Floats:
+        """Return the second of two classes' score less the first's, shape (n_samples,)."""
+        form = self._form
+        leads = finite(form.from_origin(block) @ (form.coefficients[:, 1] - form.coefficients[:, 0]))
+        first, second = form.constants[:, 0] + self.bias
+        leads += second - first
+        return leads
+
+    def block_classes(self, block: Floats) -> Ints:
+        if self._has_one_function and self.costs is None:
+            return (self._leads(block) > self.tie).view(np.uint8)
+        return super().block_classes(block)
+
     def block_posterior(self, block: Floats) -> Floats:
+        if self._has_one_function:
+            return _posterior_of_two(self._leads(block))
         # Subtracting each row's best score, and turning the scores to have the rows last and back,
         # would take as long as the rest. So only rows that need it are done in that way.
         form = self._form
-        if not form.has_moderate_scores:
+        if self.n_classes < _LEAST_ROW_WISE_CLASSES or not form.has_moderate_scores:
             return super().block_posterior(block)
         odds = thin_product(form.from_origin(block), form.coefficients)
         odds += form.constants[:, 0] + self.bias
@@ -163,9 +186,8 @@ class LinearRule(Rule):
         )
 
     def predict(self, X: Floats, labels: Labels) -> Labels:
-        is_single = isinstance(X, np.ndarray) and X.dtype == np.float32
-        least_classes = _LEAST_SCREENED_CLASSES_IF_SINGLE if is_single else _LEAST_SCREENED_CLASSES
-        if len(X) < _LEAST_SCREENED_ROWS or self.n_classes < least_classes or self._screen is None:
+        is_large = len(X) >= _LEAST_SCREENED_ROWS and self.n_classes >= _LEAST_SCREENED_CLASSES
+        if not is_large or self._screen is None:
             return super().predict(X, labels)
         screen = self._screen
 
@@ -176,8 +198,10 @@ class LinearRule(Rule):
             return labels.take(classes)
 
         columns = self.moments.schema.columns
+        is_single = isinstance(X, np.ndarray) and X.dtype == np.float32
         precision = np.float32 if is_single else np.float64
-        return over_blocks(X, of_block, self.block_size, columns, "C", precision)
+        # A block in single precision takes half the memory.
+        return over_blocks(X, of_block, 2 * self.block_size, columns, "C", precision)
 
     def block_textbook_function(self, block: Floats) -> Floats:
         first, second = self._scores_without_bias(block)
@@ -292,6 +316,19 @@ class LinearRule(Rule):
         distances *= removal.dof_ratio
         scores = self.bias[:, None] - 0.5 * distances
         return LeftOutScores(scores, removal.unfitted, removal.needs_refit)
+
+
+def _posterior_of_two(log_odds: Floats) -> Floats:
+    """Return two classes' posteriors, shape (2, n_samples), from the log odds on the second.
+
+    Each is 1 / (1 + the odds against it), so that a small one keeps its digits.
+    """
+    against = np.empty((len(log_odds), 2))
+    against[:, 0] = log_odds
+    np.negative(log_odds, out=against[:, 1])
+    np.exp(against, out=against)  # Odds that overflow give a posterior of zero, as they should.
+    against += 1.0
+    return np.reciprocal(against, out=against).T
 
 
 def no_bias(moments: Moments) -> Floats:

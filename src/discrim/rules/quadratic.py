@@ -17,7 +17,7 @@ from discrim.rules.covariance import class_metrics
 from discrim.rules.leave_one_out import Removal
 from discrim.rules.linear import no_bias
 from discrim.rules.rule import LeftOutScores, Polynomial, Rule
-from discrim.rules.screen import SINGLE_ROUNDING
+from discrim.rules.screen import SINGLE_ROUNDING, suit_single_precision
 
 # A class whose mean lies more standard deviations than this from the centre would lose digits if
 # it shared that origin, so each class is then measured from its own mean.
@@ -35,8 +35,6 @@ _LEAST_SCREENED_ROWS = 256
 _LEAST_SCREENED_COLUMNS = 8
 # With a larger error in a typical row's squared distance, most rows would be done twice.
 _LARGEST_SCREEN_ERROR = 4
-# Squares of values beyond 1e±12 could leave single precision's range.
-_LARGEST_SCREEN_EXPONENT = 12
 
 
 class _WhiteningPanel(NamedTuple):
@@ -145,7 +143,7 @@ class QuadraticRule(Rule):
         if (
             moments.width < _LEAST_SCREENED_COLUMNS
             or error_rate * moments.width > _LARGEST_SCREEN_ERROR
-            or np.abs(np.log10(spreads)).max() > _LARGEST_SCREEN_EXPONENT
+            or not suit_single_precision(spreads)
         ):
             return None
         panels = [
