@@ -6,6 +6,7 @@ it keeps twice the digits.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -58,6 +59,11 @@ class Scatter:
         if self.factored:
             return np.asarray(np.einsum("ij,ij->j", self.values, self.values))
         return np.maximum(self.values.diagonal(), 0.0)
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether every sum of squares is finite, and so every product too."""
+        return math.isfinite(self.diagonal.sum() if self.factored else self.values.trace())
 
     @lazy
     def scale(self) -> Floats:

@@ -118,10 +118,13 @@ class Posteriors(Discriminant):
         warn(calibration.notices())
 
         def plausible(rule: Rule, rows: Floats) -> Any:
-            scores = rule.scores(rows)
-            if rule is not model.deciding_rule:  # These rows have missing values.
-                return np.tile(calibration.tempering.possible, (scores.shape[1], 1))
-            return calibration.plausible(calibration.posterior(scores), rule.decide(scores)).T
+            def of_block(block: Floats) -> Mask:
+                scores = rule.block_scores(block)
+                if rule is not model.deciding_rule:  # These rows have missing values.
+                    return np.tile(calibration.tempering.possible[:, None], len(block))
+                return calibration.plausible(calibration.posterior(scores), rule.decide(scores))
+
+            return rule.over_rows(rows, of_block)
 
         sets: Any = self._apply(X, plausible, on_device=False)
         return cast(Mask, sets)

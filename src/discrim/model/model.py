@@ -394,6 +394,9 @@ class Model:
 
     def check_values(self, X: Floats) -> None:
         """Refuse encoded rows with an infinity, or a gap that it does not accept, where needed."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            if np.isfinite(X.sum()):  # The usual case needs no copy of the rows.
+                return
         used = X[:, self.needed]
         if self.accepts_missing:
             used = np.where(np.isnan(used), 0.0, used)

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
-from discrim.base import threads
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Ints
-from discrim.core.kernels.accumulate import LEAST_THREADED_CELLS
 from discrim.core.kernels.moments import moments_of
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Rows
@@ -19,8 +16,8 @@ from discrim.core.sampling import class_sample
 from discrim.model.model import Model
 from discrim.rules.typicality.empirical_law import HeldOutLaw
 from discrim.rules.typicality.gauge import Gauge, affords_class_covariances, with_overall_spread
-from discrim.rules.typicality.held_out import in_folds, measured, uses_axes
-from discrim.rules.typicality.reference import PendingLaw, PendingSample, Reference, law_of, suffice
+from discrim.rules.typicality.held_out import in_folds, uses_axes
+from discrim.rules.typicality.reference import PendingSample, Reference, law_of, suffice
 from discrim.steps.step import TrainingData
 from discrim.steps.stepwise import Selected
 
@@ -32,7 +29,7 @@ _MOST_CELLS = 1 << 20
 _ROWS_PER_CANDIDATE_COLUMN = 10
 # The most rows that set the law. They fix a rate of 5% to within about one point.
 _MOST_SAMPLED = 2000
-# A quick fit measures one row in fifty, so as to stay quick, but no fewer rows than this.
+# A quick fit keeps one row in fifty, so as to stay quick, but no fewer rows than this.
 _ROWS_PER_SAMPLED_ROW = 50
 _LEAST_SAMPLED = 300
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
@@ -77,10 +74,7 @@ def with_reference(
         prepared_sample = None
     sample = prepared_sample or _sample(data, thorough)
     with_axes = not overall and uses_axes(n_classes, moments.width)
-    # A fit that used no threads has not looked for BLAS yet, which would take longer than it did.
-    is_large = data.rows.count * moments.width > LEAST_THREADED_CELLS
-    with threads.blas_at_rest() if is_large else nullcontext():
-        source = _source_of_law(gauge, data.rows, sample, with_axes)
+    source = _source_of_law(gauge, data.rows, sample, with_axes)
     reference = Reference(n_steps, columns, None if of_rule else moments, overall, source)
     return replace(model, reference=reference)
 
@@ -174,7 +168,7 @@ def _sample(data: TrainingData, thorough: bool) -> Batch | None:
 
 def _source_of_law(
     gauge: Gauge, rows: Rows, sample: Batch | None, with_axes: bool
-) -> HeldOutLaw | PendingLaw | PendingSample | None:
+) -> HeldOutLaw | PendingSample | None:
     """Return the law of the sample when it is held out, or what that can be worked out from."""
     whole_rows = rows.sampling or rows.whole_rows
     try:
@@ -182,10 +176,9 @@ def _source_of_law(
             return None
         if sample.groups is not None:
             return law_of(gauge, in_folds(gauge, rows, sample, with_axes))
-        if gauge.moments.within.wide and gauge.wide:
-            copied = sample.take(np.arange(len(sample)))  # The user may change their own arrays.
-            return PendingSample(gauge, copied, with_axes, whole_rows)
-        fitted = measured(gauge, sample, with_axes)
     except DiscrimError:  # Every column is constant.
         return None
-    return PendingLaw(gauge, fitted, whole_rows)
+    # The user may change their own arrays.
+    weights = None if sample.weights is None else sample.weights.copy()
+    copied = Batch(np.array(sample.X), sample.codes.copy(), weights)
+    return PendingSample(gauge, copied, with_axes, whole_rows)

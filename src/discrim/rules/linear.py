@@ -144,7 +144,9 @@ class LinearRule(Rule):
     def _leads(self, block: Floats) -> Floats:
         """Return the second of two classes' score less the first's, shape (n_samples,)."""
         form = self._form
-        leads = finite(form.from_origin(block) @ (form.coefficients[:, 1] - form.coefficients[:, 0]))
+        leads = finite(
+            form.from_origin(block) @ (form.coefficients[:, 1] - form.coefficients[:, 0])
+        )
         first, second = form.constants[:, 0] + self.bias
         leads += second - first
         return leads

@@ -172,6 +172,9 @@ class CalibratedRule(Rule):
     def block_scores(self, block: Floats) -> Floats:
         return self.tempering.scores(self.plain.block_scores(block))
 
+    def block_posterior(self, block: Floats) -> Floats:
+        return self.tempering.posterior(self.plain.block_scores(block))
+
     def formula(self, x: Formula) -> Formula | None:
         scores = self.plain.formula(x)
         return None if scores is None else self.tempering.formula(scores)

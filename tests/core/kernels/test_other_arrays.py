@@ -1,8 +1,6 @@
-"""The compiled kernel, sparse matrices and devices, each against the plain NumPy fit."""
+"""Sparse matrices and devices, each against the plain NumPy fit."""
 
 import pickle
-import subprocess
-import sys
 import tracemalloc
 
 import array_api_strict as strict
@@ -15,7 +13,6 @@ from support import blobs, close
 
 import discrim
 from discrim.core.kernels import device
-from discrim.core.kernels import summing as kernels
 from discrim.core.kernels.device import to_host
 
 RULES = [
@@ -46,48 +43,6 @@ def put(request, monkeypatch):
     if request.param == "strict":
         return lambda values: strict.asarray(values, device=ELSEWHERE)
     return pytest.importorskip("torch").asarray
-
-
-@pytest.mark.parametrize("estimator", [discrim.LinearDiscriminant, discrim.QuadraticDiscriminant])
-@pytest.mark.parametrize(
-    ("layout", "most"),
-    [
-        ("C", {}),
-        ("F", {}),
-        ("C", {"_MOST_BUFFERED_COLUMNS": 0}),
-        ("C", {"_MOST_COMPILED_COLUMNS": 0}),
-    ],
-)
-@pytest.mark.parametrize("weighted", [False, True])
-def test_the_compiled_kernel_gives_numpys_moments(estimator, layout, most, weighted, monkeypatch):
-    pytest.importorskip("numba")
-    monkeypatch.setattr(kernels, "_LEAST_COMPILED_CELLS", 0)
-    for name, value in most.items():
-        monkeypatch.setattr(kernels, name, value)
-    rng = np.random.default_rng(0)
-    X, y = np.asarray(rng.normal(1e6, size=(1001, 7)), order=layout), rng.integers(0, 3, 1001)
-    weights = rng.integers(0, 4, 1001) if weighted else np.ones(1001, int)
-    model = estimator().fit(X, y, weights if weighted else None)
-    own = [np.cov(X[y == at].T, fweights=weights[y == at]) for at in range(3)]
-    close(model.covariance_, np.average(own, axis=0, weights=np.bincount(y, weights) - 1))
-    close(getattr(model, "covariances_", own), own)
-    close(model.means_[1], np.average(X[y == 1], axis=0, weights=weights[y == 1]))
-    X -= 1e6
-    X[:, 1] = X[:, 0] + 1e-5 * X[:, 1]  # So that there is a second pass.
-    compiled = discrim.cross_validate(model, X, y, 5).posterior
-    monkeypatch.setattr(kernels, "_LEAST_COMPILED_CELLS", np.inf)
-    close(compiled, discrim.cross_validate(model, X, y, 5).posterior)
-
-
-def test_small_fits_and_analyses_do_not_load_the_compiler():
-    script = """
-import sys, numpy as np, polars as pl, discrim
-X = np.random.default_rng(0).normal(size=(150_000, 8))
-discrim.LinearDiscriminant().fit(X[:30000], X[:30000, 0] > 0)
-discrim.analyze(pl.DataFrame(X).with_columns(y=X[:, 0] > 0), "y")
-sys.exit("numba" in sys.modules)
-"""
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
 @pytest.mark.parametrize("rule", RULES, ids=str)

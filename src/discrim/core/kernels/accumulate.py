@@ -27,7 +27,7 @@ _MOST_CANCELLATION = 1e3
 _LEAST_EIGENVALUE = 1e-14
 
 _TASK_CELLS = 1 << 20  # About how many cells one task sums.
-LEAST_THREADED_CELLS = _TASK_CELLS // 4  # Fewer do not repay the threads.
+_LEAST_THREADED_CELLS = _TASK_CELLS // 4  # Fewer do not repay the threads.
 _SORTED_ROWS_PER_CLASS = 2048  # A stretch that is sorted by class has at least so many, on average.
 _ANCHOR_SEARCH_ROWS = 1 << 13  # How many rows at a time are searched for a member of each class.
 
@@ -82,7 +82,7 @@ def accumulate(batch: Batch, form: ScatterForm, rows: Ints | None = None) -> Mom
 
     with np.errstate(invalid="ignore", over="ignore"):
         moments, lost_digits = _one_pass(batch, rows, form, counts, anchors)
-        if not np.isfinite(sum(scatter.diagonal.sum() for scatter in moments.scatters)):
+        if not all(scatter.is_finite for scatter in moments.scatters):
             raise not_finite_error(batch.X, form.schema.columns, batch.start)
         if lost_digits:
             moments, _ = _one_pass(batch, rows, form, counts, moments.means)
@@ -177,7 +177,7 @@ def _sum_tasks(
         sums[classes] += task_sums
         grams[classes] += task_grams
 
-    parallel = kernel.threaded and n_samples * n_features > LEAST_THREADED_CELLS
+    parallel = kernel.threaded and n_samples * n_features > _LEAST_THREADED_CELLS
     threads.run_in_order(
         sum_task, _tasks(batch, rows, n_scatters, form.separate, kernel), add_up, parallel
     )
@@ -193,20 +193,20 @@ def _centred_grams(
     holds each class's offset times the root of its weight. With `bases`, the scatters are roots.
     """
     scatters = []
-    lost_digits = False
     for index, gram in enumerate(grams):
         shift = shifts[index : index + 1] if separate else shifts
         if bases:
             shift = shift @ bases[index].forward
-            gram -= shift.T @ shift
+        gram -= shift.T @ shift
+        if bases:
             scatters.append(Scatter(matrix_root(gram) @ bases[index].inverse, factored=True))
         else:
-            correction = shift.T @ shift
-            gram -= correction
-            if (correction.diagonal() > _MOST_CANCELLATION * gram.diagonal()).any():
-                lost_digits = True
             scatters.append(Scatter(gram))
-    return tuple(scatters), lost_digits
+    if bases:  # The anchors were the means.
+        return tuple(scatters), False
+    corrections = np.square(shifts) if separate else np.square(shifts).sum(axis=0)
+    lost_digits = (corrections > _MOST_CANCELLATION * grams.diagonal(axis1=1, axis2=2)).any()
+    return tuple(scatters), bool(lost_digits)
 
 
 def _task_rows(n_samples: int, n_features: int, kernel: SumKernel) -> int:
@@ -217,7 +217,7 @@ def _task_rows(n_samples: int, n_features: int, kernel: SumKernel) -> int:
     if not kernel.threaded:
         return max(n_samples, 1)
     size = max(_TASK_CELLS // n_features, 4 * block_rows(n_features))
-    if n_samples * n_features > LEAST_THREADED_CELLS:
+    if n_samples * n_features > _LEAST_THREADED_CELLS:
         return balanced_size(n_samples, size)
     return size
 

@@ -14,7 +14,7 @@ from discrim.core.rows import Batch
 # These limits choose the quickest way. They change results by rounding alone.
 
 # The compiled kernel saves up to half a nanosecond for each cell, and takes about half a second to
-# load. Cells are counted, and not seconds, so that a script changes kernel at the same fit each run.
+# load. Counting cells, and not seconds, makes a script change kernel at the same fit in every run.
 _CELLS_THAT_REPAY_LOADING = 1 << 30
 # On a smaller batch, the rest of a fit takes far longer than the kernel could save.
 _LEAST_COMPILED_CELLS = 1 << 20
@@ -55,9 +55,7 @@ class _Compiler:
 _compiler = _Compiler()
 
 
-def kernel_for(
-    batch: Batch, n_samples: int, n_scatters: int, may_compile: bool
-) -> SumKernel:
+def kernel_for(batch: Batch, n_samples: int, n_scatters: int, may_compile: bool) -> SumKernel:
     """Return the quickest kernel to sum `n_samples` of the batch's rows into so many scatters."""
     X = batch.X
     if isinstance(X, ForeignRows):

@@ -16,7 +16,7 @@ from functools import reduce
 import numpy as np
 
 from discrim.base.lazy import lazy
-from discrim.core.arrays import Floats, Ints, Mask, block_rows, spans, squared_norms
+from discrim.core.arrays import Floats, Ints, Mask, block_rows, scores_by_row, spans, squared_norms
 from discrim.core.formula import Formula, joined, where
 from discrim.core.moments import Moments
 from discrim.core.scatter import Scatter
@@ -214,9 +214,12 @@ class _AxesView:
         self._centroids = moments.centred_means @ axes.directions
 
     def distances(self, X: Floats) -> Floats:
-        places = (X - self._centre) @ self._directions
-        classes = zip(self._centroids, self._metrics, strict=True)
-        return np.transpose([squared_norms(each.whiten(places - mean)) for mean, each in classes])
+        places = scores_by_row(X - self._centre, self._directions)
+        distances = np.empty((len(self._metrics), len(X)))
+        for label, metric in enumerate(self._metrics):
+            whitened = metric.matrix.T @ (places - self._centroids[label, :, None])
+            distances[label] = np.einsum("ij,ij->j", whitened, whitened)
+        return distances.T
 
     def distance_formula(self, x: Formula) -> Formula:
         places = (x - self._centre) @ self._directions
@@ -247,10 +250,11 @@ class EmpiricalLaw:
 
     def probabilities(self, X: Floats) -> Floats:
         """Return each row's greatest chance over the classes, shape (n_samples,)."""
-        least_scores = np.empty(len(X))
-        for span in spans(0, len(X), self.gauge.rule.block_size):
-            least_scores[span] = self._scores(X[span]).min(axis=1)
-        return self.held_out.chances(least_scores)
+
+        def of_block(block: Floats) -> Floats:
+            return self.held_out.chances(self._scores(block).min(axis=1))
+
+        return self.gauge.rule.over_rows(X, of_block)
 
     def below(self, X: Floats, level: float, likeliest: Ints) -> Mask:
         """Return `probabilities(X) < level`, given a class that each row is likely to fit.
@@ -290,8 +294,9 @@ class EmpiricalLaw:
     def _scores(self, X: Floats) -> Floats:
         """Return the rows' scores for every class, shape (n_samples, n_classes)."""
         law = self.held_out
-        incomplete = np.isnan(X).any(axis=1)
-        if incomplete.any():
+        is_missing = np.isnan(X)
+        if is_missing.any():
+            incomplete = is_missing.any(axis=1)
             scores = np.empty((len(X), law.sizes.shape[1]))
             scores[incomplete] = self._scores_of_incomplete(X[incomplete])
             scores[~incomplete] = self._scores(X[~incomplete])

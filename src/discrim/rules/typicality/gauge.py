@@ -115,7 +115,8 @@ class Gauge:
 
     def distances(self, X: Floats) -> Floats:
         """Return the squared distances to all the classes, shape (n_samples, n_classes)."""
-        return self.rule.distances(X)
+        # With the rows last in memory, the arithmetic that follows runs along them.
+        return self.rule.over_rows(X, self.rule.block_distances, "F")
 
     def distance_formula(self, x: Formula) -> Formula:
         return self.rule.distance_formula(x)

@@ -63,7 +63,7 @@ def uses_axes(n_classes: int, width: int) -> bool:
 
 
 def measured(gauge: Gauge, sample: Batch, with_axes: bool) -> Measures:
-    """Return the sample's measures by this gauge. It is all that a plain fit has to do."""
+    """Return the sample's measures by this gauge."""
     residuals = gauge.residuals(sample.X, sample.codes)
     whitened = gauge.pooled.whiten(residuals)
     pooled_lengths = squared_norms(whitened)
@@ -71,9 +71,8 @@ def measured(gauge: Gauge, sample: Batch, with_axes: bool) -> Measures:
     products = None
     if with_axes:
         products = whitened @ gauge.pooled.whiten(gauge.moments.centred_means).T
-    weights = None if sample.weights is None else sample.weights.copy()
     on_diagonal = _on_diagonal(gauge, residuals, sample.codes) if gauge.wide else ()
-    return Measures(sample.codes.copy(), weights, lengths, pooled_lengths, products, *on_diagonal)
+    return Measures(sample.codes, sample.weights, lengths, pooled_lengths, products, *on_diagonal)
 
 
 def _on_diagonal(gauge: Gauge, residuals: Floats, codes: Ints) -> tuple[Floats, Floats]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from types import NoneType
 from typing import Any, NamedTuple
 
 from discrim.base.lazy import lazy
+from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Ints
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch
@@ -36,7 +38,7 @@ def law_of(gauge: Gauge, held_out: Measures | None) -> HeldOutLaw | None:
 
 
 class PendingLaw(NamedTuple):
-    """The arguments of `left_out`. Working out the law would take longer than a small fit."""
+    """The arguments of `left_out`, which is how a `PendingSample` is pickled."""
 
     gauge: Gauge
     fitted: Measures
@@ -45,10 +47,9 @@ class PendingLaw(NamedTuple):
 
 @dataclass(frozen=True)
 class PendingSample:
-    """Rows of a wide table that are still to be measured, which takes longer than a PLS fit.
+    """Sampled rows that are still to be measured, since most fits are never asked for typicality.
 
-    They tell nothing new, since a wide table's moments are its centred rows. A pickle or a model
-    file holds only what was measured.
+    A pickle or a model file holds only what was measured, and none of the rows.
     """
 
     gauge: Gauge
@@ -56,12 +57,19 @@ class PendingSample:
     with_axes: bool
     whole_rows: bool
 
-    def measure(self) -> PendingLaw:
-        fitted = measured(self.gauge, self.sample, self.with_axes)
+    @lazy
+    def measured(self) -> PendingLaw | None:
+        """The rows' measures, or None if every column is constant."""
+        try:
+            fitted = measured(self.gauge, self.sample, self.with_axes)
+        except DiscrimError:
+            return None
         return PendingLaw(self.gauge, fitted, self.whole_rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PendingLaw, tuple(self.measure())
+        if self.measured is None:
+            return NoneType, ()
+        return PendingLaw, tuple(self.measured)
 
 
 @dataclass(frozen=True)
@@ -95,7 +103,7 @@ class Reference:
         """The law of held-out rows, if there were enough."""
         source = self.source
         if isinstance(source, PendingSample):
-            source = source.measure()
+            source = source.measured
         if isinstance(source, PendingLaw):
             return law_of(source.gauge, left_out(*source))
         return source
@@ -112,6 +120,8 @@ class Reference:
         if self.held_out is None:
             per_class = _is_per_class(rule, moments)
             return NormalLaw.of(moments, per_class, self.overall, self.retired_tail)
+        if isinstance(self.source, PendingLaw | PendingSample):
+            return EmpiricalLaw(self.source.gauge, self.held_out)  # It is factored already.
         if self.overall:
             moments = with_overall_spread(moments)
         return EmpiricalLaw(Gauge(moments, self.held_out.per_class), self.held_out)
