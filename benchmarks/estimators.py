@@ -2,12 +2,12 @@
 
 import re
 import tracemalloc
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
-from measuring import Row, agreeing, best, classes, duration, times, versus, within
+from measuring import agreeing, best, classes, duration, geometric_mean, times, versus, within
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Linear
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Quadratic
@@ -23,6 +23,16 @@ SHAPES = [
     (200_000, 128, 500),
     (500_000, 24, 2),
     (30_000, 30, 6),
+]
+PREDICTION_SHAPES = [
+    (50_000, 64, 900, np.float32),
+    (50_000, 384, 1000, np.float32),
+    (30_000, 768, 1000, np.float32),
+    (100_000, 20, 200, np.float64),
+    (200_000, 64, 100, np.float64),
+    (300_000, 75, 20, np.float64),
+    (600_000, 33, 4, np.float64),
+    (400_000, 60, 2, np.float64),
 ]
 # Geometric mean and worst case.
 TARGETS = {
@@ -45,6 +55,14 @@ RULES = {
         [partial(Quadratic, solver=each, tol=1e-12) for each in ("eigen", "svd")],
     ),
 }
+
+
+@cache
+def fit_often():
+    """Fit 1.2 billion cells, after which a process has loaded the compiled kernel if it can."""
+    X, y = classes(1_000_000, 20, 3)
+    for _ in range(60):
+        discrim.LinearDiscriminant().fit(X, y)
 
 
 def ratios(X, y, weights=None):
@@ -91,18 +109,9 @@ def summarised(cases, title):
         found = {case: timed[operation] for case, timed in cases.items() if operation in timed}
         gains = {case: peer / ours for case, (ours, peer) in found.items()}
         # With text labels in pandas, the peer spends its time sorting them.
-        mean = np.exp(
-            np.mean(np.log([gain for case, gain in gains.items() if case != SLOW_LABELS]))
-        )
+        counted = [gain for case, gain in gains.items() if case != SLOW_LABELS]
+        yield geometric_mean(f"{operation}, geometric mean of the {title}", counted, mean_target)
         worst = min((case for case in gains if has_target(case, operation)), key=gains.get)
-        yield Row(
-            f"{operation}, geometric mean of the {title}",
-            "",
-            "",
-            times(mean),
-            f"{mean_target}×",
-            mean >= mean_target,
-        )
         yield versus(f"{operation}, worst: {worst}", *found[worst], worst_target)
     operation, case = ILL_CONDITIONED
     if case in cases:
@@ -124,7 +133,8 @@ def matrix(cases, floors):
 
 
 def shapes():
-    """Estimators on plain arrays"""
+    """Estimators on plain arrays, warm"""
+    fit_often()
     cases, floors = {}, {}
     for rows, columns, count in SHAPES:
         X, y = classes(rows, columns, count)
@@ -177,7 +187,8 @@ def awkward_inputs():
 
 
 def inputs():
-    """Estimators on other inputs (400,000 × 37, 7 classes, unless stated)"""
+    """Estimators on other inputs, warm (400,000 × 37, 7 classes, unless stated)"""
+    fit_often()
     cases, floors = {}, {}
     for case, X, *rest in awkward_inputs():
         plain = np.asarray(X, dtype=np.float64)
@@ -187,7 +198,8 @@ def inputs():
 
 
 def cores():
-    """Two threads against one"""
+    """Two threads against one, warm"""
+    fit_often()
     gains = []
     for shape in [(4_000_000, 10, 3), (3_000_000, 3, 2), (1_000_000, 50, 10), (100_000, 256, 10)]:
         X, y = classes(*shape)
@@ -198,5 +210,35 @@ def cores():
                     seconds.append(best(partial(ours().fit, X, y)))
             gains.append(seconds[1] / seconds[0])
             yield versus(f"{name} fit, {shape[0]:,} × {shape[1]}", *seconds, 1.4)
-    mean = np.exp(np.mean(np.log(gains)))
-    yield Row("geometric mean", "", "", times(mean), "1.6×", mean >= 1.6)
+    yield geometric_mean("geometric mean", gains, 1.6)
+
+
+def prediction():
+    """Linear prediction on further shapes, warm"""
+    for rows, columns, count, dtype in PREDICTION_SHAPES:
+        X, y = classes(rows, columns, count)
+        X = X.astype(dtype)
+        model = discrim.LinearDiscriminant().fit(X, y)
+        # Only this solver keeps its coefficients in single precision, and so predicts in it.
+        peer = Linear(solver="svd" if dtype is np.float32 else "lsqr").fit(X, y)
+        agreeing(model.predict(X[:5000]), peer.predict(X[:5000]), 0.99)
+        targets = (1.5, None) if dtype is np.float32 else (3, 3)
+        for method, target in zip(("predict", "predict_proba"), targets, strict=True):
+            seconds = [best(partial(getattr(each, method), X)) for each in (model, peer)]
+            case = f"{method}, {rows:,} × {columns}, {count:,} classes, {dtype.__name__}"
+            yield versus(case, *seconds, target)
+
+
+def confidence():
+    """Calibration, sets and typicality, warm"""
+    yield "The peer is our own plain `fit`, or our own `predict_proba` on the same rows."
+    for rows, columns, count in [(150, 4, 3), (500_000, 20, 5), (30_000, 30, 200)]:
+        X, y = classes(rows, columns, count)
+        shape = f"{rows:,} × {columns}, {count} classes"
+        plain = discrim.LinearDiscriminant()
+        calibrated = discrim.LinearDiscriminant(calibrate=True)
+        fits = [best(partial(each.fit, X, y)) for each in (calibrated, plain)]
+        yield versus(f"`fit` with `calibrate=True`, {shape}", *fits)
+        posteriors = best(partial(plain.predict_proba, X))
+        for method in (calibrated.predict_set, plain.typicality):
+            yield versus(f"`{method.__name__}`, {shape}", best(partial(method, X)), posteriors)

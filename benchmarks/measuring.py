@@ -45,6 +45,11 @@ def versus(case, ours, peer, least=None):
     return Row(case, duration(ours), duration(peer), times(peer / ours), target, met)
 
 
+def geometric_mean(case, ratios, least):
+    mean = np.exp(np.mean(np.log(ratios)))
+    return Row(case, "", "", times(mean), f"{least}×", mean >= least)
+
+
 def agreeing(ours, theirs, least=0.999):
     """A ratio means nothing unless both sides give the same answers."""
     share = np.mean(np.asarray(ours) == np.asarray(theirs))

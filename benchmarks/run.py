@@ -13,7 +13,8 @@ from accuracy import accuracy
 from answers import answers
 from column_reading import column_reading
 from error_rates import error_rates
-from estimators import cores, inputs, shapes
+from estimators import confidence, cores, inputs, prediction, shapes
+from first_call import first_call
 from flexible import flexible
 from grouping import grouping
 from interfaces import command_line, page
@@ -26,8 +27,11 @@ from validation import validation
 SECTIONS = {
     each.__name__: each
     for each in (
+        first_call,
         shapes,
         inputs,
+        prediction,
+        confidence,
         cores,
         validation,
         flexible,

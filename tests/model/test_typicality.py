@@ -207,11 +207,12 @@ def test_a_model_does_not_grow_with_the_rows_or_with_a_wide_table(tmp_path):
     assert np.prod(saved["moments"]["roots"][0]["shape"]) <= 1 << 20
 
 
-def test_a_wide_fit_is_not_changed_by_its_rows_later_and_pickles_none_of_them():
+@pytest.mark.parametrize("width", [5, 200])
+def test_a_fit_is_not_changed_by_its_rows_later_and_pickles_none_of_them(width):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(60, 200))
+    X = rng.normal(size=(60, width))
     y = np.arange(60) % 3
-    new_rows = rng.normal(size=(20, 200))
+    new_rows = rng.normal(size=(20, width))
     expected = discrim.PLSDiscriminant(2).fit(X, y).typicality(new_rows)
     model = discrim.PLSDiscriminant(2).fit(X, y)
     pickled = pickle.dumps(model)

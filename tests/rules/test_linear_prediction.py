@@ -43,7 +43,7 @@ def test_the_screen_changes_no_class(n_classes, dtype, unit, origin):
 def test_the_screen_is_sure_of_most_rows_and_of_no_tie_or_overflow(n_classes):
     rng = np.random.default_rng(0)
     coefficients = rng.normal(size=(n_classes, 9))
-    coefficients[7] = coefficients[3] = 1.5 * coefficients[3]
+    coefficients[7] = coefficients[3] = 1.5
     screen = LinearScreen.of(np.zeros(9), np.ones(9), coefficients, np.zeros(n_classes), 1e-12)
     X = rng.normal(size=(2000, 9))
     best = (X @ coefficients.T).argmax(axis=1)

@@ -42,7 +42,7 @@ _LARGEST_PLAIN_SCORE = 400
 _LEAST_ROW_WISE_CLASSES = 5
 # On narrower rows, BLAS takes longer over one function than over two.
 _LEAST_COLUMNS_FOR_ONE_FUNCTION = 5
-# The screen repays its passes over a block from this many classes, and its making from so many rows.
+# The screen repays its passes over a block from this many classes, and its making from these rows.
 _LEAST_SCREENED_CLASSES = 48
 _LEAST_SCREENED_ROWS = 256
 # BLAS copies the coefficients for each block, which takes as long as scoring some fifty rows. So a
@@ -144,9 +144,8 @@ class LinearRule(Rule):
     def _leads(self, block: Floats) -> Floats:
         """Return the second of two classes' score less the first's, shape (n_samples,)."""
         form = self._form
-        leads = finite(
-            form.from_origin(block) @ (form.coefficients[:, 1] - form.coefficients[:, 0])
-        )
+        direction = form.coefficients[:, 1] - form.coefficients[:, 0]
+        leads = finite(form.from_origin(block) @ direction)
         first, second = form.constants[:, 0] + self.bias
         leads += second - first
         return leads

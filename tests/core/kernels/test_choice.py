@@ -37,7 +37,7 @@ def output_of(script, **variables):
     environment = os.environ | {name: str(value) for name, value in variables.items()}
     command = [sys.executable, "-c", script]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
 

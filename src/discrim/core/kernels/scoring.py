@@ -44,8 +44,8 @@ def over_blocks(
     X : array of shape (n_samples, n_features)
         The rows, of any numeric dtype.
     work : callable
-        Takes a block of rows. It returns an array with the rows along its last axis,
-        of shape (n_rows,) or (n_outputs, n_rows), and may raise `NotFinite`.
+        Takes a block of rows. It returns an array with the rows along its last axis, of shape
+        (n_rows,) or (n_outputs, n_rows), and may raise `NotFinite`.
     size : int
         The most rows in a block.
     columns : sequence of str
