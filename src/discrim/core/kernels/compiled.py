@@ -149,7 +149,7 @@ def prepare(batch: Batch) -> None:
 
     Whatever can go wrong with Numba is raised here, and not in the middle of a pass.
     """
-    if config.DISABLE_JIT:
+    if config.DISABLE_JIT:  # type: ignore[attr-defined, unused-ignore]
         raise RuntimeError("NUMBA_DISABLE_JIT is set")  # The loops would run in Python.
     no_rows = SumTask(slice(0, 0))
     anchors = np.zeros((1, batch.X.shape[1]))
