@@ -18,11 +18,8 @@ from discrim.api.option_help import show_options
 from discrim.api.option_types import AnalyzeOptions, CompareOptions, PredictOptions
 from discrim.base.files import PathLike
 from discrim.base.messages import (
-    LANGUAGES,
-    DiscrimError,
     Message,
     Translator,
-    locale_language,
     warn,
 )
 from discrim.model.file import read_model
@@ -185,7 +182,7 @@ class Result:
         outputs.save(self._outcome, self._translator_for(lang), predictions=path)
 
     def _translator_for(self, lang: str | None) -> Translator:
-        return self._translator if lang is None else _translator(lang)
+        return self._translator if lang is None else Translator.for_language(lang)
 
     def __repr__(self) -> str:
         return self.text()
@@ -240,7 +237,7 @@ def analyze(
 
     {options}
     """
-    translator = _translator(lang)
+    translator = Translator.for_language(lang)
     request = Request.of({"target": target, **options}, "analyze")
     return Result(_analyze.analyze(data, request), translator)
 
@@ -281,7 +278,7 @@ def compare(
 
     {options}
     """
-    translator = _translator(lang)
+    translator = Translator.for_language(lang)
     request = Request.of({"target": target, **options}, "compare")
     return Result(_compare.compare(data, request), translator)
 
@@ -325,7 +322,7 @@ def predict(
 
     {options}
     """
-    translator = _translator(lang)
+    translator = Translator.for_language(lang)
     request = Request.of(options, "predict")
     if isinstance(model, str | os.PathLike):
         fitted = read_model(model)
@@ -334,10 +331,3 @@ def predict(
 
         fitted = model_of(model)
     return Result(_predict.predict(fitted, data, request), translator)
-
-
-def _translator(lang: str | None) -> Translator:
-    """Return the translator for a language, or for the locale's if `lang` is None."""
-    if lang not in (None, *LANGUAGES):
-        raise DiscrimError("bad_choice", option="lang", value=str(lang), choices=list(LANGUAGES))
-    return Translator(lang or locale_language())

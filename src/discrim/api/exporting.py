@@ -1,4 +1,4 @@
-"""`export`, which writes a fitted estimator as SQL or ONNX."""
+"""`export`, which writes a fitted estimator as SQL, ONNX or a calculator."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -16,8 +16,9 @@ def export(
     table: str | None = None,
     keep: str | Sequence[str] = (),
     precision: Literal["single", "double"] | None = None,
+    lang: str | None = None,
 ) -> None:
-    """Write a fitted estimator as SQL or ONNX, to classify rows where Python does not run.
+    """Write a fitted estimator as SQL, ONNX or a calculator, to classify rows without Python.
 
     The export includes the estimator's steps, priors and costs. It gives each row's class, and its
     posteriors or, for a rule that has none, its squared distances.
@@ -28,13 +29,16 @@ def export(
         Any but a density or kernel Fisher rule.
     path : str or path-like
         The file to write, whose ending chooses the format. A .sql file is one SELECT statement for
-        SQLite, DuckDB or PostgreSQL. An .onnx file needs the `onnx` package.
+        SQLite, DuckDB or PostgreSQL. An .onnx file needs the `onnx` package. An .html file is a
+        calculator, which works offline in any browser.
     table : str, default=None
         For SQL, the table or view that the query reads. None takes "data".
     keep : str or sequence of str, default=()
         For SQL, columns of that table to pass on to the result, such as its key.
     precision : {"single", "double"}, default=None
         For ONNX, whether it takes and gives float32 or float64. None takes "double".
+    lang : {"en", "zh"}, default=None
+        For a calculator, its language. None takes the locale's.
 
     Raises
     ------
@@ -53,5 +57,5 @@ def export(
     ...     discrim.export(model, f"{folder}/rule.sql", table="flowers", keep="id")
     """
     kept_columns = [keep] if isinstance(keep, str) else keep
-    notices = write_export(model_of(model), path, table, kept_columns, precision)
+    notices = write_export(model_of(model), path, table, kept_columns, precision, lang)
     warn(notices)

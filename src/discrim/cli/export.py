@@ -1,6 +1,7 @@
-"""`discrim export`: writes a saved model as SQL or ONNX."""
+"""`discrim export`: writes a saved model as SQL, ONNX or a calculator."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -28,7 +29,9 @@ def run(
         raise DiscrimError("export_where")
     check_outputs(out, [model])
     kept_columns = [column for column in keep if column] if keep else None
-    notices = write_export(read_model(model), out[0], table, kept_columns, precision)
+    # For the other formats, --lang chooses only the language of this command's own messages.
+    lang = translator.lang if Path(out[0]).suffix.lower() == ".html" else None
+    notices = write_export(read_model(model), out[0], table, kept_columns, precision, lang)
     for notice in notices:
         click.echo(printable(f"! {translator.say(notice)}"))
     click.echo(printable(translator("report.written", paths=out)))

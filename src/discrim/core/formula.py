@@ -1,7 +1,7 @@
 """A model's arithmetic, recorded as a graph of operations and not carried out.
 
 A rule or a step writes its arithmetic once, on a `Formula` in place of an array. The graph is then
-written as SQL or as ONNX (`model/exports/`), or evaluated on a GPU (`rules/on_device.py`).
+written as SQL, ONNX or a calculator (`model/exports/`), or run on a GPU (`rules/on_device.py`).
 """
 
 from __future__ import annotations
@@ -114,9 +114,24 @@ class Formula:
         rows: Any = self  # A metric whitens with operators alone, and a formula has them all.
         return cast(Formula, metric.whiten(rows)).square().sum()
 
+    def count_present(self) -> Formula:
+        """Return the number of cells in each row that are not missing, as one column."""
+        return where(self.is_gap(), 0.0, 1.0).sum()
+
+    def at_least(self, floor: float) -> Formula:
+        """Return each cell, or `floor` if that is greater."""
+        return where(self <= floor, floor, self)
+
+    def completed(self, metric: Metric) -> Formula:
+        """Return residuals with each missing one at its conditional mean, as in `core.gaps`.
+
+        That takes a solve for each row, so only the calculator writes this operation.
+        """
+        return Formula("completed", [self], self.width, metric)
+
     def floored_log(self, floor: float = _TINY) -> Formula:
         """Return the logarithm of each cell, or of `floor` if that is greater."""
-        return where(self <= floor, floor, self).log()
+        return self.at_least(floor).log()
 
     def log_sum(self) -> Formula:
         """Return log Σ exp of each row, as one column."""

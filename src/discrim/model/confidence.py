@@ -16,6 +16,7 @@ import numpy as np
 from discrim.base.messages import Message, notice
 from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Mask
+from discrim.core.formula import Formula, where
 from discrim.core.held_out_scores import HeldOutScores
 from discrim.rules.tempering import Tempering
 
@@ -116,6 +117,11 @@ class Overconfidence:
                 return Overconfidence(sure_only, claimed, float(judged @ is_right / total))
         return None
 
+    def sentence(self) -> Message:
+        """Return the caution that the posteriors are too sure."""
+        code = "report.too_sure_of_certain" if self.sure_only else "report.too_sure"
+        return Message(code, {"claimed": self.claimed, "right": self.right})
+
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
@@ -183,15 +189,32 @@ class Calibration:
         """Return the calibrated posteriors for the model's scores, both (n_classes, n_samples)."""
         return decisions.posterior(scores) if self.applied else self.tempering.posterior(scores)
 
+    def posterior_formula(self, scores: Formula) -> Formula:
+        """Return `posterior` as a formula."""
+        return scores.posterior() if self.applied else self.tempering.posterior_formula(scores)
+
+    @property
+    def _least_plausible(self) -> float:
+        """The least calibrated posterior at which a class cannot be ruled out."""
+        threshold = self.misses.threshold(self.coverage, self.observations)
+        return min(threshold, _MOST_TIMES_ALLOWED * (1 - self.coverage))
+
     def plausible(self, posteriors: Floats, predicted: Ints) -> Mask:
         """Return the classes that cannot be ruled out, shaped like the calibrated `posteriors`.
 
         They include the likeliest class and the `predicted` one, which differ only under costs.
         """
-        threshold = self.misses.threshold(self.coverage, self.observations)
-        threshold = min(threshold, _MOST_TIMES_ALLOWED * (1 - self.coverage))
-        plausible = (posteriors >= threshold) & self.tempering.possible[:, None]
+        plausible = (posteriors >= self._least_plausible) & self.tempering.possible[:, None]
         rows = np.arange(len(predicted))
         plausible[decisions.first_best(posteriors), rows] = True
         plausible[predicted, rows] = True
         return np.asarray(plausible)
+
+    def plausible_formula(self, posteriors: Formula, predicted: Formula) -> Formula:
+        """Return `plausible` as a formula, with 1 for a plausible class and 0 for any other."""
+        codes = np.arange(posteriors.width)
+        likely_enough = posteriors * -1 <= -self._least_plausible
+        votes = where(likely_enough, 1.0 * self.tempering.possible, 0.0)
+        votes += posteriors.first_best(decisions.TIE).indicators(codes)
+        votes += predicted.indicators(codes)
+        return where(votes <= 0, 0.0, 1.0)

@@ -262,6 +262,14 @@ class Model:
         return list(dict.fromkeys(features[index].column for index in needed))
 
     @lazy
+    def input_means(self) -> dict[str, float]:
+        """The training mean of each column that reaches the rule on the scale of a user's table."""
+        if any(step.reads_rows for step in self.recipe.steps):
+            return {}
+        moments = self.real_moments
+        return dict(zip(moments.schema.columns, moments.centre.tolist(), strict=True))
+
+    @lazy
     def widths(self) -> list[int]:
         """The number of columns before each step, and after the last."""
         schemas = [self.schema]

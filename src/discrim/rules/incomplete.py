@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Mask
 from discrim.core.decisions import log, posterior
+from discrim.core.formula import Formula, joined
 from discrim.core.gaps import conditional, filling_metric, gap_block_rows
 from discrim.core.kernels.scoring import finite
 from discrim.core.moments import Moments
@@ -87,6 +89,18 @@ class Marginal(Rule):
             terms = fit.distances + fit.log_det_change if determinants_differ else fit.distances
             scores[fit.label] = self.bias[fit.label] - 0.5 * terms
         return scores
+
+    def formula(self, x: Formula) -> Formula | None:
+        if self.probabilistic and len(self.metrics) > 1:  # The determinants have no formula.
+            return None
+        return self.distance_formula(x) * -0.5 + self.bias
+
+    def distance_formula(self, x: Formula) -> Formula:
+        present = self.moments.present
+        pairs = zip(self.moments.means[present], cycle(self.metrics), strict=False)
+        distances = [(x - mean).completed(metric).squared_length(metric) for mean, metric in pairs]
+        # A class without rows borrows a neighbour's column, which is then made infinite.
+        return joined(distances)[(present.cumsum() - 1).clip(0)] - log(1.0 * present)
 
     def block_filled(self, block: Floats) -> Floats:
         """Return the block with each missing value at its expectation, with the rows first.

@@ -208,6 +208,14 @@ class Rule(ABC):
         """Return the class codes, shape (n_samples,), for scores (n_classes, n_samples)."""
         return decisions.first_best(decisions.merits(scores, self.costs), self.tie)
 
+    def decide_formula(self, scores: Formula, posteriors: Formula) -> Formula:
+        """Return `decide` as a formula. The scores' `posteriors` are read only under costs."""
+        merits = scores
+        if self.costs is not None:
+            expected_costs = posteriors @ (self.costs / np.abs(self.costs).max())
+            merits = expected_costs.floored_log() * -1
+        return merits.first_best(self.tie)
+
     def predict(self, X: Floats, labels: Labels) -> Labels:
         """Return each row's class, taken from `labels`, shape (n_samples,)."""
         return self.over_rows(X, lambda block: labels.take(self.block_classes(block)))

@@ -113,9 +113,13 @@ class Tempering:
             return None
         return float(np.log(unfloored / (1 - unfloored)) / self.power)
 
+    def posterior_formula(self, scores: Formula) -> Formula:
+        """Return `posterior` as a formula."""
+        return (scores * self.power).posterior() * (1 - self.floor) + self.floors
+
     def formula(self, scores: Formula) -> Formula:
         """Return `scores` as a formula."""
-        return ((scores * self.power).posterior() * (1 - self.floor) + self.floors).floored_log()
+        return self.posterior_formula(scores).floored_log()
 
 
 def _typical_lead(behind: Floats, weights: Floats) -> float:

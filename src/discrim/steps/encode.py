@@ -187,10 +187,8 @@ class Encoding:
 
     def known_labels(self, column: str) -> list[str]:
         """Return the categories, their codes, and all that marks a missing value among them."""
-        code_labels = self.labels.get(column, {})
-        no_answers = [code_labels[code] for code in self.missing.get(column, ())]
-        gap_marks = [*MISSING, *NO_LABEL, *self.gap_marks(column), *no_answers]
-        return [*self.levels[column], *code_labels, *gap_marks]
+        codes = self.labels.get(column, {})
+        return [*self.levels[column], *codes, *self.category_gap_marks(column)]
 
     def stored_forms(self, column: str) -> tuple[dict[str, int], list[str]]:
         """Return what a database makes of the labels if it stores them as numbers or booleans.
@@ -214,12 +212,16 @@ class Encoding:
         """Return the marks and codes that stand for a missing value in this column."""
         return [*self.marks, *self.missing.get(column, ())]
 
+    def category_gap_marks(self, column: str) -> list[str]:
+        """Return all that stands for a missing value in a categorical column."""
+        code_labels = self.labels.get(column, {})
+        no_answers = [code_labels[code] for code in self.missing.get(column, ())]
+        return [*MISSING, *NO_LABEL, *self.gap_marks(column), *no_answers]
+
     def level_indices(self, column: str, texts: Sequence[str]) -> dict[str, int]:
         """Return the category's index, or `GAP`, for each of the texts that is recognized."""
         code_labels = self.labels.get(column, {})
-        no_answers = self.missing.get(column, ())
-        gap_marks = [*NO_LABEL, *MISSING, *self.marks, *no_answers]
-        gap_marks += [code_labels[code] for code in no_answers]
+        gap_marks = self.category_gap_marks(column)
         by_label = match_labels([*texts, *code_labels.values()], self.levels[column])
         by_code = {
             code: by_label[label] for code, label in code_labels.items() if label in by_label

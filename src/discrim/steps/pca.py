@@ -94,6 +94,13 @@ class Projection(FittedStep):
         used = np.flatnonzero(self.scale)
         return (x - self.centre)[used] @ self.directions[used]
 
+    def formula_with_gaps(self, x: Formula) -> Formula:
+        used = np.flatnonzero(self.scale)
+        law = self._normal_law
+        law_of_used = LowRankMetric(law.scale[used], law.vectors[used], law.stretch)
+        standardized = ((x - self.centre) * self.scale)[used]
+        return standardized.completed(law_of_used) @ law_of_used.vectors
+
     def example_inputs(self, outputs: Floats) -> Floats:
         return self.centre + outputs @ self.vectors.T / np.where(self.scale > 0, self.scale, 1.0)
 

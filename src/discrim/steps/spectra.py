@@ -61,6 +61,14 @@ def standardized_formula(values: Formula) -> Formula:
     return centred / where(variances <= 0, 1.0, variances).sqrt()
 
 
+def standardized_formula_with_gaps(values: Formula) -> Formula:
+    """Return `standardized` as a formula, for any rows."""
+    counts = values.count_present()
+    centred = values - _sums_of_present_formula(values) / counts
+    variances = _sums_of_present_formula(centred * centred) / (counts - 1).at_least(1)
+    return centred / where(variances <= 0, 1.0, variances).sqrt()
+
+
 def scatter_corrected(values: Floats, reference: Floats) -> Floats:
     """Return (x − a)/b for each row x, where a + b·reference is its least squares line.
 
@@ -82,6 +90,19 @@ def scatter_corrected_formula(values: Formula, reference: Floats) -> Formula:
     centred = values - _row_sums_formula(values) / values.width
     slopes = _row_sums_formula(centred * weights)
     return centred / where(abs(slopes) <= _FLAT_SLOPE, 1.0, slopes) + reference_mean
+
+
+def scatter_corrected_formula_with_gaps(values: Formula, reference: Floats) -> Formula:
+    """Return `scatter_corrected` as a formula, for any rows."""
+    counts = values.count_present()
+    own_reference = where(values.is_gap(), np.nan, reference)
+    reference_means = _sums_of_present_formula(own_reference) / counts
+    centred_reference = own_reference - reference_means
+    squares = _sums_of_present_formula(centred_reference * centred_reference)
+    weights = centred_reference / where(squares <= 0, 1.0, squares)
+    centred = values - _sums_of_present_formula(values) / counts
+    slopes = _sums_of_present_formula(centred * weights)
+    return centred / where(abs(slopes) <= _FLAT_SLOPE, 1.0, slopes) + reference_means
 
 
 def _slope_weights(present: Mask, reference: Floats) -> tuple[Floats, Floats]:
@@ -116,6 +137,11 @@ def _row_sums_formula(values: Formula) -> Formula:
             pairs = pairs.replacing(np.array([0]), pairs[[0]] + values[[values.width - 1]])
         values = pairs
     return values
+
+
+def _sums_of_present_formula(values: Formula) -> Formula:
+    """Return `_row_sums` of the values that are not missing, as a formula."""
+    return _row_sums_formula(where(values.is_gap(), 0.0, values))
 
 
 class SavitzkyGolay(NamedTuple):

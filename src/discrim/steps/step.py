@@ -145,6 +145,13 @@ class FittedStep(ABC):
         """
         return None
 
+    def formula_with_gaps(self, x: Formula) -> Formula | None:
+        """Return `transform` as a formula that is right for rows with missing values too.
+
+        Override it if a missing value spreads further in `formula` than in `transform`.
+        """
+        return self.formula(x)
+
     def example_inputs(self, outputs: Floats) -> Floats | None:
         """Return rows like the training rows that `transform` takes to about these, or None.
 

@@ -129,6 +129,16 @@ class Transformed(FittedStep):
             values = spectra.standardized_formula(values)
         return x.replacing(self.columns, values)
 
+    def formula_with_gaps(self, x: Formula) -> Formula:
+        if self.kind not in ("snv", "msc"):  # Only these two go by all the values that a row has.
+            return self.formula(x)
+        values = x[self.columns]
+        if self.reference is not None:
+            values = spectra.scatter_corrected_formula_with_gaps(values, self.reference)
+        else:
+            values = spectra.standardized_formula_with_gaps(values)
+        return x.replacing(self.columns, values)
+
     def example_inputs(self, outputs: Floats) -> Floats | None:
         if self.kind == "snv" or self.derivative:
             return None  # Nothing is left of the rows' level, on which their rounding depends.

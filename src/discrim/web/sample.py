@@ -25,10 +25,7 @@ def describe_model(model: Model, translator: Translator) -> Json:
     known, as a hint of the units.
     """
     moments = model.unresampled or model.rule.moments
-    means = {}
-    # After a transform, the rule's means are not on the scale that a person types.
-    if not any(step.reads_rows for step in model.recipe.steps):
-        means = dict(zip(moments.schema.columns, moments.centre.tolist(), strict=True))
+    means = model.input_means
     inputs = [
         {
             "name": name,

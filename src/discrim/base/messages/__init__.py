@@ -110,6 +110,14 @@ class Translator:
     lang: str = "en"
     interface: Interface = "library"
 
+    @staticmethod
+    def for_language(lang: str | None) -> Translator:
+        """Return the library's translator for a language, or for the locale's if `lang` is None."""
+        if lang not in (None, *LANGUAGES):
+            choices = list(LANGUAGES)
+            raise DiscrimError("bad_choice", option="lang", value=str(lang), choices=choices)
+        return Translator(lang or locale_language())
+
     def __call__(self, key: str, /, **fields: Any) -> str:
         """Return the text of the code `key`, with its fields filled in."""
 

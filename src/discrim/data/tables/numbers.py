@@ -19,24 +19,21 @@ from numpy.typing import NDArray
 
 from discrim.core.arrays import Floats, Mask
 from discrim.core.labels import MISSING, Coded, clean_label, gap_codes_of, loose_form
+from discrim.core.number_patterns import (
+    AMBIGUOUS,
+    BELOW_LIMIT,
+    GROUPED_BY_COMMAS,
+    GROUPED_BY_POINTS,
+    GROUPED_BY_SPACES,
+    IN_PARENTHESES,
+    LIMIT_DIVISOR,
+    THOUSANDS_DECIMALS,
+)
 
 # For each cell, a bit for each `CellFormat` that it has.
 FormatBits = NDArray[np.uint16]
 
-# What can stand before a thousands mark: one to three digits, of which the first is not 0.
-_LEADING_GROUP = r"^[+-]?[1-9]\d{0,2}"
-_AMBIGUOUS = _LEADING_GROUP + r"[.,]\d{3}$"  # 1,234 or 1.234
-_GROUPED_BY_COMMAS = _LEADING_GROUP + r"(,\d{3})+(\.\d*)?$"  # 1,234,567.8
-_GROUPED_BY_POINTS = _LEADING_GROUP + r"(\.\d{3})+(,\d*)?$"  # 1.234.567,8
-_GROUPED_BY_SPACES = r"^[+-]?\d{1,3}([ ']\d{3})+([.,]\d*)?$"  # 1 234 567,8 or 1'234.5
-_BELOW_LIMIT = r"^(?:<=?|≤) ?([\d.,])"  # <0.05
-_IN_PARENTHESES = r"^\((.*\d.*)\)$"  # (5)
 _LOOKS_NUMERIC = re.compile(r"\s*[<(]?[-+−]?[$€£¥]?[.,]?\d[\d.,]*([eE][-+]?\d+)?[%)]?\s*")
-
-# A value below a limit of detection lies between 0 and the limit, and is read as the middle.
-_LIMIT_DIVISOR = 2
-# 1000 × 1.001 is not exactly 1001 in floating point. Rounding to so many decimals makes it so.
-_THOUSANDS_DECIMALS = 6
 
 
 class CellFormat(IntEnum):
@@ -163,7 +160,7 @@ def _parse_frame(
     in_thousands = np.where(
         has_decimal_point, CellFormat.UNSURE_COMMA.of(formats), CellFormat.UNSURE_POINT.of(formats)
     )
-    values[in_thousands] = (1000 * values[in_thousands]).round(_THOUSANDS_DECIMALS)
+    values[in_thousands] = (1000 * values[in_thousands]).round(THOUSANDS_DECIMALS)
     return values, formats
 
 
@@ -176,7 +173,7 @@ def _parse_cells(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floats
     plain = cells.cast(pl.Float64, strict=False)
     values = plain.to_numpy(writable=True)
     has_point = cells.str.contains(".", literal=True)
-    is_ambiguous = cells.str.contains(_AMBIGUOUS)
+    is_ambiguous = cells.str.contains(AMBIGUOUS)
     formats = CellFormat.POINT.where(has_point & ~is_ambiguous)
     formats |= CellFormat.UNSURE_POINT.where(is_ambiguous)
 
@@ -198,15 +195,15 @@ def _parse_written(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floa
     percent sign, or a sign for "below". Others are marks for a missing value, or text.
     """
     tidy = cells.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
-    bare = _without_units(tidy.str.replace(_BELOW_LIMIT, "${1}"))
+    bare = _without_units(tidy.str.replace(BELOW_LIMIT, "${1}"))
     values, formats = _parse_separators(bare)
 
     is_percent = tidy.str.contains("%", literal=True)
-    is_below_limit = tidy.str.contains(_BELOW_LIMIT)
+    is_below_limit = tidy.str.contains(BELOW_LIMIT)
     values = values / np.where(is_percent.to_numpy(), 100, 1)
-    values = values / np.where(is_below_limit.to_numpy(), _LIMIT_DIVISOR, 1)
+    values = values / np.where(is_below_limit.to_numpy(), LIMIT_DIVISOR, 1)
     formats |= CellFormat.PERCENT.where(is_percent) | CellFormat.LIMIT.where(is_below_limit)
-    formats |= CellFormat.PARENTHESES.where(tidy.str.contains(_IN_PARENTHESES))
+    formats |= CellFormat.PARENTHESES.where(tidy.str.contains(IN_PARENTHESES))
 
     is_missing = (
         tidy.str.to_lowercase().is_in([*MISSING, *map(loose_form, missing_marks)]).to_numpy()
@@ -217,16 +214,16 @@ def _parse_written(cells: pl.Series, missing_marks: Sequence[str]) -> tuple[Floa
 
 def _without_units(cells: pl.Series) -> pl.Series:
     """Return the cells without currency or percent signs, and an accountant's (5) or 5- as -5."""
-    signed = cells.str.replace(_IN_PARENTHESES + r"|^(.*\d)-$", "-${1}${2}")
+    signed = cells.str.replace(IN_PARENTHESES + r"|^(.*\d)-$", "-${1}${2}")
     return signed.str.replace(r"^([+-]?)[$€£¥] ?", "${1}").str.replace(r" ?[%€]$", "")
 
 
 def _parse_separators(cells: pl.Series) -> tuple[Floats, FormatBits]:
     """Return the values of digits with thousands or decimal marks, and what those marks show."""
-    is_ambiguous = cells.str.contains(_AMBIGUOUS)
-    by_commas = cells.str.contains(_GROUPED_BY_COMMAS) & ~is_ambiguous
-    by_points = cells.str.contains(_GROUPED_BY_POINTS) & ~is_ambiguous
-    by_spaces = cells.str.contains(_GROUPED_BY_SPACES)
+    is_ambiguous = cells.str.contains(AMBIGUOUS)
+    by_commas = cells.str.contains(GROUPED_BY_COMMAS) & ~is_ambiguous
+    by_points = cells.str.contains(GROUPED_BY_POINTS) & ~is_ambiguous
+    by_spaces = cells.str.contains(GROUPED_BY_SPACES)
     digits = cells.clone()
     for is_grouped, thousands_mark in ((by_commas, ","), (by_points, r"\."), (by_spaces, "[ ']")):
         indices = is_grouped.arg_true()

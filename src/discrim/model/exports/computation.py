@@ -15,7 +15,7 @@ from discrim.model.model import Model
 from discrim.steps.encode import Encoding
 
 # The square of a value within this, in any sane units, does not overflow.
-_LARGEST = 1e120
+LARGEST = 1e120
 # The mean square of a column of 0 and 1 is its mean. A few filled gaps move it by less than this
 # share. A column that is wrongly taken for one is only read more slowly.
 _BOOLEAN_TOLERANCE = 0.1
@@ -61,7 +61,7 @@ class Computation:
     boolean_columns: Collection[str]
 
     @staticmethod
-    def of(model: Model, largest: float = _LARGEST) -> Computation:
+    def of(model: Model, largest: float = LARGEST) -> Computation:
         """Return the model's computation, or refuse if a step or the rule has no formula.
 
         A row with a value beyond ±`largest` gets no class.
@@ -78,7 +78,7 @@ class Computation:
         }
         stages, unusable = _stages(model, numbers, categories, largest)
         x = stages[-1]
-        scores = where(unusable, np.nan, _rule_scores(model, x))
+        scores = where(unusable, np.nan, rule_scores(model, x))
         if rule.probabilistic:
             measure = "posterior"
             measures = scores.posterior()
@@ -115,7 +115,7 @@ def _category_indices(encoding: Encoding, column: str) -> dict[str, float]:
     return {spelling: np.nan if index < 0 else index for spelling, index in spellings.items()}
 
 
-def _rule_scores(model: Model, x: Formula) -> Formula:
+def rule_scores(model: Model, x: Formula) -> Formula:
     method = model.recipe.method
     scores = model.deciding_rule.formula(x) if method.exportable else None
     if scores is None:
@@ -138,7 +138,7 @@ def _stages(
     read += [Formula("categories", [], 1, item) for item in categories.items()]
     raw = joined(read)
     raw_indices = {name: index for index, name in enumerate([*numbers, *categories])}
-    stages = [_encoded(model.inputs, where(abs(raw) <= largest, raw, np.nan), raw_indices)]
+    stages = [encoded(model.inputs, where(abs(raw) <= largest, raw, np.nan), raw_indices)]
     for step, fitted in zip(model.recipe.steps, model.steps, strict=True):
         transformed = fitted.formula(stages[-1])
         if transformed is None:
@@ -152,7 +152,7 @@ def _stages(
     return stages, total.is_gap()
 
 
-def _encoded(encoding: Encoding, values: Formula, indices: Mapping[str, int]) -> Formula:
+def encoded(encoding: Encoding, values: Formula, indices: Mapping[str, int]) -> Formula:
     """Return `Encoding.matrix` as a formula. `indices` says where each column lies in `values`."""
     parts = [values]
     sources: list[int] = []  # Each feature's column among the joined parts.
@@ -192,13 +192,13 @@ def _unless_rejected(model: Model, stages: Sequence[Formula], choice: Formula) -
 
 def _choice(model: Model, scores: Formula, posteriors: Formula) -> Formula:
     """Return `Rule.decide` as a formula, with no class for a row that is left undecided."""
-    rule = model.rule
-    merits = scores
-    if rule.costs is not None:
-        expected_costs = posteriors @ (rule.costs / np.abs(rule.costs).max())
-        merits = expected_costs.floored_log() * -1
-    choice = merits.first_best(rule.tie)
+    choice = model.rule.decide_formula(scores, posteriors)
+    undecided = is_undecided(model, posteriors)
+    return choice if undecided is None else where(undecided, model.rule.n_classes, choice)
+
+
+def is_undecided(model: Model, posteriors: Formula) -> Formula | None:
+    """Return the condition that no posterior reaches the model's least, or None if it has none."""
     if not model.min_posterior:
-        return choice
-    undecided = posteriors.max() <= np.nextafter(model.min_posterior, 0)
-    return where(undecided, rule.n_classes, choice)
+        return None
+    return posteriors.max() <= np.nextafter(model.min_posterior, 0)

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from discrim.base.files import PathLike, atomic_write, shown_path
-from discrim.base.messages import DiscrimError, Message, notice
+from discrim.base.messages import DiscrimError, Message, Translator, notice
 from discrim.model.exports.computation import Computation
 from discrim.model.exports.sql import sql_query
 from discrim.model.model import Model
 
-_FORMATS = (".sql", ".onnx")
+_FORMATS = (".sql", ".onnx", ".html")
 _DEFAULT_TABLE = "data"
 _PRECISIONS = ("single", "double")
 
@@ -23,6 +23,7 @@ def write_export(
     table: str | None = None,
     keep: Sequence[str] | None = None,
     precision: str | None = None,
+    lang: str | None = None,
 ) -> list[Message]:
     """Write the file whole or not at all, and return what the user should know about it.
 
@@ -31,7 +32,7 @@ def write_export(
     model : Model
         The fitted model.
     path : path
-        The file to write, which ends in .sql or .onnx.
+        The file to write, which ends in .sql, .onnx or .html.
     table : str, optional
         For SQL, the table or view that the query reads; "data" by default.
     keep : sequence of str, optional
@@ -39,12 +40,21 @@ def write_export(
         identifier.
     precision : {"single", "double"}, optional
         For ONNX, that of the inputs and outputs; "double" by default.
+    lang : {"en", "zh"}, optional
+        For a calculator, its language; the locale's by default.
     """
     ending = Path(path).suffix.lower()
     if ending not in _FORMATS:
         raise DiscrimError("unknown_export_format", path=shown_path(path), formats=_FORMATS)
     if precision is not None and ending != ".onnx":
         raise DiscrimError("only_for_onnx", option="precision")
+    if ending != ".sql" and (table is not None or keep):
+        raise DiscrimError("only_for_sql", option="keep" if keep else "table")
+    if ending == ".html":
+        _write_calculator(model, path, lang)
+        return []
+    if lang is not None:
+        raise DiscrimError("only_for_calculator", option="lang")
     computation = Computation.of(model)
     notices = []
     if model.recipe.preprocessing.get("missing") == "estimate":
@@ -54,13 +64,19 @@ def write_export(
         content, sql_notices = _sql_content(model, computation, table, keep)
         notices += sql_notices
     else:
-        if table is not None or keep:
-            raise DiscrimError("only_for_sql", option="keep" if keep else "table")
         content, onnx_notices = _onnx_content(model, computation, precision)
         notices += onnx_notices
     with atomic_write(path) as stream:
         stream.write(content)
     return notices
+
+
+def _write_calculator(model: Model, path: PathLike, lang: str | None) -> None:
+    from discrim.model.exports.calculator.page import calculator_html  # It imports Jinja.
+
+    content = calculator_html(model, Translator.for_language(lang)).encode()
+    with atomic_write(path) as stream:
+        stream.write(content)
 
 
 def _sql_content(

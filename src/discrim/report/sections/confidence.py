@@ -18,10 +18,7 @@ _SHORTFALL_STANDARD_ERRORS = 2.0
 def too_sure(model: Model) -> Message | None:
     """Return the sentence that the model's posteriors are too sure, if they are."""
     found = model.calibration.overconfidence if model.calibration else None
-    if found is None:
-        return None
-    code = "report.too_sure_of_certain" if found.sure_only else "report.too_sure"
-    return Message(code, {"claimed": found.claimed, "right": found.right})
+    return None if found is None else found.sentence()
 
 
 def in_summary(writer: Writer[Outcome]) -> Iterator[Block]:

@@ -278,6 +278,32 @@ class EmpiricalLaw:
             greatest = where(greatest <= excess, excess, greatest)
         return greatest
 
+    def incomplete_excess_formula(self, x: Formula, level: float) -> Formula:
+        """Return `excess_formula` for rows with gaps, by the steps of `_scores_of_incomplete`."""
+        law = self.held_out
+        index, gauge = self._view_for_gaps
+        lengths = gauge.rule_for_gaps.distance_formula(x) / law.sizes[index]
+
+        width = len(gauge.varying)
+        n_present = x[gauge.varying].count_present().at_least(1)
+        variance = 2 / (9 * width)
+        per_column = max(law.origins[index] ** 2, _NEGLIGIBLE) / (width * (1 - variance) ** 3)
+        roots = ((lengths / (n_present * per_column)).floored_log() / 3).exp()
+        # A chi-square's cube root has a variance that is inverse to its degrees of freedom.
+        precision = n_present / (variance * width)
+        deviates = (roots - 1) * precision.sqrt() + precision.sqrt() / precision
+        complete_roots = (deviates * variance**0.5 + (1 - variance)).at_least(0)
+        squared_distances = complete_roots.square() * complete_roots * (per_column * width)
+        return squared_distances * (law.sizes[index] / law.limits(level)[index])
+
+    @property
+    def _view_for_gaps(self) -> tuple[int, Gauge]:
+        """The one view that judges a row with gaps, after its index among the views."""
+        index = 1 if self.held_out.diagonal else 0
+        gauge = self._views[index]
+        assert isinstance(gauge, Gauge)
+        return index, gauge
+
     @lazy
     def _views(self) -> list[Gauge | _AxesView]:
         views: list[Gauge | _AxesView] = [self.gauge]
@@ -312,9 +338,7 @@ class EmpiricalLaw:
         root is nearly normal (Wilson and Hilferty 1931).
         """
         law = self.held_out
-        index = 1 if law.diagonal else 0
-        gauge = self._views[index]
-        assert isinstance(gauge, Gauge)
+        index, gauge = self._view_for_gaps
         lengths = gauge.rule_for_gaps.distances(X) / law.sizes[index]
 
         width = len(gauge.varying)

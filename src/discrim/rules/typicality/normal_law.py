@@ -10,7 +10,7 @@ import numpy as np
 from discrim.base.lazy import lazy
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Ints, Mask
-from discrim.core.formula import Formula
+from discrim.core.formula import HUGE, Formula
 from discrim.core.moments import Moments
 from discrim.core.whitening import Metric
 from discrim.rules.covariance import class_metrics
@@ -55,7 +55,7 @@ class NormalLaw:
 
     rule: Rule
     scale: Floats
-    df1: float
+    df1: Floats | float
     df2: Floats
     columns: Ints | slice = field(default_factory=lambda: slice(None))
     tail: RetiredTail | None = None
@@ -126,6 +126,24 @@ class NormalLaw:
         judged = x[np.arange(x.width)[self.columns]]
         return self.rule.distance_formula(judged) / self._limits(level)
 
+    def incomplete_excess_formula(self, x: Formula, level: float) -> Formula:
+        """Return `excess_formula` for rows with missing values."""
+        judged = x[np.arange(x.width)[self.columns]]
+        # The limits depend only on how many values a row has, and are looked up by that.
+        counts = np.arange(judged.width + 1)
+        limits = self._on_share(counts[:, None] / judged.width)._limits(level)
+        row_limits = judged.count_present().indicators(counts) @ limits.clip(max=HUGE)
+        return self._rule_for_gaps.distance_formula(judged) / row_limits
+
+    def _on_share(self, shares: Floats) -> NormalLaw:
+        """Return the law of rows that have these shares of their values, shape (n_samples, 1).
+
+        Each missing value takes a degree of freedom from the distance, and gives its error one.
+        """
+        df1 = (self.df1 * shares).clip(1e-3)
+        df2 = self.df2 + self.df1 - df1
+        return replace(self, scale=self.scale * df1 / self.df1 * self.df2 / df2, df1=df1, df2=df2)
+
     def _limits(self, level: float) -> Floats:
         """Return the squared distance from each class whose chance is `level`."""
         limits = _f_limit(self.df1, self.df2, level)
@@ -142,11 +160,9 @@ class NormalLaw:
         if not missing.any():
             distances = self.rule.distances(X)
             return distances, distances / self.scale, self.df1, self.df2
-        # Each missing value takes a degree of freedom from the distance, and gives its error one.
-        df1 = (self.df1 * (1 - missing.mean(axis=1, keepdims=True))).clip(1e-3)
-        df2 = self.df2 + self.df1 - df1
+        law = self._on_share(1 - missing.mean(axis=1, keepdims=True))
         distances = self._rule_for_gaps.distances(X)
-        return distances, distances / (self.scale * df1 / self.df1 * self.df2 / df2), df1, df2
+        return distances, distances / law.scale, law.df1, law.df2
 
     @lazy
     def _rule_for_gaps(self) -> Rule:
