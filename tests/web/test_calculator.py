@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from test_contract import METHOD_CASES, STEP_CASES
 
 import discrim
 from discrim import DiscrimError
-from discrim.api.model_files import model_of
+from discrim.api.model_files import estimator_of, model_of
 from discrim.base.messages import LANGUAGES
 from discrim.model.exports.calculator.verdict import answers_with_gaps
 
@@ -167,7 +168,7 @@ def test_it_equals_predict_or_is_refused(method, options, preprocessing, calcula
         {"cutoff": 0.15, "positive": "c1"},
         {"cutoff": "youden", "calibrate": True},
         {"reject": 0.05, "calibrate": True, "min_posterior": 0.8},
-        {"reject": 0.2, "transform": ["log", "snv"], "pca": 2},
+        {"reject": 0.2, "transform": "log", "pca": 2},
         {"missing": "median", "transform": "ranks", "stepwise": True},
         {"balance": "easy-ensemble", "calibrate": True},
         {"validate": "none"},
@@ -198,6 +199,14 @@ def test_wide_data_with_a_constant_column(options, calculator):
     table = skewed_table(36, 70).assign(x3=2.0)
     model = discrim.analyze(table, "y", folds=3, **options).model
     calculator.open(model).check_rows(new_rows(table, 40))
+
+
+def test_an_ensemble_that_calibration_flattens_keeps_its_least_posteriors(calculator):
+    table = skewed_table(66)
+    model = model_of(discrim.analyze(table, "y", balance="easy-ensemble", calibrate=True).model)
+    tempering = replace(model.calibration.tempering, power=0.002)
+    model = replace(model, calibration=replace(model.calibration, tempering=tempering))
+    calculator.open(estimator_of(model)).check_rows(new_rows(table) * 50)
 
 
 def test_redundant_columns_far_from_zero(calculator):

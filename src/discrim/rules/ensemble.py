@@ -10,7 +10,7 @@ import numpy as np
 from discrim.base.lazy import lazy
 from discrim.core import decisions
 from discrim.core.arrays import Floats
-from discrim.core.formula import Formula, joined
+from discrim.core.formula import Formula, joined, where
 from discrim.core.moments import Moments
 from discrim.rules.rule import Rule
 
@@ -55,7 +55,12 @@ class EnsembleRule(Rule):
             by_member.append(scores)
         if not self.probabilistic:
             return self._mean(by_member)
-        return self._mean([scores.posterior() for scores in by_member]).floored_log()
+        # The mean is taken in logarithms, since calibration can raise a posterior that underflows.
+        log_posteriors = [scores - scores.log_sum() for scores in by_member]
+        top = log_posteriors[0]
+        for each in log_posteriors[1:]:
+            top = where(top <= each, each, top)
+        return top + self._mean([(each - top).exp() for each in log_posteriors]).log()
 
     def distance_formula(self, x: Formula) -> Formula:
         return self._mean([member.distance_formula(x) for member in self.members])
