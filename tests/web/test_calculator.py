@@ -179,7 +179,7 @@ def test_it_decides_as_predict_does(options, n_rows, method, calculator):
     table = skewed_table(n_rows, n_classes=2)
     model = discrim.analyze(table, "y", method=method, **{"validate": "holdout", **options}).model
     results = calculator.open(model).check_rows(new_rows(table))
-    assert results["note"].str.contains("atypical|no class given").any()
+    assert results["note"].str.contains("atypical").any()
     assert (results["note"] == "").any()
 
 
@@ -292,17 +292,18 @@ def mixed():
     ],
     ids="|".join,
 )
-@pytest.mark.parametrize("neighbour", ["8", "8.5", "8,5"])
-def test_numbers_are_read_or_refused_as_by_predict(cells, neighbour, mixed, calculator):
-    text = "kind\tx1\tx0\n" + "".join(f"1\t{neighbour}\t{cell}\n" for cell in cells)
-    results = calculator.open(mixed).paste(text)
-    try:
-        expected = calculator.predict(text)
-    except DiscrimError:
-        assert results is None or results["predicted"][0] == ""
-        assert re.search(r"Row \d: .*x0", calculator.text("#summary"))
-    else:
-        assert_same(results, expected)
+def test_numbers_are_read_or_refused_as_by_predict(cells, mixed, calculator):
+    calculator.open(mixed)
+    for neighbour in ("8", "8.5", "8,5"):  # Another column's decimal mark may settle a doubt.
+        text = "kind\tx1\tx0\n" + "".join(f"1\t{neighbour}\t{cell}\n" for cell in cells)
+        results = calculator.paste(text)
+        try:
+            expected = calculator.predict(text)
+        except DiscrimError:
+            assert results is None or results["predicted"][0] == ""
+            assert re.search(r"Row \d: .*x0", calculator.text("#summary"))
+        else:
+            assert_same(results, expected)
 
 
 def test_categories_are_read_as_by_predict(mixed, calculator):

@@ -201,4 +201,4 @@ def is_undecided(model: Model, posteriors: Formula) -> Formula | None:
     """Return the condition that no posterior reaches the model's least, or None if it has none."""
     if not model.min_posterior:
         return None
-    return posteriors.max() <= np.nextafter(model.min_posterior, 0)
+    return posteriors.max() <= float(np.nextafter(model.min_posterior, 0))

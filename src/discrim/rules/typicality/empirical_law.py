@@ -294,7 +294,8 @@ class EmpiricalLaw:
         deviates = (roots - 1) * precision.sqrt() + precision.sqrt() / precision
         complete_roots = (deviates * variance**0.5 + (1 - variance)).at_least(0)
         squared_distances = complete_roots.square() * complete_roots * (per_column * width)
-        return squared_distances * (law.sizes[index] / law.limits(level)[index])
+        excess: Formula = squared_distances * (law.sizes[index] / law.limits(level)[index])
+        return excess
 
     @property
     def _view_for_gaps(self) -> tuple[int, Gauge]:

@@ -97,8 +97,8 @@ function plainNumber(text) {
 
 /**
  * Return a cell's `value`, which is NaN for a gap, or its `fault`; and how it was written.
- * `shows` is the decimal mark that it proves. `unsure` is the mark of a cell such as 1,234, which is
- * read as a decimal mark until its column says otherwise.
+ * `shows` is the decimal mark that it proves. `unsure` is the mark of a cell such as 1,234, which
+ * is read as a decimal mark until its column says otherwise.
  */
 function readNumber(text, field) {
   if (GAP_MARKS.has(looseForm(text))) {
@@ -152,7 +152,7 @@ function readSeparators(text) {
   return { value: valueOf(digits), shows: mark };
 }
 
-/** Read each cell such as 1,234 by its column's decimal mark, and refuse a column that is in doubt. */
+/** Read each cell such as 1,234 by its column's decimal mark, and refuse a column in doubt. */
 function settleColumns(columns, semicolons) {
   const showing = (mark) => columns.filter((cells) => cells.some((cell) => cell.shows === mark));
   const columnsShowing = { ".": showing("."), ",": showing(",") };

@@ -1,7 +1,7 @@
-// The operation `completed`: a row's missing residuals at their conditional means, given the others.
+// The operation `completed`: a row's missing residuals at their means, given the others.
 // It is the counterpart of `core/gaps.py`, and the one calculation that no formula can hold.
 
-/** Return the residuals with the missing ones filled, under the covariance that `metric` whitens. */
+/** Return the residuals with their gaps filled, under the covariance that `metric` whitens. */
 function completed(residuals, metric) {
   const missing = [...residuals.keys()].filter((column) => Number.isNaN(residuals[column]));
   if (!missing.length) {

@@ -1,6 +1,6 @@
 // Evaluates the formulas that `program.py` wrote, one row at a time. It knows the operations of
-// `core/formula.py`, and nothing of any rule. A value is a Float64Array with a cell for each column,
-// NaN is a missing value, and a condition is 1 or 0.
+// `core/formula.py`, and nothing of any rule. A value is a Float64Array with a cell for each
+// column, NaN is a missing value, and a condition is 1 or 0.
 
 const ARRAYS = MODEL.program.arrays.map(decodeDoubles);
 

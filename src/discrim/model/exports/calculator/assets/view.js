@@ -210,7 +210,8 @@ function classifyRows() {
   const numbered = table.rows
     .map((cells, index) => ({ number: table.firstRow + index, cells, answer: answers[index] }))
     .filter((row) => row.answer !== null);
-  const mostShown = Math.min(MOST_ROWS_SHOWN, Math.ceil(MOST_MEASURES_SHOWN / MODEL.classes.length));
+  const mostForClasses = Math.ceil(MOST_MEASURES_SHOWN / MODEL.classes.length);
+  const mostShown = Math.min(MOST_ROWS_SHOWN, mostForClasses);
 
   const numeric = table.columns.filter((_, field) => !MODEL.fields[field].levels);
   copyable = { rows: resultRows(table, answers), numeric: new Set(numeric) };
@@ -255,7 +256,8 @@ function listing(table, numbered) {
     [say("heading_predicted"), ({ answer }) => answer.predicted || ""],
   ];
   if (MODEL.coverage !== null) {
-    const confidence = ({ answer }) => (answer.confidence === null ? "" : percent(answer.confidence));
+    const confidence = ({ answer }) =>
+      answer.confidence === null ? "" : percent(answer.confidence);
     const plausible = ({ answer }) => classList(answer.plausible || []);
     columns.push([say("heading_confidence"), confidence], [say("heading_plausible"), plausible]);
   }
