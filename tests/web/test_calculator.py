@@ -158,7 +158,7 @@ def test_it_equals_predict_or_is_refused(method, options, preprocessing, calcula
 
 
 @pytest.mark.parametrize("method", ["linear", "quadratic"])
-@pytest.mark.parametrize("n_rows", [30, 200], ids=["normal-law", "held-out-law"])
+@pytest.mark.parametrize("n_rows", [38, 200], ids=["normal-law", "held-out-law"])
 @pytest.mark.parametrize(
     "options",
     [
@@ -171,13 +171,15 @@ def test_it_equals_predict_or_is_refused(method, options, preprocessing, calcula
         {"reject": 0.2, "transform": "log", "pca": 2},
         {"missing": "median", "transform": "ranks", "stepwise": True},
         {"balance": "easy-ensemble", "calibrate": True},
-        {"validate": "none"},
+        {"validate": "none", "folds": None},
     ],
     ids=str,
 )
 def test_it_decides_as_predict_does(options, n_rows, method, calculator):
     table = skewed_table(n_rows, n_classes=2)
-    model = discrim.analyze(table, "y", method=method, **{"validate": "holdout", **options}).model
+    model = discrim.analyze(
+        table, "y", method=method, **{"validate": "kfold", "folds": 3, **options}
+    ).model
     results = calculator.open(model).check_rows(new_rows(table))
     assert results["note"].str.contains("atypical").any()
     assert (results["note"] == "").any()
