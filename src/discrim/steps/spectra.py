@@ -1,4 +1,4 @@
-"""The arithmetic of two corrections for spectra: of scatter, and by Savitzky and Golay's filter.
+"""The arithmetic of the corrections for spectra: SNV, MSC, and Savitzky and Golay's filter.
 
 Each takes `values` of shape (n_samples, n_points), as an array or as a formula for export.
 
@@ -46,8 +46,9 @@ def standardized(values: Floats) -> Floats:
     counts = present.sum(axis=1, keepdims=True)
     with np.errstate(invalid="ignore"):
         centred = values - _row_sums(np.where(present, values, 0.0)) / counts.clip(1)
-        squares = _row_sums(np.where(present, centred * centred, 0.0))
-        variances = squares / (counts - 1).clip(1)
+        squares = centred * centred
+        squares[~present] = 0.0
+        variances = _row_sums(squares) / (counts - 1).clip(1)
         deviations = np.sqrt(np.where(variances > 0, variances, 1.0))
         return np.where(np.isinf(values), values, centred / deviations)
 
@@ -184,7 +185,8 @@ class SavitzkyGolay(NamedTuple):
         """Return `apply` as a formula."""
 
         def term(offset: int) -> Formula:
-            return values[self.starts + offset] * self.weights[offset]
+            weights: Floats = self.weights[offset]
+            return values[self.starts + offset] * weights
 
         return _summed_by_halves(term, range(len(self.weights)))
 
