@@ -140,13 +140,13 @@ class Classifier:
     gap_patterns: Sequence[GapPattern] = ()
 
     @property
-    def answers(self) -> Answers:
-        return Answers(self.model, self.gap_patterns)
-
-    @property
     def has_saved_model(self) -> bool:
         """True if the model was fitted to another table than the one that it is applied to."""
         return self.holdout and self.validator is None
+
+    @property
+    def answers(self) -> Answers:
+        return Answers(self.model, self.gap_patterns)
 
     def classify(self, cases: Cases) -> Classified:
         """Return the results for a piece of the table."""

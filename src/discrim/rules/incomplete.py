@@ -90,18 +90,6 @@ class Marginal(Rule):
             scores[fit.label] = self.bias[fit.label] - 0.5 * terms
         return scores
 
-    def formula(self, x: Formula) -> Formula | None:
-        if self.probabilistic and len(self.metrics) > 1:  # The determinants have no formula.
-            return None
-        return self.distance_formula(x) * -0.5 + self.bias
-
-    def distance_formula(self, x: Formula) -> Formula:
-        present = self.moments.present
-        pairs = zip(self.moments.means[present], cycle(self.metrics), strict=False)
-        distances = [(x - mean).completed(metric).squared_length(metric) for mean, metric in pairs]
-        # A class without rows borrows a neighbour's column, which is then made infinite.
-        return joined(distances)[(present.cumsum() - 1).clip(0)] - log(1.0 * present)
-
     def block_filled(self, block: Floats) -> Floats:
         """Return the block with each missing value at its expectation, with the rows first.
 
@@ -122,6 +110,18 @@ class Marginal(Rule):
         filled = X.astype(np.float64)
         filled[incomplete] = self.over_rows(X[incomplete], lambda block: self.block_filled(block).T)
         return filled
+
+    def formula(self, x: Formula) -> Formula | None:
+        if self.probabilistic and len(self.metrics) > 1:  # The determinants have no formula.
+            return None
+        return self.distance_formula(x) * -0.5 + self.bias
+
+    def distance_formula(self, x: Formula) -> Formula:
+        present = self.moments.present
+        pairs = zip(self.moments.means[present], cycle(self.metrics), strict=False)
+        distances = [(x - mean).completed(metric).squared_length(metric) for mean, metric in pairs]
+        # A class without rows borrows a neighbour's column, which is then made infinite.
+        return joined(distances)[(present.cumsum() - 1).clip(0)] - log(1.0 * present)
 
 
 @dataclass(frozen=True, kw_only=True)
