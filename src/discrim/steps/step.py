@@ -145,6 +145,20 @@ class FittedStep(ABC):
         """
         return None
 
+    def formula_with_gaps(self, x: Formula) -> Formula | None:
+        """Return `transform` as a formula that is right for rows with missing values too.
+
+        Override it if a missing value spreads further in `formula` than in `transform`.
+        """
+        return self.formula(x)
+
+    def example_inputs(self, outputs: Floats) -> Floats | None:
+        """Return rows like the training rows that `transform` takes to about these, or None.
+
+        An export is tried on them. With None, single precision is not trusted with the step.
+        """
+        return None
+
     def needed_inputs(self, outputs: Mask) -> Mask | None:
         """Return which columns coming in these outputs depend on, or None for all of them.
 
@@ -180,6 +194,9 @@ class TrainingOnlyStep(FittedStep):
 
     def formula(self, x: Formula) -> Formula:
         return x
+
+    def example_inputs(self, outputs: Floats) -> Floats:
+        return outputs
 
     def needed_inputs(self, outputs: Mask) -> Mask:
         return outputs

@@ -13,8 +13,9 @@ import numpy as np
 
 from discrim.base import threads
 from discrim.core.arrays import Floats, Ints, balanced_size, block_rows, cached_rows, spans
+from discrim.core.kernels.choice import kernel_for
 from discrim.core.kernels.foreign import ForeignRows
-from discrim.core.kernels.summing import SumKernel, SumTask, class_sums, kernel_for
+from discrim.core.kernels.summing import SumKernel, SumTask, class_sums
 from discrim.core.moments import Moments
 from discrim.core.rows import Batch, Schema, count_codes, not_finite_error
 from discrim.core.scatter import Scatter, matrix_root
@@ -81,7 +82,7 @@ def accumulate(batch: Batch, form: ScatterForm, rows: Ints | None = None) -> Mom
 
     with np.errstate(invalid="ignore", over="ignore"):
         moments, lost_digits = _one_pass(batch, rows, form, counts, anchors)
-        if not np.isfinite(sum(scatter.diagonal.sum() for scatter in moments.scatters)):
+        if not all(scatter.is_finite for scatter in moments.scatters):
             raise not_finite_error(batch.X, form.schema.columns, batch.start)
         if lost_digits:
             moments, _ = _one_pass(batch, rows, form, counts, moments.means)
@@ -158,7 +159,8 @@ def _sum_tasks(
     n_scatters = n_classes if form.separate else 1
     sums = np.zeros_like(anchors)
     grams = np.zeros((n_scatters, n_features, n_features))
-    kernel = kernel_for(batch, n_classes, form.may_compile)
+    n_samples = len(batch) if rows is None else len(rows)
+    kernel = kernel_for(batch, n_samples, n_scatters, form.may_compile)
 
     def sum_task(task: SumTask) -> tuple[SumTask, tuple[Floats, Floats]]:
         if not bases:
@@ -175,7 +177,6 @@ def _sum_tasks(
         sums[classes] += task_sums
         grams[classes] += task_grams
 
-    n_samples = len(batch) if rows is None else len(rows)
     parallel = kernel.threaded and n_samples * n_features > _LEAST_THREADED_CELLS
     threads.run_in_order(
         sum_task, _tasks(batch, rows, n_scatters, form.separate, kernel), add_up, parallel
@@ -192,20 +193,20 @@ def _centred_grams(
     holds each class's offset times the root of its weight. With `bases`, the scatters are roots.
     """
     scatters = []
-    lost_digits = False
     for index, gram in enumerate(grams):
         shift = shifts[index : index + 1] if separate else shifts
         if bases:
             shift = shift @ bases[index].forward
-            gram -= shift.T @ shift
+        gram -= shift.T @ shift
+        if bases:
             scatters.append(Scatter(matrix_root(gram) @ bases[index].inverse, factored=True))
         else:
-            correction = shift.T @ shift
-            gram -= correction
-            if (correction.diagonal() > _MOST_CANCELLATION * gram.diagonal()).any():
-                lost_digits = True
             scatters.append(Scatter(gram))
-    return tuple(scatters), lost_digits
+    if bases:  # The anchors were the means.
+        return tuple(scatters), False
+    corrections = np.square(shifts) if separate else np.square(shifts).sum(axis=0)
+    lost_digits = (corrections > _MOST_CANCELLATION * grams.diagonal(axis1=1, axis2=2)).any()
+    return tuple(scatters), bool(lost_digits)
 
 
 def _task_rows(n_samples: int, n_features: int, kernel: SumKernel) -> int:
