@@ -192,4 +192,4 @@ def test_the_page_leads_with_the_confidence():
     values = [repr(float(row[f"x{column}"])) for column in range(4)]
     verdict = classify_sample(model_of(result.model), values, Translator())
     assert verdict["trust"].startswith(f"The chance that this is right is {row['confidence']:.1%}.")
-    assert row["plausible"].replace(";", ",") in verdict["trust"]
+    assert sorted([verdict["predicted"], *verdict["plausible"]]) == row["plausible"].split("; ")
