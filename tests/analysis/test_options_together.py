@@ -121,7 +121,7 @@ def test_names_that_hold_a_separator_are_shown_whole():
     assert "mild; early、severe" in text
     assert "length, mm、x2" in text
     verdict = classify_sample(model_of(result.model), ["10"] * 5, Translator())
-    assert "mild; early, severe" in verdict["trust"]
+    assert {verdict["predicted"], *verdict["plausible"]} == {"mild; early", "severe"}
 
 
 @pytest.mark.parametrize("method", ["pls", "opls"])

@@ -271,7 +271,7 @@ def test_only_what_can_be_made_is_offered(page):
     for kind, method in (("analyze", "linear"), ("analyze", "density"), ("compare", None)):
         order = page.order(key, Y, kind, method=method, validate="holdout", sections=["summary"])
         products = page.make(order)["products"]
-        assert ("sql" in products) == (method == "linear")
+        assert ("sql" in products) == ("calculator" in products) == (method == "linear")
         assert ("model" in products) == (kind == "analyze")
         assert all(page.make(order, product).get("file") for product in products)
 
@@ -283,6 +283,7 @@ def test_downloads_have_distinct_names_in_the_language_asked_for(page, chinese):
     assert download_name(chinese.download(analysis, "json")) == "粘贴的数据-报告.json"
     assert download_name(page.download(analysis, "json")) == "pasted-report.json"
     assert download_name(page.download(comparison, "json")) == "pasted-comparison.json"
+    assert 'lang="zh' in chinese.download(analysis, "calculator").text
     assert "粘贴" not in page.download(analysis, "json").text
 
 
@@ -294,7 +295,7 @@ def test_sql_takes_a_table_and_kept_columns_and_proposes_the_identifier(page):
     assert "my_samples" in query and '"y"' in query and '"name"' not in query
 
     model = page.make(order, "model")["file"]
-    assert "sql" in page.get(f"files/{model}/model").json["products"]
+    assert page.get(f"files/{model}/model").json["sql"]["keep"] == ["name"]
     opened = page.post("orders", kind="model", files={"model": model})["order"]
     assert "elsewhere" in page.download(opened, "sql", table="elsewhere").text
 

@@ -40,6 +40,7 @@ PRODUCTS = {
     "model": Product("model", ".json"),
     "sql": Product("rule", ".sql"),
     "onnx": Product("rule", ".onnx"),
+    "calculator": Product("calculator", ".html"),
     "parameters": Product("parameters", ".csv"),
 }
 _EXPORTS = ("rule", "calculator")  # The contents that need only the model.
@@ -160,7 +161,7 @@ def exports_of(model: Model) -> list[str]:
 def describe_sql(result: Outcome | Model) -> Json:
     """Return the "table" and the columns to "keep" that are proposed, and all the "columns"."""
     if isinstance(result, Model):
-        identifier = None
+        identifier = result.identifier
         columns = result.columns
     else:
         identifier = result.origin.identifier

@@ -31,7 +31,6 @@ def describe_model(model: Model, translator: Translator) -> Json:
     An input has its name, its levels if it is categorical, and its overall mean, where that is
     known, as a hint of the units.
     """
-    moments = model.unresampled or model.rule.moments
     means = model.input_means
     inputs = [
         {
