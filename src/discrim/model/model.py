@@ -262,6 +262,14 @@ class Model:
         return list(dict.fromkeys(features[index].column for index in needed))
 
     @lazy
+    def input_means(self) -> dict[str, float]:
+        """The training mean of each column that reaches the rule on the scale of a user's table."""
+        if any(step.reads_rows for step in self.recipe.steps):
+            return {}
+        moments = self.real_moments
+        return dict(zip(moments.schema.columns, moments.centre.tolist(), strict=True))
+
+    @lazy
     def widths(self) -> list[int]:
         """The number of columns before each step, and after the last."""
         schemas = [self.schema]
@@ -404,6 +412,9 @@ class Model:
 
     def check_values(self, X: Floats) -> None:
         """Refuse encoded rows with an infinity, or a gap that it does not accept, where needed."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            if np.isfinite(X.sum()):  # The usual case needs no copy of the rows.
+                return
         used = X[:, self.needed]
         if self.accepts_missing:
             used = np.where(np.isnan(used), 0.0, used)
