@@ -4,6 +4,8 @@ python run.py ARGUMENTS    the same as `discrim ARGUMENTS`
 python run.py test         the tests; further arguments go to pytest
 python run.py check        ruff, mypy and the import contract
 python run.py benchmark    the benchmark; further arguments go to it
+python run.py package      builds the Windows download in dist/
+python run.py wine-check   unpacks that download, and tries it under Wine
 """
 
 import hashlib
@@ -27,7 +29,10 @@ TASKS = {
         [str(SCRIPTS / "lint-imports")],
     ],
     "benchmark": [[PYTHON, "benchmarks/run.py"]],
+    "package": [[PYTHON, "packaging/build_zip.py"]],
+    "wine-check": [[PYTHON, "packaging/wine_check.py"]],
 }
+PACKAGING_TASKS = ("package", "wine-check")  # They need far less than the other tasks do.
 
 
 def link_source():
@@ -58,13 +63,24 @@ def install(extras):
     stamp.touch()
 
 
+def extras_for(arguments):
+    """Return the extra requirements that these arguments need, as pip takes them."""
+    command = arguments[0] if arguments else None
+    if command in PACKAGING_TASKS:
+        return "[package]"
+    if command in TASKS:
+        return "[dev]"
+    if any(argument.lower().endswith(".onnx") for argument in arguments):
+        return "[onnx]"
+    return ""
+
+
 def main():
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("discrim needs Python 3.11 or later.")
     arguments = sys.argv[1:]
     task = TASKS.get(arguments[0]) if arguments else None
-    writes_onnx = any(argument.lower().endswith(".onnx") for argument in arguments)
-    install("[dev]" if task else "[onnx]" if writes_onnx else "")
+    install(extras_for(arguments))
     if task:
         sys.exit(max(subprocess.call(command + arguments[1:], cwd=ROOT) for command in task))
     command = [PYTHON, "-m", "discrim", *arguments]

@@ -66,7 +66,7 @@ def test_findings_leave_their_full_stop_and_all_advice_to_others():
 
 
 def test_every_option_that_a_message_names_exists(cli):
-    flags = "".join(cli(each, "--help") for each in ("analyze", "compare", "serve", "export"))
+    flags = "".join(cli(each, "--help-all") for each in ("analyze", "compare", "serve", "export"))
     flags += "--counts --categorical"
     for name in CATALOGS:
         for option in re.findall(

@@ -83,7 +83,7 @@ def test_a_refusal_is_one_message(cli, arguments, cause):
 def test_the_language_follows_the_locale(cli, monkeypatch):
     monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
     assert "验证准确率为 98.0%" in cli(*ANALYZE)
-    assert "各类出现的概率" in cli("analyze", "--help")
+    assert "各类出现的概率" in cli("analyze", "--help-all")
 
 
 def test_help_and_a_small_analysis_import_little():

@@ -17,8 +17,8 @@ import pytest
 from support import DATA, EXAMPLES, blob_table, close, read_json
 
 import discrim
+from discrim.base.wrapping import display_width
 from discrim.data.tables import writing
-from discrim.report.document import display_width
 from discrim.request.options import OPTIONS
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "$x^$ [red]\x1b[31m", "<r>&</r>"]

@@ -5,7 +5,7 @@ command line alone, such as where to write, are declared here. Click passes thei
 they were typed, and `Request.of` checks them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -14,6 +14,7 @@ from typing import Any
 import click
 
 from discrim.base.messages import LANGUAGES, DiscrimError, Translator, catalog, flag_of
+from discrim.cli import help_text
 from discrim.version import __version__
 
 
@@ -23,6 +24,8 @@ class _CommandSpec:
 
     module: str  # The module of this package whose `run` does the work.
     arguments: Sequence[str] = ()
+    # The options that `--help` lists, as `help_text` words them. With none, it lists them all.
+    common_options: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,45 @@ class _OptionSpec:
 
 
 _COMMANDS = {
-    "analyze": _CommandSpec("run", ["file"]),
-    "predict": _CommandSpec("run", ["model", "file"]),
-    "compare": _CommandSpec("run", ["file"]),
+    "analyze": _CommandSpec(
+        "run",
+        ["file"],
+        [
+            "target",
+            "predictors",
+            "exclude",
+            "id",
+            "method",
+            "priors",
+            "stepwise",
+            "pca",
+            "test",
+            "out",
+            "predictions",
+            "save",
+            "lang",
+        ],
+    ),
+    "predict": _CommandSpec(
+        "run",
+        ["model", "file"],
+        ["predictions", "out", "id", "sheet", "target", "min_posterior", "reject", "lang"],
+    ),
+    "compare": _CommandSpec(
+        "run",
+        ["file"],
+        [
+            "target",
+            "predictors",
+            "exclude",
+            "candidates",
+            "priors",
+            "test",
+            "groups",
+            "out",
+            "lang",
+        ],
+    ),
     "export": _CommandSpec("export", ["model"]),
     "serve": _CommandSpec("serve"),
     "examples": _CommandSpec("examples"),
@@ -59,12 +98,15 @@ _DEFAULT_GROUP = "output"  # Help lists an option under this heading if it names
 
 def build_program(translator: Translator) -> click.Group:
     """Return the `discrim` command, whose help is in the translator's language."""
-    program = _Program(
-        "discrim",
-        translator,
-        help=translator("help.discrim"),
-        epilog=translator("help.example"),
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    program = _Program(translator)
+    program.params.append(
+        _help_option(
+            "-h", "--help", "--help-all", write=partial(help_text.of_program, _COMMANDS, translator)
+        )
+    )
+    # It is read before parsing, and is declared here so that it may come before the command too.
+    program.params.append(
+        click.Option(["--lang"], type=click.Choice(LANGUAGES), expose_value=False)
     )
     return click.version_option(__version__, message="%(prog)s %(version)s")(program)
 
@@ -97,6 +139,12 @@ class _Option(click.Option):
         super().__init__([flags, name], metavar=metavar, **settings)
         self.group = group or _DEFAULT_GROUP
 
+    def described(self) -> help_text.OptionHelp:
+        """Return what help says of the option."""
+        assert self.name is not None and self.help is not None
+        flags = " / ".join([*self.opts, *self.secondary_opts])
+        return help_text.OptionHelp(self.name, flags, self.metavar, self.help, self.group)
+
 
 def _only_value(ctx: click.Context, option: click.Parameter, values: Sequence[object]) -> object:
     """Return the value of an option that is not meant to repeat, or None if it was not given."""
@@ -105,35 +153,15 @@ def _only_value(ctx: click.Context, option: click.Parameter, values: Sequence[ob
     return values[0] if values else None
 
 
-class _Command(click.Command):
-    """A command whose help is in the user's language, and has the options in groups."""
-
-    def __init__(self, name: str, translator: Translator, **settings: Any) -> None:
-        super().__init__(name, **settings)
-        self.translator = translator
-
-    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Write the line of usage, with its prefix translated."""
-        arguments = " ".join(self.collect_usage_pieces(ctx))
-        formatter.write_usage(ctx.command_path, arguments, prefix=self.translator("help.usage"))
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Write the options under their groups' headings."""
-        records_by_group: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                group = parameter.group if isinstance(parameter, _Option) else _DEFAULT_GROUP
-                records_by_group.setdefault(group, []).append(record)
-        for group, records in records_by_group.items():
-            with formatter.section(self.translator(f"option.group_{group}")):
-                formatter.write_dl(records)
-
-
-class _Program(_Command, click.Group):
+class _Program(click.Group):
     """`discrim` itself, which builds a command only when that one is asked for.
 
     A command's options come from the methods, and to import those is to import NumPy.
     """
+
+    def __init__(self, translator: Translator) -> None:
+        super().__init__("discrim", context_settings={"help_option_names": []})
+        self.translator = translator
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         """Return the command of this name, or None if there is none."""
@@ -141,30 +169,41 @@ class _Program(_Command, click.Group):
             return None
         return _build_command(cmd_name, self.translator)
 
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Write the list of commands in place of the options, without building any."""
-        records = [(command, self.translator(f"help.{command}")) for command in _COMMANDS]
-        with formatter.section(self.translator("help.commands")):
-            formatter.write_dl(records)
-
 
 def _build_command(command: str, translator: Translator) -> click.Command:
     """Return the named command, with its arguments and all its options."""
     # `analyze` may go without its file, since given parameters may bring their own samples.
     required = command != "analyze"
     arguments = [click.Argument([name], required=required) for name in _COMMANDS[command].arguments]
-    built = _Command(
+    options = [*_request_options(command, translator), *_command_line_options(command, translator)]
+    described = help_text.CommandHelp(
         command,
-        translator,
+        arguments=[argument.human_readable_name for argument in arguments],
+        options=[option.described() for option in options],
+        common_options=_COMMANDS[command].common_options,
+        translator=translator,
+    )
+    return click.Command(
+        command,
         callback=partial(_run_command, command, translator),
         params=[
             *arguments,
-            *_request_options(command, translator),
-            *_command_line_options(command, translator),
+            *options,
+            _help_option("-h", "--help", write=described.short),
+            _help_option("--help-all", write=described.full),
         ],
-        help=translator(f"help.{command}"),
     )
-    return click.help_option("-h", "--help", help=translator("help.help"))(built)
+
+
+def _help_option(*flags: str, write: Callable[[], str]) -> click.Option:
+    """Return a flag that prints the text from `write` and ends the run, whatever else was typed."""
+
+    def show(ctx: click.Context, option: click.Parameter, is_given: bool) -> None:
+        if is_given:
+            click.echo(write())
+            ctx.exit()
+
+    return click.Option(flags, is_flag=True, is_eager=True, expose_value=False, callback=show)
 
 
 def _request_options(command: str, translator: Translator) -> list[_Option]:

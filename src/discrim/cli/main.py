@@ -21,19 +21,36 @@ _INTERRUPTED = 130  # The shells' convention: 128 plus the number of SIGINT.
 # The ways in which printing can fail: no space or quota, too large a file, or a broken stream.
 _OUTPUT_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
 
+_SIMPLIFIED_CHINESE = "们"  # A character that the Japanese, Korean and Big5 encodings lack too.
+
 
 def main() -> None:
     """Prepare the process, run the command in `sys.argv`, and exit with its status."""
-    # A character that the terminal's encoding lacks must not end the run.
+    prepare_process()
+    status = execute(sys.argv[1:])
+    gc.freeze()  # Exiting frees everything anyway.
+    sys.exit(status)
+
+
+def prepare_process() -> None:
+    """Set up the standard streams, the signals and the garbage collector for a run of discrim."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            _choose_encoding(stream)
     _treat_termination_as_interrupt()
-    # Importing makes many objects and no garbage, and exiting frees everything anyway.
-    gc.set_threshold(20_000)
-    status = execute(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)
+    gc.set_threshold(20_000)  # Importing makes many objects and no garbage.
+
+
+def _choose_encoding(stream: io.TextIOWrapper) -> None:
+    """Make a file or a pipe UTF-8 if its own encoding has no Chinese, as on a Western Windows.
+
+    One in GBK stays so, since that is what `more` and PowerShell read on a Chinese Windows. A
+    terminal knows best what it can show. A character that is still lacking must not end the run.
+    """
+    has_chinese = bool(_SIMPLIFIED_CHINESE.encode(stream.encoding, errors="ignore"))
+    if not has_chinese and not stream.isatty():
+        stream.reconfigure(encoding="utf-8")
+    stream.reconfigure(errors="backslashreplace")
 
 
 def _treat_termination_as_interrupt() -> None:

@@ -10,12 +10,12 @@ block has two switches:
 from __future__ import annotations
 
 import math
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from discrim.base.wrapping import display_width
 from discrim.report.prose import runs_of
 
 if TYPE_CHECKING:
@@ -224,16 +224,3 @@ class Document:
     def _blocks(self) -> Iterator[Block]:
         for section in (*self.sections, *self.appendix):
             yield from section.blocks
-
-
-def display_width(text: str) -> int:
-    """Return the columns that a text takes in a terminal, where a Chinese character takes two."""
-    if text.isascii():
-        return len(text)
-    return sum(map(_character_width, text))
-
-
-def _character_width(character: str) -> int:
-    if unicodedata.combining(character):
-        return 0
-    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1

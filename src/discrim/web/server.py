@@ -1,17 +1,21 @@
 """Serves the application with Waitress, to this machine alone."""
 
 import os
+import shutil
 import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from http import HTTPStatus
 from importlib import import_module
+from pathlib import Path
 
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
 from waitress.task import ErrorTask
 
+from discrim.base.console import when_window_closes
 from discrim.base.messages import LANGUAGES, DiscrimError, Translator
 from discrim.web.app import MOST_UPLOAD_BYTES, MOST_UPLOAD_MEGABYTES, create_app
 from discrim.web.jobs import JobQueue
@@ -26,12 +30,14 @@ _ANY_FREE_PORT = 0
 def serving(port: int | None) -> Iterator[tuple[str, Callable[[], None]]]:
     """Yield the page's address, and a function that serves until Ctrl-C.
 
-    When the block ends, the jobs are stopped and every stored file is removed.
+    When the block ends or the window is closed, the jobs are stopped and every stored file is
+    removed.
     """
     with (
         _listen(port) as listener,
         private_folder() as folder,
         closing(JobQueue(folder)) as jobs,
+        when_window_closes(partial(_discard, jobs, folder)),
     ):
         server = create_server(
             create_app(jobs),
@@ -46,6 +52,15 @@ def serving(port: int | None) -> Iterator[tuple[str, Callable[[], None]]]:
         ).start()
         bound_port = listener.getsockname()[1]
         yield f"http://{_LOOPBACK}:{bound_port}/", server.run
+
+
+def _discard(jobs: JobQueue, folder: Path) -> None:
+    """Stop the jobs and remove the user's files, when there is no time to stop the server first.
+
+    The folder's lock is still held, and so stays. The next server to start removes it.
+    """
+    jobs.close()
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -13,6 +13,7 @@ import os
 import re
 import shlex
 import string
+import sys
 import tomllib
 import warnings
 from collections.abc import Iterable, Mapping
@@ -247,8 +248,7 @@ def warn(notices: Iterable[Message]) -> None:
 
 def locale_language() -> str:
     """Return "zh" under a Chinese locale, and otherwise "en"."""
-    # Windows spells it "Chinese (Simplified)_China".
-    return "zh" if _locale_name().lower().startswith(("zh", "chinese")) else "en"
+    return "zh" if _locale_name().lower().startswith("zh") else "en"
 
 
 def _locale_name() -> str:
@@ -257,6 +257,11 @@ def _locale_name() -> str:
     for variable in ("LC_ALL", "LC_MESSAGES", "LANG"):  # In POSIX's order of precedence.
         if os.environ.get(variable):
             return os.environ[variable]
+    if sys.platform == "win32":
+        import ctypes
+
+        # The language of Windows's own menus. Its locale is only the format of dates and numbers.
+        return locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
     return locale.setlocale(locale.LC_CTYPE)
 
 

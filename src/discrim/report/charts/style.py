@@ -18,8 +18,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from discrim.base.messages import printable
+from discrim.base.wrapping import display_width
 from discrim.core.arrays import Floats
-from discrim.report.document import display_width
 
 # A line style in Matplotlib's notation: a name, or an offset and the lengths of dashes and spaces.
 Dashes = Literal["-", "--", "-."] | tuple[float, Sequence[float]]

@@ -13,9 +13,10 @@ from xlsxwriter.worksheet import Worksheet
 
 from discrim.analysis.results import Outcome
 from discrim.base.messages import Translator
+from discrim.base.wrapping import display_width
 from discrim.data.tables.writing import fill_sheet, workbook, write_cell
 from discrim.report.build import build
-from discrim.report.document import Cell, Chart, Paragraph, Section, TableBlock, display_width
+from discrim.report.document import Cell, Chart, Paragraph, Section, TableBlock
 from discrim.report.formats.calculator import add_calculator
 from discrim.report.rest_class import rest_names
 from discrim.report.sections.listings import (

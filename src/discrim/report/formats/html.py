@@ -14,8 +14,9 @@ import jinja2
 from discrim.analysis.results import Outcome
 from discrim.base.messages import Translator
 from discrim.base.progress import checkpoint
+from discrim.base.wrapping import display_width
 from discrim.report.build import for_reading
-from discrim.report.document import Block, Chart, TableBlock, display_width
+from discrim.report.document import Block, Chart, TableBlock
 
 if TYPE_CHECKING:
     from discrim.report.charts.style import HotSpot

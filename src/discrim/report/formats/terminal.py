@@ -4,23 +4,17 @@ All widths are in terminal columns, of which a Chinese character takes two.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from discrim.analysis.results import Outcome
 from discrim.base.messages import Translator
+from discrim.base.wrapping import display_width, fill, wrap
 from discrim.report.build import build
-from discrim.report.document import Paragraph, Section, TableBlock, display_width
+from discrim.report.document import Paragraph, Section, TableBlock
 
 _COLUMN_SPACING = 2
 # The sections whose tables have their guides and findings even in the brief report.
 _ALWAYS_EXPLAINED = ("steps", "comparison")
-# The pieces between which a line may break: at a space, or after a Chinese character that no
-# closing mark follows.
-_WORD = re.compile(
-    r"[（“]*"  # Opening marks stay with what follows them.
-    r"(?:[\u4e00-\u9fff]|[^\s\u4e00-\u9fff，。；：、（]+|.)"  # A Chinese character, or a word.
-    r"[，。；：、）”]* *"  # Closing marks and spaces stay with what they follow.
-)
 # An equation breaks only before the sign of a term.
 _BEFORE_TERM = re.compile(r"(?<= )(?=[+−] \d)")
 
@@ -46,33 +40,13 @@ def as_text(outcome: Outcome, translator: Translator, full: bool = False, width:
         lines += _section_lines(section, full, width)
     if not full:
         lines.append("")
-        lines += _wrap(translator(f"report.more_{translator.interface}"), width)
+        lines += wrap(translator(f"report.more_{translator.interface}"), width)
     return "\n".join(lines)
 
 
 def notice_lines(text: str, width: int) -> list[str]:
     """Return the lines of a notice, which is marked by "!"."""
-    return _fill(_WORD.findall(text), width, first_indent="! ", later_indent="  ")
-
-
-def _wrap(text: str, width: int) -> list[str]:
-    return _fill(_WORD.findall(text), width)
-
-
-def _fill(
-    words: Iterable[str], width: int, first_indent: str = "", later_indent: str = ""
-) -> list[str]:
-    """Return lines filled with the words, which bring their own trailing spaces.
-
-    A word that is longer than `width` is not broken.
-    """
-    lines = [first_indent]
-    for word in words:
-        has_words = lines[-1] not in (first_indent, later_indent)
-        if has_words and display_width(lines[-1] + word.rstrip()) > width:
-            lines.append(later_indent)
-        lines[-1] += word
-    return [line.rstrip() for line in lines]
+    return wrap(text, width, first_indent="! ", later_indent="  ")
 
 
 def _section_lines(section: Section, full: bool, width: int) -> Iterator[str]:
@@ -100,10 +74,10 @@ def _paragraph_lines(paragraph: Paragraph, width: int) -> list[str]:
         return [f"  {paragraph.text}"]
     if paragraph.style == "equation":
         terms = _BEFORE_TERM.split(paragraph.text)
-        return _fill(terms, width, first_indent="  ", later_indent="      ")
+        return fill(terms, width, first_indent="  ", later_indent="      ")
     if paragraph.style == "notice":
         return notice_lines(paragraph.text, width)
-    return _wrap(paragraph.text, width)
+    return wrap(paragraph.text, width)
 
 
 def _table_lines(table: TableBlock, explained: bool, width: int) -> Iterator[str]:
@@ -126,7 +100,7 @@ def _table_lines(table: TableBlock, explained: bool, width: int) -> Iterator[str
     yield ""
     yield table.caption
     if explained and table.guide:
-        yield from _wrap(table.guide, width)
+        yield from wrap(table.guide, width)
     spaced_widths = [column_width + _COLUMN_SPACING for column_width in widths]
     underlines = ["-" * column_width for column_width in widths]
     for columns in table.panels(spaced_widths, width):
@@ -137,9 +111,9 @@ def _table_lines(table: TableBlock, explained: bool, width: int) -> Iterator[str
         for row in table.rows:
             yield aligned([cell.text for cell in row], columns)
     if table.cut:
-        yield from _wrap(table.cut, width)
+        yield from wrap(table.cut, width)
     if explained and table.finding:
-        yield from _wrap(table.finding, width)
+        yield from wrap(table.finding, width)
 
 
 def _upper_headings(table: TableBlock, widths: Sequence[int], columns: Sequence[int]) -> str:
