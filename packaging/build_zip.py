@@ -64,9 +64,16 @@ _UNUSED_IN_PACKAGES = [
     "**/*.h",
     "**/*.lib",
     "**/*.pxd",
+    "**/*.pxi",
     "**/*.pyx",
     "**/*.tp",
-    "pylopdf_fonts_zh_cn/NotoSerifSC-Regular.otf",  # The charts use the sans-serif font alone.
+    # Optional parts that discrim never uses.
+    "lxml/objectify.*",
+    "matplotlib/mpl-data/sample_data",
+    "PIL/_avif.*",
+    "PIL/_webp.*",
+    "pylopdf_fonts_zh_cn/NotoSerifSC-Regular.otf",
+    "sklearn/datasets/images/*.jpg",
     "discrim-*/direct_url.json",  # It names the builder's folder.
 ]
 

@@ -11,6 +11,7 @@ from conda_forge import CondaPackage
 _LICENCE_FILE = re.compile(r"(LICEN[CS]E|COPYING|NOTICE|OFL)(?!.*\.py[ci]?$)", re.IGNORECASE)
 # This wheel lacks its licence's text, which scikit-learn's copy of the same library has.
 _TEXT_ELSEWHERE = {"array-api-compat": "sklearn/externals/array_api_compat/LICENSE"}
+_SQLITE_LICENCE = "blessing"  # SQLite is in the public domain, and comes with no text.
 
 _INTRODUCTION = """\
 The software in this folder, and its licences    本文件夹所含的软件及其许可证
@@ -18,6 +19,8 @@ The software in this folder, and its licences    本文件夹所含的软件及�
 Each licence's text is in the file named after the software, with those of the libraries that are
 built into it. Nothing has been modified, though unused files are left out. The source of each part
 is published under its name and version, at the place in the last column.
+
+SQLite is in the public domain.
 
 lxml has GNU libiconv built in, under the licence in LGPL-2.1.txt. You may replace lxml, or any
 other part, with a build of your own.
@@ -47,7 +50,7 @@ def conda_components(packages: Iterable[CondaPackage], program: Path) -> list[Co
             continue
         texts = [
             path
-            for path in sorted((package.folder / "info" / "licenses").iterdir())
+            for path in sorted(package.folder.glob("info/licenses/*"))
             if path.suffix.lower() not in (".docx", ".rtf")  # They repeat the plain text.
         ]
         components.append(
@@ -85,13 +88,14 @@ def write_licences(components: Iterable[Component], folder: Path) -> None:
     """Write a file of licences for each component, and INDEX.txt. One with none ends the build."""
     lines = [_INTRODUCTION]
     for component in sorted(components, key=lambda component: component.name.lower()):
-        if not component.texts:
+        if component.texts:
+            texts = [
+                f"======== {path.name} ========\n\n".encode() + path.read_bytes()
+                for path in component.texts
+            ]
+            (folder / f"{component.name}.txt").write_bytes(b"\n\n".join(texts))
+        elif component.licence != _SQLITE_LICENCE:
             raise SystemExit(f"{component.name} has no licence file, so it cannot be handed on.")
-        texts = [
-            f"======== {path.name} ========\n\n".encode() + path.read_bytes()
-            for path in component.texts
-        ]
-        (folder / f"{component.name}.txt").write_bytes(b"\n\n".join(texts))
         lines.append(
             f"{component.name:<24} {component.version:<12} {component.licence:<52} "
             f"{component.origin}"

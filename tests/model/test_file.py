@@ -60,7 +60,7 @@ def test_a_model_file_holds_rows_only_with_a_notice(tmp_path):
 def test_bad_model_files(spoil, cause, tmp_path):
     path = tmp_path / "model.json"
     discrim.save(LinearDiscriminant().fit(X, y), path)
-    path.write_text(spoil(path.read_text()))
+    path.write_text(spoil(path.read_text(encoding="utf-8")), encoding="utf-8")
     with pytest.raises(DiscrimError, match=cause):
         discrim.load(path)
 

@@ -203,7 +203,7 @@ def test_a_model_does_not_grow_with_the_rows_or_with_a_wide_table(tmp_path):
     assert len(pickle.dumps(model)) < 300 * 40 * 8  # Less than its sample would take.
     model = discrim.LinearDiscriminant(preprocessing={"pca": 2}).fit(*draw(rng, 60, 30_000))
     discrim.save(model, tmp_path / "model.json")
-    saved = json.loads((tmp_path / "model.json").read_text())["typicality"]
+    saved = json.loads((tmp_path / "model.json").read_bytes())["typicality"]
     assert np.prod(saved["moments"]["roots"][0]["shape"]) <= 1 << 20
 
 

@@ -61,7 +61,7 @@ def test_a_sheet_opens_in_the_grids_and_gives_the_command_lines_classes(visit, c
     options = ("--method", "quadratic", "--positive", "雄虫", "--cutoff", 0.2)
     cli("analyze", "--parameters", EXAMPLES / "insects.csv", *options, "--predictions", "a.csv")
     predictions = download(page, "predictions_csv", tmp_path)
-    assert predictions.read_text() == (tmp_path / "a.csv").read_text()
+    assert predictions.read_bytes() == (tmp_path / "a.csv").read_bytes()
     page.click("#use")
     classify(page, 4, 5)
     shows(page, "#verdict .remark", "posterior reaches 20.0%")

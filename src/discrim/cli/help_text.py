@@ -3,12 +3,13 @@
 Click's own layout is not used, since it takes a Chinese character to be one column wide.
 """
 
+import re
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from discrim.base.messages import Translator, catalog
-from discrim.base.wrapping import wrap
+from discrim.base.wrapping import fill, wrap
 
 _WIDEST_HELP = 100  # In columns. Longer lines are hard to follow.
 _INDENT = "  "
@@ -113,7 +114,8 @@ def _listing(title: str, entries: Sequence[tuple[str, str]], translator: Transla
     lines = [_heading(title, translator)]
     for term, text in entries:
         if len(term) > term_width:
-            lines.append(_INDENT + term)
+            choices = re.split(r"(?<=\|)", term)
+            lines += fill(choices, _width(), _INDENT, _INDENT * 2)
             lines += wrap(text, _width(), margin, margin)
         else:
             lines += wrap(text, _width(), (_INDENT + term).ljust(len(margin)), margin)
