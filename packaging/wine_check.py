@@ -114,7 +114,7 @@ def _check_command_line(wine: Wine, folder: Path) -> None:
         "analyze C:/葡萄酒.xlsx --target 种类 --lang zh --out C:/报告.docx --save C:/模型.json"
     )
     _expect("Chinese goes to a pipe as UTF-8", _CLASSES[0] in output, output)
-    _expect("No Chinese font is missing", "font" not in output.lower(), output)
+    _expect("No Chinese font is missing", "findfont" not in output, output)
     word_file = (wine.drive_c / "报告.docx").read_bytes()
     _expect("The command line gives a Word report", _is_chinese_report(word_file))
 

@@ -3,7 +3,8 @@ setlocal DisableDelayedExpansion
 title discrim
 if not exist "%~dp0program\python.exe" goto not_unpacked
 "%~dp0program\python.exe" -I -m discrim.cli.window
-if errorlevel 1 goto stay_open
+rem The status of a crash is negative.
+if %errorlevel% neq 0 goto stay_open
 exit /b 0
 
 :stay_open
