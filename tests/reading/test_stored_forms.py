@@ -83,6 +83,8 @@ def test_the_encoding_of_an_old_stata_file(version, label, encoding, tmp_path):
 
 def test_sas_rows_are_read_in_their_place_or_refused(tmp_path):
     content = gzip.decompress((DATA / "herds.sas7bdat.gz").read_bytes())
+    # The file's two dates are zero, which is 1960. On Windows pyreadstat needs one after 1970.
+    content = content[:164] + struct.pack("<2d", 2e9, 2e9) + content[180:]
     start = content.index(struct.pack("<d", 25))
     stop = start + 36 * 32
 
