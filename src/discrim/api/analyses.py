@@ -12,17 +12,14 @@ import polars as pl
 from discrim.analysis import analyze as _analyze
 from discrim.analysis import compare as _compare
 from discrim.analysis import predict as _predict
-from discrim.analysis.results import Outcome
+from discrim.analysis.results import Comparison, Outcome
 from discrim.analysis.summary import Summary
 from discrim.api.option_help import show_options
 from discrim.api.option_types import AnalyzeOptions, CompareOptions, PredictOptions
 from discrim.base.files import PathLike
 from discrim.base.messages import (
-    LANGUAGES,
-    DiscrimError,
     Message,
     Translator,
-    locale_language,
     warn,
 )
 from discrim.model.file import read_model
@@ -62,6 +59,8 @@ class Result:
         What the analysis decided or found that you should know.
     skipped : mapping from str to Message
         Why a table is absent.
+    full_report_options : dict from str to dict
+        For each row of a comparison, the options of `analyze` that repeat it.
 
     Examples
     --------
@@ -99,6 +98,17 @@ class Result:
     def notices(self) -> list[Message]:
         """What the analysis decided or found. Each was also issued as a `DiscrimWarning`."""
         return list(self._outcome.notices)
+
+    @property
+    def full_report_options(self) -> dict[str, dict[str, Any]]:
+        """For each row of a comparison, the options of `analyze` that repeat it on the same folds.
+
+        scikit-learn's classifiers have none, and other results have no rows. A `test` that was a
+        data frame is only named there, and must be given again.
+        """
+        if not isinstance(self._outcome, Comparison):
+            return {}
+        return {name: dict(options) for name, options in self._outcome.full_reports.items()}
 
     @property
     def skipped(self) -> Mapping[str, Message]:
@@ -185,7 +195,7 @@ class Result:
         outputs.save(self._outcome, self._translator_for(lang), predictions=path)
 
     def _translator_for(self, lang: str | None) -> Translator:
-        return self._translator if lang is None else _translator(lang)
+        return self._translator if lang is None else Translator.for_language(lang)
 
     def __repr__(self) -> str:
         return self.text()
@@ -240,7 +250,7 @@ def analyze(
 
     {options}
     """
-    translator = _translator(lang)
+    translator = Translator.for_language(lang)
     request = Request.of({"target": target, **options}, "analyze")
     return Result(_analyze.analyze(data, request), translator)
 
@@ -281,7 +291,7 @@ def compare(
 
     {options}
     """
-    translator = _translator(lang)
+    translator = Translator.for_language(lang)
     request = Request.of({"target": target, **options}, "compare")
     return Result(_compare.compare(data, request), translator)
 
@@ -325,7 +335,7 @@ def predict(
 
     {options}
     """
-    translator = _translator(lang)
+    translator = Translator.for_language(lang)
     request = Request.of(options, "predict")
     if isinstance(model, str | os.PathLike):
         fitted = read_model(model)
@@ -334,10 +344,3 @@ def predict(
 
         fitted = model_of(model)
     return Result(_predict.predict(fitted, data, request), translator)
-
-
-def _translator(lang: str | None) -> Translator:
-    """Return the translator for a language, or for the locale's if `lang` is None."""
-    if lang not in (None, *LANGUAGES):
-        raise DiscrimError("bad_choice", option="lang", value=str(lang), choices=list(LANGUAGES))
-    return Translator(lang or locale_language())

@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from discrim.core.arrays import Floats, Ints, Mask
+from discrim.base.lazy import lazy
+from discrim.core.arrays import Floats, Ints, Mask, cached_rows, distinct_rows, spans
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import DenseMetric, LowRankMetric, Metric, shrunk_metric
 
@@ -22,19 +23,16 @@ _LEAST_ROWS_PER_FACTOR = 4
 _LEAST_UNIQUE_SHARE = 0.01
 
 _MOST_SWEPT = 8  # The size of the largest matrices that are inverted by sweeping.
-_BLOCK_CELLS = 1 << 23  # A block's rows may each need a matrix of (n_features, n_features).
+_BLOCK_CELLS = 1 << 23  # A block's rows may each need a square matrix, of columns or factors.
+_COPIES_OF_A_ROW = 16  # About so many are made in completing and scoring it.
 
 
 class Conditional(Protocol):
-    """The distribution of the missing values in a block of rows, given each row's other values.
+    """The distribution of the missing values in a block of rows, given each row's other values."""
 
-    Attributes
-    ----------
-    log_det_change : array of shape (n_samples,)
-        For each row, ln det of the covariance of the columns that it has, less ln det of the whole.
-    """
-
-    log_det_change: Floats
+    @property
+    def log_det_change(self) -> Floats:
+        """For each row, ln det of the covariance of the columns that it has, less that of all."""
 
     def complete(self, residuals: Floats) -> Floats:
         """Return the residuals, of shape (n_samples, n_features), with the missing ones filled.
@@ -49,6 +47,12 @@ class Conditional(Protocol):
         It has shape (n_features, n_features), or (n_features,) if only the diagonal is known.
         """
 
+    def variances(self, slopes: Floats) -> Floats:
+        """Return the variance that the missing values leave in some linear functions of each row.
+
+        `slopes` has shape (n_features, n_functions), and the result (n_samples, n_functions).
+        """
+
 
 def conditional(metric: Metric, missing: Mask) -> Conditional:
     """Return the distribution of the `missing` cells, under the covariance that `metric` whitens.
@@ -60,15 +64,21 @@ def conditional(metric: Metric, missing: Mask) -> Conditional:
     return _LowRankConditional(metric, missing)
 
 
-def gap_block_rows(width: int) -> int:
-    """Return how many rows of `width` columns to give `conditional` at a time, to bound memory."""
-    return int(np.clip(_BLOCK_CELLS // max(width, 1) ** 2, 8, 8192))
+def gap_block_rows(metric: Metric) -> int:
+    """Return how many rows to give `conditional` at a time, to bound memory."""
+    if isinstance(metric, DenseMetric):
+        cells = len(metric.matrix) ** 2
+    else:
+        n_features, n_factors = metric.vectors.shape
+        cells = n_factors**2 + _COPIES_OF_A_ROW * n_features
+    return int(np.clip(_BLOCK_CELLS // max(cells, 1), 8, 8192))
 
 
 class _RowGroup(NamedTuple):
     """The rows of a block that each lack the same number of values, n_missing."""
 
     rows: Ints  # (n_rows,): their indices in the block.
+    columns: Ints  # (n_missing, n_rows): the columns that they lack.
     cells: Ints  # (n_missing, n_rows): the flat indices of their missing cells in the block.
     pairs: Ints  # (n_missing, n_missing, n_rows): the flat indices of each row's K_mm in K.
     covariances: Floats  # (n_missing, n_missing, n_rows): each row's K_mm⁻¹.
@@ -100,7 +110,7 @@ class _DenseConditional:
             pairs = columns[:, None] * n_features + columns
             covariances, log_dets = _invert_stack(invertible.take(pairs))
             self.log_det_change[rows] = log_dets  # Since det S_oo = det S × det K_mm.
-            self._groups.append(_RowGroup(rows, cells, pairs, covariances))
+            self._groups.append(_RowGroup(rows, columns, cells, pairs, covariances))
 
     def complete(self, residuals: Floats) -> Floats:
         completed = np.ascontiguousarray(np.where(self._missing, 0.0, residuals))
@@ -119,6 +129,18 @@ class _DenseConditional:
         # With redundant columns an inverse is symmetric only roughly, and either of its triangles
         # alone may not be positive definite.
         return np.asarray((matrix + matrix.T) / 2)
+
+    def variances(self, slopes: Floats) -> Floats:
+        n_functions = slopes.shape[1]
+        variances = np.zeros((len(self._missing), n_functions))
+        for group in self._groups:
+            covariances = np.ascontiguousarray(group.covariances.transpose(2, 0, 1))
+            for span in spans(0, len(group.rows), cached_rows(len(group.columns) * n_functions)):
+                # The slopes on each row's missing columns: (n_rows, n_missing, n_functions).
+                on_missing = slopes.take(group.columns.T[span], axis=0)
+                products = covariances[span] @ on_missing
+                variances[group.rows[span]] = np.einsum("rmf,rmf->rf", products, on_missing)
+        return variances
 
 
 def _invert_stack(matrices: Floats) -> tuple[Floats, Floats]:
@@ -151,7 +173,7 @@ class _LowRankConditional:
 
     A scaled row is Af + e, where A holds the loadings, and the factors f and the errors e are
     standard normal. Given the observed columns o, f has precision I + A_o'A_o, and the missing
-    values follow from its mean.
+    values follow from its mean. Rows that lack the same columns share that precision.
     """
 
     def __init__(self, metric: LowRankMetric, missing: Mask) -> None:
@@ -159,32 +181,54 @@ class _LowRankConditional:
         self._scale = metric.scale
         used = metric.scale > 0
         self._error_deviations = np.divide(1, metric.scale, np.zeros(len(used)), where=used)
-        factor_variances = np.maximum((1 + metric.stretch) ** -2 - 1, 0.0)  # The diagonal of A'A.
-        self._loadings = metric.vectors * np.sqrt(factor_variances)
+        # This is the diagonal of A'A.
+        self._factor_variances = np.maximum((1 + metric.stretch) ** -2 - 1, 0.0)
+        self._loadings = metric.vectors * np.sqrt(self._factor_variances)
+        self._patterns, self._pattern_of_row = distinct_rows(missing)
 
-        # Each row starts from the precision I + A'A of a complete row, and loses A_m'A_m.
-        self._factor_precisions = np.tile(np.diag(1 + factor_variances), (len(missing), 1, 1))
-        if len(factor_variances):
-            for precision, row_missing in zip(self._factor_precisions, missing, strict=True):
-                lost_loadings = self._loadings[row_missing]
+        # Each pattern starts from the precision I + A'A of a complete row, and loses A_m'A_m.
+        whole_precision = np.diag(1 + self._factor_variances)
+        self._factor_precisions = np.tile(whole_precision, (len(self._patterns), 1, 1))
+        if self._loadings.size:
+            for precision, pattern in zip(self._factor_precisions, self._patterns, strict=True):
+                lost_loadings = self._loadings[pattern]
                 precision -= lost_loadings.T @ lost_loadings
 
-        self.log_det_change: Floats = (
+    @lazy
+    def log_det_change(self) -> Floats:
+        by_pattern = (
             np.linalg.slogdet(self._factor_precisions)[1]
-            - np.log1p(factor_variances).sum()
-            + 2 * missing @ np.log(np.where(used, metric.scale, 1.0))
+            - np.log1p(self._factor_variances).sum()
+            + 2 * self._patterns @ np.log(np.where(self._scale > 0, self._scale, 1.0))
         )
+        return np.asarray(by_pattern[self._pattern_of_row])
 
     def complete(self, residuals: Floats) -> Floats:
         scaled = np.where(self._missing, 0.0, residuals) * self._scale
         projections = scaled @ self._loadings
-        factors = np.linalg.solve(self._factor_precisions, projections[:, :, None])[:, :, 0]
+        factors = np.empty(projections.shape)
+        sizes = np.bincount(self._pattern_of_row)
+        by_pattern = np.argsort(self._pattern_of_row, kind="stable")
+        for size in np.unique(sizes):  # Patterns with equally many rows are solved as one stack.
+            rows = by_pattern[sizes.repeat(sizes) == size].reshape(-1, size)
+            precisions = self._factor_precisions[sizes == size]
+            factors[rows] = np.linalg.solve(precisions, projections[rows].mT).mT
         expected = factors @ self._loadings.T * self._error_deviations
         return np.where(self._missing, expected, residuals)
 
     def uncertainty(self, weights: Floats) -> Floats:
         """Return the errors' variances alone, since a wide row pins its few factors down."""
         return np.asarray(weights @ self._missing * self._error_deviations**2)
+
+    def variances(self, slopes: Floats) -> Floats:
+        scaled = slopes * self._error_deviations[:, None]
+        by_pattern = np.asarray(self._patterns @ np.square(scaled), np.float64)  # The errors' part.
+        if self._loadings.size:
+            for index, pattern in enumerate(self._patterns):
+                on_factors = self._loadings[pattern].T @ scaled[pattern]
+                products = np.linalg.solve(self._factor_precisions[index], on_factors)
+                by_pattern[index] += np.vecdot(products.T, on_factors.T)
+        return by_pattern[self._pattern_of_row]
 
 
 def filling_metric(scatter: Scatter, n: float, varying: Ints, full: bool) -> Metric:

@@ -6,8 +6,10 @@ it keeps twice the digits.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -58,6 +60,11 @@ class Scatter:
         if self.factored:
             return np.asarray(np.einsum("ij,ij->j", self.values, self.values))
         return np.maximum(self.values.diagonal(), 0.0)
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether every sum of squares is finite, and so every product too."""
+        return math.isfinite(self.diagonal.sum() if self.factored else self.values.trace())
 
     @lazy
     def scale(self) -> Floats:
@@ -138,6 +145,11 @@ class Scatter:
     def inverse_root(self) -> Floats | None:
         """The upper triangular T with T'WT = I, or None unless W is well conditioned."""
         return None if self.wide else inverse_roots(self.dense(), self.scale)
+
+    @lazy
+    def known_factors(self) -> dict[Hashable, Any]:
+        """Where `rank.factor` keeps what it has worked out for this scatter."""
+        return {}
 
     def select(self, columns: Ints) -> Scatter:
         """Return the scatter of the columns with these indices."""

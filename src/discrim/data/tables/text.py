@@ -21,12 +21,19 @@ from discrim.base.progress import checkpoint
 from discrim.data.tables.arff import is_arff, read_arff
 from discrim.data.tables.decimal_marks import likely_notation
 from discrim.data.tables.grid import needs_transposing, text_frame, transposed_table
-from discrim.data.tables.header import SEARCHED_ROWS, column_names, find_header, without_skipped
+from discrim.data.tables.header import (
+    SEARCHED_ROWS,
+    column_names,
+    find_header,
+    headers_as_written,
+    without_skipped,
+)
 from discrim.data.tables.numbers import CellFormat, Notation, has_format, numbers_of
 from discrim.data.tables.records import (
     WIDE_COMMA,
     find_delimiter,
     opening_lines,
+    padded_cells,
     split_records,
     with_plain_commas,
     without_doubled_tabs,
@@ -229,6 +236,9 @@ def read_text(path: Path, name: str, layout: Layout, expected: Sequence[str]) ->
 
     header = find_header(grid, expected, layout, name)
     columns, unnamed = column_names(header.cells, layout)
+    last_header_row = max(header.rows_before_data - 1, 0)
+    padded = padded_cells(opening, delimiter, lines_before[last_header_row])
+    header_cells = padded if len(padded) == len(columns) else header.cells
     body = grid[header.rows_before_data :]
     head = text_frame(body[: head_rows(len(columns))], columns)
     notation = likely_notation(head, layout)
@@ -250,6 +260,7 @@ def read_text(path: Path, name: str, layout: Layout, expected: Sequence[str]) ->
         head=head,
         pieces=pieces,
         unnamed=unnamed,
+        headers=headers_as_written(header_cells, columns),
         layout=replace(
             layout, header_row=header.rows_before_data or None, decimal=notation.decimal
         ),

@@ -16,8 +16,9 @@ from functools import reduce
 import numpy as np
 
 from discrim.base.lazy import lazy
-from discrim.core.arrays import Floats, Ints, Mask, block_rows, spans, squared_norms
+from discrim.core.arrays import Floats, Ints, Mask, block_rows, scores_by_row, spans, squared_norms
 from discrim.core.formula import Formula, joined, where
+from discrim.core.gaps import conditional, gap_block_rows
 from discrim.core.moments import Moments
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import DenseMetric, shrunk_metric
@@ -214,9 +215,12 @@ class _AxesView:
         self._centroids = moments.centred_means @ axes.directions
 
     def distances(self, X: Floats) -> Floats:
-        places = (X - self._centre) @ self._directions
-        classes = zip(self._centroids, self._metrics, strict=True)
-        return np.transpose([squared_norms(each.whiten(places - mean)) for mean, each in classes])
+        places = scores_by_row(X - self._centre, self._directions)
+        distances = np.empty((len(self._metrics), len(X)))
+        for label, metric in enumerate(self._metrics):
+            whitened = metric.matrix.T @ (places - self._centroids[label, :, None])
+            distances[label] = np.einsum("ij,ij->j", whitened, whitened)
+        return distances.T
 
     def distance_formula(self, x: Formula) -> Formula:
         places = (x - self._centre) @ self._directions
@@ -247,10 +251,11 @@ class EmpiricalLaw:
 
     def probabilities(self, X: Floats) -> Floats:
         """Return each row's greatest chance over the classes, shape (n_samples,)."""
-        least_scores = np.empty(len(X))
-        for span in spans(0, len(X), self.gauge.rule.block_size):
-            least_scores[span] = self._scores(X[span]).min(axis=1)
-        return self.held_out.chances(least_scores)
+
+        def of_block(block: Floats) -> Floats:
+            return self.held_out.chances(self._scores(block).min(axis=1))
+
+        return self.gauge.rule.over_rows(X, of_block)
 
     def below(self, X: Floats, level: float, likeliest: Ints) -> Mask:
         """Return `probabilities(X) < level`, given a class that each row is likely to fit.
@@ -265,6 +270,10 @@ class EmpiricalLaw:
             for view, class_limits in zip(self._views, limits, strict=True):
                 # A row with gaps fails this, since its length is NaN.
                 fits[span] &= view.squared_lengths(residuals, codes) <= class_limits[codes]
+        incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
+        if len(incomplete):
+            chances = self._least_chances_of_incomplete(X[incomplete], likeliest[incomplete])
+            fits[incomplete] = chances >= level
         below = ~fits
         below[~fits] = self.probabilities(X[~fits]) < level
         return below
@@ -278,6 +287,33 @@ class EmpiricalLaw:
             greatest = where(greatest <= excess, excess, greatest)
         return greatest
 
+    def incomplete_excess_formula(self, x: Formula, level: float) -> Formula:
+        """Return `excess_formula` for rows with gaps, by the steps of `_scores_of_incomplete`."""
+        law = self.held_out
+        index, gauge = self._view_for_gaps
+        lengths = gauge.rule_for_gaps.distance_formula(x) / law.sizes[index]
+
+        width = len(gauge.varying)
+        n_present = x[gauge.varying].count_present().at_least(1)
+        variance = 2 / (9 * width)
+        per_column = max(law.origins[index] ** 2, _NEGLIGIBLE) / (width * (1 - variance) ** 3)
+        roots = ((lengths / (n_present * per_column)).floored_log() / 3).exp()
+        # A chi-square's cube root has a variance that is inverse to its degrees of freedom.
+        precision = n_present / (variance * width)
+        deviates = (roots - 1) * precision.sqrt() + precision.sqrt() / precision
+        complete_roots = (deviates * variance**0.5 + (1 - variance)).at_least(0)
+        squared_distances = complete_roots.square() * complete_roots * (per_column * width)
+        excess: Formula = squared_distances * (law.sizes[index] / law.limits(level)[index])
+        return excess
+
+    @property
+    def _view_for_gaps(self) -> tuple[int, Gauge]:
+        """The one view that judges a row with gaps, after its index among the views."""
+        index = 1 if self.held_out.diagonal else 0
+        gauge = self._views[index]
+        assert isinstance(gauge, Gauge)
+        return index, gauge
+
     @lazy
     def _views(self) -> list[Gauge | _AxesView]:
         views: list[Gauge | _AxesView] = [self.gauge]
@@ -290,8 +326,9 @@ class EmpiricalLaw:
     def _scores(self, X: Floats) -> Floats:
         """Return the rows' scores for every class, shape (n_samples, n_classes)."""
         law = self.held_out
-        incomplete = np.isnan(X).any(axis=1)
-        if incomplete.any():
+        is_missing = np.isnan(X)
+        if is_missing.any():
+            incomplete = is_missing.any(axis=1)
             scores = np.empty((len(X), law.sizes.shape[1]))
             scores[incomplete] = self._scores_of_incomplete(X[incomplete])
             scores[~incomplete] = self._scores(X[~incomplete])
@@ -305,18 +342,32 @@ class EmpiricalLaw:
         return np.asarray(reduce(np.maximum, by_view))
 
     def _scores_of_incomplete(self, X: Floats) -> Floats:
-        """Return `_scores` for rows with gaps, from one view on the values that they have.
+        """Return `_scores` for rows with gaps, on the values that they have."""
+        index, gauge = self._view_for_gaps
+        lengths = gauge.rule_for_gaps.distances(X) / self.held_out.sizes[index]
+        return self._scores_at(lengths, X)
 
-        For wide data that is the diagonal view, and otherwise the whole. The distance becomes that
-        of a complete row that is as rare. Both are taken for multiples of chi-square, whose cube
-        root is nearly normal (Wilson and Hilferty 1931).
+    def _least_chances_of_incomplete(self, X: Floats, codes: Ints) -> Floats:
+        """Return a lower bound on each row's chance in the class in `codes`, shape (n_samples,).
+
+        However a row is completed, it lies no nearer than it does on the values that it has.
+        """
+        index, gauge = self._view_for_gaps
+        residuals = gauge.residuals(X, codes)
+        for span in spans(0, len(X), gap_block_rows(gauge.pooled)):
+            residuals[span] = conditional(gauge.pooled, np.isnan(X[span])).complete(residuals[span])
+        lengths = gauge.squared_lengths(residuals, codes) / self.held_out.sizes[index, codes]
+        return self.held_out.chances(self._scores_at(lengths[:, None], X)[:, 0])
+
+    def _scores_at(self, lengths: Floats, X: Floats) -> Floats:
+        """Return the scores of rows with gaps, from their squared distances over the class sizes.
+
+        Both have a row for each of X. The distance becomes that of a complete row that is as rare.
+        Both are taken for multiples of chi-square, whose cube root is nearly normal (Wilson and
+        Hilferty 1931).
         """
         law = self.held_out
-        index = 1 if law.diagonal else 0
-        gauge = self._views[index]
-        assert isinstance(gauge, Gauge)
-        lengths = gauge.rule_for_gaps.distances(X) / law.sizes[index]
-
+        index, gauge = self._view_for_gaps
         width = len(gauge.varying)
         n_present = (~np.isnan(X[:, gauge.varying])).sum(axis=1, keepdims=True).clip(1)
         variance = 2 / (9 * width)
