@@ -125,6 +125,8 @@ def _check_command_line(wine: Wine, folder: Path) -> None:
 
     discrim("export C:/模型.json --out C:/规则.onnx")
     _expect("It is exported as ONNX", (wine.drive_c / "规则.onnx").exists())
+    discrim("export C:/模型.json --out C:/计算器.html")
+    _expect("It is exported as a calculator", (wine.drive_c / "计算器.html").exists())
     output = discrim("compare examples/iris.csv --target Species --with logistic --balance smote")
     _expect("scikit-learn's methods are compared", "ogistic" in output, output)
     output = discrim("analyze C:/葡萄酒.xlsx --target 没有", status=2)
