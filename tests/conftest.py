@@ -1,8 +1,15 @@
+import os
+from importlib.metadata import version
+
 import pytest
 from threadpoolctl import threadpool_limits
 
 from discrim.base.messages import LANGUAGES, Message, Translator
 from discrim.cli.main import execute
+
+if version("scikit-learn").startswith("1.6."):
+    # Beside array-api-compat, its estimator checks cannot be imported without this.
+    os.environ.setdefault("SCIPY_ARRAY_API", "1")
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import blob_table, close
@@ -206,6 +208,9 @@ def expected_failures(estimator):
     if refuses(estimator, np.random.default_rng(0).random((15, 30)), np.arange(15) % 3):
         failures[equivalence.format("dense")] = "its classes have fewer rows than columns"
         failures[equivalence.format("sparse")] = "its classes have fewer rows than columns"
+        if Version(sklearn.__version__) < Version("1.8"):  # It gave these two checks more rows.
+            failures["check_dtype_object"] = "a class has fewer rows than columns"
+            failures["check_n_features_in_after_fitting"] = "a class has no more rows than columns"
     if isinstance(estimator, discrim.EasyEnsembleDiscriminant):
         failures[equivalence.format("dense")] = "shuffling changes the random undersamples"
     return failures

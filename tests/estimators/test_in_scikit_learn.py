@@ -76,3 +76,19 @@ def test_one_against_one_scores(classes):
         for shape in ("ovo", "ovr")
     )
     close(pairs.scores, plain.scores)
+
+
+@pytest.mark.parametrize(
+    "name", [f"{rule}Discriminant" for rule in ("Linear", "Quadratic", "Distance", "Fisher")]
+)
+@pytest.mark.parametrize("first_labels", [[0, 0, 0, 0], [0, 1]], ids=str)
+def test_batches_that_make_no_rule_yet_leave_its_attributes_absent(name, first_labels):
+    X, y = blobs()
+    model = getattr(discrim, name)().partial_fit(X[: len(first_labels)], first_labels)
+    with pytest.raises(discrim.DiscrimError):
+        model.predict(X)
+    present = [attribute for attribute in dir(model) if hasattr(model, attribute)]
+    assert "classes_" in present
+    assert "means_" not in present
+    assert name in model._repr_html_()
+    assert hasattr(model.partial_fit(X, y), "means_")

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from discrim.api.held_out import HeldOut
 from discrim.base.messages import DiscrimError, warn
 from discrim.core.arrays import Labels
-from discrim.core.kernels.device import to_host
+from discrim.core.host import to_host
 from discrim.core.labels import label_text
 from discrim.core.options import COUNT, SEED, Option, options_of
 from discrim.core.rows import Batch, Rows, Schema, check_classes
@@ -250,7 +250,7 @@ def _validatable(model: Any, X: Any, inputs: _Inputs, observations: Observations
             rows=observations.rows,
             probabilistic=hasattr(model, "predict_proba"),
             estimator=model,
-            X=X,
+            X=to_host(X),
             classes=inputs.classes,
             rows_in_X=observations.first_rows,
         )
@@ -279,4 +279,5 @@ def _splitter_scheme(cv: Any, X: Any, y: Any, groups: Any, observations: Observa
         # Rows on a device stay there: the splitter is shown only how many they are.
         X_on_host = np.empty((n_samples, 0)) if device_of(X) else X
         splits = cv.split(X_on_host, to_host(y), to_host(groups))
+    splits = [(to_host(train), to_host(test)) for train, test in splits]
     return from_splits(splits, n_samples, observations.grouped)

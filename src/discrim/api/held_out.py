@@ -136,7 +136,8 @@ class HeldOut:
     def predicted(self) -> Labels:
         """The predicted labels, shape (n_predictions,)."""
         classes = self.classes  # So that Dask is sent the labels alone, and not `self`.
-        return self._collect(lambda scored: classes.take(scored.predicted), classes[:0])
+        on_host = self._device is not None and not self._device.holds(classes)
+        return self._collect(lambda scored: classes.take(scored.predicted), classes[:0], on_host)
 
     @cached_property
     def posterior(self) -> Floats | None:
@@ -205,16 +206,17 @@ class HeldOut:
             self._validatable, scheme, self._seed, validator=validator, keep_all_rows=in_memory
         )
 
-    def _collect(self, pick: _Picker, like: NDArray[Any]) -> NDArray[Any]:
+    def _collect(self, pick: _Picker, like: NDArray[Any], on_host: bool = False) -> NDArray[Any]:
         """Return what `pick` takes from the scored rows of every repeat, end to end.
 
         `like` has the result's dtype and its shape past the first axis, which Dask must be told.
+        Unless `on_host`, the result is on the device of X.
         """
         validator = self._by_row
         if isinstance(validator, StoredScores):
             arrays = [pick(scored) for scored in validator.repeats]
             joined = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-            return joined if self._device is None else self._device.put(joined)
+            return joined if on_host or self._device is None else self._device.put(joined)
         batches = self._validatable.rows.batches
         lazy_arrays = [
             as_dask_array(batches.map(partial(_score_and_pick, validator, repeat, pick)), like)

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from discrim.base.messages import DiscrimError, Message
+from discrim.core.host import parameter_on_host
 from discrim.core.labels import label_text
 
 # No count of folds, repeats, landmarks or neighbours is useful beyond this, so more is a slip.
@@ -85,7 +86,7 @@ class Option:
     def parse(self, name: str, value: Any) -> Any:
         """Return the checked value, or raise a DiscrimError that names the option."""
         try:
-            return self.kind.parse(value)
+            return self.kind.parse(parameter_on_host(value))
         except DiscrimError:
             raise
         except (TypeError, ValueError, ArithmeticError) as error:

@@ -28,6 +28,7 @@ from discrim.base.messages import DiscrimError, warn
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.canonical import Axes
 from discrim.core.given import given_moments
+from discrim.core.host import parameter_on_host
 from discrim.core.kernels.moments import mergeable_moments
 from discrim.core.labels import label_text
 from discrim.core.moments import KNOWN_EXACTLY
@@ -220,7 +221,7 @@ class FromMoments(Distances):
         X = arrays.select_columns(X, feature_names)
         if earlier is not None and arrays.has_no_rows(X):
             return self
-        declared_classes = None if classes is None else encode_labels(classes)[0]
+        declared_classes = None if classes is None else encode_labels(parameter_on_host(classes))[0]
         rows, batch_classes = as_rows(X, y, sample_weight, declared_classes)
 
         # Settle the classes so far, and check the batch against the earlier ones.
@@ -343,6 +344,9 @@ class Textbook(FromMoments):
             raise DiscrimError(
                 "option_not_for_command", option="preprocessing", command="from_parameters"
             )
+        means = parameter_on_host(means)
+        covariance = parameter_on_host(covariance)
+        counts = parameter_on_host(counts)
         if is_pandas_dataframe(means):
             feature_names = feature_names or arrays.column_names(means)
             means = means.T  # The frame has a row for each class, and `items` gives columns.

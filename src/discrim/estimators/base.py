@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,14 +12,15 @@ from sklearn.exceptions import NotFittedError
 
 from discrim.base.messages import DiscrimError, Message, warn
 from discrim.core.arrays import Floats, Labels, block_rows, spans
-from discrim.core.kernels.device import to_host
+from discrim.core.host import to_host
+from discrim.core.kernels.device import DeviceRows
 from discrim.core.moments import KNOWN_EXACTLY, Moments
 from discrim.core.options import options_of
 from discrim.core.rows import Rows, Schema, check_classes
 from discrim.core.weights import WeightSums, with_no_class_too_light
 from discrim.estimators.inputs import arrays
 from discrim.estimators.inputs.dask_collections import map_partitions
-from discrim.estimators.inputs.labels import class_indices, encode_labels
+from discrim.estimators.inputs.labels import at_common_precision, class_indices, encode_labels
 from discrim.estimators.inputs.rows import matrix_to_classify, training_rows
 from discrim.methods.method import AnyMethod
 from discrim.model.model import Model
@@ -67,6 +68,14 @@ def supported(value: T | None) -> T:
     if value is None:
         raise AttributeError(str(Message("error.not_for_this_rule")))
     return value
+
+
+class NoRuleYetError(DiscrimError, NotFittedError):  # type: ignore[misc]
+    """The batches that `partial_fit` has had so far do not make a rule.
+
+    A `NotFittedError` is an AttributeError, so `hasattr` and a notebook's display take the rule's
+    attributes to be absent.
+    """
 
 
 class PreparedFit(NamedTuple):
@@ -148,9 +157,10 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ndarray of shape (n_samples,)
             Labels from `classes_`. A tie goes to the first class. As with every method that takes
             rows, numeric results are on the device of X, and a Dask collection gives a Dask array.
+            Labels that the device cannot hold exactly come as a NumPy array.
         """
         classes = self._model.classes
-        return self._apply(X, lambda rule, rows: rule.predict(rows, classes))
+        return self._apply(X, lambda rule, rows: rule.predict(rows, classes), gives_labels=True)
 
     def decision_function(self, X: Any) -> Floats:
         """Return each row's score for each class. `predict` takes the class of greatest score.
@@ -236,6 +246,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             # The label 1 never equals the label "1". Refuse it as unknown, rather than score 0.
             true_classes, _ = encode_labels(truth)
             class_indices(true_classes, self.classes_)
+        predicted, truth = at_common_precision([predicted, truth])
         weights = arrays.as_weights(sample_weight, len(truth))
         return float(np.average(predicted == truth, weights=weights))
 
@@ -373,8 +384,11 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(str(message))
         if self._fitted is None:
             moments = self._moments.times(self._weights.scale)
-            check_classes(self.classes_, moments.counts)
-            self._fitted = self._model_from_moments(moments, self.classes_, self._feature_names)
+            try:
+                check_classes(self.classes_, moments.counts)
+                self._fitted = self._model_from_moments(moments, self.classes_, self._feature_names)
+            except DiscrimError as refusal:
+                raise NoRuleYetError(refusal.args[0], **refusal.message.fields) from None
             warn(self._fitted.rule.notices)
         return self._fitted
 
@@ -392,27 +406,34 @@ class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return supported(state if isinstance(state, state_type) else None)
 
     def _apply(
-        self, X: Any, compute: Callable[[Rule, Floats], Floats], on_device: bool = True
+        self,
+        X: Any,
+        compute: Callable[[Rule, Floats], Floats],
+        on_device: bool = True,
+        gives_labels: bool = False,
     ) -> Floats:
         """Return `compute(rule, rows)` for the rows of X, after the model's steps.
 
         `compute` must return an array whose first axis is the rows. The result is on the device of
         X. For a Dask collection, it is a Dask array that is not yet computed. Unless `on_device`,
-        rows on a device are copied from it for `compute`.
+        rows on a device are copied from it for `compute`. If it `gives_labels`, they stay on the
+        host unless the device holds every class exactly.
         """
         model = self._model
         estimator_name = type(self).__name__
 
-        wrapped = arrays.wrap_sparse_or_device(X)
-        must_copy = not on_device and arrays.device_of(X) is not None
-        if wrapped is not None and not must_copy and model.works_in_place(wrapped):
-            arrays.check_width(wrapped.shape[1], len(model.needed), estimator_name)
-            return compute(model.rule_for(wrapped), wrapped)
-
         if not arrays.is_dask_collection(X):
-            result = model.apply(matrix_to_classify(model, X, estimator_name), compute)
             device = arrays.device_of(X)
-            return result if device is None else device.put(result)
+            wrapped = arrays.wrap_sparse_or_device(X)
+            must_copy = not on_device and isinstance(wrapped, DeviceRows)
+            if wrapped is not None and not must_copy and model.works_in_place(wrapped):
+                arrays.check_width(wrapped.shape[1], len(model.needed), estimator_name)
+                result = compute(model.rule_for(wrapped), wrapped)
+            else:
+                result = model.apply(matrix_to_classify(model, X, estimator_name), compute)
+            if device is None or (gives_labels and not device.holds(model.classes)):
+                return result
+            return cast(Floats, device.put(result))
 
         def of_partition(partition: Any) -> Floats:
             matrix = matrix_to_classify(model, partition, estimator_name, least_rows=0)

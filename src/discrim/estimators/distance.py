@@ -8,6 +8,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from discrim.core.given import is_per_class
+from discrim.core.host import parameter_on_host
 from discrim.estimators.abilities import Textbook
 from discrim.estimators.base import Preprocessing
 from discrim.estimators.docstrings import fill_docstring
@@ -104,7 +105,7 @@ class DistanceDiscriminant(Textbook):
         """
         if covariance is None:
             metric = "identity"
-        elif is_per_class(covariance):
+        elif is_per_class(parameter_on_host(covariance)):
             metric = "separate"
         else:
             metric = "pooled"

@@ -10,10 +10,16 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from discrim.core.arrays import Mask
+from discrim.core.host import parameter_on_host, to_host
 from discrim.core.options import options_of, parsed
 from discrim.core.rows import check_classes
 from discrim.core.weights import with_normalized_weights
-from discrim.estimators.inputs.arrays import column_names, native_column_names, select_columns
+from discrim.estimators.inputs.arrays import (
+    column_names,
+    device_of,
+    native_column_names,
+    select_columns,
+)
 from discrim.estimators.inputs.rows import as_rows
 from discrim.inference.stepwise import Stepwise
 from discrim.steps.step import TrainingData
@@ -138,11 +144,27 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         Returns
         -------
         ndarray or sparse matrix of shape (n_samples, n_selected)
-            The selected columns, as a data frame if `set_output` asked for one.
+            The selected columns, as a data frame if `set_output` asked for one. Otherwise a
+            dense array's are on its own device.
         """
         # Before `fit` there are no names, and scikit-learn raises its NotFittedError.
         names = self._names if hasattr(self, "_names") else None
-        return super().transform(select_columns(X, names))
+        return _like(X, super().transform(select_columns(to_host(X), names)))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Return the selected columns in their places, with zeros in the columns that were dropped.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_selected)
+            Rows as `transform` gives them.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features)
+            The rows at their width in the training data.
+        """
+        return _like(X, super().inverse_transform(to_host(X)))
 
     def _options(self, X: Any) -> dict[str, Any]:
         """Return the parsed options of `Stepwise`, with each forced column by its name in X."""
@@ -153,7 +175,7 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         name_at = dict(enumerate(column_names(X) or ()))
         options["force"] = [
             column if isinstance(column, str) else name_at.get(column, f"x{column}")
-            for column in self.force
+            for column in parameter_on_host(self.force)
         ]
         return parsed(declared, options)
 
@@ -169,3 +191,9 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _like(X: Any, result: Any) -> Any:
+    """Return a result on the device of X, if X is on one and the result is a NumPy array."""
+    device = device_of(X)
+    return result if device is None else device.put(result)

@@ -14,7 +14,8 @@ from discrim.base.messages import DiscrimError, Message
 from discrim.core.arrays import Floats, Ints, Labels, Mask
 from discrim.core.canonical import Axes
 from discrim.core.held_out_scores import HeldOutScores
-from discrim.core.kernels.device import DeviceRows, to_host
+from discrim.core.host import to_host
+from discrim.core.kernels.device import DeviceRows
 from discrim.core.moments import Moments
 from discrim.core.rows import Rows, Schema, not_finite_error
 from discrim.methods.linear import Linear

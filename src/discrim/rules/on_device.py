@@ -12,7 +12,8 @@ import numpy as np
 from discrim.core.arrays import Labels, spans
 from discrim.core.canonical import Axes
 from discrim.core.formula import HUGE, Formula
-from discrim.core.kernels.device import Device, DeviceRows, to_host
+from discrim.core.host import to_host
+from discrim.core.kernels.device import Device, DeviceRows
 from discrim.core.rows import not_finite_error
 from discrim.rules.rule import Rule
 
@@ -69,10 +70,9 @@ class DeviceRule:
             return self._merits(scores).first_best(self.rule.tie)
 
         codes = self._evaluate(X, self._scores, best)[:, 0]
-        placed_labels = X.device.put(labels)
-        if placed_labels is labels:  # They are not numbers, and so stay on the host.
+        if not X.device.computes_with(labels.dtype):  # Text, for example.
             return labels.take(to_host(codes))
-        return X.device.xp.take(placed_labels, codes)
+        return X.device.xp.take(X.device.put(labels), codes)
 
     def project(self, X: DeviceRows, axes: Axes) -> Array:
         return self._evaluate(X, lambda x: (x - axes.centre) @ axes.coefficients + axes.shift)

@@ -18,7 +18,7 @@ from discrim.base import threads
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Ints, Mask, spans
 from discrim.core.folds import Fold, over_folds
-from discrim.core.kernels.device import to_host
+from discrim.core.host import to_host
 from discrim.core.rows import Batch, Rows
 from discrim.model.model import Model
 from discrim.model.recipe import Recipe

@@ -14,9 +14,9 @@ from sklearn.model_selection import KFold
 from support import blobs, close
 
 import discrim
+from discrim.core.host import to_host
 from discrim.core.kernels import device
 from discrim.core.kernels import summing as kernels
-from discrim.core.kernels.device import to_host
 
 RULES = [
     discrim.LinearDiscriminant(),

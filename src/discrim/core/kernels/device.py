@@ -1,7 +1,6 @@
 """PyTorch, CuPy and other array-API inputs, which are summed on their own device.
 
-The host is the CPU's memory, where NumPy's arrays lie. No array library is imported here, so a
-device's arrays are typed as `Any`.
+No array library is imported here, so a device's arrays are typed as `Any`.
 """
 
 from __future__ import annotations
@@ -10,9 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from discrim.base.lazy import lazy
-from discrim.core.arrays import Floats, Ints
+from discrim.core.arrays import Floats, Ints, Labels
+from discrim.core.host import to_host
 from discrim.core.kernels.foreign import ForeignRows
 from discrim.core.kernels.summing import SumTask, blocks_of
 from discrim.core.rows import Batch
@@ -23,28 +24,8 @@ _WANTED_BLOCKS = 40
 _LEAST_BLOCK_CELLS = 1 << 16
 _MOST_BLOCK_CELLS = 1 << 26
 
-
-def is_on_device(values: Any) -> bool:
-    """Return whether this is an array of an array-API library other than NumPy."""
-    return (
-        not isinstance(values, np.ndarray)
-        and hasattr(values, "__dlpack__")
-        and hasattr(values, "device")
-    )
-
-
-def to_host(values: Any) -> Any:
-    """Return an array on a device as a NumPy array, and anything else as it is."""
-    if not is_on_device(values):
-        return values
-    if hasattr(values, "detach"):  # PyTorch, whose tensors may carry gradients.
-        tensor = values.detach().cpu()
-        if "bfloat" in str(tensor.dtype):  # NumPy has no bfloat16.
-            tensor = tensor.float()
-        return tensor.numpy()
-    if hasattr(values, "get"):  # CuPy.
-        return np.asarray(values.get())
-    return np.from_dlpack(values)
+# What stands in for each 64-bit type on a device that lacks it: Apple's GPUs, and JAX by default.
+_NARROWER_TYPES = {"float64": np.float32, "int64": np.int32, "uint64": np.uint32}
 
 
 @dataclass(frozen=True)
@@ -52,12 +33,30 @@ class Device:
     """An array library, and one of its devices."""
 
     xp: Any  # The library's array-API namespace.
-    place: Any  # The device, as the library names it.
+    # The device, as the library names it. None, which is the library's default device, stands for
+    # an array that is spread over several.
+    place: Any
 
     @lazy
-    def has_doubles(self) -> bool:
-        """Whether the device has float64. Apple's GPUs do not, nor does JAX by default."""
-        return "float64" in self.xp.__array_namespace_info__().dtypes(device=self.place)
+    def _type_names(self) -> frozenset[str]:
+        return frozenset(self.xp.__array_namespace_info__().dtypes(device=self.place))
+
+    def computes_with(self, dtype: DTypeLike) -> bool:
+        """Return whether all of the library's functions take this type on this device.
+
+        PyTorch, for one, stores uint16 but cannot index it.
+        """
+        return np.dtype(dtype).name in self._type_names
+
+    def holds(self, labels: Labels) -> bool:
+        """Return whether `put` leaves these labels the same numbers.
+
+        Without 64-bit types it would wrap 20240101001 round, and move 0.1 a little.
+        """
+        if labels.dtype.kind not in "fiub":
+            return False
+        with np.errstate(over="ignore"):
+            return bool((labels.astype(self._stored_type(labels.dtype)) == labels).all())
 
     def put(self, values: Any) -> Any:
         """Return a copy on the device of a NumPy array of numbers or booleans.
@@ -66,9 +65,16 @@ class Device:
         """
         if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiub":
             return values
-        if values.dtype == np.float64 and not self.has_doubles:
-            values = values.astype(np.float32)
-        return self.xp.asarray(np.array(values, order="C"), device=self.place)
+        copy = np.array(values, self._stored_type(values.dtype), order="C")
+        return self.xp.asarray(copy, device=self.place)
+
+    def _stored_type(self, dtype: np.dtype[Any]) -> DTypeLike:
+        """Return the type that numbers of this type have on the device."""
+        # A device with 64-bit integers stores unsigned ones too, even if it cannot work with them.
+        needed = np.int64 if dtype.kind == "u" else dtype
+        if dtype.name in _NARROWER_TYPES and not self.computes_with(needed):
+            return _NARROWER_TYPES[dtype.name]
+        return dtype.name
 
     def take(self, values: Any, index: Ints | slice) -> Any:
         """Return `values[index]` for an array on the device and an index on the host."""

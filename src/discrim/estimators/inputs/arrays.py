@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Floats, Labels
-from discrim.core.kernels.device import Device, DeviceRows, is_on_device, to_host
+from discrim.core.host import is_on_device, is_sparse_tensor, to_host
+from discrim.core.kernels.device import Device, DeviceRows
 from discrim.core.kernels.sparse import SparseRows
 from discrim.core.labels import column_name, label_text
 from discrim.core.rows import DOUBLE_PRECISION, SINGLE_PRECISION, Batch, Schema, precision_of
@@ -58,7 +59,9 @@ def device_of(X: Any) -> Device | None:
     if not is_on_device(X):
         return None
     if hasattr(X, "__array_namespace__"):
-        return Device(X.__array_namespace__(), X.device)
+        # For the device of a sharded array, JAX gives a layout that suits that array's shape alone.
+        is_sharded = hasattr(X.device, "device_set")
+        return Device(X.__array_namespace__(), None if is_sharded else X.device)
     # PyTorch does not follow the array API standard itself, and needs this adapter.
     from array_api_compat import array_namespace
 
@@ -168,6 +171,8 @@ def wrap_sparse_or_device(X: Any) -> Any:
     """
     if type(X) is np.ndarray:
         return None
+    if is_sparse_tensor(X):
+        X = to_host(X)
     is_sparse = hasattr(X, "tocsr")
     if not (is_sparse or is_on_device(X)):
         return None
@@ -176,7 +181,9 @@ def wrap_sparse_or_device(X: Any) -> Any:
     if is_sparse:
         return SparseRows.of(X) if is_numeric(X) else None
     device = device_of(X)
-    if device is None or not device.has_doubles or device.xp.isdtype(X.dtype, "complex floating"):
+    if device is None or device.place is None or not device.computes_with(np.float64):
+        return None
+    if device.xp.isdtype(X.dtype, "complex floating"):
         return None
     values = X.detach() if hasattr(X, "detach") else X  # PyTorch's tensors may carry gradients.
     return DeviceRows(values, range(X.shape[0]), device)
@@ -191,6 +198,8 @@ def as_matrix(X: Any, least_rows: int = 1) -> Floats:
     """
     if is_frame(X):
         X = _frame_values(X)
+    if type(X) is not np.ndarray and is_sparse_tensor(X):
+        raise DiscrimError("sparse_tensor")
     X = unmasked(X)
     if (
         type(X) is np.ndarray

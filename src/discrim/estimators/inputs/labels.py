@@ -14,7 +14,7 @@ from narwhals.dependencies import is_pandas_series, is_polars_series
 from discrim.base import threads
 from discrim.base.messages import DiscrimError
 from discrim.core.arrays import Ints, Labels, spans
-from discrim.core.kernels.device import to_host
+from discrim.core.host import to_host
 from discrim.core.rows import THREADED_LABELS, count_codes
 
 # Integer labels are coded by subtraction if a table of every value between the extremes is small,
@@ -58,12 +58,14 @@ def union_of_classes(class_lists: Sequence[Labels]) -> Labels:
     """Return the sorted classes that occur in any of the arrays."""
     # An empty array would have a say in the dtype of the result.
     non_empty = [classes for classes in class_lists if len(classes)]
+    non_empty = at_common_precision(non_empty)
     union, _ = encode_labels(np.concatenate(non_empty) if non_empty else np.empty(0))
     return union
 
 
 def class_indices(classes: Labels, known: Labels) -> Ints:
     """Return the index in `known` of each of `classes`, refusing a class that is not there."""
+    classes, known = at_common_precision([classes, known])
     index_of = {label: index for index, label in enumerate(known)}
     unknown = [str(label) for label in classes if label not in index_of]
     if unknown:
@@ -72,6 +74,23 @@ def class_indices(classes: Labels, known: Labels) -> Ints:
         )
     indices = np.array([index_of[label] for label in classes], dtype=np.intp)
     return _narrow(indices, len(known))
+
+
+def at_common_precision(label_arrays: Sequence[Labels]) -> Sequence[Labels]:
+    """Return arrays of fractional labels in the least precise of their types, and others unchanged.
+
+    The label 0.1 is another number once it has been on a device that has only float32, but it is
+    the same class. The arrays are also left alone if two classes of one of them would become one.
+    """
+    dtypes = {labels.dtype for labels in label_arrays}
+    if len(dtypes) < 2 or any(dtype.kind != "f" for dtype in dtypes):
+        return label_arrays
+    coarsest = min(dtypes, key=lambda dtype: dtype.itemsize)
+    for labels in label_arrays:
+        classes = np.unique(labels)
+        if len(np.unique(classes.astype(coarsest))) < len(classes):
+            return label_arrays
+    return [labels.astype(coarsest) for labels in label_arrays]
 
 
 def _as_label_array(y: Any) -> Labels:
