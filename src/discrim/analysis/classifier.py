@@ -17,6 +17,7 @@ import polars as pl
 from discrim.analysis.answers import Answers
 from discrim.analysis.gap_patterns import GapPattern
 from discrim.base.messages import Translator
+from discrim.core import decisions
 from discrim.core.arrays import Floats, Ints, Mask, distinct_rows
 from discrim.core.canonical import Axes
 from discrim.core.rows import Batch
@@ -50,6 +51,8 @@ class Classified:
         NaN for a row that was not classified.
     predicted : array of shape (n_samples,)
         Class codes, with −1 for a row that was not classified.
+    typicality : array of shape (n_samples,), or None
+        NaN for a row that has none. It is None unless `classify` was asked for it.
     atypical : boolean array of shape (n_samples,)
         True for a row that lies improbably far from every class.
     rejected : boolean array of shape (n_samples,)
@@ -71,6 +74,7 @@ class Classified:
     lost: Mask
     scores: Floats
     predicted: Ints
+    typicality: Floats | None
     atypical: Mask
     rejected: Mask
     doubtful: Mask
@@ -143,8 +147,12 @@ class Classifier:
     def answers(self) -> Answers:
         return Answers(self.model, self.gap_patterns)
 
-    def classify(self, cases: Cases) -> Classified:
-        """Return the results for a piece of the table."""
+    def classify(self, cases: Cases, with_typicality: bool = False) -> Classified:
+        """Return the results for a piece of the table.
+
+        Finding the atypical rows costs less than measuring every row's typicality, so ask for that
+        only if it will be shown for most rows.
+        """
         batch = self.group_assigner(cases.batch)
         stages = self.model.stages(cases.X)
         X = stages[-1]
@@ -159,6 +167,7 @@ class Classifier:
             scores[:, rows] = part_scores
             predicted[rows] = rule.decide(part_scores)
         judged = self.model.judged(stages)
+        typicality = self._typicality(judged, predicted >= 0) if with_typicality else None
 
         doubtful: Mask = np.zeros(len(cases), bool)
         if self.model.min_posterior:
@@ -175,8 +184,9 @@ class Classifier:
             lost=lost,
             scores=scores,
             predicted=predicted,
-            atypical=self._less_typical_than(ATYPICAL, judged, predicted),
-            rejected=self._less_typical_than(self.model.reject, judged, predicted),
+            typicality=typicality,
+            atypical=self._less_typical_than(ATYPICAL, judged, predicted, typicality),
+            rejected=self._less_typical_than(self.model.reject, judged, predicted, typicality),
             doubtful=doubtful,
             held_out=held_out,
             tested=self._test_rows(cases, held_out),
@@ -192,17 +202,21 @@ class Classifier:
         `typicality`, `validated`, `role`, `note`, `confidence` and `plausible`. Without a
         translator, the notes are codes.
         """
-        X = classified.X[rows]
+        X = _rows_of(classified.X, rows)
+        scores = _rows_of(classified.scores.T, rows).T
         predicted = classified.predicted[rows]
         has_class = predicted >= 0
-        measures = self._measures(X, has_class, classified.cases.lacks_predictor[rows])
-        typicality = np.full(len(X), np.nan)
-        if self.model.typicality is not None:
-            judged = classified.judged[rows[has_class]]
-            typicality[has_class] = self.model.typicality.probabilities(judged)
+        if self.model.rule.probabilistic:
+            measures = self._by_class("posterior", decisions.posterior(scores))
+        else:
+            distances = self._distances(X, has_class, classified.cases.lacks_predictor[rows])
+            measures = self._by_class("distance", distances)
+        if classified.typicality is None:
+            typicality = self._typicality(classified.judged[rows], has_class)
+        else:
+            typicality = classified.typicality[rows]
         withheld = classified.doubtful[rows] | classified.rejected[rows]
         numbers = measures | self._canonical_scores(X, has_class) | {"typicality": typicality}
-        scores = classified.scores.take(rows, axis=1)
         # A row that fits no class has no plausible ones either.
         answered = np.where(classified.rejected[rows], -1, predicted)
         return pl.DataFrame(
@@ -245,12 +259,23 @@ class Classifier:
     def _rule_for(self, incomplete: bool) -> Rule:
         return self.model.rule_for_gaps if incomplete else self.model.deciding_rule
 
-    def _less_typical_than(self, level: float | None, judged: Floats, predicted: Ints) -> Mask:
+    def _typicality(self, judged: Floats, has_class: Mask) -> Floats:
+        """Return each row's typicality, shape (n_samples,), with NaN for a row with no class."""
+        typicality = np.full(len(judged), np.nan)
+        if self.model.typicality is not None:
+            rows = _index_of(has_class)
+            typicality[rows] = self.model.typicality.probabilities(judged[rows])
+        return typicality
+
+    def _less_typical_than(
+        self, level: float | None, judged: Floats, predicted: Ints, typicality: Floats | None
+    ) -> Mask:
         """Return which rows have a class, and a typicality under `level`, shape (n_samples,)."""
+        if level is not None and typicality is not None:
+            return typicality < level
         below = np.zeros(len(judged), bool)
         if level is not None and self.model.typicality is not None:
-            has_class = predicted >= 0
-            rows = slice(None) if has_class.all() else has_class
+            rows = _index_of(predicted >= 0)
             below[rows] = self.model.typicality.below(judged[rows], level, predicted[rows])
         return below
 
@@ -264,31 +289,26 @@ class Classifier:
             tested[rows] = True
         return tested
 
-    def _measures(self, X: Floats, has_class: Mask, may_be_incomplete: Mask) -> dict[str, Floats]:
-        """Return a named column of posteriors or distances for each class.
-
-        Each has shape (n_samples,), with NaN for a row that has no class.
-        """
-        rule = self.model.rule
-        measures = np.full((len(X), rule.n_classes), np.nan)
+    def _distances(self, X: Floats, has_class: Mask, may_be_incomplete: Mask) -> Floats:
+        """Return the squared distances, (n_classes, n_samples). A row with no class has NaN."""
+        distances = np.full((self.model.rule.n_classes, len(X)), np.nan)
         for rows, incomplete in _by_completeness(X, has_class, may_be_incomplete):
-            part = X[rows]
-            part_rule = self._rule_for(incomplete)
-            if rule.probabilistic:
-                measures[rows] = part_rule.posterior(part)
-            else:
-                measures[rows] = part_rule.distances(part)
-        prefix = "posterior" if rule.probabilistic else "distance"
-        names = [f"{prefix}_{label}" for label in rule.moments.schema.classes]
-        return dict(zip(names, measures.T, strict=True))
+            distances[:, rows] = self._rule_for(incomplete).distances(X[rows]).T
+        return distances
+
+    def _by_class(self, prefix: str, values: Floats) -> dict[str, Floats]:
+        """Return a named column for each class, from values of shape (n_classes, n_samples)."""
+        names = [f"{prefix}_{label}" for label in self.model.rule.moments.schema.classes]
+        return dict(zip(names, values, strict=True))
 
     def _canonical_scores(self, X: Floats, has_class: Mask) -> dict[str, Floats]:
         """Return a named column for each axis. A missing value is taken at its expected value."""
         if self.axes is None:
             return {}
-        scores = np.full((len(X), self.axes.count), np.nan)
-        scores[has_class] = self.model.rule.project(self.model.filled(X[has_class]), self.axes)
-        return {f"score_{number}": column for number, column in enumerate(scores.T, 1)}
+        scores = np.full((self.axes.count, len(X)), np.nan)
+        rows = _index_of(has_class)
+        scores[:, rows] = self.model.rule.project(self.model.filled(X[rows]), self.axes).T
+        return {f"score_{number}": column for number, column in enumerate(scores, 1)}
 
     def _notes(
         self, classified: Classified, rows: Ints, translator: Translator | None
@@ -343,6 +363,16 @@ class Classifier:
         }
 
 
+def _index_of(wanted: Mask) -> Ints | slice:
+    """Return an index of the wanted rows. If they are all the rows it is a slice, to copy none."""
+    return slice(None) if wanted.all() else np.flatnonzero(wanted)
+
+
+def _rows_of(values: Floats, rows: Ints) -> Floats:
+    """Return `values[rows]`, with no copy if those are all the rows, in order."""
+    return values if np.array_equal(rows, np.arange(len(values))) else values[rows]
+
+
 def _with_gaps(cases: Cases, cells: Mask | None) -> tuple[Cases, Mask]:
     """Return the cases with these cells missing, and which rows have such a cell."""
     if cells is None:
@@ -363,9 +393,7 @@ def _by_completeness(
     searched = wanted & may_be_incomplete
     incomplete = searched.copy()
     incomplete[searched] = np.isnan(X[searched]).any(axis=1)
-    complete = wanted & ~incomplete
-    complete_rows = slice(None) if complete.all() else np.flatnonzero(complete)
-    yield complete_rows, False
+    yield _index_of(wanted & ~incomplete), False
     if incomplete.any():
         yield np.flatnonzero(incomplete), True
 

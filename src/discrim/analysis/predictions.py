@@ -14,7 +14,7 @@ import polars as pl
 
 from discrim.analysis.classifier import Classifier
 from discrim.base import threads
-from discrim.base.files import Stamp
+from discrim.base.files import PathLike, Stamp
 from discrim.base.forks import refuse_after_fork
 from discrim.base.messages import Translator
 from discrim.base.parts import Parts
@@ -22,7 +22,7 @@ from discrim.data.cases import Cases
 from discrim.data.dataset import Dataset
 from discrim.data.tables.numbers import labelled
 from discrim.data.tables.table import Piece, unused_name
-from discrim.data.tables.writing import aligned, common_schema
+from discrim.data.tables.writing import aligned, common_schema, write_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +48,8 @@ class Predictions:
         What the files were like when they were first read.
     value_labels : mapping
         For each column whose codes were not used as numbers, the labels to write in their place.
+    plain_numbers : set of str
+        The columns whose cells were all found to be plain numbers when they were first read.
     """
 
     classifier: Classifier
@@ -58,6 +60,7 @@ class Predictions:
     empty_columns: set[str]
     stamps: Sequence[Stamp]
     value_labels: Mapping[str, Mapping[str, str]]
+    plain_numbers: set[str]
 
     @staticmethod
     def of(dataset: Dataset, classifier: Classifier) -> Predictions:
@@ -75,6 +78,8 @@ class Predictions:
             for head in (table.head, *table.schemas):
                 heads.append(labelled(head.clear().rename(rename), value_labels))
         unnamed = dataset.table.unnamed.intersection(scan.wanted.numbers)
+        spellings = scan.sources[0].names
+        plain_numbers = {spellings[name] for name in scan.plain_numbers() if name in spellings}
         return Predictions(
             classifier=classifier,
             cases=dataset.cases,
@@ -84,7 +89,12 @@ class Predictions:
             empty_columns={name for name in unnamed if scan.kind(name) == "empty"},
             stamps=[stamp for source in scan.sources for stamp in source.table.stamps],
             value_labels=value_labels,
+            plain_numbers=plain_numbers.difference(value_labels),
         )
+
+    def write(self, path: PathLike, translator: Translator) -> None:
+        """Write the `frames` as one file, in the form that its ending names."""
+        write_rows(self.frames(translator), path, self.plain_numbers)
 
     def frames(self, translator: Translator) -> Iterator[pl.DataFrame]:
         """Yield a frame for each piece, in order, with all its rows but the blank ones.
@@ -102,11 +112,14 @@ class Predictions:
 
         def results_of(cases: Cases) -> pl.DataFrame:
             rows = np.flatnonzero(~cases.blank)
-            return classifier.frame(classifier.classify(cases), rows, translator)
+            classified = classifier.classify(cases, with_typicality=True)
+            return classifier.frame(classified, rows, translator)
 
         def frame_of(cases: Cases, piece: Piece, rename: dict[str, str]) -> pl.DataFrame:
             cells = labelled(piece.load(()).rename(rename), value_labels)
-            cells = aligned(cells, schema).filter(~cases.blank)
+            cells = aligned(cells, schema)
+            if cases.blank.any():
+                cells = cells.filter(~cases.blank)
             slices = list(cases.slices(classifier.model.rule.n_classes))
             results = pl.concat(threads.parallel_map(results_of, slices))
             results.columns = [unused_name(name, schema) for name in results.columns]

@@ -169,6 +169,9 @@ class ClusterParts(Parts[T]):
         for start in tracked(starts, len(starts)):
             yield from self._compute(tasks[start : start + _FETCHED_TOGETHER])
 
+    def overlapped(self) -> ClusterParts[T]:
+        return self  # The workers make many parts at a time.
+
     def collect(self) -> list[T]:
         return list(self._compute(self.tasks()))
 

@@ -12,6 +12,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, Generic, SupportsIndex, TypeVar
 
 from discrim.base.messages import DiscrimError
@@ -76,6 +77,14 @@ class Parts(Generic[T]):
             return map(self.make, tracked(indices, self.count))
         return map(self.make, indices)
 
+    def overlapped(self) -> Parts[T]:
+        """Return the same parts, of which a pass makes two at a time. Neither may need the other.
+
+        Polars parses a piece on all cores, but reading its bytes and gathering its columns take
+        only one. With two pieces under way, the one's parsing fills the other's idle cores.
+        """
+        return _OverlappedParts(self.make, self.count, self.resident)
+
     def collect(self) -> list[T]:
         """Return all the parts at once. Iterate instead if they would not all fit in memory."""
         return list(self)
@@ -117,6 +126,22 @@ class Parts(Generic[T]):
             return on_disk[index - len(in_memory)]
 
         return Parts(read, self.count)
+
+
+class _OverlappedParts(Parts[T]):
+    """Parts that are made on two threads, each begun before the one before it is yielded."""
+
+    def __iter__(self) -> Iterator[T]:
+        if self.count < 2:
+            yield from super().__iter__()
+            return
+        with ThreadPoolExecutor(2, "discrim") as pool:
+            upcoming = pool.submit(self.make, 0)
+            for index in tracked(range(self.count), self.count):
+                current = upcoming
+                if index + 1 < self.count:
+                    upcoming = pool.submit(self.make, index + 1)
+                yield current.result()
 
 
 class _Spool(Generic[T]):

@@ -16,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from discrim.base.messages import DiscrimError
-from discrim.core.arrays import Floats, Ints, Mask, spans
+from discrim.core.arrays import Floats, Ints, Mask, balanced_size, spans
 from discrim.core.labels import Coded, loose_form
 from discrim.core.rows import Batch, count_codes
 from discrim.data.classes import UNLABELLED, Classes
@@ -141,6 +141,8 @@ class Cases:
         `classes` is the number of classes. A piece with no rows yields one empty run.
         """
         slice_rows = max(_SLICE_SCORES // n_classes, _LEAST_SLICE_ROWS)
+        if len(self) > slice_rows:
+            slice_rows = balanced_size(len(self), slice_rows)
         start = self.start
         before = self.before
         for span in spans(0, len(self), slice_rows) or [slice(0, 0)]:

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -108,7 +109,7 @@ class ColumnScan:
         parts: Parts[Piece] = ClusterParts.sending(pieces, cluster) if cluster else Parts.of(pieces)
         streamed = not in_memory and any(source.table.streamed_bytes for source in sources)
         parsed = parts.map(lambda piece, names: read_cells(piece, wanted, names), piece_names)
-        cells = parsed.keep(MEMORY_BYTES if streamed else math.inf)
+        cells = parsed.overlapped().keep(MEMORY_BYTES) if streamed else parsed.keep(math.inf)
         scan = ColumnScan(
             sources=sources,
             wanted=wanted,
@@ -172,6 +173,11 @@ class ColumnScan:
         limits = self.format_counts[CellFormat.LIMIT].tolist()
         counts = map(ColumnCounts, numbers, texts, limits)
         return dict(zip(self.wanted.numbers, counts, strict=True))
+
+    def plain_numbers(self) -> set[str]:
+        """Return the columns in which every piece had nothing but plain numbers and empty cells."""
+        came_parsed = np.all([counts.came_parsed for counts in self.piece_counts], axis=0)
+        return set(compress(self.wanted.numbers, came_parsed))
 
     def kind(self, column: str) -> str:
         """Return "number", "text" or "empty" for a column that was parsed as numbers."""

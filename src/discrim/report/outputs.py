@@ -9,7 +9,7 @@ from discrim.base import progress
 from discrim.base.files import PathLike, atomic_write, check_outputs
 from discrim.base.forks import refuse_after_fork
 from discrim.base.messages import DiscrimError, Message, Translator
-from discrim.data.tables.writing import ROW_FORMATS, check_sheet_size, write_rows
+from discrim.data.tables.writing import ROW_FORMATS, check_sheet_size
 from discrim.model.file import write_model
 from discrim.report.formats import FORMATS
 
@@ -61,5 +61,5 @@ def save(
         with atomic_write(path) as stream:
             module.write(outcome, translator, stream)
     if predictions:
-        write_rows(outcome.required_predictions.frames(translator), predictions)
+        outcome.required_predictions.write(predictions, translator)
     return notices

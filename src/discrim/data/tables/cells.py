@@ -73,6 +73,8 @@ class CellCounts:
         The number of rows, blank ones included.
     numbers : ndarray of shape (n_number_columns,)
         For each column wanted as numbers, how many of its cells are numbers.
+    came_parsed : ndarray of shape (n_number_columns,)
+        True for each of those columns that was loaded as numbers, and not as text.
     format_counts : ndarray of shape (n_formats, n_number_columns)
         How many cells of each of those columns have each `CellFormat`.
     first_rows : ndarray of shape (n_formats, n_number_columns)
@@ -86,6 +88,7 @@ class CellCounts:
 
     rows: int
     numbers: Ints
+    came_parsed: Mask
     format_counts: Ints
     first_rows: Ints
     overflow: tuple[int, str] | None
@@ -179,6 +182,7 @@ def read_cells(piece: Piece, wanted: Wanted, table_names: Mapping[str, str]) -> 
         cell_counts=CellCounts(
             rows=n_rows,
             numbers=number_counts,
+            came_parsed=came_parsed,
             format_counts=format_counts,
             first_rows=first_rows,
             overflow=overflow,

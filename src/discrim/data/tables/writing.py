@@ -7,11 +7,11 @@ The Excel report writes its cells with the same functions.
 
 from __future__ import annotations
 
-import io
 import math
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -49,8 +49,14 @@ _FRACTION = r"^-?\d+\.\d*[1-9]\d*$"
 _CLASS_COLUMNS = ("predicted", "validated")
 
 
-def write_rows(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
-    """Write frames with the same columns as one file, whole or not at all, in its ending's form."""
+def write_rows(
+    frames: Iterable[pl.DataFrame], path: PathLike, plain_numbers: Collection[str] = ()
+) -> None:
+    """Write frames with the same columns as one file, whole or not at all, in its ending's form.
+
+    The columns in `plain_numbers` are known to hold only numbers, though perhaps as text. They are
+    not searched for formulas, which takes as long as writing them.
+    """
     ending = Path(path).suffix.lower()
     with atomic_write(path) as stream:
         if ending == ".xlsx":
@@ -59,7 +65,7 @@ def write_rows(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
         elif ending == ".parquet":
             _write_parquet(frames, stream)
         else:
-            _write_text(frames, stream, "\t" if ending == ".tsv" else ",")
+            _write_text(frames, stream, "\t" if ending == ".tsv" else ",", plain_numbers)
 
 
 def common_schema(heads: Sequence[pl.DataFrame]) -> pl.Schema:
@@ -84,27 +90,49 @@ def aligned(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _write_text(frames: Iterable[pl.DataFrame], stream: BinaryIO, separator: str) -> None:
-    """Write the frames as delimited text in UTF-8, under one header."""
-    for index, frame in enumerate(frames):
-        if index == 0:
-            header = _with_formulas_escaped([pl.Series(frame.columns)]).transpose()
-            header_line = header.write_csv(include_header=False, separator=separator)
-            # Without the byte-order mark, Excel reads UTF-8 in the local code page.
-            stream.write(header_line.encode("utf-8-sig"))
-        rows = _with_formulas_escaped(frame.get_columns())
-        buffer = io.BytesIO()
-        rows.write_csv(buffer, include_header=False, separator=separator)
-        stream.write(buffer.getbuffer())
+def _write_text(
+    frames: Iterable[pl.DataFrame], stream: BinaryIO, separator: str, plain_numbers: Collection[str]
+) -> None:
+    """Write the frames as delimited text in UTF-8, under one header.
+
+    Each is written on another thread while the next is being made.
+    """
+
+    def write_header(names: list[str]) -> None:
+        header = _with_formulas_escaped([pl.Series(names)], ()).transpose()
+        # Without the byte-order mark, Excel reads UTF-8 in the local code page.
+        header.write_csv(stream, include_header=False, include_bom=True, separator=separator)
+
+    def write_frame(frame: pl.DataFrame) -> None:
+        rows = _with_formulas_escaped(frame.get_columns(), plain_numbers)
+        rows.write_csv(stream, include_header=False, separator=separator)
+
+    writing: Future[None] | None = None
+    with ThreadPoolExecutor(1, "discrim") as writer:
+        for frame in frames:
+            if writing is None:
+                write_header(frame.columns)
+            else:
+                writing.result()
+            writing = writer.submit(write_frame, frame)
+        if writing is not None:
+            writing.result()
 
 
-def _with_formulas_escaped(columns: list[pl.Series]) -> pl.DataFrame:
+def _with_formulas_escaped(
+    columns: list[pl.Series], plain_numbers: Collection[str]
+) -> pl.DataFrame:
     """Return the columns as a frame, with an apostrophe before each cell that would be run.
 
     An apostrophe is the one mark of text that a CSV cell can carry. Every column that is not
     numeric comes back as text.
     """
-    text_columns = [index for index, column in enumerate(columns) if not column.dtype.is_numeric()]
+    text_columns = [
+        index
+        for index, column in enumerate(columns)
+        if not column.dtype.is_numeric()
+        and not (column.dtype == pl.String and column.name in plain_numbers)
+    ]
     # As one long column, since a call on each of a wide table's columns would take far longer.
     cells = pl.concat([as_text(columns[index]) for index in text_columns])
     formulas = _formula_indices(cells)
@@ -121,8 +149,8 @@ def _with_formulas_escaped(columns: list[pl.Series]) -> pl.DataFrame:
 def _formula_indices(cells: pl.Series) -> pl.Series:
     """Return the indices of the text cells that a spreadsheet would run."""
     # Two quick tests leave few cells for the slow ones.
-    is_no_number = cells.cast(pl.Float64, strict=False).is_null()
-    suspects = (cells.str.contains(_FORMULA_START) & is_no_number).arg_true()
+    suspects = cells.str.contains(_FORMULA_START).arg_true()
+    suspects = suspects.filter(cells.gather(suspects).cast(pl.Float64, strict=False).is_null())
     texts = cells.gather(suspects)
     return suspects.filter(texts.str.contains(_FORMULA) & ~texts.str.contains(_SIGNED_NUMBER))
 
