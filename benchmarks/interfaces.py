@@ -33,6 +33,39 @@ codes, labels = pd.factorize(y)
 predicted = labels[LinearDiscriminantAnalysis(solver="lsqr").fit(X, codes).predict(X)]
 print(confusion_matrix(y, predicted) if len(y) < 1000 else len(predicted))
 """
+# With it, the script also writes the table and each row's class. Arrow's writer is several times as
+# fast as pandas's.
+WRITING_CLASSES = """
+import pyarrow.csv
+pyarrow.csv.write_csv(pyarrow.table(data.assign(predicted=predicted)), sys.argv[3])
+"""
+SAVING_MODEL = """
+import pickle
+model = LinearDiscriminantAnalysis(solver="eigen").fit(X, codes)
+with open(sys.argv[3], "wb") as stream:
+    pickle.dump((model, labels), stream)
+"""
+# The job of `predict`, as far as scikit-learn goes: it has no typicality, confidence or sets.
+PREDICTING_SCRIPT = """
+import pickle, sys
+import pandas as pd, pyarrow
+with open(sys.argv[1], "rb") as stream:
+    model, labels = pickle.load(stream)
+data = pd.read_csv(sys.argv[2], engine="pyarrow")
+X = data[model.feature_names_in_]
+posteriors = model.predict_proba(X)
+data["predicted"] = labels[posteriors.argmax(axis=1)]
+data[[f"posterior_{label}" for label in labels]] = posteriors
+scores = model.transform(X)
+data[[f"score_{axis + 1}" for axis in range(scores.shape[1])]] = scores
+if sys.argv[3].endswith(".csv"):
+    import pyarrow.csv
+    pyarrow.csv.write_csv(pyarrow.table(data), sys.argv[3])
+elif sys.argv[3].endswith(".parquet"):
+    data.to_parquet(sys.argv[3])
+else:
+    data.to_excel(sys.argv[3], index=False, engine="xlsxwriter")
+"""
 
 
 def command_line():
@@ -68,31 +101,48 @@ def command_line():
         yield versus("`analyze` on a 2,000,000 × 20 CSV", best_process(analyze, 3), peer, 2)
         process([*analyze, "--out", folder / "large.html", "--save", folder / "model.json"])
         yield within("its HTML report", (folder / "large.html").stat().st_size, 5e6, megabytes)
-        predict = [
-            *DISCRIM,
-            "predict",
-            folder / "model.json",
-            folder / "large.csv",
-            "--predictions",
-            folder / "out.csv",
-        ]
-        writing = "import pyarrow.csv; pyarrow.csv.write_csv("
-        writing += "pyarrow.table(data.assign(predicted=predicted)), sys.argv[3])"
-        peer = process(
-            [
-                sys.executable,
-                "-c",
-                PEER_SCRIPT + writing,
-                folder / "large.csv",
-                "y",
-                folder / "out.csv",
-            ]
-        )[0]
-        yield versus(
-            "`predict` on it with a predictions file, against the script writing one",
-            process(predict)[0],
-            peer,
-        )
+        yield from predictions_files(folder, folder / "large.csv", folder / "model.json")
+
+
+def predictions_files(folder, large, model):
+    """Yield the rows for `predict`, given the large table and our model of it."""
+    python = [sys.executable, "-c"]
+    peer_model = folder / "model.pickle"
+    process([*python, PEER_SCRIPT + SAVING_MODEL, large, "y", peer_model])
+
+    def seconds(command, name, runs=2):
+        """The best time to write a new file. Replacing one would add the time to free it."""
+        found = []
+        for _ in range(runs):
+            found.append(process([*command, folder / name])[0])
+            (folder / name).unlink()
+        return min(found)
+
+    def ours(data, name):
+        return seconds([*DISCRIM, "predict", model, data, "--predictions"], name)
+
+    def peer(data, name):
+        return seconds([*python, PREDICTING_SCRIPT, peer_model, data], name)
+
+    as_csv = ours(large, "out.csv")
+    yield versus(
+        "`predict` on it with a predictions file, against the script writing only the class",
+        as_csv,
+        seconds([*python, PEER_SCRIPT + WRITING_CLASSES, large, "y"], "out.csv"),
+        2,
+    )
+    yield versus(
+        "the same, against a script that loads its model and also writes posteriors and scores",
+        as_csv,
+        peer(large, "out.csv"),
+        2,
+    )
+    yield versus("the same, as Parquet", ours(large, "out.parquet"), peer(large, "out.parquet"))
+    for rows, name in ((20_000, "out.xlsx"), (150, "out.csv")):
+        data = folder / f"{rows}.csv"
+        table(rows, 20, 4, seed=1).write_csv(data, float_precision=5)
+        case = f"the same, for {rows:,} rows as {Path(name).suffix}"
+        yield versus(case, ours(data, name), peer(data, name))
 
 
 def page():

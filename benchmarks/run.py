@@ -16,6 +16,7 @@ from error_rates import error_rates
 from estimators import cores, inputs, shapes
 from flexible import flexible
 from grouping import grouping
+from hardware import hardware
 from interfaces import command_line, page
 from large import large_files
 from measuring import Row
@@ -29,6 +30,7 @@ SECTIONS = {
         shapes,
         inputs,
         cores,
+        hardware,
         validation,
         flexible,
         untidy,

@@ -15,6 +15,7 @@ from support import blob_table, blobs, close
 import discrim
 from discrim.base import progress
 from discrim.base.cluster import _Chain
+from discrim.base.parts import Parts
 from discrim.data import column_scan, dataset
 from discrim.data.tables import reading, text, typed
 from discrim.data.tables import table as table_module
@@ -170,6 +171,39 @@ def test_a_failed_write_leaves_the_earlier_file(
         result.save_predictions(tmp_path / name)
     assert (tmp_path / name).read_text() == "earlier"
     assert sorted(path.name for path in tmp_path.iterdir()) == [name, "parts"]
+
+
+def test_a_formula_in_a_late_piece_of_a_numeric_column_stays_text(small_pieces, tmp_path):
+    table = blob_table(3000, 3, 3).round(4).astype(str)
+    table.loc[2900, "x0"] = "=1+1"
+    table.loc[2901, "x1"] = "-5 €"
+    table["unused"] = ["-1.5"] * 2999 + ["-SUM(A1)"]
+    table.to_csv(tmp_path / "new.csv", index=False)
+    model = discrim.analyze(blob_table(300, 3, 3), "y").model
+
+    result = discrim.predict(model, tmp_path / "new.csv", missing_values="=1+1")
+    result.save_predictions(tmp_path / "out.csv")
+
+    expected = table.replace({cell: f"'{cell}" for cell in ("=1+1", "-5 €", "-SUM(A1)")})
+    written = pd.read_csv(tmp_path / "out.csv", dtype=str, encoding="utf-8-sig")
+    assert written[table.columns].to_numpy().tolist() == expected.to_numpy().tolist()
+    assert result._outcome.predictions.plain_numbers == {"x2"}
+
+
+def test_overlapped_parts_come_in_order_and_fail_at_the_first_fault():
+    made = []
+
+    def make(index):
+        made.append(index)
+        if index >= 5:
+            raise ValueError(index)
+        return index
+
+    parts = iter(Parts(make, 100).overlapped())
+    assert [next(parts) for _ in range(5)] == [0, 1, 2, 3, 4]
+    with pytest.raises(ValueError, match="5"):
+        next(parts)
+    assert max(made) <= 6
 
 
 def test_progress_moves_through_the_stages(small_pieces, folder):

@@ -296,8 +296,9 @@ class EmpiricalLaw:
             scores[incomplete] = self._scores_of_incomplete(X[incomplete])
             scores[~incomplete] = self._scores(X[~incomplete])
             return scores
+        # With each class's distances together, NumPy's loops are long even if the classes are few.
         by_view = (
-            (np.sqrt(view.distances(X).clip(0) / sizes) - origin) / unit
+            (np.sqrt(np.asfortranarray(view.distances(X)).clip(0) / sizes) - origin) / unit
             for view, sizes, origin, unit in zip(
                 self._views, law.sizes, law.origins, law.units, strict=True
             )
