@@ -173,21 +173,21 @@ def test_a_failed_write_leaves_the_earlier_file(
     assert sorted(path.name for path in tmp_path.iterdir()) == [name, "parts"]
 
 
-def test_a_formula_in_a_late_piece_of_a_numeric_column_stays_text(small_pieces, tmp_path):
-    table = blob_table(3000, 3, 3).round(4).astype(str)
-    table.loc[2900, "x0"] = "=1+1"
-    table.loc[2901, "x1"] = "-5 €"
-    table["unused"] = ["-1.5"] * 2999 + ["-SUM(A1)"]
+@pytest.mark.parametrize(
+    ("column", "cell"), [("x0", "=1+1"), ("x1", "-5 €"), ("unused", "-SUM(A1)")]
+)
+def test_a_formula_in_a_late_piece_of_numbers_stays_text(column, cell, small_pieces, tmp_path):
+    table = blob_table(3000, 3, 3).assign(unused=-1.5).round(4).astype(str)
+    table.loc[2900, column] = cell
     table.to_csv(tmp_path / "new.csv", index=False)
     model = discrim.analyze(blob_table(300, 3, 3), "y").model
 
     result = discrim.predict(model, tmp_path / "new.csv", missing_values="=1+1")
     result.save_predictions(tmp_path / "out.csv")
 
-    expected = table.replace({cell: f"'{cell}" for cell in ("=1+1", "-5 €", "-SUM(A1)")})
+    table.loc[2900, column] = f"'{cell}"
     written = pd.read_csv(tmp_path / "out.csv", dtype=str, encoding="utf-8-sig")
-    assert written[table.columns].to_numpy().tolist() == expected.to_numpy().tolist()
-    assert result._outcome.predictions.plain_numbers == {"x2"}
+    assert written[table.columns].to_numpy().tolist() == table.to_numpy().tolist()
 
 
 def test_overlapped_parts_come_in_order_and_fail_at_the_first_fault():

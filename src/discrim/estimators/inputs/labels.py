@@ -57,8 +57,7 @@ def encode_labels(y: Any) -> tuple[Labels, Ints]:
 def union_of_classes(class_lists: Sequence[Labels]) -> Labels:
     """Return the sorted classes that occur in any of the arrays."""
     # An empty array would have a say in the dtype of the result.
-    non_empty = [classes for classes in class_lists if len(classes)]
-    non_empty = at_common_precision(non_empty)
+    non_empty = at_common_precision([classes for classes in class_lists if len(classes)])
     union, _ = encode_labels(np.concatenate(non_empty) if non_empty else np.empty(0))
     return union
 
