@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -144,6 +145,11 @@ class Classifier:
     gap_patterns: Sequence[GapPattern] = ()
 
     @property
+    def has_saved_model(self) -> bool:
+        """True if the model was fitted to another table than the one that it is applied to."""
+        return self.holdout and self.validator is None
+
+    @property
     def answers(self) -> Answers:
         return Answers(self.model, self.gap_patterns)
 
@@ -245,8 +251,7 @@ class Classifier:
     def _rows_to_classify(self, cases: Cases) -> Mask:
         """Return which rows get a class, shape (n_samples,)."""
         # A saved model classifies every row that it can. A fit leaves alone those it set aside.
-        saved_model = self.holdout and self.validator is None
-        wanted = ~cases.blank if saved_model else cases.used | cases.unlabelled
+        wanted = ~cases.blank if self.has_saved_model else cases.used | cases.unlabelled
         # A row with nothing to go on gets no class, unless it counts towards the accuracy.
         all_missing = cases.lacks_predictor.copy()
         all_missing[cases.lacks_predictor] = self._missing_inputs(cases).all(axis=1)
@@ -325,7 +330,9 @@ class Classifier:
         for pattern in patterns:
             raised = pattern[: len(flags)]
             codes = [code for code, is_raised in zip(flags, raised, strict=True) if is_raised]
-            missing_columns = self.model.schema.of(np.flatnonzero(pattern[len(flags) :]))
+            # A category is named once, and not by each of its indicators.
+            lacking = compress(self.model.inputs.features, pattern[len(flags) :])
+            missing_columns = list(dict.fromkeys(feature.column for feature in lacking))
             texts.append(_note_text(codes, missing_columns, translator))
         text_of_row = np.zeros(len(rows), np.intp)
         text_of_row[noted] = pattern_of_row + 1
