@@ -17,6 +17,7 @@ from estimators import confidence, cores, inputs, prediction, shapes
 from first_call import first_call
 from flexible import flexible
 from grouping import grouping
+from hardware import hardware
 from interfaces import command_line, page
 from large import large_files
 from many_classes import many_classes
@@ -34,6 +35,7 @@ SECTIONS = {
         prediction,
         confidence,
         cores,
+        hardware,
         validation,
         flexible,
         many_classes,
