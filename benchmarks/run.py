@@ -1,6 +1,6 @@
 """Runs the benchmark and prints its tables: python benchmarks/run.py [--write] [SECTION ...]
 
-With --write, the sections that were run replace theirs in docs/performance.md.
+With --write, the sections that were run replace theirs in docs/performance.md or results.md.
 """
 
 import argparse
@@ -51,7 +51,8 @@ SECTIONS = {
         large_files,
     )
 }
-DOCUMENT = Path(__file__).parent.parent / "docs" / "performance.md"
+ROOT = Path(__file__).parent.parent
+DOCUMENTS = [ROOT / "docs" / "performance.md", ROOT / "benchmarks" / "results.md"]
 
 
 def markdown(section):
@@ -70,6 +71,16 @@ def markdown(section):
     return "\n".join(lines)
 
 
+def replace_section(name, text):
+    """Put the text between the section's marks, in whichever document has them."""
+    for document in DOCUMENTS:
+        parts = re.split(f"<!-- /?{name} -->", document.read_text(encoding="utf-8"))
+        if len(parts) > 1:
+            before, _, after = parts
+            section = f"<!-- {name} -->\n{text}\n<!-- /{name} -->"
+            document.write_text(before + section + after, encoding="utf-8")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
@@ -81,10 +92,7 @@ def main():
         text = markdown(SECTIONS[name])
         print(text, end="\n\n", flush=True)
         if arguments.write:
-            before, _, after = re.split(f"<!-- /?{name} -->", DOCUMENT.read_text(encoding="utf-8"))
-            DOCUMENT.write_text(
-                f"{before}<!-- {name} -->\n{text}\n<!-- /{name} -->{after}", encoding="utf-8"
-            )
+            replace_section(name, text)
 
 
 if __name__ == "__main__":
