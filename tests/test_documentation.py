@@ -1,9 +1,9 @@
 """The manual's commands and code run, and its links and options exist."""
 
 import re
-import shlex
 
 import pytest
+from manual import GUIDES, blocks, commands
 from support import ROOT
 
 from discrim.base.messages import flag_of
@@ -12,19 +12,23 @@ from discrim.request.options import OPTIONS
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, cli):
-    text = page.read_text(encoding="utf-8")
-    for link in re.findall(r"\]\(([^)#]+)", text):
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "README.zh.md", *GUIDES], ids=lambda page: page.name
+)
+def test_links(page):
+    for link in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / link).exists(), link
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "README.zh.md"], ids=lambda page: page.name)
+def test_page(page, cli):
+    """The guides' commands are run in test_guides.py."""
+    text = page.read_text(encoding="utf-8")
     cli("examples")
-    for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
-        if language == "python":
-            exec(code, {})
-            continue
-        for line in code.replace("python run.py", "discrim").splitlines():
-            if line.startswith("discrim") and line.split()[1] not in ("test", "benchmark"):
-                assert cli(*shlex.split(line)[1:])
+    for arguments in commands(text):
+        assert cli(*arguments)
+    for code in blocks(text, "python"):
+        exec(code, {})
 
 
 def test_every_option_is_in_the_manual():
