@@ -27,8 +27,7 @@ def word_reports(folder):
 
 
 @every_guide
-def test_the_commands_give_the_quoted_figures(guide, cli, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "200")  # A table's row then stays on one line.
+def test_the_commands_give_the_quoted_figures(guide, cli):
     text = guide.read_text(encoding="utf-8")
     cli("examples")
     printed = [cli(*arguments) for arguments in commands(text)]
