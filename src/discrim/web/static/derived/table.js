@@ -1,0 +1,26 @@
+// The table as it was last read, and its columns' roles.
+
+import { own } from "../base/records.js";
+
+/** The roles that only one column can have, each with the option that it stands for. */
+export const ROLE_OPTIONS = { class: "target", group: "groups", weight: "weights", split: "split" };
+
+/** Return the latest preview, if the table could be read. A newer one may be on its way. */
+export function previewOf(state) {
+  return state.loaded.preview?.answer;
+}
+
+/** Return the role of one of the preview's columns: the user's, or else the server's. */
+export function roleOf(state, column) {
+  return own(state.kept.chain.choices.roles, column.name) ?? column.role;
+}
+
+/** Return the name of the column to which the user has given a role, if any. */
+export function columnWithRole(state, role) {
+  const { roles } = state.kept.chain.choices;
+  return Object.keys(roles).find((name) => roles[name] === role);
+}
+
+export function isPredictor(role) {
+  return role === "measurement" || role === "category";
+}
