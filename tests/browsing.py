@@ -40,12 +40,42 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
-def example(page, name="iris", more=False):
+def settle(page):
+    """Wait until the page has no request under way."""
+    page.wait_for_selector("main[aria-busy=false]", state="attached")
+
+
+def unfold(page, *ids):
+    """Open those of the folded parts with these ids that are closed."""
+    for each in ids:
+        if page.get_attribute(f"#{each}", "open") is None:
+            page.click(f"#{each} > summary")
+
+
+def more(page, *groups):
+    """Open the card of further options, and these parts of it."""
+    unfold(page, "more", *(f"more-{group}" for group in groups))
+
+
+def example(page, name="iris"):
     page.click(f"[data-example={name}]")
     shows(page, "#class-counts", "n = ")
-    if more:
-        page.click("#more summary")
     return page
+
+
+def choose_method(page, name):
+    if not page.is_visible(f"[name=method][value={name}]"):
+        unfold(page, "other-methods")
+    page.check(f"[name=method][value={name}]")
+
+
+def role(page, column):
+    """Return the list that holds a column's role."""
+    return page.get_by_label(f"Role of {column}", exact=True)
+
+
+def has_role(page, column, name):
+    on(page, f'[aria-label="Role of {column}"]').to_have_value(name)
 
 
 def give(page, name, content, box="#file"):
@@ -53,6 +83,44 @@ def give(page, name, content, box="#file"):
     content = content if isinstance(content, str | bytes) else content.to_csv(index=False)
     content = content.encode() if isinstance(content, str) else content
     page.set_input_files(box, {"name": name, "mimeType": "text/plain", "buffer": content})
+
+
+def drop(page, name, table):
+    """Drop a frame on the page, as a CSV file."""
+    script = """([name, text]) => {
+      const dataTransfer = new DataTransfer();
+      dataTransfer.items.add(new File([text], name));
+      const event = new DragEvent("drop", { dataTransfer, bubbles: true });
+      document.querySelector("main").dispatchEvent(event);
+    }"""
+    page.evaluate(script, [name, table.to_csv(index=False)])
+
+
+def paste(page, selector, text):
+    """Paste into the first such box by the keyboard, from a clipboard that has HTML too."""
+    script = """text => navigator.clipboard.write([new ClipboardItem({
+      "text/plain": new Blob([text], { type: "text/plain" }),
+      "text/html": new Blob(["<table><tr><td>formatted</td></tr></table>"], { type: "text/html" }),
+    })])"""
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.locator(selector).first.focus()
+    page.evaluate(script, text)
+    page.keyboard.press("ControlOrMeta+V")
+    settle(page)
+
+
+def paste_into_grid(page, grid, text):
+    paste(page, f"#grid-{grid} td input", text)
+
+
+@contextmanager
+def cancelling(page, requests):
+    """Hold up the block's first request that matches the pattern, and then cancel the work."""
+    page.route(requests, lambda route: None, times=1)
+    yield
+    page.click("#cancel")
+    settle(page)
+    page.unroute(requests)
 
 
 def choose_target(page, name):

@@ -1,7 +1,9 @@
 """The page's main paths, through a real Chromium."""
 
+import re
+
 import pandas as pd
-from browsing import download, press, shows
+from browsing import analyse, cancelling, choose_method, choose_target, classify, download, drop, example, give, has_role, more, on, paste_into_grid, press, role, running, settle, shows, unfold
 from support import EXAMPLES, blob_table, read_json
 
 
@@ -19,7 +21,7 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
     shows(page, "#predictor-count", "13/14")
     page.select_option("#validate", "holdout")
     assert page.input_value("#train_share") == "0.7"
-    page.click("#more summary")
+    more(page)
     page.get_by_label("琴酒 → 雪莉").fill("5")
     page.select_option("#priors", "given")
     page.click("#analyze")
@@ -74,8 +76,8 @@ def test_an_error_lands_beside_its_field_with_the_choices_kept(visit):
     page = visit()
     page.click("[data-example=iris]")
     shows(page, "#class-counts", "setosa n = 50")
-    page.check("[value=quadratic]")
-    page.click("#more summary")
+    choose_method(page, "quadratic")
+    more(page)
     page.select_option("#priors", "given")
     page.locator("#prior-grid input").first.fill("0.9")
     page.click("#analyze")
@@ -140,11 +142,16 @@ def test_a_question_is_answered_by_a_button(visit, tmp_path):
     page.set_input_files("#file", tmp_path / "a.csv")
     page.select_option("#target", "y")
     shows(page, "#class-counts", "c0")
+    shows(page, "#questions", "Is 'year' a measurement")
+    shows(page, "#preview th:has-text('year')", "see the question below")
     page.click("#analyze")
-    shows(page, ".problem", "Is 'year' a measurement")
-    press(page, "Leave out depth")
-    page.click("#analyze")
-    press(page, "Use year as written")
+    on(page, "#questions button:focus").to_have_count(1)
+    questions = page.locator(".question")
+    on(page, ".question li").to_have_text([re.compile(r"held-out accuracy \d+%")] * 4)
+    questions.filter(has_text="depth").get_by_role("button", name="identifier").click()
+    questions.filter(has_text="year").get_by_role("button", name="measurement").click()
+    has_role(page, "year", "measurement")
+    on(page, ".question").to_have_count(0)
     page.click("#analyze")
     shows(page, "#report", "variables: 5")
 
@@ -152,7 +159,7 @@ def test_a_question_is_answered_by_a_button(visit, tmp_path):
 def test_long_work_can_be_cancelled_and_does_not_hold_up_another_tab(visit):
     slow = visit()
     slow.click("[data-example=sonar]")
-    slow.click("#more summary")
+    more(slow, "stepwise", "validation")
     slow.check("#stepwise")
     slow.fill("#permutations", "1900")
     slow.click("#analyze")

@@ -7,7 +7,7 @@ import subprocess
 import pandas as pd
 import pyreadstat
 import pytest
-from browsing import analyse, choose_target, example, give, on, press, running, shows
+from browsing import analyse, cancelling, choose_method, choose_target, classify, download, drop, example, give, has_role, more, on, paste_into_grid, press, role, running, settle, shows, unfold
 from support import blob_table
 
 TABLE = blob_table(60, 3).round(2)
@@ -28,7 +28,7 @@ def test_a_header_of_two_rows(visit):
     upper = ["Size", "Shape", None, "y"]
     lower = ["x0", "x1", "x2", None]
     give(page, "a.xlsx", workbook(data=[upper, lower, *ROWS[1:]]))
-    page.uncheck("#predictors [value=V3]")
+    role(page, "V3").select_option("unused")
     choose_target(page, "y")
     analyse(page, "--exclude x2")
 
@@ -42,7 +42,7 @@ def test_priors_for_an_spss_files_labelled_classes(visit, tmp_path):
     page = visit()
     page.set_input_files("#file", tmp_path / "a.sav")
     choose_target(page, "y")
-    page.click("#more summary")
+    more(page)
     page.select_option("#priors", "given")
     for label, share in (("low", "1/2"), ("mid", "1/4"), ("high", "1/4")):
         page.get_by_label(label, exact=True).fill(share)
@@ -55,7 +55,7 @@ def test_a_former_class_column_is_not_ticked(visit):
     choose_target(page, "code")
     page.select_option("#target", "y")
     shows(page, "#class-counts", "c0")
-    on(page, "#predictors [value=code]").not_to_be_checked()
+    has_role(page, "code", "unused")
 
 
 def test_sheets_are_offered_past_a_cover_and_each_has_its_own_header_row(visit):
@@ -85,7 +85,7 @@ def test_faulty_cells_are_marked_with_their_remedies_and_a_file_is_replaced(visi
     give(page, "a.csv", table)
     on(page, "#preview .faulty").to_have_text(["3o", "lost", "lost", "x"])
     choose_target(page, "y")
-    page.check("[value=quadratic]")
+    choose_method(page, "quadratic")
     page.click("#analyze")
     on(page, "#faults button:focus").to_have_text("Treat '3o' as missing")
     press(page, "Skip row 22")
@@ -96,7 +96,7 @@ def test_faulty_cells_are_marked_with_their_remedies_and_a_file_is_replaced(visi
     analyse(page, "--skip-rows 22")
     page.click("#change")
     give(page, "b.csv", TABLE[["y", "x2", "x1", "x0"]], "#replace-file")
-    shows(page, "#notices", "except the rows to skip (22)")
+    shows(page, "#notices", "not applied to this one: Rows to skip: 22")
     on(page, ".steps a[href]").to_have_count(2)
     analyse(page, "variables: 2")
     shows(page, "#context", "b.csv · Quadratic")
@@ -106,9 +106,8 @@ def test_an_unreadable_file_and_a_cancelled_read_have_a_way_on(visit):
     page = visit()
     give(page, "a.pdf", b"%PDF-1.4\n")
     shows(page, "#file-card .problem", "PDF")
-    page.route("**/preview*", lambda route: None, times=1)
-    give(page, "a.csv", TABLE, "#replace-file")
-    page.click("#cancel")
+    with cancelling(page, "**/preview*"):
+        give(page, "a.csv", TABLE, "#replace-file")
     shows(page, "#file-card .problem", "has not been read")
     press(page, "Read again")
     shows(page, "#preview-title", "60 rows")
@@ -137,7 +136,8 @@ def test_a_batch_starts_from_the_training_files_reading_options(visit):
 
 
 def test_an_error_marks_its_own_cell_and_goes_with_its_cause(visit):
-    page = example(visit(), more=True)
+    page = example(visit())
+    more(page)
     page.get_by_label("virginica → setosa").fill("ten")
     page.click("#analyze")
     shows(page, "[data-field=costs] .problem", "cannot have 'ten' in the marked cell")
@@ -145,6 +145,7 @@ def test_an_error_marks_its_own_cell_and_goes_with_its_cause(visit):
     page.keyboard.type("0")
     on(page, ".problem, [aria-invalid]").to_have_count(0)
     page.get_by_label("virginica → setosa").fill("1")
+    more(page, "method")
     page.fill("#components", "５")
     page.click("#analyze")
     press(page, "Clear “Axes or components”")
@@ -156,8 +157,9 @@ def test_a_fault_in_the_classes_has_its_buttons_and_does_not_take_the_focus(visi
     give(page, "a.csv", TABLE.assign(y=["C0", *TABLE["y"][1:]]))
     page.select_option("#target", "y")
     shows(page, "[data-field=target] .problem", "differ only in letter case")
-    page.locator("#predictor-filter").press_sequentially("x1")
-    on(page, "#predictors label:visible").to_have_text(["x1"])
+    more(page, "steps")
+    page.locator("#select").press_sequentially("12")
+    on(page, "#select").to_have_value("12")
     page.get_by_role("button", name="Merge them").click()
     shows(page, "#class-counts", "c0")
     on(page, ".problem").to_have_count(0)
@@ -167,15 +169,16 @@ def test_long_column_names_are_shown_whole(visit):
     stem = "Concentration_in_the_upper_layer_of_the_sediment_sample_"
     page = visit(viewport={"width": 375, "height": 700})
     give(page, "a.csv", TABLE.add_prefix(stem))
-    shows(page, "#predictors", f"{stem}x2")
-    boxes = page.locator("#predictors label, #predictors, html")
+    shows(page, "#preview", f"{stem}x2")
+    boxes = page.locator("#preview .name, html")
     assert boxes.evaluate_all("all => all.every(each => each.scrollWidth <= each.clientWidth)")
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="Windows ends a process without warning")
 def test_stopping_the_server_leaves_the_form_a_message_and_no_traceback(visit, tmp_path):
     with running(tmp_path, subprocess.STDOUT) as server:
-        page = example(visit(port=server.port), "sonar", more=True)
+        page = example(visit(port=server.port), "sonar")
+        more(page, "stepwise", "validation")
         page.check("#stepwise")
         page.fill("#permutations", "1900")
         page.click("#analyze")

@@ -3,7 +3,7 @@
 import re
 
 import pandas as pd
-from browsing import analyse, choose_target, classify, download, example, give, on, press, shows
+from browsing import analyse, cancelling, choose_method, choose_target, classify, download, drop, example, give, has_role, more, on, paste_into_grid, press, role, running, settle, shows, unfold
 from support import EXAMPLES, blob_table, read_json
 
 IRIS = pd.read_csv(EXAMPLES / "iris.csv")
@@ -16,7 +16,7 @@ def test_the_rule_is_always_that_of_the_latest_analysis(visit):
     classify(page, 6.0, 2.9, 4.9, 1.6)
     shows(page, "#verdict", re.compile(r"Class: versicolor.*(59|60)\.\d%"))
     page.click("#step-data")
-    page.click("#more summary")
+    more(page)
     page.select_option("#priors", "given")
     shows(page, "#outdated", "have changed")
     on(page, ".steps a[href]").to_have_count(2)
@@ -55,31 +55,34 @@ def test_every_step_and_the_title_name_one_file_and_model(visit, tmp_path):
 
 
 def test_each_method_keeps_its_own_options_and_offers_what_can_work(visit):
-    page = example(visit(), "wine", more=True)
+    page = example(visit(), "wine")
+    more(page, "method")
     page.fill("#components", "1")
     page.click("#more summary")
     shows(page, "#more-set", "Axes or components: 1")
-    page.check("[value=fisher]")
+    choose_method(page, "fisher")
     on(page, "#more-set").to_be_empty()
     analyse(page, "98.9%")
     page.click("#change")
-    page.click("#more summary")
+    more(page)
     on(page, "#threshold").to_be_hidden()
-    page.check("[value=distance]")
+    choose_method(page, "distance")
     page.select_option("#covariance", "identity")
-    page.check("[value=density]")
+    choose_method(page, "density")
     on(page, "#covariance option").to_have_text(["Default", "Pooled", "Each class's own"])
     assert page.input_value("#covariance") == ""
-    page.check("[value=linear]")
+    choose_method(page, "linear")
     assert page.input_value("#components") == "1"
 
 
 def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, tmp_path):
-    page = example(visit(), "drought", more=True)
+    page = example(visit(), "drought")
+    more(page)
     on(page, ".field:not([data-field=candidates]) .aside:visible").to_have_count(0)
-    page.check("[value=fisher]")
+    choose_method(page, "fisher")
     shows(page, "[data-field=costs] .aside", "a comparison does")
     page.get_by_label("1 → 2").fill("7/2")
+    more(page, "stepwise", "decision")
     page.check("#stepwise")
     page.select_option("#balance", "undersample")
     page.select_option("#convention", "sas")
@@ -91,11 +94,13 @@ def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, t
     assert not rows.filter(has_text="Logistic").get_by_role("button").count()
     rows.filter(has_text="Regularized").get_by_role("button").click()
     shows(page, "#context", "Quadratic")
-    shows(page, "#report", "--pooling auto")
+    shows(page, "#report", "--pooling")
     page.go_back()
     shows(page, "#report", "Recommended")
     page.click("#change")
-    on(page, "#pooling").to_have_value("auto")
+    on(page, "[value=fisher]").to_be_checked()
+    choose_method(page, "quadratic")
+    on(page, "#pooling").to_have_value("")
 
 
 def test_the_language_outlasts_back_and_keeps_a_typed_sample(visit):
@@ -114,7 +119,8 @@ def test_the_language_outlasts_back_and_keeps_a_typed_sample(visit):
 
 
 def test_a_verdict_explains_costs_and_warns_about_units(visit):
-    page = example(visit(), more=True)
+    page = example(visit())
+    more(page)
     page.get_by_label("virginica → versicolor").fill("10")
     analyse(page)
     page.click("#use")
@@ -162,13 +168,7 @@ def test_a_change_during_the_analysis_leaves_its_result_out_of_date(visit):
 
 def test_a_file_dropped_on_the_form_replaces_its_table(visit):
     page = example(visit())
-    script = """text => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([text], "b.csv"));
-      return transfer;
-    }"""
-    dropped = page.evaluate_handle(script, IRIS[::2].to_csv(index=False))
-    page.dispatch_event("#form", "drop", {"dataTransfer": dropped})
+    drop(page, "b.csv", IRIS[::2])
     shows(page, "#class-counts", "setosa n = 25")
 
 
@@ -176,10 +176,10 @@ def test_a_split_by_value_a_test_file_chosen_sections_and_an_export(visit, tmp_p
     page = visit()
     give(page, "a.csv", IRIS[:120].assign(year=["old", "old", "new"] * 40))
     choose_target(page, "Species")
-    page.click("#more summary")
+    role(page, "year").select_option("split")
+    more(page, "validation", "run")
     on(page, "#cutoff").to_be_hidden()
-    page.select_option("#split", "year")
-    page.get_by_label("Its value in training rows").last.fill("old")
+    page.get_by_label("Value that marks a training row").fill("old")
     page.select_option("#sections", ["data", "performance"])
     analyse(page)
     on(page, "#report h2").to_have_text(
@@ -188,6 +188,7 @@ def test_a_split_by_value_a_test_file_chosen_sections_and_an_export(visit, tmp_p
     assert "year=old" in download(page, "json", tmp_path).read_text(encoding="utf-8")
     assert "FROM" in download(page, "sql", tmp_path).read_text(encoding="utf-8")
     page.click("#change")
+    role(page, "year").select_option("unused")
     give(page, "later.csv", IRIS[120:], "#test")
     shows(page, "#more-set", "Test file: later.csv")
     on(page, "#split").to_be_hidden()
@@ -205,10 +206,10 @@ def test_automatic_choice_with_gaps_a_transform_and_a_category(visit):
     assert page.input_value("#paste") == ""
     give(page, "a.csv", table)
     page.select_option("#target", "y")
-    page.get_by_label("Type of site").select_option("category")
-    page.check("[value=auto]")
+    role(page, "site").select_option("category")
+    choose_method(page, "auto")
     page.select_option("#validate", "holdout")
-    page.click("#more summary")
+    more(page, "steps")
     page.select_option("#missing", "median")
     page.select_option("#transform", "ranks")
     analyse(page)
@@ -220,7 +221,8 @@ def test_automatic_choice_with_gaps_a_transform_and_a_category(visit):
 
 
 def test_a_test_file_goes_with_cross_validation_and_with_candidates(visit):
-    page = example(visit(), "iris", more=True)
+    page = example(visit(), "iris")
+    more(page)
     new_rows = IRIS[::5].copy()
     new_rows.iloc[:, 0] += 0.73
     new_rows.iloc[:, 1] -= 0.41
@@ -228,6 +230,7 @@ def test_a_test_file_goes_with_cross_validation_and_with_candidates(visit):
     page.select_option("#validate", "kfold")
     analyse(page, "Within the training rows")
     page.click("#change")
+    more(page, "validation")
     page.fill("#candidates", "fisher；Few: --select 1")
     analyse(page, "The first candidate is Fisher", "#compare")
     shows(page, "#report", "McNemar")

@@ -1,0 +1,265 @@
+"""A seeded random walk over the page's actions.
+
+After each action, the heading, the report and step 4 must name one model, and all that was typed
+must be in its field or be announced. The walker knows only what a user would: what it has done, and
+what the screen says. DISCRIM_WALKS sets the number of walks.
+"""
+
+import os
+import random
+from dataclasses import dataclass, field
+
+import pytest
+from browsing import choose_method, drop, give, more, settle, unfold
+from support import blob_table
+
+from discrim.base.messages import LANGUAGES, Translator
+from discrim.methods import METHODS
+
+WALKS = int(os.environ.get("DISCRIM_WALKS", "3"))
+STEPS = 60
+WALKED_METHODS = ("linear", "quadratic", "distance", "fisher")
+TABLE = blob_table(40, 3, classes=2).round(2)
+# What may be typed in step 2: each field's part of the form, and some texts.
+FORM_FIELDS = {
+    "#cutoff": ("priors", ["0.35", ""]),
+    "[aria-label='c0 → c1']": ("priors", ["7", "1"]),
+    "#min_posterior": ("decision", ["0.62", "many", ""]),
+    "#select": ("steps", ["2", ""]),
+    "#seed": ("validation", ["41", ""]),
+}
+
+
+@dataclass
+class Chain:
+    """What the user remembers of the work on one file."""
+
+    file: str
+    typed: dict[str, str] = field(default_factory=dict)  # By selector, in steps 2 and 4.
+    method: str = "linear"  # As chosen in the form.
+    analysed: str | None = None  # The method of the last analysis that was seen through.
+
+
+class Walker:
+    """Takes random actions on a page, and checks it after each."""
+
+    def __init__(self, page, seed):
+        self.page = page
+        self.random = random.Random(seed)
+        self.chain = None
+        self.closed = None
+        self.pasted = ""
+        self.n_files = 0
+
+    @property
+    def screen(self):
+        return self.page.url.partition("#/")[2]
+
+    @property
+    def language(self):
+        return self.page.get_attribute("html", "lang")[:2]
+
+    def has(self, selector):
+        return self.page.locator(selector).count() > 0
+
+    def step(self):
+        """Take one of the actions that the screen allows, and return its name."""
+        anywhere = [self.reload, self.back, self.forward, self.switch_language, self.drop_file]
+        own = {
+            "start": [self.open_file, self.open_file, self.type_cells],
+            "data": [self.type_option, self.pick_method, self.analyse, self.analyse, self.compare],
+            "result": [self.go_on],
+            "comparison": [self.open_row, self.open_row],
+            "use": [self.type_sample, self.type_sample],
+            "predictions": [self.drop_file],
+        }[self.screen]
+        if self.screen == "data" and not self.has("#analyze"):
+            own = []
+        buttons = [self.try_again] if self.has("#load-again, #read-again") else []
+        if self.has("#reopen"):
+            buttons.append(self.reopen)
+        action = self.random.choice([*anywhere, *[*own, *buttons, self.follow_step] * 3])
+        action()
+        settle(self.page)
+        return action.__name__
+
+    def perhaps_cancelled(self, action):
+        """Do something, and now and then cancel its work. Return whether it was left to finish."""
+        if self.random.random() < 0.75:
+            action()
+            settle(self.page)
+            return True
+        # Only requests that have a progress dialog are held up.
+        slow = ("**/view?*", "**/model?*")
+        for pattern in slow:
+            self.page.route(pattern, lambda route: None)
+        action()
+        self.page.wait_for_selector("main[aria-busy=false], #busy[open]")
+        is_held = self.page.is_visible("#cancel")
+        if is_held:
+            self.page.keyboard.press("Escape")
+        for pattern in slow:
+            self.page.unroute(pattern)
+        settle(self.page)
+        return not is_held
+
+    # The actions
+
+    def reload(self):
+        self.perhaps_cancelled(self.page.reload)
+
+    def back(self):
+        if self.page.evaluate("navigation.canGoBack"):
+            self.page.go_back()
+
+    def forward(self):
+        self.page.go_forward()
+
+    def switch_language(self):
+        def switch():
+            with self.page.expect_event("load"):
+                self.page.click("#language")
+
+        self.perhaps_cancelled(switch)
+
+    def follow_step(self):
+        link = self.random.choice(self.page.locator(".steps a[href]").all())
+        address = link.get_attribute("href")
+        link.click()
+        self.page.wait_for_selector(f".steps a[aria-current][href='{address}']")
+
+    def go_on(self):
+        self.perhaps_cancelled(lambda: self.page.click("#use"))
+
+    def try_again(self):
+        self.page.click("#load-again, #read-again")
+
+    def new_file(self):
+        self.n_files += 1
+        return f"file{self.n_files}.csv", TABLE.sample(34, random_state=self.n_files)
+
+    def open_file(self):
+        name, table = self.new_file()
+        give(self.page, name, table)
+        self.begin(name)
+
+    def drop_file(self):
+        name, table = self.new_file()
+        screen = self.screen
+        drop(self.page, name, table)
+        settle(self.page)
+        if screen == "data":
+            self.chain.file = name
+            self.chain.analysed = None
+        elif screen in ("use", "predictions"):
+            assert self.screen == "predictions" or self.has(".problem")
+        else:
+            self.begin(name)
+
+    def begin(self, name):
+        """Note that a file has opened afresh, and check that any work that it closed is named."""
+        self.page.select_option("#target", "y")
+        before = self.chain
+        self.chain = Chain(name)
+        if before and (before.analysed or any(before.typed.values())):
+            assert before.file in self.page.inner_text("#closed")
+        self.note_closed(before)
+
+    def note_closed(self, chain):
+        if chain and self.has("#closed") and chain.file in self.page.inner_text("#closed"):
+            self.closed = chain
+
+    def reopen(self):
+        self.page.click("#reopen")
+        before = self.chain
+        self.chain = self.closed
+        self.note_closed(before)
+
+    def type_cells(self):
+        self.pasted = f"a\tb\n{self.random.random()}"
+        self.page.fill("#paste", self.pasted)
+
+    def type_option(self):
+        selector = self.random.choice(list(FORM_FIELDS))
+        part, texts = FORM_FIELDS[selector]
+        if self.has(selector):
+            more(self.page, part)
+            self.chain.typed[selector] = self.random.choice(texts)
+            self.page.fill(selector, self.chain.typed[selector])
+
+    def pick_method(self):
+        self.chain.method = self.random.choice(WALKED_METHODS)
+        choose_method(self.page, self.chain.method)
+
+    def analyse(self):
+        self.perhaps_cancelled(lambda: self.page.click("#analyze"))
+        if self.screen == "result":
+            self.chain.analysed = self.chain.method
+
+    def compare(self):
+        more(self.page, "validation")
+        self.page.fill("#candidates", "linear; quadratic")
+        self.perhaps_cancelled(lambda: self.page.click("#compare"))
+
+    def open_row(self):
+        buttons = self.page.locator("table[data-key=comparison] button").all()
+        if buttons:
+            row = self.random.randrange(2)
+            self.perhaps_cancelled(buttons[row].click)
+            if self.screen == "result":
+                self.chain.analysed = ("linear", "quadratic")[row]
+
+    def type_sample(self):
+        labels = self.page.locator("#sample-fields label").all_inner_texts()
+        if labels:
+            selector = f"[data-field='column:{self.random.choice(labels)}'] input"
+            self.chain.typed[selector] = str(self.random.randrange(9))
+            self.page.fill(selector, self.chain.typed[selector])
+            self.page.keyboard.press("Enter")
+
+    # The checks
+
+    def check(self):
+        if self.screen == "start":
+            assert self.page.input_value("#paste") == self.pasted
+            return
+        self.check_names()
+        self.check_typed()
+
+    def check_names(self):
+        say = Translator(self.language)
+        heading = self.page.inner_text("#context")
+        assert self.page.title() == f"{heading} · discrim"
+        *_, file, subject = heading.split(" · ")
+        assert file == self.chain.file
+        if self.screen == "data":
+            assert subject == say(f"choice.method:{self.chain.method}")
+            return
+
+        body = "#model-about" if self.screen == "use" else "#report header"
+        if not self.has(f"{body}:not(:empty)"):
+            assert self.has("#load-again"), "the screen is blank, with no way on"
+            return
+        text = self.page.text_content(body)
+        if self.screen in ("result", "comparison"):
+            assert file in text
+        if self.screen != "comparison":
+            assert subject == say(f"choice.method:{self.chain.analysed}")
+            assert say(f"report.method_{self.chain.analysed}") in text
+
+    def check_typed(self):
+        for selector, text in self.chain.typed.items():
+            if self.has(selector):
+                assert self.page.input_value(selector) == text
+            elif selector in FORM_FIELDS and self.has("#analyze") and text not in ("", "1"):
+                assert text in self.page.inner_text("#set-aside")
+
+
+@pytest.mark.parametrize("seed", range(WALKS))
+def test_a_random_walk_keeps_one_model_and_all_that_was_typed(visit, seed):
+    walker = Walker(visit(), seed)
+    settle(walker.page)
+    for _ in range(STEPS):
+        print(walker.screen, end=": ")  # Shown if the walk fails.
+        print(walker.step())
+        walker.check()
