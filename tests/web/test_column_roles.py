@@ -2,7 +2,21 @@
 
 import numpy as np
 import pytest
-from browsing import (analyse, choose_target, example, give, has_role, more, on, paste, press, role, settle, shows, unfold)
+from browsing import (
+    analyse,
+    choose_target,
+    example,
+    give,
+    has_role,
+    more,
+    on,
+    paste,
+    press,
+    role,
+    settle,
+    shows,
+    unfold,
+)
 from support import blob_table
 
 TABLE = blob_table(60, 3).round(2)
@@ -24,7 +38,14 @@ def test_every_role_is_set_in_the_preview_and_reaches_the_analysis(visit):
     )
     page = visit()
     give(page, "a.csv", table)
-    roles = {"y": "class", "name": "identifier", "plot": "group", "count": "weight", "site": "category", "x2": "unused"}
+    roles = {
+        "y": "class",
+        "name": "identifier",
+        "plot": "group",
+        "count": "weight",
+        "site": "category",
+        "x2": "unused",
+    }
     for column, name in roles.items():
         role(page, column).select_option(name)
     on(page, "#target").to_have_value("y")

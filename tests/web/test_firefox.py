@@ -79,7 +79,9 @@ def test_from_a_file_to_a_verdict(page, tmp_path):
 def test_cells_are_pasted_into_a_grid(page):
     # A tab cannot be typed, so the text is put in the box for cells, and is cut from there.
     box = page.find("#paste")
-    page.driver.execute_script("arguments[0].value = arguments[1]", box, "\ta\tb\nF\t6\t5\nM\t8\t7\n")
+    page.driver.execute_script(
+        "arguments[0].value = arguments[1]", box, "\ta\tb\nF\t6\t5\nM\t8\t7\n"
+    )
     box.send_keys(Keys.CONTROL, "a", "x")
     page.find("#type-means").click()
     page.find("#grid-mean td input").send_keys(Keys.CONTROL, "v")

@@ -2,7 +2,18 @@
 
 import pandas as pd
 import pytest
-from browsing import (analyse, choose_method, choose_target, download, example, give, more, on, press, shows)
+from browsing import (
+    analyse,
+    choose_method,
+    choose_target,
+    download,
+    example,
+    give,
+    more,
+    on,
+    press,
+    shows,
+)
 from support import EXAMPLES
 
 IRIS = pd.read_csv(EXAMPLES / "iris.csv")

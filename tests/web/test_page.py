@@ -3,7 +3,15 @@
 import re
 
 import pandas as pd
-from browsing import analyse, cancelling, choose_method, choose_target, classify, download, drop, example, give, has_role, more, on, paste_into_grid, press, role, running, settle, shows, unfold
+from browsing import (
+    choose_method,
+    download,
+    has_role,
+    more,
+    on,
+    press,
+    shows,
+)
 from support import EXAMPLES, blob_table, read_json
 
 

@@ -2,16 +2,28 @@
 
 import numpy as np
 import pandas as pd
-from browsing import analyse, cancelling, choose_method, choose_target, classify, download, drop, example, give, has_role, more, on, paste_into_grid, press, role, running, settle, shows, unfold
+from browsing import (
+    analyse,
+    choose_method,
+    classify,
+    download,
+    example,
+    more,
+    on,
+    paste_into_grid,
+    press,
+    shows,
+)
 from scipy.stats import multivariate_normal
 from support import EXAMPLES, close
-
 
 
 def test_grids_take_pasted_cells_and_mark_their_own_faults(visit, tmp_path):
     page = visit()
     press(page, "Type them")
-    paste_into_grid(page, "mean", "\tlength\twing\tmass\r\nfemale\t6\t5\t1\r\nmale\t8\t6\t１/２\r\n")
+    paste_into_grid(
+        page, "mean", "\tlength\twing\tmass\r\nfemale\t6\t5\t1\r\nmale\t8\t6\t１/２\r\n"
+    )
     on(page, "[data-size=variables]").to_have_value("3")
     paste_into_grid(page, "common", "9\n2 4\n0 1")
     paste_into_grid(page, "sample", "A\t7.2\t5.6\t1\nB\t6.3\t4.9\t-2")

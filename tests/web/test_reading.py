@@ -7,7 +7,21 @@ import subprocess
 import pandas as pd
 import pyreadstat
 import pytest
-from browsing import analyse, cancelling, choose_method, choose_target, classify, download, drop, example, give, has_role, more, on, paste_into_grid, press, role, running, settle, shows, unfold
+from browsing import (
+    analyse,
+    cancelling,
+    choose_method,
+    choose_target,
+    example,
+    give,
+    has_role,
+    more,
+    on,
+    press,
+    role,
+    running,
+    shows,
+)
 from support import blob_table
 
 TABLE = blob_table(60, 3).round(2)

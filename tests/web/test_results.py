@@ -3,7 +3,23 @@
 import re
 
 import pandas as pd
-from browsing import (analyse, cancelling, choose_method, choose_target, classify, download, drop, example, give, more, on, press, settle, shows, unfold)
+from browsing import (
+    analyse,
+    cancelling,
+    choose_method,
+    choose_target,
+    classify,
+    download,
+    drop,
+    example,
+    give,
+    more,
+    on,
+    press,
+    settle,
+    shows,
+    unfold,
+)
 from support import EXAMPLES, blob_table
 
 IRIS = pd.read_csv(EXAMPLES / "iris.csv")

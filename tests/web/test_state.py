@@ -3,7 +3,21 @@
 import re
 
 import pandas as pd
-from browsing import analyse, cancelling, choose_method, choose_target, classify, download, drop, example, give, has_role, more, on, paste_into_grid, press, role, running, settle, shows, unfold
+from browsing import (
+    analyse,
+    choose_method,
+    choose_target,
+    classify,
+    download,
+    drop,
+    example,
+    give,
+    more,
+    on,
+    press,
+    role,
+    shows,
+)
 from support import EXAMPLES, blob_table, read_json
 
 IRIS = pd.read_csv(EXAMPLES / "iris.csv")

@@ -10,11 +10,10 @@ import random
 from dataclasses import dataclass, field
 
 import pytest
-from browsing import choose_method, drop, give, more, settle, unfold
+from browsing import choose_method, drop, give, more, settle
 from support import blob_table
 
-from discrim.base.messages import LANGUAGES, Translator
-from discrim.methods import METHODS
+from discrim.base.messages import Translator
 
 WALKS = int(os.environ.get("DISCRIM_WALKS", "3"))
 STEPS = 60

@@ -34,7 +34,9 @@ export function costText(state, actual, given) {
 /** Return the typed priors as a request holds them: by label. */
 export function typedPriors(state) {
   const classes = classesOf(state);
-  return Object.fromEntries(classes.map(({ key, label }) => [label, priorText(state, key, classes)]));
+  return Object.fromEntries(
+    classes.map(({ key, label }) => [label, priorText(state, key, classes)]),
+  );
 }
 
 /** Return the costs that are not 1 as a request holds them, or null if there are none. */

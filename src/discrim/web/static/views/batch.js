@@ -20,7 +20,13 @@ export function batchCard(state) {
   const { file } = state.kept.chain.batch;
   const values = batchValues(state);
   const set = (name, value) => dispatch(batchOptionsSet, { [name]: value });
-  const fields = readingFields(state, { values, sheets: file?.sheets, set, type: set, prefix: "batch-" });
+  const fields = readingFields(state, {
+    values,
+    sheets: file?.sheets,
+    set,
+    type: set,
+    prefix: "batch-",
+  });
   const problem = parts.problemIn(state, "batch");
   const summary = [
     labelIn(settings.groups, "file"),
@@ -61,7 +67,9 @@ function remedyButtons({ remedies = [] }) {
 /** Say that the file is to be read as the training file was, with a button to read it as usual. */
 function carriedRemark(state, values) {
   const { choices, batch } = state.kept.chain;
-  const carried = filtered(picked(values, LAYOUTS), (name, value) => same(value, choices.values[name]));
+  const carried = filtered(picked(values, LAYOUTS), (name, value) =>
+    same(value, choices.values[name]),
+  );
   const names = Object.keys(carried);
   if (!names.length) {
     return null;

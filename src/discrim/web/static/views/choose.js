@@ -63,7 +63,11 @@ function methodCard(state) {
   const first = firstNames.map((name) => offered.find(([method]) => method === name));
   const others = offered.filter((each) => !first.includes(each));
   const tiles = (methods) =>
-    h("div", { class: "methods" }, methods.map((each) => methodTile(state, each)));
+    h(
+      "div",
+      { class: "methods" },
+      methods.map((each) => methodTile(state, each)),
+    );
 
   const chosen = others.find(([method]) => method === methodOf(state));
   const summary = [
@@ -89,7 +93,13 @@ function methodTile(state, [method, name]) {
     checked: method === methodOf(state),
     onchange: () => dispatch(optionSet, "method", method),
   });
-  return h("label", { key: method }, radio, h("b", {}, name), h("small", {}, say(`about_${method}`)));
+  return h(
+    "label",
+    { key: method },
+    radio,
+    h("b", {}, name),
+    h("small", {}, say(`about_${method}`)),
+  );
 }
 
 function actions(state) {

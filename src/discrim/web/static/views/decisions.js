@@ -38,10 +38,18 @@ export function costsField(state, field, notes) {
     { class: "grid" },
     headingRow(classes.map(({ label }) => say("as_class", { label }))),
     classes.map((actual) =>
-      headedRow(actual.label, classes.map((given) => costCell(state, actual, given, problem))),
+      headedRow(
+        actual.label,
+        classes.map((given) => costCell(state, actual, given, problem)),
+      ),
     ),
   );
-  const region = { id: "cost-grid", class: "scroll", role: "group", "aria-labelledby": "costs-label" };
+  const region = {
+    id: "cost-grid",
+    class: "scroll",
+    role: "group",
+    "aria-labelledby": "costs-label",
+  };
   return framed(state, hinted("costs_grid"), h("div", region, table), notes);
 }
 

@@ -27,7 +27,12 @@ export function downloads(state, { products, sql }, groups = Object.keys(GROUPS)
   });
   return h(
     "div",
-    { class: "downloads", role: "group", "aria-labelledby": "download-title", "data-field": "download" },
+    {
+      class: "downloads",
+      role: "group",
+      "aria-labelledby": "download-title",
+      "data-field": "download",
+    },
     h("div", { class: "row groups" }, h("b", { id: "download-title" }, say("download")), rows),
     products.includes("sql") && sql && sqlFold(state, sql, chosen),
     state.remarks.map((text) => remark(text)),

@@ -42,11 +42,15 @@ function differences(request, requests) {
     filtered(request[part] ?? {}, (name, value) =>
       requests.some((other) => !same(own(other[part] ?? {}, name), value)),
     );
-  const options = filtered(unshared("options"), (name) => name !== "method" && name in settings.options);
+  const options = filtered(
+    unshared("options"),
+    (name) => name !== "method" && name in settings.options,
+  );
   const roles = Object.entries(unshared("roles"));
   if (roles.length > MOST_LISTED_ROLES) {
     return [...settingTexts(options), say("roles_set", { count: roles.length })];
   }
-  const roleText = ([name, role]) => say("setting", { option: name, value: labelIn(settings.roles, role) });
+  const roleText = ([name, role]) =>
+    say("setting", { option: name, value: labelIn(settings.roles, role) });
   return [...settingTexts(options), ...roles.map(roleText)];
 }

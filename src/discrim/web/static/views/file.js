@@ -89,7 +89,12 @@ function replacementRemark(state) {
   const added = columns.filter((each) => !known.has(each.name) && isPredictor(roleOf(state, each)));
   const isRelated = columns.some(({ name }) => known.has(name));
   if (added.length && isRelated) {
-    const leaveOut = () => dispatch(rolesSet, added.map(({ name }) => name), "unused");
+    const leaveOut = () =>
+      dispatch(
+        rolesSet,
+        added.map(({ name }) => name),
+        "unused",
+      );
     buttons.push(parts.button(say("leave_new_out"), leaveOut));
   }
   if (replacement.mended.length) {
@@ -109,7 +114,10 @@ function readingFold(state, hasFailed) {
   const values = valuesOf(state);
   const layout = previewOf(state)?.layout ?? {};
   const found = LAYOUT_SHOWN.filter((name) => layout[name]);
-  const setByHand = picked(values, READING.filter((name) => !found.includes(name)));
+  const setByHand = picked(
+    values,
+    READING.filter((name) => !found.includes(name)),
+  );
   const texts = [
     ...found.map((name) => say(`layout_${name}`, { value: layout[name] })),
     ...settingTexts(setByHand),

@@ -52,7 +52,9 @@ function sizeBox(state, name) {
 function shapeList(state, name) {
   const pairs = SHAPES[name].map((choice) => [choice, say(`${name}_${choice}`)]);
   const value = state.kept.chain.choices.sizes[name];
-  const list = parts.list(pairs, value, (each) => dispatch(sizeSet, name, each), { "data-size": name });
+  const list = parts.list(pairs, value, (each) => dispatch(sizeSet, name, each), {
+    "data-size": name,
+  });
   return h("label", {}, say(`size_${name}`), list);
 }
 
@@ -84,7 +86,13 @@ function numberCells(state, [grid, row], titles, variables) {
 
 function grid(name, title, headings, rows) {
   const caption = h("caption", {}, title);
-  const table = h("table", { id: `grid-${name}`, class: "grid" }, caption, parts.headingRow(headings), rows);
+  const table = h(
+    "table",
+    { id: `grid-${name}`, class: "grid" },
+    caption,
+    parts.headingRow(headings),
+    rows,
+  );
   return h("div", { key: name, class: "scroll" }, table);
 }
 
@@ -97,7 +105,10 @@ function meansGrid(state) {
   const rows = classNames(state).map((label, row) => {
     const name = cell(state, ["mean", row, -1], [title, label, say("grid_name")], `G${row + 1}`);
     const count = cell(state, ["count", row, 0], [title, label, say("grid_count")]);
-    return parts.headedRow(name, [...numberCells(state, ["mean", row], [title, label], variables), count]);
+    return parts.headedRow(name, [
+      ...numberCells(state, ["mean", row], [title, label], variables),
+      count,
+    ]);
   });
   return grid("mean", title, [...headings, say("grid_count")], rows);
 }

@@ -58,7 +58,12 @@ function part(state, { group, title, names }) {
   const isFirstSight = group === "priors" && state.kept.unfolded[id] === undefined;
   const isWanted = isFirstSight || names.includes(shownProblem(state)?.place);
   const summary = [title, " ", h("span", { class: "contents" }, listed(labels))];
-  return fold(state, { id, class: "part", isWanted }, summary, h("div", { class: "fields" }, fields));
+  return fold(
+    state,
+    { id, class: "part", isWanted },
+    summary,
+    h("div", { class: "fields" }, fields),
+  );
 }
 
 /** Say which of the things that were typed have no field just now, and so are not used. */

@@ -50,7 +50,11 @@ export function list(pairs, value, take, props = {}) {
 }
 
 export function chips(texts, props = {}) {
-  return h("span", { class: "chips", ...props }, texts.map((text) => h("span", {}, text)));
+  return h(
+    "span",
+    { class: "chips", ...props },
+    texts.map((text) => h("span", {}, text)),
+  );
 }
 
 /** Return a part that folds away. One that `isWanted` opens by itself. */
@@ -72,7 +76,12 @@ export function headedRow(title, cells, props = {}) {
 
 /** Return the row of a table's column headings, after an empty corner. */
 export function headingRow(headings) {
-  return h("tr", {}, h("td"), headings.map((heading) => h("th", { scope: "col" }, heading)));
+  return h(
+    "tr",
+    {},
+    h("td"),
+    headings.map((heading) => h("th", { scope: "col" }, heading)),
+  );
 }
 
 function buttonRow(buttons) {

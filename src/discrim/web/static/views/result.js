@@ -30,7 +30,8 @@ export function resultView(state) {
     toolbar,
     state.screen !== "predictions" && earlierCard(state),
     report && state.screen !== "predictions" && adviceBoxes(report),
-    report && h("div", { id: "report", class: "card", html: htmlOf(report), onclick: follow(report) }),
+    report &&
+      h("div", { id: "report", class: "card", html: htmlOf(report), onclick: follow(report) }),
   );
 }
 

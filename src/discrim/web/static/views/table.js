@@ -43,15 +43,34 @@ export function tableView(state) {
   const table = h(
     "table",
     { id: "preview" },
-    h("thead", {}, h("tr", {}, h("td"), drawn.map((column) => heading(state, column)))),
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        h("td"),
+        drawn.map((column) => heading(state, column)),
+      ),
+    ),
     h("tbody", {}, bodyRows(preview, drawn)),
   );
-  const region = { class: "scroll", tabindex: 0, role: "group", "aria-labelledby": "preview-title" };
+  const region = {
+    class: "scroll",
+    tabindex: 0,
+    role: "group",
+    "aria-labelledby": "preview-title",
+  };
   const counts = { drawn: drawn.length, found: found.length };
   return h(
     "div",
     { id: "table" },
-    h("div", { class: "row table-tools" }, predictorCount(state), isWide && searchTools(state, found)),
+    h(
+      "div",
+      { class: "row table-tools" },
+      predictorCount(state),
+      isWide && searchTools(state, found),
+    ),
     found.length > 0 ? h("div", region, table) : h("p", {}, say("no_column_found")),
     drawn.length < found.length && h("small", {}, say("columns_drawn", counts)),
   );
@@ -82,7 +101,10 @@ function searchTools(state, found) {
   });
   function setAll(id, role, wanted) {
     const names = found.filter(wanted).map(({ name }) => name);
-    return button(say(`set_${role}`), () => dispatch(rolesSet, names, role), { id, class: "quiet" });
+    return button(say(`set_${role}`), () => dispatch(rolesSet, names, role), {
+      id,
+      class: "quiet",
+    });
   }
   const isUnusedNumber = ({ role, kind }) => role === "unused" && kind === "number";
   const mayBeCategory = ({ role, roles }) =>
@@ -135,7 +157,9 @@ function heading(state, column) {
 }
 
 function bodyRows({ cells, faults }, columns) {
-  const faulty = new Set(faults.flatMap(({ column, rows }) => rows.map((row) => keyOf(row, column))));
+  const faulty = new Set(
+    faults.flatMap(({ column, rows }) => rows.map((row) => keyOf(row, column))),
+  );
   return cells.map(([row, texts], position) => {
     const isApart = position > 0 && row > cells[position - 1][0] + 1;
     const data = columns.map(({ name, index, role }) => {

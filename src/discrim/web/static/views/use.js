@@ -49,7 +49,12 @@ function sampleField(state, input, id) {
   const set = (text) => dispatch(sampleTyped, name, text);
   const props = { id, "aria-invalid": problemIn(state, place) && "true" };
   const control = levels
-    ? list(["", ...levels].map((level) => [level, level]), value, set, props)
+    ? list(
+        ["", ...levels].map((level) => [level, level]),
+        value,
+        set,
+        props,
+      )
     : textBox(value, set, { ...props, placeholder: mean && say("mean", { value: mean }) });
   const label = h("label", { for: id }, name);
   return h("div", { class: "field", "data-field": place }, label, control, problemAt(state, place));

@@ -46,5 +46,10 @@ function scorePlot(state) {
   }
   const source = `data:image/svg+xml,${encodeURIComponent(plot.svg)}`;
   const image = h("img", { src: source, alt: plot.caption });
-  return h("figure", { id: "score-plot" }, image, h("figcaption", {}, h("small", {}, plot.caption)));
+  return h(
+    "figure",
+    { id: "score-plot" },
+    image,
+    h("figcaption", {}, h("small", {}, plot.caption)),
+  );
 }
