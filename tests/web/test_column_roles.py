@@ -201,3 +201,11 @@ def test_cells_are_pasted_as_a_spreadsheet_copies_them(visit, header, row):
     shows(page, "#preview-title", "60 rows, 4 columns")
     choose_target(page, "y")
     analyse(page, "variables: 3")
+
+
+def test_a_column_that_is_put_back_as_a_measurement_is_still_looked_into(visit):
+    page = opened(visit, TABLE.assign(site=[1, 1, 2, 3] * 15))
+    role(page, "site").select_option("unused")
+    on(page, "#notices .remark").to_have_count(0)
+    role(page, "site").select_option("measurement")
+    shows(page, "#notices", "may be codes")

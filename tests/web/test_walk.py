@@ -29,6 +29,10 @@ FORM_FIELDS = {
 }
 
 
+def place_of(phrase, text):
+    return text.index(phrase) if phrase in text else len(text)
+
+
 @dataclass
 class Chain:
     """What the user remembers of the work on one file."""
@@ -235,7 +239,7 @@ class Walker:
             assert subject == say(f"choice.method:{self.chain.method}")
             return
 
-        body = "#model-about" if self.screen == "use" else "#report header"
+        body = "#model-about" if self.screen == "use" else "#report"
         if not self.has(f"{body}:not(:empty)"):
             assert self.has("#load-again"), "the screen is blank, with no way on"
             return
@@ -244,7 +248,11 @@ class Walker:
             assert file in text
         if self.screen != "comparison":
             assert subject == say(f"choice.method:{self.chain.analysed}")
-            assert say(f"report.method_{self.chain.analysed}") in text
+            first_named = min(
+                WALKED_METHODS, key=lambda method: place_of(say(f"report.method_{method}"), text)
+            )
+            assert first_named == self.chain.analysed
+            assert say(f"report.method_{first_named}") in text
 
     def check_typed(self):
         for selector, text in self.chain.typed.items():

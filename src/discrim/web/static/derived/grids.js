@@ -27,7 +27,7 @@ function textAt(state, ...place) {
   return (state.kept.chain.choices.cells[keyOf(...place)] ?? "").trim();
 }
 
-/** Return the names of the variables and of the classes as typed, with "" for those that are not. */
+/** Return the names of the variables and of the classes as typed, with "" for any that is not. */
 export function typedNames(state) {
   return {
     variables: range(sizeOf(state, "variables")).map((column) => textAt(state, "mean", -1, column)),

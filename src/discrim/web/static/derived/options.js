@@ -24,7 +24,7 @@ export function methodOf(state) {
   return state.kept.chain.choices.values.method || settings.options.method.default;
 }
 
-/** Return whether each method keeps its own value. Priors and costs describe the problem instead. */
+/** Return whether each method keeps its own value. All share the priors and the costs. */
 export function isMethodsOwn(name) {
   const isOfMethod = name !== "method" && settings.options[name]?.group === "method";
   return isOfMethod && !settings.commands.compare.includes(name);
@@ -76,7 +76,7 @@ export function applying(state, command) {
   const given = givenOptions(state);
   const offered = isTyped(state) ? offeredWithTypedMeans(command) : settings.commands[command];
   const method = command === "compare" ? settings.options.method.default : methodOf(state);
-  // A comparison has one set of held-out rows, while an analysis can also validate its training rows.
+  // A comparison has one set of held-out rows, and an analysis can have two.
   const hasTestRows = Boolean(given.test || given.split);
   const isOnTestRowsAlone = hasTestRows && (command === "compare" || given.validate === "none");
 

@@ -61,7 +61,7 @@ export function shownResult(state) {
   return kind ? resultOf(state, kind) : null;
 }
 
-/** Return the rule of step 4, with its method: an opened `model`, an analysis's `order`, or null. */
+/** Return step 4's rule, with its method: an opened `model`, an analysis's `order`, or null. */
 export function ruleOf(state) {
   const source = state.kept.chain?.source;
   if (source?.kind === "model") {

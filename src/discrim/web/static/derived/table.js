@@ -12,7 +12,12 @@ export function previewOf(state) {
 
 /** Return the role of one of the preview's columns: the user's, or else the server's. */
 export function roleOf(state, column) {
-  return own(state.kept.chain.choices.roles, column.name) ?? column.role;
+  const given = own(state.kept.chain.choices.roles, column.name);
+  if (given === undefined && column.given) {
+    // The user's role has just been taken back, and the next preview will have the server's.
+    return column.kind === "number" ? "measurement" : "unused";
+  }
+  return given ?? column.role;
 }
 
 /** Return the name of the column to which the user has given a role, if any. */

@@ -73,6 +73,19 @@ export function searchTyped(state, text) {
 }
 
 export function rolesSet(state, names, role) {
+  giveRole(state, names, role);
+  if (role === "measurement") {
+    // The server takes a column that is called a measurement as written, and asks nothing about
+    // codes such as -99. That is not meant by one who only puts a column back as it was.
+    const { choices, doubted } = state.kept.chain;
+    const numbers = previewOf(state).columns.filter(({ kind }) => kind === "number");
+    const plain = new Set(numbers.map(({ name }) => name));
+    const putBack = new Set(names.filter((name) => plain.has(name) && !doubted.includes(name)));
+    choices.roles = filtered(choices.roles, (name) => !putBack.has(name));
+  }
+}
+
+function giveRole(state, names, role) {
   const choices = edited(state);
   choices.roles = withRole(choices.roles, names, role);
   choices.mended = choices.mended.filter((name) => !names.includes(name));
@@ -129,7 +142,7 @@ export function remedyTaken(state, { options, roles }) {
   }
   const faults = previewOf(state)?.faults ?? [];
   for (const [name, role] of Object.entries(roles)) {
-    rolesSet(state, [name], role);
+    giveRole(state, [name], role);
     if (role === "category" && faults.some(({ column }) => column === name)) {
       choices.mended.push(name);
     }

@@ -29,6 +29,7 @@
  * @property {Choices} choices
  * @property {{classes: string[], barred: string[][]}} outline What the request needs from the
  *   preview: the classes, and the options that cannot work with them.
+ * @property {string[]} doubted The columns of numbers that the server takes for no measurements.
  * @property {Replacement | null} replacement
  * @property {string} search What the preview's columns are filtered by.
  * @property {{analyze?: Result, compare?: Result, predict?: Result}} results
@@ -113,6 +114,7 @@ export function newChain(source) {
       cells: {},
     },
     outline: { classes: [], barred: [] },
+    doubted: [],
     replacement: null,
     search: "",
     results: {},

@@ -124,6 +124,10 @@ export function tableRead(state, outcome) {
     return;
   }
   chain.outline = { classes: after.classes.map(([label]) => label), barred: after.barred };
+  // Of a column that has been given a role, the server's own view is known only from before.
+  const isDoubted = ({ name, kind, role, given }) =>
+    kind === "number" && (given ? chain.doubted.includes(name) : role !== "measurement");
+  chain.doubted = after.columns.filter(isDoubted).map(({ name }) => name);
   if (before && shapeOf(before) === shapeOf(after)) {
     followColumns(chain.choices, before.columns, after.columns);
   }

@@ -9,7 +9,7 @@ import { resultOf } from "../derived/screens.js";
 import { previewOf } from "../derived/table.js";
 import { optionSet, typingEnded } from "../state/choices.js";
 import { dispatch, getState } from "../state/store.js";
-import { classCard } from "./class-column.js";
+
 import { fileCard } from "./file.js";
 import { formFields, takeRemedy } from "./form-fields.js";
 import { meansCard } from "./means.js";
@@ -46,7 +46,7 @@ function choices(state) {
   return h(
     "div",
     { id: "choices" },
-    !isTyped(state) && classCard(state),
+
     methodCard(state),
     validation.length > 0 && h("div", { id: "validation", class: "card fields" }, validation),
     moreCard(state),

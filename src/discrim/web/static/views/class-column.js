@@ -1,4 +1,4 @@
-// The card of step 2 for its one question that must be answered: which column holds the classes.
+// The one question of step 2 that must be answered: which column holds the classes.
 
 import { h } from "../base/dom.js";
 import { remembering } from "../base/records.js";
@@ -13,7 +13,7 @@ const columnOptions = remembering((columns) =>
   optionsOf([["", say("choose")], ...columns.map(({ name }) => [name, name])]),
 );
 
-export function classCard(state) {
+export function classField(state) {
   const { columns, classes, unlabelled } = previewOf(state);
   const chosen = columnWithRole(state, "class");
   const props = {
@@ -21,18 +21,18 @@ export function classCard(state) {
     value: columns.some(({ name }) => name === chosen) ? chosen : "",
     "aria-describedby": "target-hint",
     "aria-invalid": state.problem?.place === "target" && "true",
-    ...roleListProps((name) => (name ? [[name], "class"] : [[], "class"])),
+    ...roleListProps((name) => [name ? [name] : [], "class"]),
   };
   const { label, hint } = settings.options.target;
   const counts = unlabelled ? [...classes, [say("unlabelled"), unlabelled]] : classes;
   const items = counts.map(([name, count]) => h("li", {}, h("b", {}, name), ` n = ${count}`));
   return h(
     "div",
-    { id: "target-field", class: "card", "data-field": "target" },
-    h("label", { for: "target" }, label),
+    { id: "target-field", "data-field": "target" },
     h(
       "div",
       { class: "row" },
+      h("label", { for: "target" }, label),
       h("select", props, columnOptions(columns)),
       h("ul", { id: "class-counts", class: "chips", "aria-live": "polite" }, items),
     ),

@@ -2,7 +2,7 @@
 
 import { compareEarlierAnalyses } from "../actions/analyses.js";
 import { h } from "../base/dom.js";
-import { filtered, own, same } from "../base/records.js";
+import { filtered, isSet, own, same } from "../base/records.js";
 import { labelIn, listed, say, settings } from "../base/text.js";
 import { methodIn, methodName } from "../derived/screens.js";
 import { settingTexts } from "../derived/wording.js";
@@ -23,7 +23,7 @@ export function earlierCard(state) {
     const box = checkBox(ticked, (isTicked) => dispatch(earlierAnalysisTicked, order, isTicked));
     const name = h("b", {}, methodName(methodIn(request)));
     const details = h("small", {}, listed(differences(request, requests)));
-    return h("li", { key: order }, h("label", {}, box, name, " ", details));
+    return h("li", { key: order }, h("label", {}, box, " ", name, " ", details));
   });
   return fold(
     state,
@@ -44,7 +44,7 @@ function differences(request, requests) {
     );
   const options = filtered(
     unshared("options"),
-    (name) => name !== "method" && name in settings.options,
+    (name, value) => name !== "method" && name in settings.options && isSet(value),
   );
   const roles = Object.entries(unshared("roles"));
   if (roles.length > MOST_LISTED_ROLES) {

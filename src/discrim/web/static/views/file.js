@@ -14,6 +14,7 @@ import { optionSet, optionTyped, rolesSet, typingEnded } from "../state/choices.
 import { forgotten } from "../state/page.js";
 import { droppedOptionsRestored, replacementDismissed } from "../state/sources.js";
 import { dispatch } from "../state/store.js";
+import { classField } from "./class-column.js";
 import { readingFields } from "./fields.js";
 import { takeRemedy } from "./form-fields.js";
 import * as parts from "./parts.js";
@@ -39,7 +40,9 @@ export function fileCard(state) {
   return h(
     "div",
     { id: "file-card", class: "card" },
-    h("div", { "data-field": "preview" }, titleRow, preview && tableView(state), findings(state)),
+    titleRow,
+    preview && classField(state),
+    h("div", { "data-field": "preview" }, preview && tableView(state), findings(state)),
     readingFold(state, hasFailed),
   );
 }

@@ -26,12 +26,20 @@ const NOT_HERE = [
   ...IN_SIGHT,
 ];
 
+// These are seldom wanted, and come last in their parts.
+const SELDOM = ["unsigned", "label_case", "independent_rows"];
+
+function namesIn(group) {
+  const names = inGroup(group).filter((name) => ![...NOT_HERE, ...PRIORS_AND_COSTS].includes(name));
+  return names.toSorted((one, other) => SELDOM.includes(one) - SELDOM.includes(other));
+}
+
 const PARTS = [
   { group: "priors", title: say("part_priors"), names: PRIORS_AND_COSTS },
   ...settings.groups.map(([group, title]) => ({
     group,
     title: settings.texts[`part_${group}`] ?? title,
-    names: inGroup(group).filter((name) => ![...NOT_HERE, ...PRIORS_AND_COSTS].includes(name)),
+    names: namesIn(group),
   })),
 ];
 const NAMES = PARTS.flatMap(({ names }) => names);
@@ -54,7 +62,7 @@ function part(state, { group, title, names }) {
   }
   const id = `more-${group}`;
   const shown = shownOptions(state).filter((name) => names.includes(name) && name !== "split");
-  const labels = shown.map((name) => settings.options[name].label);
+  const labels = shown.map((name) => settings.options[name].label).filter((each) => each !== title);
   const isFirstSight = group === "priors" && state.kept.unfolded[id] === undefined;
   const isWanted = isFirstSight || names.includes(shownProblem(state)?.place);
   const summary = [title, " ", h("span", { class: "contents" }, listed(labels))];

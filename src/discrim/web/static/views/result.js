@@ -67,18 +67,19 @@ const htmlOf = remembering(({ html, reports }) => {
     return html;
   }
   const { body } = new DOMParser().parseFromString(html, "text/html");
+  // The choice of sections may have left the table out.
   const table = body.querySelector("table[data-key=comparison]");
-  for (const row of table.rows) {
+  for (const row of table?.rows ?? []) {
     row.insertCell(1);
   }
   reports.forEach(({ row, name, recommended }, index) => {
     const inRow = reportButton(index, say("full_report"));
     inRow.setAttribute("aria-description", name);
-    table.tBodies[0].rows[row].cells[1].append(inRow);
+    table?.tBodies[0].rows[row].cells[1].append(inRow);
     if (recommended) {
       const beside = reportButton(index, say("recommended_report"));
       Object.assign(beside, { id: "recommended", className: "primary" });
-      body.querySelector(".lead").after(beside);
+      (body.querySelector(".lead") ?? body.querySelector("h2")).after(beside);
     }
   });
   return body.innerHTML;

@@ -2,7 +2,7 @@
 
 import { h } from "../base/dom.js";
 import { keyOf } from "../base/records.js";
-import { say, settings } from "../base/text.js";
+import { listed, say, settings } from "../base/text.js";
 import { isPredictor, previewOf, roleOf } from "../derived/table.js";
 import { roleTried, rolesSet, searchTyped, trialEnded } from "../state/choices.js";
 import { dispatch, getState } from "../state/store.js";
@@ -12,6 +12,8 @@ import { button, optionsOf, problemIn, textBox } from "./parts.js";
 const MOST_UNSEARCHED_COLUMNS = 8;
 // More lists than this would make typing slow. The other columns are reached by the search.
 const MOST_DRAWN_COLUMNS = 100;
+// The columns that are left out are named above the table, up to this many.
+const MOST_NAMED_COLUMNS = 6;
 
 /**
  * Return the props of a list whose choice sets a role.
@@ -77,7 +79,13 @@ export function tableView(state) {
 }
 
 function predictorCount(state) {
-  const roles = previewOf(state).columns.map((column) => roleOf(state, column));
+  const { columns } = previewOf(state);
+  const roles = columns.map((column) => roleOf(state, column));
+  const leftOut = columns.filter((_, index) => ["unused", "identifier"].includes(roles[index]));
+  const names = leftOut.slice(0, MOST_NAMED_COLUMNS).map(({ name }) => name);
+  if (leftOut.length > names.length) {
+    names.push("…");
+  }
   const count = roles.filter(isPredictor).length;
   const total = roles.filter((role) => role !== "class").length;
   return h(
@@ -86,6 +94,8 @@ function predictorCount(state) {
     h("b", {}, settings.options.predictors.label),
     " ",
     h("span", { id: "predictor-count", "aria-live": "polite" }, say("ticked", { count, total })),
+    names.length > 0 &&
+      h("span", { id: "left-out" }, " · ", say("left_out", { columns: listed(names) })),
     h("small", {}, say("roles_hint")),
   );
 }
@@ -106,7 +116,8 @@ function searchTools(state, found) {
       class: "quiet",
     });
   }
-  const isUnusedNumber = ({ role, kind }) => role === "unused" && kind === "number";
+  const mayBeMeasurement = ({ role, kind }) =>
+    ["unused", "category"].includes(role) && kind === "number";
   const mayBeCategory = ({ role, roles }) =>
     ["unused", "measurement"].includes(role) && roles.includes("category");
   return h(
@@ -114,7 +125,7 @@ function searchTools(state, found) {
     { class: "row search", role: "group", "aria-labelledby": "set-many" },
     box,
     h("span", { id: "set-many" }, say("set_many", { count: found.length })),
-    setAll("tick-all", "measurement", isUnusedNumber),
+    setAll("tick-all", "measurement", mayBeMeasurement),
     setAll("tick-categories", "category", mayBeCategory),
     setAll("tick-none", "unused", ({ role }) => isPredictor(role)),
   );
@@ -137,15 +148,16 @@ function heading(state, column) {
     ...roleListProps((chosen) => [[name], chosen]),
   };
 
+  const isInQuestion = previewOf(state).questions.some(({ columns }) => columns.includes(name));
   // Why a column is a measurement goes without saying, and so does what the user has set.
   const notes = [];
-  if (!column.given && role !== "measurement" && reason) {
+  if (!column.given && role !== "measurement" && !isInQuestion) {
     notes.push(reason);
   }
   if (missing) {
     notes.push(say("missing", { count: missing }));
   }
-  const isInQuestion = previewOf(state).questions.some(({ columns }) => columns.includes(name));
+
   return h(
     "th",
     { key: name, scope: "col", "data-role": role },
