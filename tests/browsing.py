@@ -64,6 +64,7 @@ def example(page, name="iris"):
 
 
 def choose_method(page, name):
+    page.wait_for_selector("[data-field=method]")
     if not page.is_visible(f"[name=method][value={name}]"):
         unfold(page, "other-methods")
     page.check(f"[name=method][value={name}]")

@@ -114,7 +114,7 @@ def test_costs_of_a_class_that_is_gone_are_announced(visit):
     more(page)
     page.get_by_label("c0 → c1").fill("5")
     give(page, "b.csv", TABLE.replace("c0", "first"), "#replace-file")
-    shows(page, "#set-aside", "no such classes now: c0")
+    shows(page, "#set-aside", "the classes have changed: c0 → c1 = 5")
 
 
 def test_categories_are_offered_for_few_values_only_and_not_for_a_corrected_file(visit):
@@ -141,7 +141,7 @@ def test_an_error_about_weights_stands_by_their_column(visit):
     page = opened(visit, TABLE)
     role(page, "x0").select_option("weight")  # Some are negative.
     page.click("#analyze")
-    shows(page, "[data-field=preview] .problem", "x0")
+    shows(page, "[data-field=preview] .problem", "cannot be negative")
     on(page, "[aria-invalid]").to_have_attribute("aria-label", "Role of x0")
 
 

@@ -83,6 +83,7 @@ def entering_more_easily_than_staying(page):
     more(page, "stepwise")
     page.check("#stepwise")
     page.fill("#p_enter", "0.5")
+    page.fill("#p_remove", "0.1")
 
 
 def one_class(page):
@@ -141,4 +142,4 @@ def test_several_transforms_and_test_files(visit, tmp_path):
     analyse(page, "autumn.csv")
     shows(page, "#report", "--transform log --transform ranks")
     roles = pd.read_csv(download(page, "predictions_csv", tmp_path))["role"]
-    assert (roles == "test").sum() == 100
+    assert roles.value_counts().to_dict() == {"train": 50, "test": 50, "test_2": 50}

@@ -44,9 +44,9 @@ def test_the_recommendation_and_a_row_open_with_their_own_figures(visit):
     page = example(visit(), "sonar")
     page.select_option("#validate", "holdout")
     analyse(page, "Recommended", "#compare")
-    for text, opener in (("*", "#recommended"), ("Linear", f"{ROWS} button")):
+    for text, opener in (("*", "#recommended"), ("Linear", f"{ROWS}:has-text('Linear') button")):
         row = page.locator(ROWS).filter(has_text=text).first
-        figure = re.search(r"\d+\.\d%", row.inner_text())[0]
+        _training, figure, *_ = re.findall(r"\d+\.\d%", row.inner_text())
         page.click(opener)
         on(page, "#use").to_be_visible()
         shows(page, "#report .lead", figure)
@@ -67,12 +67,12 @@ def test_a_cancelled_full_report_leaves_the_earlier_model_under_its_own_name(vis
         quadratic.click()
     page.click("#step-use")
     shows(page, "#context", "Linear")
-    shows(page, "#model-about", "Linear")
+    shows(page, "#model-about", "linear")
     page.go_back()
     quadratic.click()
     page.click("#use")
     shows(page, "#context", "Quadratic")
-    shows(page, "#model-about", "Quadratic")
+    shows(page, "#model-about", "quadratic")
 
 
 def test_a_comparison_takes_sections_and_downloads_under_its_own_name(visit, tmp_path):
@@ -130,7 +130,7 @@ def test_a_verdict_has_its_chance_the_other_classes_and_the_plot(visit):
     classify(page, 6.0, 2.9, 4.9, 1.6)
     shows(page, "#verdict h3", "versicolor")
     shows(page, "#trust", re.compile(r"right is \d+\.\d%"))
-    shows(page, "#others", "plausible")
+    shows(page, "#others", "could also be virginica")
     page.wait_for_function("() => document.querySelector('#score-plot img')?.naturalWidth")
     on(page, "#warning").to_be_hidden()
     classify(page, "85,000", 2.9, 4.9, 1.6)

@@ -7,6 +7,7 @@ what the screen says. DISCRIM_WALKS sets the number of walks.
 
 import os
 import random
+import re
 from dataclasses import dataclass, field
 
 import pytest
@@ -27,10 +28,6 @@ FORM_FIELDS = {
     "#select": ("steps", ["2", ""]),
     "#seed": ("validation", ["41", ""]),
 }
-
-
-def place_of(phrase, text):
-    return text.index(phrase) if phrase in text else len(text)
 
 
 @dataclass
@@ -248,11 +245,9 @@ class Walker:
             assert file in text
         if self.screen != "comparison":
             assert subject == say(f"choice.method:{self.chain.analysed}")
-            first_named = min(
-                WALKED_METHODS, key=lambda method: place_of(say(f"report.method_{method}"), text)
-            )
-            assert first_named == self.chain.analysed
-            assert say(f"report.method_{first_named}") in text
+            titles = {say(f"report.method_{method}"): method for method in WALKED_METHODS}
+            first_title = re.search("|".join(map(re.escape, titles)), text)[0]
+            assert titles[first_title] == self.chain.analysed
 
     def check_typed(self):
         for selector, text in self.chain.typed.items():

@@ -53,7 +53,7 @@ async function fetchModel({ model, order }, task) {
 }
 
 /** Ask for each answer that the screen lacks, and stop asking for those that it needs no more. */
-export function loadWhatIsNeeded() {
+export function loadWhatIsNeeded({ evenWhileTyping = false } = {}) {
   for (const need in LOADERS) {
     const state = getState();
     const question = questionOf(state, need);
@@ -62,7 +62,7 @@ export function loadWhatIsNeeded() {
       stop(need);
     }
     const isLacking = question && !outcomeOf(state, need).question && !underWay.has(need);
-    if (isLacking && !state.typing) {
+    if (isLacking && (evenWhileTyping || !state.typing)) {
       const entry = { question };
       underWay.set(need, entry);
       entry.recorded = load(need, entry);
@@ -95,11 +95,12 @@ async function load(need, entry) {
 export async function whenLoaded(need, { signal }) {
   const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
   // An answer may change the question, as when it renames the columns.
-  loadWhatIsNeeded();
-  while (underWay.has(need)) {
+  while (true) {
+    loadWhatIsNeeded({ evenWhileTyping: true });
+    if (!underWay.has(need)) {
+      return outcomeOf(getState(), need);
+    }
     await Promise.race([underWay.get(need).recorded, stopped]);
     signal.throwIfAborted();
-    loadWhatIsNeeded();
   }
-  return outcomeOf(getState(), need);
 }

@@ -19,8 +19,9 @@ export function classesOf(state) {
   return state.kept.chain.outline.classes.map((label) => ({ key: label, label }));
 }
 
-export function hasCostGrid(classes) {
-  return classes.length <= MOST_GRID_CLASSES;
+/** Return whether the costs are typed in a grid. A list stays for as long as it holds anything. */
+export function hasCostGrid(state) {
+  return classesOf(state).length <= MOST_GRID_CLASSES && !state.kept.chain.choices.values.costs;
 }
 
 export function priorText(state, key, classes) {
@@ -42,7 +43,7 @@ export function typedPriors(state) {
 /** Return the costs that are not 1 as a request holds them, or null if there are none. */
 export function typedCosts(state) {
   const classes = classesOf(state);
-  if (!hasCostGrid(classes)) {
+  if (!hasCostGrid(state)) {
     const list = state.kept.chain.choices.values.costs ?? "";
     return list.split(/[;；]/).filter((each) => each.trim());
   }
@@ -57,15 +58,16 @@ export function typedCosts(state) {
   return rows.length ? Object.fromEntries(rows) : null;
 }
 
-/** Return the `cells` of priors and costs that name a class which is gone, and those `keys`. */
+/** Return each `cell` of the priors and costs that is no longer drawn, with its typed `text`. */
 export function strandedCells(state) {
   const { priors, costs, values } = state.kept.chain.choices;
   const present = new Set(classesOf(state).map(({ key }) => key));
-  const gone = (cell) => JSON.parse(cell).filter((key) => !present.has(key));
-  const typed = [
-    ...(values.priors === "given" ? Object.keys(priors) : []),
-    ...Object.keys(costs).filter((cell) => costs[cell].trim() !== "1"),
+  const lacksClass = (cell) => JSON.parse(cell).some((key) => !present.has(key));
+  const priorCells = values.priors === "given" ? Object.keys(priors) : [];
+  const costCells = Object.keys(costs).filter((cell) => costs[cell].trim() !== "1");
+  const lostCosts = hasCostGrid(state) ? costCells.filter(lacksClass) : costCells;
+  return [
+    ...priorCells.filter(lacksClass).map((cell) => ({ cell, text: priors[cell] })),
+    ...lostCosts.map((cell) => ({ cell, text: costs[cell] })),
   ];
-  const cells = present.size ? typed.filter((cell) => gone(cell).length) : [];
-  return { cells, keys: [...new Set(cells.flatMap(gone))] };
 }

@@ -1,5 +1,6 @@
 // Where on the screen each problem belongs.
 
+import { remembering } from "../base/records.js";
 import { settings } from "../base/text.js";
 import { isTyped, refusedCell } from "./grids.js";
 import { outcomeOf } from "./needs.js";
@@ -27,7 +28,9 @@ export function placed(state, problem, otherwise) {
 }
 
 /** Return the problem that the screen shows: the last action's, or one that it met in loading. */
-export function shownProblem(state) {
+export const shownProblem = remembering(findProblem);
+
+function findProblem(state) {
   if (state.problem) {
     return state.problem;
   }

@@ -89,10 +89,13 @@ export function sourceName(source) {
 /** Return the names of the files and the method that the screen is about. */
 export function headingOf(state) {
   const { chain } = state.kept;
-  if (!chain || state.screen === "start") {
+  if (!chain) {
     return [];
   }
   const file = sourceName(chain.source);
+  if (state.screen === "start") {
+    return [file];
+  }
   if (state.screen === "data") {
     return [file, methodName(methodOf(state))];
   }

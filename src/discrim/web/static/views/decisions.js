@@ -27,7 +27,7 @@ export function costsField(state, field, notes) {
   if (!classes.length) {
     return framed(state, hinted("costs_later"), null, notes);
   }
-  if (!hasCostGrid(classes)) {
+  if (!hasCostGrid(state)) {
     const box = textBox(field.value ?? "", field.type, controlProps(state, field));
     return framed(state, hinted("costs_list"), box, notes);
   }

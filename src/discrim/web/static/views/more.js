@@ -76,18 +76,20 @@ function part(state, { group, title, names }) {
 
 /** Say which of the things that were typed have no field just now, and so are not used. */
 function setAside(state) {
-  const shown = shownOptions(state);
+  const shown = [...shownOptions(state), ...settings.roleOptions];
   const unused = filtered(
     givenOptions(state),
     (name, value) => !shown.includes(name) && value !== INITIAL_VALUES[name],
   );
   const texts = settingTexts(unused);
-  const { cells, keys } = strandedCells(state);
+  const stranded = strandedCells(state);
+  const cells = stranded.map(({ cell }) => cell);
+  const cellTexts = stranded.map(({ cell, text }) => `${JSON.parse(cell).join(" → ")} = ${text}`);
   const clear = button(say("clear"), () => dispatch(cellsCleared, cells));
   return h(
     "div",
     { id: "set-aside" },
     texts.length > 0 && remark(say("set_aside", { settings: listed(texts) })),
-    cells.length > 0 && remark(say("stranded", { classes: listed(keys) }), [clear]),
+    cells.length > 0 && remark(say("stranded", { cells: listed(cellTexts) }), [clear]),
   );
 }
