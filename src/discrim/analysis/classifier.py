@@ -141,6 +141,11 @@ class Classifier:
     gap_patterns: Sequence[GapPattern] = ()
 
     @property
+    def has_saved_model(self) -> bool:
+        """True if the model was fitted to another table than the one that it is applied to."""
+        return self.holdout and self.validator is None
+
+    @property
     def answers(self) -> Answers:
         return Answers(self.model, self.gap_patterns)
 
@@ -232,8 +237,7 @@ class Classifier:
     def _rows_to_classify(self, cases: Cases) -> Mask:
         """Return which rows get a class, shape (n_samples,)."""
         # A saved model classifies every row that it can. A fit leaves alone those it set aside.
-        saved_model = self.holdout and self.validator is None
-        wanted = ~cases.blank if saved_model else cases.used | cases.unlabelled
+        wanted = ~cases.blank if self.has_saved_model else cases.used | cases.unlabelled
         # A row with nothing to go on gets no class, unless it counts towards the accuracy.
         all_missing = cases.lacks_predictor.copy()
         all_missing[cases.lacks_predictor] = self._missing_inputs(cases).all(axis=1)
