@@ -209,3 +209,13 @@ def test_a_column_that_is_put_back_as_a_measurement_is_still_looked_into(visit):
     on(page, "#notices .remark").to_have_count(0)
     role(page, "site").select_option("measurement")
     shows(page, "#notices", "may be codes")
+
+
+def test_an_answer_that_needs_several_options_has_its_button(visit):
+    table = blob_table(80, 2, classes=2, gap=0)
+    lead = np.where(table["y"] == "c0", "ND", (5 + table["x0"]).round(2).astype(str))
+    page = opened(visit, table.assign(lead=lead))
+    press(page, "It is below the limit of detection")
+    shows(page, "#layout", "ND")
+    shows(page, "#more-set", "half the minimum")
+    analyse(page, "variables: 3")

@@ -347,7 +347,8 @@ def test_the_rest_is_named_in_chinese(chinese):
     _, model = iris_model(chinese, versus_rest="setosa", cutoff="0.3", positive="rest")
     verdict = chinese.post(f"files/{model}/classify", values=[6.1, 2.8, 4.9, 1.65])
     assert verdict["predicted"] == "其余"
-    assert "rest" not in str(verdict) + chinese.get(f"files/{model}/model").json["about"]
+    described = chinese.get(f"files/{model}/model").json
+    assert "rest" not in str(verdict) + described["about"] + described["details"]
 
 
 def test_an_empty_category_is_named_as_itself(page):

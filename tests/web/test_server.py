@@ -9,6 +9,7 @@ import socket
 import threading
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from browsing import running
@@ -18,6 +19,7 @@ from discrim.base import progress
 from discrim.base.messages import catalog
 from discrim.web import jobs
 from discrim.web.app import MOST_UPLOAD_BYTES, create_app
+from discrim.web.products import PRODUCTS
 from discrim.web.wording import PageTranslator
 
 
@@ -167,3 +169,11 @@ def test_messages_name_controls_that_the_page_has():
     for key in reworded:
         name, entry = key.split("_", 1)
         assert entry in catalog(name)
+
+
+def test_every_text_that_a_script_names_is_in_the_catalog(client):
+    static = Path(client.application.static_folder)
+    scripts = "".join(path.read_text(encoding="utf-8") for path in static.rglob("*.js"))
+    named = set(re.findall(r'say\(\s*"(\w+)"', scripts))
+    named |= {f"product_{product}" for product in PRODUCTS if product != "view"}
+    assert named - set(catalog("page")) == {"upload_too_large"}  # The server fills that one in.

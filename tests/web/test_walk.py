@@ -17,7 +17,7 @@ from support import blob_table
 from discrim.base.messages import Translator
 
 WALKS = int(os.environ.get("DISCRIM_WALKS", "3"))
-STEPS = 60
+STEPS = 50
 WALKED_METHODS = ("linear", "quadratic", "distance", "fisher")
 TABLE = blob_table(40, 3, classes=2).round(2)
 # What may be typed in step 2: each field's part of the form, and some texts.

@@ -131,7 +131,7 @@ def describe_question(question: Question, translator: Translator, asked: Asked) 
         figure = translator("page.reading_unfitted")
         if answer.accuracy is not None:
             figure = number_text(answer.accuracy, ".0%")
-        label = translator(f"error.reading_{answer.reading}")
+        label = translator(f"page.answer_{answer.reading}")
         reading = {"label": label, "accuracy": answer.accuracy, "figure": figure}
         readings.append(reading | _changes(answer.options, asked))
     return {"text": text, "columns": list(question.columns), "readings": readings}

@@ -42,12 +42,13 @@ def describe_model(model: Model, translator: Translator) -> Json:
     ]
 
     classes = _class_names(model, translator)
-    sentences = [translator("page.model_about", method=model.recipe.method.title, classes=classes)]
-    sentences += [_say(sentence, model, translator) for sentence in model.sentences()]
+    about = translator("page.model_about", method=model.recipe.method.title, classes=classes)
+    sentences = [_say(sentence, model, translator) for sentence in model.sentences()]
     exports = exports_of(model)
     return {
         "title": model_title(model, translator),
-        "about": translator("page.between_sentences").join(sentences),
+        "about": about,
+        "details": translator("page.between_sentences").join(sentences),
         "inputs": inputs,
         "products": exports,
         "sql": describe_sql(model) if "sql" in exports else None,

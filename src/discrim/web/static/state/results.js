@@ -18,6 +18,8 @@ export function resultMade(state, result) {
     const others = chain.earlier.filter((each) => !same(each.request, request));
     chain.earlier = [{ request, order, ticked: true }, ...others].slice(0, MOST_EARLIER_ANALYSES);
   }
+  // The list of earlier analyses would push the new report out of sight.
+  state.kept.unfolded.earlier = false;
   screenChosen(state, RESULT_SCREENS[request.kind]);
 }
 

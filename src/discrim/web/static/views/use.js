@@ -7,7 +7,7 @@ import { sampleSubmitted, sampleTyped } from "../state/results.js";
 import { dispatch } from "../state/store.js";
 import { batchCard } from "./batch.js";
 import { downloads } from "./downloads.js";
-import { list, loadFailure, problemAt, problemIn, textBox } from "./parts.js";
+import { fold, list, loadFailure, problemAt, problemIn, textBox } from "./parts.js";
 import { verdictView } from "./verdict.js";
 
 export function useView(state) {
@@ -18,6 +18,7 @@ export function useView(state) {
     { id: "view-use" },
     h("h1", { tabindex: -1 }, say("use_title")),
     h("p", { id: "model-about", class: "intro" }, model?.about),
+    model?.details && fold(state, { id: "how-made" }, say("how_made"), h("p", {}, model.details)),
     loadFailure(state, "model"),
     cards && h("div", { id: "rule" }, cards),
   );
