@@ -137,6 +137,16 @@ def test_the_notice_about_codes_is_obeyed_by_a_button(visit):
     on(page, "#notices .remark").to_have_count(0)
 
 
+@pytest.mark.parametrize(("locale", "text"), [("en", "as categories"), ("zh-CN", "作为分类变量")])
+def test_a_notice_in_the_report_has_its_buttons_too(visit, locale, text):
+    page = visit(locale)
+    give(page, "a.csv", TABLE.assign(site=[1, 1, 2, 3] * 15))
+    choose_target(page, "y")
+    analyse(page)
+    page.locator("#report .notice").get_by_role("button", name=text).click()
+    on(page, "#preview th:has-text('site') select").to_have_value("category")
+
+
 def test_an_error_about_weights_stands_by_their_column(visit):
     page = opened(visit, TABLE)
     role(page, "x0").select_option("weight")  # Some are negative.

@@ -64,7 +64,7 @@ function listControl({ option, value, choices, set }, props) {
   // A value that is no longer among the choices stays in sight, since it is still sent.
   const held = [value || []].flat();
   const lost = held.filter((each) => !choices.some(([choice]) => choice === each));
-  const pairs = [...choices, ...lost.map((each) => [each, each])];
+  const pairs = lost.length ? [...choices, ...lost.map((each) => [each, each])] : choices;
   if (option.several) {
     return list(pairs, held, set, { ...props, multiple: true, size: LIST_BOX_ROWS });
   }

@@ -2,7 +2,7 @@
 
 import { addTestFile } from "../actions/files.js";
 import { h } from "../base/dom.js";
-import { isSet } from "../base/records.js";
+import { isSet, remembering } from "../base/records.js";
 import { listed, say, settings } from "../base/text.js";
 import { classesOf } from "../derived/classes.js";
 import { isTyped } from "../derived/grids.js";
@@ -23,6 +23,8 @@ const OWN_FIELDS = {
   test: testFilesField,
   split: trainingValueField,
 };
+
+const columnPairs = remembering((columns) => columns.map(({ name }) => [name, name]));
 
 export function takeRemedy(remedy) {
   dispatch(remedyTaken, remedy);
@@ -72,7 +74,7 @@ function fieldOf(state, name) {
 
 function choicesFor(state, option) {
   if (option.kind === "columns") {
-    return previewOf(state).columns.map(({ name }) => [name, name]);
+    return columnPairs(previewOf(state).columns);
   }
   if (option.kind === "label" && isTyped(state)) {
     return classesOf(state).map(({ key, label }) => [key, label]);

@@ -61,7 +61,7 @@ function part(state, { group, title, names }) {
     return null;
   }
   const id = `more-${group}`;
-  const shown = shownOptions(state).filter((name) => names.includes(name) && name !== "split");
+  const shown = fields.map(({ props }) => props.key);
   const labels = shown.map((name) => settings.options[name].label).filter((each) => each !== title);
   const isFirstSight = group === "priors" && state.kept.unfolded[id] === undefined;
   const isWanted = isFirstSight || names.includes(shownProblem(state)?.place);

@@ -36,8 +36,17 @@ export function checkBox(checked, take, props = {}) {
   return h("input", { type: "checkbox", checked, onchange, ...props });
 }
 
+// A list may have 100,000 columns, so the very same pairs are described, and drawn, only once.
+const describedOptions = new WeakMap();
+
 export function optionsOf(pairs) {
-  return pairs.map(([value, label]) => h("option", { value }, label));
+  if (!describedOptions.has(pairs)) {
+    describedOptions.set(
+      pairs,
+      pairs.map(([value, label]) => h("option", { value }, label)),
+    );
+  }
+  return describedOptions.get(pairs);
 }
 
 /** Return a list of [value, label] pairs, which gives `take` the value or values chosen. */
