@@ -18,6 +18,7 @@ import numpy as np
 from discrim.base.lazy import lazy
 from discrim.core.arrays import Floats, Ints, Mask, block_rows, scores_by_row, spans, squared_norms
 from discrim.core.formula import Formula, joined, where
+from discrim.core.gaps import conditional, gap_block_rows
 from discrim.core.moments import Moments
 from discrim.core.scatter import Scatter
 from discrim.core.whitening import DenseMetric, shrunk_metric
@@ -269,6 +270,10 @@ class EmpiricalLaw:
             for view, class_limits in zip(self._views, limits, strict=True):
                 # A row with gaps fails this, since its length is NaN.
                 fits[span] &= view.squared_lengths(residuals, codes) <= class_limits[codes]
+        incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
+        if len(incomplete):
+            chances = self._least_chances_of_incomplete(X[incomplete], likeliest[incomplete])
+            fits[incomplete] = chances >= level
         below = ~fits
         below[~fits] = self.probabilities(X[~fits]) < level
         return below
@@ -337,16 +342,32 @@ class EmpiricalLaw:
         return np.asarray(reduce(np.maximum, by_view))
 
     def _scores_of_incomplete(self, X: Floats) -> Floats:
-        """Return `_scores` for rows with gaps, from one view on the values that they have.
+        """Return `_scores` for rows with gaps, on the values that they have."""
+        index, gauge = self._view_for_gaps
+        lengths = gauge.rule_for_gaps.distances(X) / self.held_out.sizes[index]
+        return self._scores_at(lengths, X)
 
-        For wide data that is the diagonal view, and otherwise the whole. The distance becomes that
-        of a complete row that is as rare. Both are taken for multiples of chi-square, whose cube
-        root is nearly normal (Wilson and Hilferty 1931).
+    def _least_chances_of_incomplete(self, X: Floats, codes: Ints) -> Floats:
+        """Return a lower bound on each row's chance in the class in `codes`, shape (n_samples,).
+
+        However a row is completed, it lies no nearer than it does on the values that it has.
+        """
+        index, gauge = self._view_for_gaps
+        residuals = gauge.residuals(X, codes)
+        for span in spans(0, len(X), gap_block_rows(gauge.pooled)):
+            residuals[span] = conditional(gauge.pooled, np.isnan(X[span])).complete(residuals[span])
+        lengths = gauge.squared_lengths(residuals, codes) / self.held_out.sizes[index, codes]
+        return self.held_out.chances(self._scores_at(lengths[:, None], X)[:, 0])
+
+    def _scores_at(self, lengths: Floats, X: Floats) -> Floats:
+        """Return the scores of rows with gaps, from their squared distances over the class sizes.
+
+        Both have a row for each of X. The distance becomes that of a complete row that is as rare.
+        Both are taken for multiples of chi-square, whose cube root is nearly normal (Wilson and
+        Hilferty 1931).
         """
         law = self.held_out
         index, gauge = self._view_for_gaps
-        lengths = gauge.rule_for_gaps.distances(X) / law.sizes[index]
-
         width = len(gauge.varying)
         n_present = (~np.isnan(X[:, gauge.varying])).sum(axis=1, keepdims=True).clip(1)
         variance = 2 / (9 * width)
