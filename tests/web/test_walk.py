@@ -67,8 +67,14 @@ class Walker:
         anywhere = [self.reload, self.back, self.forward, self.switch_language, self.drop_file]
         own = {
             "start": [self.open_file, self.open_file, self.type_cells],
-            "data": [self.type_option, self.pick_method, self.analyse, self.analyse, self.compare],
-            "result": [self.go_on],
+            "data": [
+                self.type_option,
+                self.pick_role,
+                self.pick_method,
+                *[self.analyse] * 3,
+                self.compare,
+            ],
+            "result": [self.go_on, self.go_on],
             "comparison": [self.open_row, self.open_row],
             "use": [self.type_sample, self.type_sample],
             "predictions": [self.drop_file],
@@ -186,6 +192,11 @@ class Walker:
             more(self.page, part)
             self.chain.typed[selector] = self.random.choice(texts)
             self.page.fill(selector, self.chain.typed[selector])
+
+    def pick_role(self):
+        selector = "#preview th:has-text('x2') select"
+        self.chain.typed[selector] = self.random.choice(("unused", "identifier"))
+        self.page.select_option(selector, self.chain.typed[selector])
 
     def pick_method(self):
         self.chain.method = self.random.choice(WALKED_METHODS)

@@ -107,14 +107,12 @@ def classify_sample(model: Model, values: Sequence[str], translator: Translator)
     merits = np.array(measures) if model.rule.probabilistic else -np.array(measures)
     if model.rule.costs is not None and code not in (None, merits.argmax()):
         remarks.append(_why_not_likeliest(names[merits.argmax()], model, translator))
-    # That caution points to the confidence, which an atypical sample does not have.
-    caution = too_sure(model)
-    if caution and not prediction.summary.atypical:
-        remarks.append(translator.say(caution))
     if verdict["warning"]:
         # The chance was measured on rows like the training rows, and says nothing of this one.
         verdict["trust"] = translator("page.no_confidence_atypical")
     else:
+        if caution := too_sure(model):
+            remarks.append(translator.say(caution))
         verdict |= _trust(prediction, row["confidence"], translator)
         verdict |= _other_classes(prediction, row["plausible"], code, translator)
     header, rows = _class_table(model, names, measures, merits, translator)
