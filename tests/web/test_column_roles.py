@@ -223,7 +223,7 @@ def test_a_column_that_is_put_back_as_a_measurement_is_still_looked_into(visit):
 
 def test_an_answer_that_needs_several_options_has_its_button(visit):
     table = blob_table(80, 2, classes=2, gap=0)
-    lead = np.where(table["y"] == "c0", "ND", (5 + table["x0"]).round(2).astype(str))
+    lead = np.where(table["y"] == "c1", "ND", (5 + table["x0"]).round(2).astype(str))
     page = opened(visit, table.assign(lead=lead))
     press(page, "It is below the limit of detection")
     shows(page, "#layout", "ND")

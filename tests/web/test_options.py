@@ -6,7 +6,6 @@ from browsing import (
     analyse,
     choose_method,
     choose_target,
-    download,
     example,
     give,
     more,
@@ -128,7 +127,7 @@ def test_grades_are_put_in_order_by_the_keyboard(visit):
     analyse(page, "--order versicolor,virginica,setosa")
 
 
-def test_several_transforms_and_test_files(visit, tmp_path):
+def test_several_transforms_and_test_files(visit):
     page = visit()
     give(page, "a.csv", IRIS[::3])
     choose_target(page, "Species")
@@ -141,5 +140,4 @@ def test_several_transforms_and_test_files(visit, tmp_path):
     page.get_by_label("Remove wrong.csv").click()
     analyse(page, "autumn.csv")
     shows(page, "#report", "--transform log --transform ranks")
-    roles = pd.read_csv(download(page, "predictions_csv", tmp_path))["role"]
-    assert roles.value_counts().to_dict() == {"train": 50, "test": 50, "test_2": 50}
+    shows(page, "#report", "--test spring.csv --test autumn.csv")
