@@ -42,12 +42,13 @@ def describe_model(model: Model, translator: Translator) -> Json:
     ]
 
     classes = _class_names(model, translator)
-    sentences = [translator("page.model_about", method=model.recipe.method.title, classes=classes)]
-    sentences += [_say(sentence, model, translator) for sentence in model.sentences()]
+    about = translator("page.model_about", method=model.recipe.method.title, classes=classes)
+    sentences = [_say(sentence, model, translator) for sentence in model.sentences()]
     exports = exports_of(model)
     return {
         "title": model_title(model, translator),
-        "about": translator("page.between_sentences").join(sentences),
+        "about": about,
+        "details": translator("page.between_sentences").join(sentences),
         "inputs": inputs,
         "products": exports,
         "sql": describe_sql(model) if "sql" in exports else None,
@@ -106,12 +107,12 @@ def classify_sample(model: Model, values: Sequence[str], translator: Translator)
     merits = np.array(measures) if model.rule.probabilistic else -np.array(measures)
     if model.rule.costs is not None and code not in (None, merits.argmax()):
         remarks.append(_why_not_likeliest(names[merits.argmax()], model, translator))
-    if caution := too_sure(model):
-        remarks.append(translator.say(caution))
     if verdict["warning"]:
         # The chance was measured on rows like the training rows, and says nothing of this one.
         verdict["trust"] = translator("page.no_confidence_atypical")
     else:
+        if caution := too_sure(model):
+            remarks.append(translator.say(caution))
         verdict |= _trust(prediction, row["confidence"], translator)
         verdict |= _other_classes(prediction, row["plausible"], code, translator)
     header, rows = _class_table(model, names, measures, merits, translator)
