@@ -57,6 +57,14 @@ _EXAMPLE_TARGETS = {
     "sonar": "Class",
     "drought": "G",
     "ten_points": "class",
+    "rock_grades": "grade",
+    "rock_grades_zh": "岩爆等级",
+    "liver": "fibrosis",
+    "liver_zh": "肝纤维化",
+    "metabolites": "group",
+    "metabolites_zh": "组别",
+    "oil_spectra": "oil",
+    "oil_spectra_zh": "油品",
 }
 # The names of the files that have none of the user's.
 _PASTED = Message("page.file_pasted")

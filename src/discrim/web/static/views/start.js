@@ -7,8 +7,9 @@ import { pasteTyped, typedMeansChosen } from "../state/sources.js";
 import { dispatch } from "../state/store.js";
 import { button, fileButton, problemAt } from "./parts.js";
 
-const WINE = settings.lang === "zh" ? "wine_zh" : "wine";
-const EXAMPLES = [WINE, "iris", "sonar", "drought", "ten_points"];
+// These have a twin with Chinese headers, whose name ends in _zh.
+const TWINNED = ["wine", "rock_grades", "liver", "metabolites", "oil_spectra"];
+const EXAMPLES = [...TWINNED, "iris", "sonar", "drought", "ten_points"];
 const MEGABYTE = 2 ** 20;
 
 export function startView(state) {
@@ -61,15 +62,17 @@ function pasteCard(state) {
   );
 }
 
+function exampleButton(name) {
+  const file = settings.lang === "zh" && TWINNED.includes(name) ? `${name}_zh` : name;
+  return button(say(`example_${name}`), () => openExample(file), { "data-example": file });
+}
+
 function examplesCard(state) {
-  const buttons = EXAMPLES.map((name) =>
-    button(say(`example_${name}`), () => openExample(name), { "data-example": name }),
-  );
   return h(
     "div",
     { class: "card", "data-field": "example" },
     h("h2", {}, say("examples")),
-    h("div", { class: "examples" }, buttons),
+    h("div", { class: "examples" }, EXAMPLES.map(exampleButton)),
     problemAt(state, "example"),
   );
 }
