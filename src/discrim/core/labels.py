@@ -28,6 +28,8 @@ MISSING = (
     *("缺失", "缺失值", "缺", "空", "空值"),
 )
 
+# From here on, codes that differ may be the same in the 15 digits of a spreadsheet or of SQLite.
+LEAST_INEXACT = 1e15
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 INVISIBLE = "\u200b\ufeff\0"  # A zero-width space, a byte-order mark and NUL.
 CLOSING_MARKS = ".,;。"
@@ -74,26 +76,37 @@ def variant_form(label: str) -> str:
     return loose_form(label).rstrip(CLOSING_MARKS)
 
 
+def _number_form(label: str) -> str:
+    """Return one spelling for all labels that are the same number, and other labels as they are.
+
+    A spreadsheet keeps only the value of a code such as 0.50 or 007.
+    """
+    number = None if "_" in label else as_number(label)  # Python would read the code 1_2 as 12.
+    if number is None or abs(number) >= LEAST_INEXACT:
+        return label
+    return label_text(number)
+
+
 def match_labels(found: Iterable[str], known: Sequence[str]) -> dict[str, int]:
     """Return the index among the `known` labels of each `found` label that matches one.
 
-    A label matches one that is spelt exactly so, or else the only one that is spelt nearly so.
-    Labels with no match are left out of the result.
+    A label matches one that is spelt exactly so, or else the only one that is spelt nearly so, or
+    else the only one that is the same number. Labels with no match are left out of the result.
     """
     exact = {label: index for index, label in enumerate(known)}
     indices = {label: exact.get(label) for label in found}
     unmatched = [label for label, index in indices.items() if index is None]
     if unmatched:
-        by_loose_form = _index_by_form(map(loose_form, known))
-        by_variant_form = _index_by_form(map(variant_form, known))
+        forms = (loose_form, variant_form, _number_form)
+        lookups = {form: _index_by_form(map(form, known)) for form in forms}
         for label in unmatched:
             cleaned = clean_label(label)
             if cleaned not in exact:
                 cleaned = cleaned.removesuffix(".000")  # No such thousand is known.
-            near = by_loose_form.get(
-                loose_form(cleaned), by_variant_form.get(variant_form(cleaned))
+            near = (
+                lookup[form(cleaned)] for form, lookup in lookups.items() if form(cleaned) in lookup
             )
-            indices[label] = exact.get(cleaned, near)
+            indices[label] = exact.get(cleaned, next(near, None))
     return {label: index for label, index in indices.items() if index is not None}
 
 

@@ -6,15 +6,13 @@ from functools import cache
 
 import numpy as np
 
-from discrim.core.labels import as_number, gap_codes_of, loose_form
+from discrim.core.labels import LEAST_INEXACT, as_number, gap_codes_of, loose_form
 
 # Unicode's full-width forms repeat printable ASCII, from "！" on.
 _TO_FULL_WIDTH = {code: code + ord("！") - ord("!") for code in range(ord("!"), ord("~") + 1)}
 # The words that PostgreSQL reads as booleans. DuckDB's import takes some of them by itself.
 _TRUE_WORDS = ("true", "t", "yes", "y", "on", "1")
 _FALSE_WORDS = ("false", "f", "no", "n", "off", "0")
-# From here on, codes that differ may be the same in the 15 digits that SQLite writes.
-_LEAST_INEXACT = 1e15
 
 
 def full_width(text: str) -> str:
@@ -79,7 +77,7 @@ def stored_number_forms(label: str) -> list[str]:
     number = as_number(label)
     if number is None:
         return []
-    if abs(number) >= _LEAST_INEXACT:
+    if abs(number) >= LEAST_INEXACT:
         return [str(int(label)) if label.isdecimal() else repr(number)]
     # A number that single precision holds to its last written digit may have been kept so.
     fits_single = float(str(np.float32(number))) == number

@@ -223,12 +223,15 @@ class Encoding:
         code_labels = self.labels.get(column, {})
         gap_marks = self.category_gap_marks(column)
         by_label = match_labels([*texts, *code_labels.values()], self.levels[column])
+        # A code goes before a category that is only spelt nearly as it is.
         by_code = {
-            code: by_label[label] for code, label in code_labels.items() if label in by_label
+            code: by_label[label]
+            for code, label in code_labels.items()
+            if label in by_label and code not in self.levels[column]
         }
         by_label.pop("", None)  # An empty cell is a gap, although it is a variant of "...".
         # A text that was a category in training stays one, even if it looks like a mark.
-        return dict.fromkeys(marked(texts, gap_marks), GAP) | by_code | by_label
+        return dict.fromkeys(marked(texts, gap_marks), GAP) | by_label | by_code
 
 
 def levels_of(

@@ -11,7 +11,7 @@ import jinja2
 
 from discrim.base.messages import Message, Translator, catalog, required_fields
 from discrim.core import number_patterns
-from discrim.core.labels import MISSING, gap_codes_of, numbers_among
+from discrim.core.labels import LEAST_INEXACT, MISSING, gap_codes_of, numbers_among
 from discrim.core.moments import KNOWN_EXACTLY
 from discrim.model.exports.calculator.program import Json, program_of
 from discrim.model.exports.calculator.verdict import (
@@ -134,6 +134,7 @@ def _ways_to_write_numbers(model: Model) -> Json:
         "limitDivisor": number_patterns.LIMIT_DIVISOR,
         "thousandsDecimals": number_patterns.THOUSANDS_DECIMALS,
         "largest": LARGEST,
+        "leastInexact": LEAST_INEXACT,
         "gapMarks": [*MISSING, *marks],
         "gapCodes": gap_codes_of(marks),
     }

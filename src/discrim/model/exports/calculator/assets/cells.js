@@ -74,13 +74,22 @@ function categoryReader(field) {
   };
 }
 
-/** Return the index of the level that is spelt so, or of the only one spelt nearly so, or −1. */
+/** Return one spelling for all labels that are the same number, and other labels as they are. */
+function numberForm(label) {
+  const number = plainNumber(looseForm(label));
+  return Math.abs(number) < MODEL.numbers.leastInexact ? String(number) : label;
+}
+
+/**
+ * Return the index of the level that is spelt so, or else of the only one that is spelt nearly so
+ * or is the same number, or else −1.
+ */
 function matchLabel(label, levels) {
   const spelling = levels.includes(label) ? label : label.replace(/\.000$/, "");
   if (levels.includes(spelling)) {
     return levels.indexOf(spelling);
   }
-  for (const form of [looseForm, variantForm]) {
+  for (const form of [looseForm, variantForm, numberForm]) {
     const matches = levels.filter((level) => form(level) === form(spelling));
     if (matches.length) {
       return matches.length === 1 ? levels.indexOf(matches[0]) : -1;
