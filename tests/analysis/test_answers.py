@@ -114,7 +114,7 @@ def test_a_group_is_one_observation():
     result = discrim.analyze(table, "y", groups="subject")
     close(result.predictions["confidence"].max(), 13 / 14)
     assert set(result.predictions["plausible"]) == {"a; b"}
-    assert any("there are 12" in str(notice) for notice in result.notices)
+    assert any("there are only 12" in str(notice) for notice in result.notices)
 
 
 def test_with_no_held_out_rows_they_are_empty_with_the_reason():
@@ -122,14 +122,14 @@ def test_with_no_held_out_rows_they_are_empty_with_the_reason():
     unvalidated = discrim.analyze(table, "y", validate="none")
     streamed = discrim.LinearDiscriminant().partial_fit(table.iloc[:, :-1], table["y"])
     for result, reason in (
-        (unvalidated, "held none out"),
-        (discrim.predict(unvalidated.model, table), "no record of held-out rows"),
-        (discrim.predict(streamed, table), "no record of held-out rows"),
+        (unvalidated, "was not validated"),
+        (discrim.predict(unvalidated.model, table), "no record of a validation"),
+        (discrim.predict(streamed, table), "no record of a validation"),
     ):
         assert result.predictions["confidence"].null_count() == 60
         assert result.predictions["plausible"].null_count() == 60
         assert reason in " ".join(result.text().split())
-    with pytest.raises(DiscrimError, match="held none out"):
+    with pytest.raises(DiscrimError, match="was not validated"):
         discrim.analyze(table, "y", validate="none", coverage=0.9)
     with pytest.raises(DiscrimError, match="no record"):
         discrim.predict(streamed, table, coverage=0.9)
@@ -166,7 +166,7 @@ def test_a_fragment_is_judged_on_the_variables_that_it_has(options):
 
     saved = discrim.predict(result.model, new.drop(columns="y")).predictions
     assert saved["confidence"].is_null().to_list() == [True, True, True, False]
-    assert "not validated with these gaps" in saved["note"][0]
+    assert "not validated with these variables missing" in saved["note"][0]
 
 
 def test_the_accuracy_of_a_pattern_is_that_of_the_rule_on_those_columns():

@@ -42,8 +42,8 @@ def test_a_row_in_the_wrong_units_is_flagged(method):
     table = pd.read_csv(IRIS)
     table.loc[150] = [51, 35, 14, 2, None]
     result = discrim.analyze(table, "Species", method=method)
-    assert "fits no class" in result.predictions["note"][150]
-    assert result.tables["atypical"]["row"].to_list()[-1] == 151 and "fit no class" in result.text()
+    assert "unlike every class" in result.predictions["note"][150]
+    assert result.tables["atypical"]["row"].to_list()[-1] == 151 and "unlike every" in result.text()
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_a_share_keeps_the_fewest_components_that_reach_it(wine, amount, count):
 
 @pytest.mark.parametrize("amount", [0, 1.5, "100%", "most", True])
 def test_an_amount_that_is_neither_is_refused(amount):
-    with pytest.raises(discrim.DiscrimError, match="share of the variance"):
+    with pytest.raises(discrim.DiscrimError, match="proportion of the variance"):
         discrim.analyze(blob_table(), "y", pca=amount)
 
 
@@ -81,7 +81,7 @@ def test_a_singular_table_has_components_but_no_kmo():
     result = discrim.analyze(table.assign(z=table.x0 - 2 * table.x1), "y", pca=5, validate="none")
     assert "pca_adequacy" not in result.tables and result.tables["pca"].height == 4
     text = " ".join(result.text(full=True).split())
-    assert "has no inverse" in text and "only 4 principal component" in text
+    assert "has no inverse" in text and "Only 4 principal components" in text
 
 
 def value_of(term, table):

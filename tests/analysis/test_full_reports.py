@@ -105,11 +105,14 @@ def test_the_printed_commands_repeat_the_figures(cli):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"costs": "no:no=2"}, "no mistake"),
+        ({"costs": "no:no=2"}, "which is correct"),
         ({"costs": "no:yes=2", "cutoff": 0.3}, "cannot be used together"),
-        ({"method": "density", "density": "neighbors", "neighbors": 49}, "only 48 training rows"),
-        ({"train_share": 0.999}, "none would be left to test on"),
-        ({"train_share": 0.01}, "none of the 24 rows of class 'no'"),
+        (
+            {"method": "density", "density": "neighbors", "neighbors": 49},
+            "only 48 training samples",
+        ),
+        ({"train_share": 0.999}, "test set would be empty"),
+        ({"train_share": 0.01}, "'no' would have no training sample: it has 24"),
         ({"classes": "no"}, "names only one class"),
     ],
 )

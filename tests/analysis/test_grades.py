@@ -88,7 +88,7 @@ def test_priors_and_costs_in_a_list_keep_their_meaning():
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
-        ({"order": "c0,c1"}, "Add: c2"),
+        ({"order": "c0,c1"}, "Add one for: c2"),
         ({"order": "c0,c1,c2,c3"}, "'c3', which is not a class"),
         ({"order": "c0,c1,c1,c2"}, "'c1' twice"),
         ({"order": "c0,c1,c2", "versus_rest": "c0"}, "cannot be used together"),

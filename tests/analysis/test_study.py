@@ -99,10 +99,10 @@ def test_the_command_line_takes_several_files_and_overwrites_none(cli):
 @pytest.mark.parametrize(
     ("further", "words"),
     [
-        (cohort(), "test_2 cannot be used.*among the training rows"),
+        (cohort(), "test_2 cannot be used.*also in the training set"),
         (cohort(seed=2).drop(columns="y"), "test_2 cannot be used"),
         (cohort(seed=2).drop(columns="age"), "test_2 cannot be used.*age"),
-        (cohort(seed=2).assign(y=None), "No row"),
+        (cohort(seed=2).assign(y=None), "No sample"),
     ],
 )
 def test_a_further_file_that_tests_nothing_is_refused(further, words):

@@ -7,7 +7,14 @@ import pytest
 from support import ROOT
 
 from discrim.analysis.contenders import COMPARED_METHODS
-from discrim.base.messages import DiscrimError, Translator, catalog, flag_of, required_fields
+from discrim.base.messages import (
+    DiscrimError,
+    Translator,
+    catalog,
+    flag_of,
+    required_fields,
+    sample_count,
+)
 from discrim.methods import METHODS
 from discrim.report.build import _SECTIONS
 from discrim.request.options import OPTIONS
@@ -58,6 +65,12 @@ def test_words_agree_with_a_number_or_a_list(value, expected):
             return "{x} {x:is one|are several}." if key == "any" else super().template(key)
 
     assert Fixed()("any", x=value) == expected
+
+
+def test_a_fractional_sample_size_is_explained():
+    assert str(sample_count(1.0)) == "1 sample"
+    assert str(sample_count(1200 + 1e-10)) == "1,200 samples"
+    assert str(sample_count(2.71828)).startswith("the equivalent of 2.7 samples")
 
 
 def test_a_notice_keeps_its_advice_apart_from_its_facts():

@@ -132,7 +132,7 @@ def test_a_streamed_study_equals_memory(small_pieces, tmp_path):
 
 def test_a_method_that_gathers_says_so_first(folder, monkeypatch):
     monkeypatch.setattr(dataset, "MOST_GATHERED_BYTES", 1000)
-    with pytest.raises(discrim.DiscrimError, match="density needs all rows"):
+    with pytest.raises(discrim.DiscrimError, match="density needs all the samples"):
         discrim.analyze(folder, "y", method="density")
 
 

@@ -59,13 +59,13 @@ def test_analyze_then_predict(cli, tmp_path):
         (("--cost", "setosa:rose=3"), "'rose', which is not a class"),
         (("--method", "distance", "--priors", "equal"), "cannot use --priors"),
         (("--predictors", "Sepal.Lenght"), "Did you mean: Sepal.Length"),
-        (("--folds", "5", "--validate", "loo"), "--folds has a meaning only"),
-        (("--f-enter", "2"), "only with --stepwise"),
+        (("--folds", "5", "--validate", "loo"), "--folds works only when"),
+        (("--f-enter", "2"), "only together with --stepwise"),
         (("--stepwise", "--f-enter", "1"), "--f-remove"),
         (("--train-share", "70"), "between 0 and 1"),
         (("--out", "report.pdf"), ".docx"),
         (("--out", "nowhere/report.html"), "folder does not exist"),
-        (("--predictions", IRIS), "never overwritten"),
+        (("--predictions", IRIS), "will not be overwritten"),
         (("--out", "a.json", "--save", "a.json"), "both be written"),
         (("--stepwse",), "--stepwise"),
         (("--target", "Sepal.Length"), "looks continuous"),
@@ -83,7 +83,7 @@ def test_a_refusal_is_one_message(cli, arguments, cause):
 def test_the_language_follows_the_locale(cli, monkeypatch):
     monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
     assert "验证准确率为 98.0%" in cli(*ANALYZE)
-    assert "各类出现的概率" in cli("analyze", "--help-all")
+    assert "各类在今后要判别的样品中" in cli("analyze", "--help-all")
 
 
 def test_help_and_a_small_analysis_import_little():
@@ -131,7 +131,7 @@ def test_two_classes_of_a_larger_table(cli):
         "out.csv",
     )
     assert "The threshold is" in shown
-    assert "'virginica' is the positive class" in shown.replace("\n ", "")
+    assert "the positive class is 'virginica'" in " ".join(shown.split())
     others = pd.read_csv("out.csv").query("role == 'unlabelled'")
     assert (others["Species"] + others["predicted"]).tolist() == ["setosaversicolor"] * 50
     cli(*ANALYZE, "--versus-rest", "virginica", "--save", "model.json")
@@ -152,7 +152,7 @@ def test_stepwise_that_selects_nothing_still_reports(cli):
         "--method",
         "fisher",
     )
-    assert "No variable met the limit" in cli(
+    assert "Stepwise selection kept no variable" in cli(
         *arguments, "--full", "--steps", "--out", "a.html", "--out", "a.xlsx"
     )
     assert "no model to save" in cli(*arguments, "--save", "model.json", status=2)

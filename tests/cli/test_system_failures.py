@@ -104,4 +104,4 @@ def test_a_repeated_option_is_refused_unless_it_is_meant_to_repeat(cli):
 
 def test_a_value_may_begin_with_a_minus_sign_but_not_be_left_out(cli):
     assert "-99" in cli(*ANALYZE, "--missing-values=-9", "--missing-values", "-99")
-    assert "lacks its value" in cli(*ANALYZE, "--method", status=2)
+    assert "needs a value" in cli(*ANALYZE, "--method", status=2)

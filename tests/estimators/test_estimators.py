@@ -33,13 +33,13 @@ X, y = blobs()
     ("model", "labels", "cause"),
     [
         (LinearDiscriminant(), np.zeros(120), "only one class"),
-        (LinearDiscriminant(), np.arange(120) % 110, "110 classes in 120 rows"),
+        (LinearDiscriminant(), np.arange(120) % 110, "110 different values in 120 samples"),
         (LinearDiscriminant(), np.where(y, y, np.nan), "NaN"),
         (LinearDiscriminant(), ["a", "b", None] * 40, "None"),
         (LinearDiscriminant(), ["a", "b", np.nan] * 40, "NaN"),
         (LinearDiscriminant(priors=[0.5, 0.3, 0.3]), y, r"sum to 1\.1"),
         (LinearDiscriminant(priors={0: 0.5, 1: 0.3, 9: 0.2}), y, "'9', which is not a class"),
-        (LinearDiscriminant(priors={0: 0.5, 1: 0.5}), y, "Add: 2"),
+        (LinearDiscriminant(priors={0: 0.5, 1: 0.5}), y, "Add one for: 2"),
         (LinearDiscriminant(costs={0: {"z": 3}}), y, "'z', which is not a class"),
         (LinearDiscriminant(costs=-np.ones((3, 3))), y, "negative"),
         (LinearDiscriminant(shrinkage=2), y, "from 0 to 1"),
@@ -67,7 +67,7 @@ def test_priors_stay_with_their_classes_in_a_refit():
 def test_partial_fit_passes_over_empty_batches_and_refuses_another_rule():
     model = discrim.DistanceDiscriminant().partial_fit(X, y).partial_fit(X[:0], y[:0])
     assert model.partial_fit(X, y, sample_weight=np.zeros(120)).class_counts_.sum() == 120
-    with pytest.raises(DiscrimError, match="other moments"):
+    with pytest.raises(DiscrimError, match="statistics that were not kept"):
         model.set_params(covariance="separate").partial_fit(X, y)
 
 

@@ -46,8 +46,8 @@ def test_averaging_comes_near_the_exact_marginal(n_classes):
     [
         ({}, "from the values it has"),
         ({"method": "mixture"}, "averaged over likely values"),
-        ({"method": "fisher"}, "after filling in"),
-        ({"missing": "median"}, "after filling in"),
+        ({"method": "fisher"}, "were filled in"),
+        ({"missing": "median"}, "were filled in"),
     ],
 )
 def test_the_note_says_what_was_done(options, words):

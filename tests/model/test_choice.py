@@ -82,7 +82,7 @@ def test_the_printed_command_fits_the_same_rule(make, option, cli):
     (table := make()).to_csv("t.csv", index=False)
     asked = ["--target", "y", "--method", "auto", "--folds", "2", "--repeats", "1"]
     text = cli("analyze", "t.csv", *asked, "--save", "a.json", "--out", "a.html", "--lang", "en")
-    assert "against the linear rule's" in " ".join(text.split())
+    assert "for the linear rule. Do not report" in " ".join(text.split())
     (line,) = [line for line in text.splitlines() if line.strip().startswith("discrim analyze")]
     cli(*shlex.split(line)[1:], "--save", "b.json")
     chosen, direct = discrim.load("a.json"), discrim.load("b.json")

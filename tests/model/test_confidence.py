@@ -110,7 +110,7 @@ def test_on_few_rows_calibration_helps_and_claims_no_more_than_they_show(rows):
 def test_too_few_rows_rule_nothing_out_and_say_so():
     X, y = normal_classes(14, 2, 8, np.random.default_rng(0))
     model = discrim.LinearDiscriminant(calibrate=True).fit(X, y)
-    with pytest.warns(DiscrimWarning, match="needs 19 independent .* there are 14"):
+    with pytest.warns(DiscrimWarning, match="needs 19 independent .* there are only 14"):
         assert model.predict_set(X).all()
     assert (model.predict_set(X, coverage=0.9).sum(axis=1) == 1).all()
 
@@ -236,9 +236,9 @@ def test_validation_repeats_the_calibration_in_each_fold():
 
 def test_it_is_refused_where_there_are_no_rows_to_hold_out():
     X, y = normal_classes(20, 2, 1, np.random.default_rng(0))
-    with pytest.raises(DiscrimError, match="holds some training rows out"):
+    with pytest.raises(DiscrimError, match="all the training samples at once"):
         discrim.LinearDiscriminant(calibrate=True).partial_fit(X, y)
-    with pytest.raises(DiscrimError, match="holds some training rows out"):
+    with pytest.raises(DiscrimError, match="all the training samples at once"):
         discrim.LinearDiscriminant.from_parameters([[0], [1]], [[1]], calibrate=True)
     with pytest.raises(DiscrimError, match="calibrate"):
         discrim.EasyEnsembleDiscriminant(discrim.DistanceDiscriminant(), calibrate=True).fit(X, y)

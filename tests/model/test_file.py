@@ -40,7 +40,7 @@ def test_the_model_file_gives_the_same_rule(model, tmp_path):
 
 
 def test_a_model_file_holds_rows_only_with_a_notice(tmp_path):
-    with pytest.warns(discrim.DiscrimWarning, match="holds 120 training rows"):
+    with pytest.warns(discrim.DiscrimWarning, match="data of 120 training samples"):
         discrim.save(discrim.DensityDiscriminant().fit(X, y), tmp_path / "model.json")
     discrim.save(LinearDiscriminant().fit(X, y), tmp_path / "model.json")
     assert not np.isin(

@@ -120,7 +120,7 @@ def test_a_foreign_spectrum_is_flagged_though_its_components_are_ordinary():
 def test_a_slip_in_a_wide_training_row_is_flagged():
     table = frame(*draw(np.random.default_rng(0), 45, 200))
     table.iloc[7, :200] *= 10
-    assert "fits no class" in discrim.analyze(table, "y", validate="none").predictions["note"][7]
+    assert "atypical" in discrim.analyze(table, "y", validate="none").predictions["note"][7]
 
 
 @pytest.mark.parametrize(("n_rows", "width"), [(600, 12), (60, 200)])
@@ -168,7 +168,7 @@ def test_rejection_is_remembered_and_agrees_with_the_typicality(tmp_path):
 
 def test_rejection_is_refused_where_there_is_no_typicality():
     table = pd.DataFrame({"x": [0, 1, 0, 0, 1, 1, 0, 1], "y": list("aaaabbbb")})
-    with pytest.raises(discrim.DiscrimError, match="no typicality"):
+    with pytest.raises(discrim.DiscrimError, match="cannot judge how typical"):
         discrim.analyze(table, "y", reject=0.01)
 
 
@@ -180,9 +180,9 @@ def test_a_value_without_a_logarithm_is_a_gap():
     found = result.predictions
     for column in ("posterior_virginica", "typicality"):
         close(found[column][150], found[column][151])
-    assert "cannot take" in found["note"][150]
+    assert "cannot be transformed" in found["note"][150]
     assert "Petal.Length" in found["note"][150]
-    assert "cannot take" not in found["note"][151]
+    assert "cannot be transformed" not in found["note"][151]
 
     X, y = table.iloc[:151, :4], table["Species"][:151].fillna("setosa")
     model = discrim.LinearDiscriminant(preprocessing={"transform": "log"})

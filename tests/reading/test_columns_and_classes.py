@@ -76,13 +76,13 @@ def test_words_that_ask_for_a_class_and_text_that_is_no_category():
     table = blob_table().assign(income=[f"{at}万" for at in range(120)])
     table.loc[:2, "y"] = "待判"
     assert discrim.analyze(table, "y").summary.unlabelled == 3
-    with pytest.raises(DiscrimError, match="'income' has 120 different values"):
+    with pytest.raises(DiscrimError, match=r"'income' has too many different values.*: 120"):
         discrim.analyze(table, "y", predictors="x0、income")
 
 
 def test_codes_as_categories_with_the_commonest_as_reference():
     table = blob_table().assign(race=[1, 2, 3, 3] * 30, children=["0", "1", "3+"] * 40, veil="a")
-    assert "may be codes: race." in str(list(map(str, discrim.analyze(table, "y").notices)))
+    assert "whole values: race." in str(list(map(str, discrim.analyze(table, "y").notices)))
     result = discrim.analyze(table, "y", predictors="x2..veil", categorical="race")
     assert result.tables["classification_functions"][
         "variable"
@@ -94,8 +94,8 @@ def test_codes_as_categories_with_the_commonest_as_reference():
         "x2",
         "x3",
     ]
-    assert "constant: veil" in str(list(map(str, result.notices)))
-    with pytest.raises(DiscrimError, match="'race', which is not a predictor"):
+    assert "same value: veil" in str(list(map(str, result.notices)))
+    with pytest.raises(DiscrimError, match="'race', which is not one of the variables"):
         discrim.analyze(table, "y", predictors="x0", categorical="race")
 
 
@@ -136,7 +136,7 @@ def test_classes_stay_apart_also_in_a_workbook(labels, options, classes, tmp_pat
 
 def test_one_against_the_rest_points_out_a_doubtful_class():
     table = blob_table().replace("c0", "NA")
-    assert "Treated as a class: NA" in discrim.analyze(table, "y", versus_rest="c1").text()
+    assert "NA was treated as a class" in discrim.analyze(table, "y", versus_rest="c1").text()
 
 
 def test_spss_leaves_out_a_variable_below_its_tolerance():
@@ -150,7 +150,7 @@ def test_spss_leaves_out_a_variable_below_its_tolerance():
 def test_weights_that_sum_to_one_and_a_test_file_without_classes():
     assert discrim.analyze(blob_table(12).assign(w=5 / 12), "y", weights="w").summary.classes == 3
     assert discrim.analyze(blob_table().assign(w=1 / 120), "y", weights="w").summary.classes == 3
-    with pytest.raises(DiscrimError, match="No row of the `test` file can be scored"):
+    with pytest.raises(DiscrimError, match="No sample in the `test` file can be used"):
         discrim.analyze(blob_table(), "y", test=blob_table(seed=1).assign(y=None))
 
 

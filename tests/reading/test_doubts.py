@@ -165,7 +165,7 @@ def test_all_questions_come_in_one_message_whose_options_can_be_pasted(tmp_path,
     assert 'add numeric=["the year"].' in str(error)
     assert "请加上 --exclude depth。" in Translator("zh", "command").say(error.message)
 
-    sentences = Translator("en", "command").say(error.message).split(": add ")[1:]
+    sentences = Translator("en", "command").say(error.message).split(", add ")[1:]
     answers = [shlex.split(f"{sentence} ".split(". ")[0]) for sentence in sentences]
     table.write_csv(tmp_path / "a.csv")
     options = [*answers[0], *answers[2], *answers[5]]
@@ -199,7 +199,7 @@ def test_a_code_is_a_gap_only_in_the_columns_that_have_it():
     clean = table.with_columns(pl.col("m").cast(float).replace(0, None))
     close(result.predictions["posterior_p"], discrim.analyze(clean, "y").predictions["posterior_p"])
     for option in ({"missing_values": "y=0"}, {"unsigned": "y"}):
-        with pytest.raises(DiscrimError, match="'y', which is not a numeric predictor"):
+        with pytest.raises(DiscrimError, match="'y', which is not a numeric variable"):
             discrim.analyze(table, "y", **option)
 
 

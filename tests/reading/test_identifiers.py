@@ -28,7 +28,7 @@ def test_a_repeated_identifier_groups_the_rows(table, options):
     result = discrim.analyze(table, "y", validate="loo", **options)
     expected = discrim.analyze(REPEATED, "y", validate="loo", groups="subject_id")
     assert result.predictions["validated"].equals(expected.predictions["validated"])
-    assert "90 rows count as 30 groups" in " ".join(map(str, result.notices))
+    assert "90 samples were treated as 30 groups" in " ".join(map(str, result.notices))
     alone = discrim.analyze(table, "y", independent_rows=True, **options)
     assert not alone.summary.grouped and alone.summary.accuracy > result.summary.accuracy
 
@@ -40,7 +40,9 @@ def test_grouping_breaks_nothing():
     fresh.iloc[:, :12] = RNG.normal(size=(90, 12))
     assert discrim.analyze(REPEATED, "y", test=fresh).metrics["held_out"].n == 90
     gaps = REPEATED.assign(subject_id=REPEATED["subject_id"].where(lambda ids: ids > 1))
-    assert "90 rows count as 34 groups" in " ".join(map(str, discrim.analyze(gaps, "y").notices))
+    assert "90 samples were treated as 34 groups" in " ".join(
+        map(str, discrim.analyze(gaps, "y").notices)
+    )
     for ids in (SORTED.groupby("y").cumcount(), SORTED["y"]):
         assert not discrim.analyze(SORTED.assign(batch_id=ids), "y").summary.grouped
 

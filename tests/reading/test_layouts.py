@@ -89,7 +89,7 @@ def test_rows_are_skipped_by_number_and_keep_their_numbers(read):
     assert_clean(read(content, skip_rows=[2, "53-54"]))
     with pytest.raises(DiscrimError, match="row 54 has 'x'"):
         read(content, skip_rows="2,53")
-    with pytest.raises(DiscrimError, match="no row 99"):
+    with pytest.raises(DiscrimError, match="names row 99"):
         read(content, skip_rows=99)
     assert read(CLEAN + line(NUMBERS.sum(), ""), skip_rows="none").summary.unlabelled == 1
 
@@ -134,9 +134,9 @@ def test_samples_in_columns(tmp_path):
 
 
 def test_classes_side_by_side(read):
-    with pytest.raises(DiscrimError, match="one row for each case"):
+    with pytest.raises(DiscrimError, match="one row for each sample"):
         read("ill,,well,\na,b,a,b\n1,2,3,4\n2,3,4,6\n3,1,5,5\n")
-    with pytest.raises(DiscrimError, match="one row for each case"):
+    with pytest.raises(DiscrimError, match="one row for each sample"):
         read("ill,well\n1,2\n2,3\n3,1\n")
 
 
@@ -198,7 +198,7 @@ def test_arff_and_sas(tmp_path):
     content = f"% note\n@relation r\n{declared}@data\n%\n{rows}"
     (tmp_path / "a.arff").write_text(content)
     assert_clean(result := discrim.analyze(tmp_path / "a.arff", "y"))
-    assert "Left out as categories: k" in notice_text(result)
+    assert "categorical, and was not used: k" in notice_text(result)
     pyreadstat.write_xport(TABLE, str(tmp_path / "a.xpt"))
     assert_clean(discrim.analyze(tmp_path / "a.xpt", "y"))
 
@@ -249,7 +249,7 @@ def test_a_folder_of_partitions(tmp_path):
         (['"1,250"', '"3,125"'], ["0.5"], ",", [1250, 3125]),
         (["1.065", "735"], ["0,5"], ";", [1065, 735]),
         (["1.137", "0.963"], ["0,5"], ";", [1.137, 0.963]),
-        (["1.137", "1.066"], ["0,5"], ";", "decimal mark or a thousands mark"),
+        (["1.137", "1.066"], ["0,5"], ";", "as a decimal, or as thousands"),
         (["5.063"] * 59 + ['"2,3"'], ["1"], ",", "both points and commas"),
         (["3", "1"] * 29 + ["1,250", "2"], ["1"], ";", "'1,250' in row 60"),
         (["45%", "45"], ["1"], ",", "percentages"),

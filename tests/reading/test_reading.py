@@ -174,7 +174,7 @@ BASE = "a,b,y\n1,5,p\n2,3,p\n4,4,p\n3,1,p\n6,9,q\n8,6,q\n7,7,q\n9,9,q\n"
         (BASE.replace("9,9,q", "9,9,Q"), r"q \(3\), Q \(1\)", {"label_case": "merge"}),
         (
             BASE.replace("a,b", "a,a"),
-            "Columns 1, 2 are all headed 'a'",
+            "Columns 1, 2 have the same name, 'a'",
             {"duplicate_headers": "number"},
         ),
         (
@@ -189,13 +189,13 @@ BASE = "a,b,y\n1,5,p\n2,3,p\n4,4,p\n3,1,p\n6,9,q\n8,6,q\n7,7,q\n9,9,q\n"
         ),
         (BASE.replace("9,9,q", "9,9,q."), r"q \(3\), q\. \(1\)", {"label_case": "merge"}),
         (BASE.replace("2,3", "2,inf"), "row 3 has 'inf'", None),
-        (BASE.replace("2,3", "2,3,5"), "row 3 there are more cells", None),
+        (BASE.replace("2,3", "2,3,5"), "more cells in row 3", None),
         (BASE.replace("2,3,p", '2,3,"p'), "never closed.*2,3", None),
         (BASE.replace(",y", ",yy"), "Did you mean: yy", None),
         (BASE + "4,44,Total\n7,8,q\n", "looks like a total", {"skip_rows": 10}),
         (
             BASE + BASE[6:] * 2 + "1,,r\n2,,r\n",
-            r"class 'r' is incomplete.*b \(2\)",
+            r"Class 'r' would be left out.*b \(2\)",
             {"exclude": "b"},
         ),
         ("a,b,y\n", "no rows", None),

@@ -66,8 +66,8 @@ def test_single_precision_is_kept(ending, tmp_path):
     table.to_stata(path, write_index=False) if ending == "dta" else table.to_parquet(path)
     result = discrim.analyze(path, "y", missing_values="999.9,-77,n.d.")
     assert result.summary.rows == 89
-    assert "determine them exactly: total" in notice_text(result)
-    assert "changed nothing: -77, n.d.." in notice_text(result)
+    assert "redundant: total" in notice_text(result)
+    assert "had no effect: -77, n.d.." in notice_text(result)
 
 
 @pytest.mark.parametrize("version", [114, 117])
@@ -133,7 +133,7 @@ def test_a_model_takes_the_table_that_it_was_fitted_to(tmp_path):
 @pytest.mark.parametrize("target", ["length", "north", "site"])
 def test_classes_in_the_headers_are_to_be_stacked(target):
     table = pl.DataFrame({"id": list("abc"), "length.north": [1, 2, 3], "length.south": [2, 3, 5]})
-    with pytest.raises(DiscrimError, match="stack them"):
+    with pytest.raises(DiscrimError, match="one below another"):
         discrim.analyze(table, target)
     with pytest.raises(DiscrimError, match="Did you mean: grade"):
         discrim.analyze(pd.DataFrame({"a.x": [1, 2], "a.y": [2, 3], "grade": [1, 2]}), "grad")

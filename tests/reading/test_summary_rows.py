@@ -102,7 +102,7 @@ def test_a_footnote_in_the_class_column_is_no_class(columns, tmp_path):
     with_rows(table, {"y": "c2"}, {"y": "Unpublished"}).to_csv(tmp_path / "a.csv", index=False)
     result = discrim.analyze(tmp_path / "a.csv", "y", predictors=columns[1:])
     assert result.model.classes_.tolist() == ["c0", "c1", "c2"]
-    assert "notes: row 63." in " ".join(map(str, result.notices))
+    assert "not a sample: row 63." in " ".join(map(str, result.notices))
 
 
 @pytest.mark.parametrize("column", ["name", "y"])

@@ -125,7 +125,7 @@ def test_word_keeps_flags_for_its_appendix(lang, tmp_path):
     start = next(at for at, each in enumerate(texts) if each.startswith(("Appendix", "附录")))
     body, appendix = " ".join(texts[:start]), " ".join(texts[start:])
     assert "--" not in body and "--positive" in appendix and "--pca 2" in appendix
-    assert ("The positive class is" if lang == "en" else "为正类") in body
+    assert ("the positive class is" if lang == "en" else "为正类") in body
     assert abs(file.core_properties.created - datetime.now(UTC)) < timedelta(minutes=5)
     with zipfile.ZipFile(tmp_path / "a.docx") as archive:
         settings, xml = (

@@ -191,7 +191,7 @@ def test_the_calculator_classifies_a_typed_sample(costs, calibrate, tmp_path):
 
 def test_more_rows_than_a_sheet_holds_is_an_error(hostile, tmp_path, monkeypatch):
     monkeypatch.setattr(writing, "SHEET_ROWS", 120)
-    with pytest.raises(discrim.DiscrimError, match="more than an Excel sheet holds"):
+    with pytest.raises(discrim.DiscrimError, match="An Excel sheet cannot hold"):
         hostile.save_predictions(tmp_path / "a.xlsx")
     assert not list(tmp_path.iterdir())
 

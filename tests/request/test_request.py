@@ -22,7 +22,7 @@ from discrim.methods import METHODS
             {"method": "distance", "covariance": "identity", "convention": "spss"},
             "distance method cannot use `convention`",
         ),
-        ({"direction": "both"}, "only with `stepwise`"),
+        ({"direction": "both"}, "only together with `stepwise`"),
         ({"method": "density", "covariance": "identity"}, "pooled, separate"),
         ({"method": "fisher", "min_posterior": 0.5}, "fisher method cannot use"),
         ({"shrinkage": True}, "from 0 to 1"),

@@ -145,8 +145,8 @@ def test_a_nearly_empty_column_and_an_uneven_loss_are_named():
     table = blob_table(200).assign(rare=[1.5, 2.5, 7.0] + [None] * 197)
     table.loc[table.index[table["y"] == "c0"][:12], "x0"] = None
     text = " ".join(map(str, discrim.analyze(table, "y").notices))
-    assert "nearly empty: rare" in text
-    assert "100% of them are 'c0'" in text
+    assert "nearly empty, and was not used: rare" in text
+    assert "'c0' makes up 100%" in text
 
 
 def test_dropping_half_the_rows_is_refused():

@@ -69,7 +69,7 @@ def test_zeros_and_negative_values_are_explained_and_equations_show_the_logarith
     text = " ".join(result.text().split())
     assert "×ln(x0)" in text
     assert "×ln(x1 + 0.05)" in text
-    assert "stay as they are: x2, x3" in text
+    assert "have no logarithm: x2, x3" in text
     assert np.isfinite(result.model.predict_proba(table.assign(x0=0.0, x1=-3.0))).all()
 
 
@@ -80,7 +80,9 @@ def test_skewed_columns_get_a_suggestion_that_helps():
     plain, logged = (discrim.analyze(table, "y", transform=each) for each in (None, "log"))
     assert 'transform="log"' in plain.text()
     assert "skewed" not in logged.text()
-    assert "may classify better" not in discrim.analyze(table, "y", method="auto", folds=2).text()
+    assert (
+        "may improve the accuracy" not in discrim.analyze(table, "y", method="auto", folds=2).text()
+    )
     assert logged.summary.accuracy > plain.summary.accuracy + 0.05
 
 
@@ -100,7 +102,7 @@ def test_each_skewed_column_takes_the_power_that_makes_it_symmetric():
     result = discrim.analyze(table, "y", transform="power")
     names = result.tables["univariate"]["variable"].to_list()
     assert names == ["ln(x0)", "sqrt(x1)", "x2", "x3", "x4", "ln(x5 + 0.5)"]
-    assert "stay as they are: x3" in " ".join(result.text().split())
+    assert "have no logarithm: x3" in " ".join(result.text().split())
     expected = discrim.LinearDiscriminant().fit(changed, y).predict_proba(changed)
     close(result.model.predict_proba(table), expected)
     assert np.isfinite(result.model.predict_proba(table.assign(x0=-1.0, x1=-3.0))).all()
@@ -162,8 +164,8 @@ def test_a_selection_after_savgol_needs_only_its_windows():
     ("options", "words"),
     [
         ({"transform": ["snv", "sgolay"]}, "'sgolay'"),
-        ({"transform": ["snv", "msc"], "window": 5}, "set to savgol"),
-        ({"derivative": 1}, "only with"),
+        ({"transform": ["snv", "msc"], "window": 5}, "is savgol"),
+        ({"derivative": 1}, "works only when"),
         ({"transform": "savgol", "window": 4}, "odd"),
         ({"transform": "savgol", "window": 27}, "at most 25"),
         ({"transform": "savgol", "derivative": 3}, "0, 1 or 2"),

@@ -62,7 +62,9 @@ def test_the_report_names_the_row_and_the_variable():
     assert result.tables["outliers"].select("row", "variable").rows() == [
         (result.tables["unlabelled"]["row"][0] + 14, "x2")
     ]
-    assert "set aside as outliers: 1" in result.text() and "剔除" in result.text("zh")
+    assert "1 training sample was left out of the fit" in result.text() and "剔除" in result.text(
+        "zh"
+    )
     assert result.summary.validation == "kfold"
 
 

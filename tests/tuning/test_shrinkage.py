@@ -102,7 +102,7 @@ def test_a_convention_is_classical_wherever_that_can_be_fitted(method):
 
 
 def test_partial_fit_says_that_it_could_not_choose():
-    with pytest.warns(discrim.DiscrimWarning, match="classical rule"):
+    with pytest.warns(discrim.DiscrimWarning, match="not regularized"):
         assert LinearDiscriminant().partial_fit(*blobs(39, 20)).shrinkage_ == 0
 
 
@@ -188,5 +188,5 @@ def test_a_pooled_rule_shrinks_only_if_it_must(pooling, shape):
         QuadraticDiscriminant(pooling=pooling, shrinkage=0).fit(X, y)
     table = pd.DataFrame(X).add_prefix("x").assign(y=y)
     options = {"method": "quadratic", "pooling": pooling, "folds": 2}
-    said = "and shrinkage " if pooling == "auto" else "Pooling left a covariance singular"
-    assert said in discrim.analyze(table, "y", **options).text()
+    said = "and a shrinkage of " if pooling == "auto" else "singular after pooling"
+    assert said in " ".join(discrim.analyze(table, "y", **options).text().split())

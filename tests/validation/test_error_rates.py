@@ -88,7 +88,7 @@ def test_the_permutation_test_keeps_its_size(design):
 
 
 def test_permutations_count_toward_the_limit_on_refits():
-    with pytest.raises(discrim.DiscrimError, match="30010 fits"):
+    with pytest.raises(discrim.DiscrimError, match="30010 times"):
         discrim.analyze(blob_table(), "y", folds=10, permutations=3000)
 
 

@@ -133,14 +133,14 @@ def test_specimens_are_found_in_a_sample_and_with_gaps(monkeypatch):
     mice = np.random.default_rng(0).permutation(np.arange(500).repeat(3))
     table = alike(mice, mice % 2, noise=1).assign(mouse=named("M", mice))
     table.loc[::5, "x1"] = np.nan
-    assert "1500 rows count as 500 groups" in notice_text(discrim.analyze(table, "y"))
+    assert "1500 samples were treated as 500 groups" in notice_text(discrim.analyze(table, "y"))
 
 
 def test_the_coarsest_specimens_are_held_out():
     table = MEASURED.assign(
         sample_id=2 * MICE + np.arange(80) % 2, mouse=named("M", MICE), trial_id=np.arange(80) % 10
     )
-    assert "80 rows count as 16 groups" in notice_text(discrim.analyze(table, "y"))
+    assert "80 samples were treated as 16 groups" in notice_text(discrim.analyze(table, "y"))
 
 
 def test_a_repeating_identifier_needs_resemblance_only_if_its_groups_differ_in_class():

@@ -200,7 +200,7 @@ def test_copies_count_once_in_a_table_too_large_to_regroup(noise, monkeypatch):
     "test", [SONAR.sample(frac=1, random_state=0), SONAR[::3], SONAR[:2]], ids=len
 )
 def test_training_rows_are_refused_as_test_rows(test):
-    with pytest.raises(discrim.DiscrimError, match=f"{len(test)} of the {len(test)} test rows"):
+    with pytest.raises(discrim.DiscrimError, match=f"{len(test)} of its {len(test)} samples"):
         discrim.analyze(SONAR, "Class", test=test)
 
 
@@ -218,7 +218,7 @@ def test_a_coarse_table_may_be_split_but_not_tested_on_itself():
     assert (
         discrim.analyze(rows[:500], "y", test=rows[500:]).summary.held_out_rows == len(rows) - 500
     )
-    with pytest.raises(discrim.DiscrimError, match="test rows"):
+    with pytest.raises(discrim.DiscrimError, match="test set is not independent"):
         discrim.analyze(rows, "y", test=rows[::-1])
 
 

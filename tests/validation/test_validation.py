@@ -83,7 +83,7 @@ def test_shortcuts_equal_refitting_on_hard_rows(trouble, cv):
 def test_a_class_that_cannot_spare_a_row_is_reported(model, size):
     X, y = blobs(60)
     y[:size] = 9
-    with pytest.warns(discrim.DiscrimWarning, match="cannot be fitted without"):
+    with pytest.warns(discrim.DiscrimWarning, match="too small to be fitted"):
         held_out = cross_validate(model, X, y, "loo")
     assert np.flatnonzero(held_out.unfitted).tolist() == list(range(size))
     assert (held_out.predicted[:size] != 9).all()
@@ -173,7 +173,7 @@ def test_leave_one_out_auc_is_not_biased_on_noise():
 
 
 def test_folds_inherit_the_decision_not_to_shrink():
-    with pytest.raises(discrim.DiscrimError, match=r"validation fold.*shrinkage"):
+    with pytest.raises(discrim.DiscrimError, match=r"cannot be validated.*shrinkage"):
         cross_validate(LinearDiscriminant(), *noise(0, 21, 18), 10)
 
 
@@ -185,13 +185,13 @@ def test_permutation_test():
 
 def test_given_test_rows_must_be_new(tmp_path):
     table = blob_table().assign(g=np.arange(120) // 6, part=["train", "train", "test"] * 40)
-    with pytest.raises(discrim.DiscrimError, match=r"\(20 of them\) have rows in both"):
+    with pytest.raises(discrim.DiscrimError, match=r"20 of the groups .* in both"):
         discrim.analyze(table, "y", groups="g", split="part")
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         table[:90].to_excel(book, sheet_name="train", index=False)
         table[90:].to_excel(book, sheet_name="test", index=False)
     both = {"data": tmp_path / "a.xlsx", "test": tmp_path / "a.xlsx", "target": "y", "groups": "g"}
-    with pytest.raises(discrim.DiscrimError, match="are the training rows"):
+    with pytest.raises(discrim.DiscrimError, match="same samples as the training set"):
         discrim.analyze(**both)
     assert discrim.analyze(**both, test_sheet="test").summary.held_out_rows == 30
 

@@ -93,7 +93,7 @@ class Calculator:
             notes = expected["note"].fill_null("")
             lacks_values = notes.str.contains("missing: ").to_numpy()
             assert (results["predicted"][lacks_values] == "").all()
-            assert results["note"][lacks_values].str.contains("without a usable value").all()
+            assert results["note"][lacks_values].str.contains("needs a usable value").all()
             results = results[~lacks_values]
             expected = expected.filter(~lacks_values)
         assert_same(results, expected)
@@ -309,7 +309,17 @@ def test_numbers_are_read_or_refused_as_by_predict(cells, mixed, calculator):
 
 
 def test_categories_are_read_as_by_predict(mixed, calculator):
-    known = ["Red wine", " red  WINE.", "Ｒｅｄ wine", "STRASSE", "1.0", "1.000", "１", "None"]
+    known = [
+        "Red wine",
+        " red  WINE.",
+        "Ｒｅｄ wine",
+        "STRASSE",
+        "1.0",
+        "1.000",
+        "１",
+        "01",
+        "None",
+    ]
     gaps = ["", "NA", "?", "-99.0", "n.d."]
     text = "x0\tx1\tkind\n" + "".join(f"1\t2\t{cell}\n" for cell in known + gaps)
     assert_same(calculator.open(mixed).paste(text), calculator.predict(text))
@@ -383,15 +393,15 @@ def test_other_layouts(text, iris, calculator):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (" \n", "no rows to classify"),
-        (HEADER, "no rows to classify"),
-        ("a\tb\tc\td\n1\t2\t3\t4", "no column with these names"),
-        ("1\t5.1\t3.5\t1.4\t0.2", "no column with these names"),
-        ("\t".join(NAMES[1:]) + "\n1\t2\t3", f"these names: {NAMES[0]}."),
+        (" \n", "no samples to classify"),
+        (HEADER, "no samples to classify"),
+        ("a\tb\tc\td\n1\t2\t3\t4", "missing from the pasted rows"),
+        ("1\t5.1\t3.5\t1.4\t0.2", "missing from the pasted rows"),
+        ("\t".join(NAMES[1:]) + "\n1\t2\t3", f"pasted rows: {NAMES[0]}."),
         (f"{HEADER}\t{NAMES[0]}\n1\t2\t3\t4\t5", "More than one column"),
         (f"{HEADER}\n1\t5.1\t3.5\t1.4\t0.2", "Row 2: This row has more cells"),
         (f"{HEADER}\n1e200\t3.5\t1.4\t0.2", "too large"),
-        (f"{HEADER}\nNA\t\t?\t-", "without a usable value"),
+        (f"{HEADER}\nNA\t\t?\t-", "needs a usable value"),
     ],
 )
 def test_what_cannot_be_read_gets_a_message_and_no_class(text, message, iris, calculator):
@@ -406,7 +416,7 @@ def test_what_cannot_be_read_gets_a_message_and_no_class(text, message, iris, ca
 def test_one_typed_sample(iris, calculator):
     calculator.open(iris)
     about = calculator.text("#about")
-    assert "Training samples: 150; variables: 4" in about
+    assert "150 training samples, 4 variables" in about
     assert "98.0% (95%" in about and "leave-one-out" in about
     assert "Training range: 4.3 to 7.9" in calculator.text("#fields")
 
@@ -414,7 +424,7 @@ def test_one_typed_sample(iris, calculator):
     verdict = calculator.type("５。９", 3.2, 4.8, 1.8)
     assert f"Class: {expected['predicted']}" in verdict
     assert f"right is {expected['confidence']:.1%}" in verdict
-    assert f"coverage: {expected['plausible'].replace(';', ',')}." in verdict
+    assert f"ruled out: {expected['plausible'].replace(';', ',')}." in verdict
     assert f"{expected['posterior_versicolor']:.1%}" in verdict
     assert "unlike every class" not in verdict and "outside" not in verdict
 
@@ -432,7 +442,7 @@ def test_one_typed_sample(iris, calculator):
     ("options", "reason"),
     [
         ({"costs": {"versicolor": {"virginica": 50}}}, "expected cost"),
-        ({"cutoff": 0.01, "positive": "versicolor"}, "reaches 1.0%"),
+        ({"cutoff": 0.01, "positive": "versicolor"}, "is 1.0% or more"),
     ],
 )
 def test_it_says_why_the_likeliest_class_was_passed_over(options, reason, calculator):

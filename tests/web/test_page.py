@@ -116,7 +116,7 @@ def test_a_misread_file_is_corrected_in_the_preview(visit, tmp_path):
     )
     page = visit()
     page.set_input_files("#file", tmp_path / "a.csv")
-    shows(page, "#file-card .problem", "all headed 'x0'")
+    shows(page, "#file-card .problem", "same name, 'x0'")
     press(page, "Use “Repeated headers: Number them”")
     shows(page, "#preview-title", "501 columns")
     page.fill("#encoding", "big5")

@@ -119,8 +119,8 @@ def test_one_value_is_left_to_the_browser(text):
         ("wing\tlenght\n1\t2\n3\t4", "mean", "'lenght' is not one"),
         ("p\tq\n1\t0\n0\t1", "common", "'p' is not one"),
         ("wing\t1\t0\nleg\t0\t1", "common", "'leg' is not one"),
-        ("wing\twing\n1\t2", "sample", "comes twice"),
-        ("1\t2\n3\toops", "mean", "'oops' stands where a number should"),
+        ("wing\twing\n1\t2", "sample", "appears twice"),
+        ("1\t2\n3\toops", "mean", "'oops' is not a number"),
         ("1\t2\n" * 21, "mean", "at most 20 classes"),
     ],
 )

@@ -147,7 +147,7 @@ def test_an_error_marks_its_own_cell_and_goes_with_its_cause(visit):
     page.get_by_label("virginica → setosa").fill("1")
     page.fill("#components", "５")
     page.click("#analyze")
-    press(page, "Clear “Axes or components”")
+    press(page, "Clear “Number of functions or components”")
     analyse(page, "98.0%")
 
 

@@ -112,7 +112,7 @@ def test_an_unknown_key_is_not_found(client):
     for address in ("/api/files/unknown", "/api/orders/unknown/json"):
         response = client.get(address)
         assert response.status_code == 404
-        assert "no longer has" in response.json["error"]
+        assert "no longer available" in response.json["error"]
 
 
 def test_the_page_can_name_no_path_and_no_host(client):

@@ -58,7 +58,7 @@ def test_each_method_keeps_its_own_options_and_offers_what_can_work(visit):
     page = example(visit(), "wine", more=True)
     page.fill("#components", "1")
     page.click("#more summary")
-    shows(page, "#more-set", "Axes or components: 1")
+    shows(page, "#more-set", "Number of functions or components: 1")
     page.check("[value=fisher]")
     on(page, "#more-set").to_be_empty()
     analyse(page, "98.9%")
@@ -226,7 +226,7 @@ def test_a_test_file_goes_with_cross_validation_and_with_candidates(visit):
     new_rows.iloc[:, 1] -= 0.41
     give(page, "new.csv", new_rows, "#test")
     page.select_option("#validate", "kfold")
-    analyse(page, "Within the training rows")
+    analyse(page, "during the selection")
     page.click("#change")
     page.fill("#candidates", "fisher；Few: --select 1")
     analyse(page, "The first candidate is Fisher", "#compare")

@@ -10,7 +10,7 @@ from discrim.analysis import setup
 from discrim.analysis.tables.functions import reported_axes
 from discrim.analysis.tables.significance import SAMPLED_ROWS
 from discrim.base import progress
-from discrim.base.messages import DiscrimError, Message, notice
+from discrim.base.messages import DiscrimError, Message, notice, sample_count
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import class_sample
 from discrim.data.dataset import Dataset
@@ -233,7 +233,7 @@ def fit_notices(fit: Fit, accuracy: float, seed: int) -> list[Message]:
     shrunk_accuracy = _accuracy_if_shrunk(fit, seed)
     if shrunk_accuracy is not None and shrunk_accuracy > accuracy:
         moments = fit.prepared.moments
-        sizes = {"rows": f"{moments.n:g}", "columns": moments.width}
+        sizes = {"samples": sample_count(moments.n), "columns": moments.width}
         notices.append(notice("narrow_margin", accuracy=shrunk_accuracy, **sizes))
     return notices
 

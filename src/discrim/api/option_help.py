@@ -67,7 +67,11 @@ def _entry(name: str, option: Option) -> str:
         values = _text("error", f"expected_{kind.name}", fallback=kind.name)
     default = "optional" if option.default is None else f"default={option.default!r}"
     description = textwrap.fill(
-        _text("help", name, fallback=""), width=96, initial_indent="    ", subsequent_indent="    "
+        _text("help", name, fallback=""),
+        width=96,
+        initial_indent="    ",
+        subsequent_indent="    ",
+        break_on_hyphens=False,
     )
     return f"{name} : {values}, {default}\n{description}"
 

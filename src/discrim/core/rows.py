@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from discrim.base import threads
 from discrim.base.lazy import lazy
-from discrim.base.messages import DiscrimError
+from discrim.base.messages import DiscrimError, sample_count
 from discrim.base.parts import Parts
 from discrim.core.arrays import Floats, Ints, Labels, Mask, ScalarT, block_rows, pick_rows, spans
 
@@ -329,7 +329,9 @@ def check_classes(classes: Labels, counts: Ints | Floats, target: str = "y") -> 
     mostly_distinct = n >= _LEAST_ROWS_TO_JUDGE_SHARE and n_present > _MOST_CLASSES_PER_ROW * n
     has_fractions = classes.dtype.kind == "f" and bool((classes % 1).any())
     if mostly_distinct or (has_fractions and n_present > _MOST_FRACTIONAL_CLASSES):
-        raise DiscrimError("too_many_classes", target=target, classes=n_present, rows=f"{n:g}")
+        raise DiscrimError(
+            "too_many_classes", target=target, classes=n_present, samples=sample_count(n)
+        )
 
 
 def precision_of(dtypes: Sequence[Any]) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from discrim.base.messages import DiscrimError
+from discrim.base.messages import DiscrimError, sample_count
 from discrim.core.arrays import Floats, spans
 from discrim.core.kernels.moments import moments_of
 from discrim.core.moments import Moments
@@ -110,7 +110,7 @@ def mardia(rows: Rows, moments: Moments | None = None) -> list[MardiaTest]:
     # The corrected variance of the kurtosis vanishes at dof = p and at dof = 2. Ask for more than
     # one degree of freedom beyond both.
     if moments.dof <= max(p + 1, 3):
-        raise DiscrimError("too_few_to_test", rows=f"{n:g}", columns=p)
+        raise DiscrimError("too_few_to_test", samples=sample_count(n), columns=p)
 
     # Mardia whitens by the maximum-likelihood covariance, whose divisor is n.
     residuals = batch.X - moments.means[batch.codes]

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from discrim.base.messages import DiscrimError
+from discrim.base.messages import DiscrimError, sample_count
 from discrim.base.progress import checkpoint
 from discrim.core.arrays import Floats, Ints, Mask
 from discrim.core.moments import Moments
@@ -243,7 +243,7 @@ class StepwiseSearch:
         moments = self.moments
         if moments.dof <= self.varying.sum():
             raise DiscrimError(
-                "too_wide_for_backward", rows=f"{moments.n:g}", columns=moments.width
+                "too_wide_for_backward", samples=sample_count(moments.n), columns=moments.width
             )
         for column in range(moments.width):
             if self.admissible(slice(column, column + 1)).item():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from discrim.base import threads
-from discrim.base.messages import DiscrimError, Message
+from discrim.base.messages import DiscrimError, Message, sample_count
 from discrim.core import rank
 from discrim.core.arrays import Floats, Ints
 from discrim.core.kernels.moments import to_full_accuracy
@@ -43,7 +43,9 @@ class ClassMetrics(NamedTuple):
 def require_spread(moments: Moments) -> None:
     """Refuse rows that are no more than their classes, and so show no spread within them."""
     if moments.dof <= 0:
-        raise DiscrimError("too_few_rows", rows=f"{moments.n:g}", classes=moments.n_present)
+        raise DiscrimError(
+            "too_few_rows", samples=sample_count(moments.n), classes=moments.n_present
+        )
 
 
 def pooled_metric(moments: Moments, rows: Rows | None, shrinkage: float) -> PooledMetric:
@@ -63,7 +65,7 @@ def pooled_metric_on(
     if notices:  # One may be of a column that separates the classes perfectly, which this refuses.
         rank.varying_columns(moments)
     if _too_wide(moments, columns):
-        raise DiscrimError("too_wide", rows=f"{moments.n:g}", columns=len(columns))
+        raise DiscrimError("too_wide", samples=sample_count(moments.n), columns=len(columns))
     moments = to_full_accuracy(moments, rows)
     factor, redundancy_notices = rank.pooled_factor(moments, columns)
     metric = triangular_metric(factor.inverse_root, moments.dof, factor.kept, moments.width)
@@ -151,7 +153,7 @@ def _unshrunk_class_metrics(moments: Moments, rows: Rows | None, pooling: float)
     if _too_wide(moments, columns):
         raise DiscrimError(
             "too_wide_for_classes",
-            rows=f"{moments.n:g}",
+            samples=sample_count(moments.n),
             columns=len(columns),
             **_smallest_class(moments),
         )
@@ -194,7 +196,7 @@ def _too_wide(moments: Moments, columns: Ints) -> bool:
     return moments.dof < len(columns) or moments.within.select(columns).wide
 
 
-def _smallest_class(moments: Moments) -> dict[str, str]:
+def _smallest_class(moments: Moments) -> dict[str, object]:
     """Return the name and size of the smallest class, as the fields of a message."""
     label = int(np.where(moments.present, moments.counts, np.inf).argmin())
-    return {"label": moments.schema.classes[label], "size": f"{moments.counts[label]:g}"}
+    return {"label": moments.schema.classes[label], "size": sample_count(moments.counts[label])}

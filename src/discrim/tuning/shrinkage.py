@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from discrim.base import threads
-from discrim.base.messages import DiscrimError, Message, notice
+from discrim.base.messages import DiscrimError, Message, notice, sample_count
 from discrim.core.arrays import Floats, Ints, cached_rows, spans
 from discrim.core.moments import Moments
 from discrim.core.rank import flat_columns, regularized_columns
@@ -63,7 +63,7 @@ def _amount(
     moments: Moments, rows: Rows | None, word: str, columns: Ints, class_loss_weights: Floats
 ) -> tuple[float, list[Message]]:
     """Return the amount that the word asks for, and a notice if the user may not expect it."""
-    sizes = {"rows": f"{moments.n:g}", "columns": len(columns)}
+    sizes = {"samples": sample_count(moments.n), "columns": len(columns)}
     # Heavy weights on few rows raise n, but not the rank.
     too_few_distinct = rows is not None and rows.count - moments.n_present < len(columns)
     singular = too_few_distinct or moments.dof <= len(columns)
@@ -71,7 +71,7 @@ def _amount(
         if word == "when-singular" or not rows_are_few(moments.n, len(columns)):
             return 0.0, []
         if rows is None:
-            return 0.0, [notice("unshrunk", **sizes)]
+            return 0.0, [notice("unshrunk", rows=f"{moments.n:g}", columns=len(columns))]
     if rows is None:
         raise DiscrimError("shrinkage_needs_rows", **sizes)
     if word == "auto":

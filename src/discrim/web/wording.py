@@ -17,10 +17,6 @@ _FOR_A_TERMINAL = re.compile(
 _EXPORT_OPTIONS = ("table", "keep")
 # The page can name no machine to connect to.
 _NOT_OFFERED = ("scheduler",)
-# Elsewhere a column is named in an option, and on the page it is given a role.
-_NAMED_IN_A_ROLE = re.compile(
-    r"\bname (it|the column) in (?=\[\[(numeric|categorical|exclude|predictors)\]\])"
-)
 _SENTENCE_END = re.compile(r"(?<=[.?] )|(?<=[。？])")
 
 
@@ -45,7 +41,7 @@ class PageTranslator(Translator):
         if page_entry in catalog("page"):
             return super().template(f"page.{page_entry}")
         if key.startswith(("error.", "notice.", "help.")):
-            return _NAMED_IN_A_ROLE.sub(r"give \1 ", _without_foreign_advice(super().template(key)))
+            return _without_foreign_advice(super().template(key))
         return super().template(key)
 
     def option_text(self, name: str, value: str | None) -> str:

@@ -79,7 +79,7 @@ def test_near_and_far_rows(exported, name):
     rows.iloc[:, :4] += rng.normal(size=(200, 4)) * 0.3
     rows.iloc[140:, :4] *= 10.0 ** np.repeat([1, 2, 4, 8, 30, 100], 10)[:, None]
     actual, expected = exported(fitted(name), rows), predictions(fitted(name), rows)
-    has_gap = expected["note"].fillna("").str.contains("the transform cannot take")
+    has_gap = expected["note"].fillna("").str.contains("cannot be transformed")
     assert has_gap.any() == (name in ("log", "power"))
     assert_same(actual[~has_gap], expected[~has_gap])
     assert actual[has_gap].isna().all(axis=None)

@@ -63,6 +63,30 @@ def test_numbers_as_categories(query, codes, sql_type):
     assert_as_predict(query(model, stored_as(rows, sql_type)), model, rows)
 
 
+@pytest.mark.parametrize("codes", [["0.50", "1.50", "2.00"], ["007", "010", "1e3"]], ids=str)
+def test_predict_knows_a_code_by_its_value_as_a_workbook_keeps_it(codes):
+    rows = table_with(codes)
+    model = model_for(rows, categorical="cell")
+    as_written = discrim.predict(model, rows).predictions
+    as_numbers = discrim.predict(model, rows.astype({"cell": float})).predictions
+    close(as_numbers.select("^posterior_.*$"), as_written.select("^posterior_.*$").to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("codes", "cell"),
+    [
+        (["1.10", "1.100", "2"], "1.1"),
+        (["11", "12"], "1_2"),
+        (["12345678901234567890", "1"], "12345678901234567891"),
+    ],
+)
+def test_predict_refuses_a_code_whose_value_does_not_settle_its_category(codes, cell):
+    rows = table_with(codes)
+    model = model_for(rows, categorical="cell")
+    with pytest.raises(discrim.DiscrimError, match="no training sample has"):
+        discrim.predict(model, rows.assign(cell=cell))
+
+
 def test_codes_that_are_one_number_get_a_class_only_as_text(query):
     rows = table_with(["1.1", "1.10", "2"])
     model = model_for(rows, categorical="cell")

@@ -143,10 +143,10 @@ def test_the_command_knows_the_identifier_and_the_headers(cli, database):
 
 def test_it_says_what_the_export_cannot_do(tmp_path):
     X, y = blobs(30, 1700)
-    with pytest.warns(discrim.DiscrimWarning, match=r"too many for PostgreSQL\."):
+    with pytest.warns(discrim.DiscrimWarning, match=r"will not run in PostgreSQL, because"):
         sql_of(discrim.LinearDiscriminant().fit(X, y), tmp_path)
     model = discrim.LinearDiscriminant(preprocessing={"missing": "estimate"}).fit(X[:, :3], y)
-    with pytest.warns(discrim.DiscrimWarning, match="no class to a row with a missing value"):
+    with pytest.warns(discrim.DiscrimWarning, match="not classify a sample that has a missing"):
         sql_of(model, tmp_path)
 
 

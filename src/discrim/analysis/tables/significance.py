@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis.tables.grid import Tables, frame
-from discrim.base.messages import DiscrimError
+from discrim.base.messages import DiscrimError, sample_count
 from discrim.core.arrays import Floats
 from discrim.core.canonical import canonical_axes
 from discrim.core.rows import Rows
@@ -48,7 +48,9 @@ class SignificanceTests:
         too_wide = moments.dof <= moments.width
         # Without its constant columns the table may be narrow enough, which `nearest_mean` decides.
         if too_wide and (moments.within.wide or moments.within.diagonal.all()):
-            raise DiscrimError("too_few_to_test", rows=f"{moments.n:g}", columns=moments.width)
+            raise DiscrimError(
+                "too_few_to_test", samples=sample_count(moments.n), columns=moments.width
+            )
         return nearest_mean(moments, 0.0, _rows_for_second_pass(self.data))
 
     def manova(self) -> Tables:
@@ -103,7 +105,9 @@ class SignificanceTests:
             tests = mardia(sample, self.data.moments.pooled() if is_whole else None)
         except DiscrimError as error:
             n_features = self.data.moments.width
-            raise DiscrimError("too_few_to_test", rows=sample.count, columns=n_features) from error
+            raise DiscrimError(
+                "too_few_to_test", samples=sample_count(sample.count), columns=n_features
+            ) from error
         return {"normality": frame([vars(test) | {"rows": sample.count} for test in tests])}
 
     @cached_property
@@ -123,7 +127,7 @@ class SignificanceTests:
         rows = self.data.incomplete.where(lambda batch: np.asarray(~np.isnan(batch.X).any(axis=1)))
         class_totals = rows.totals()
         if class_totals.min() <= self.data.moments.width:
-            raise DiscrimError("too_few_complete", rows=f"{class_totals.sum():g}")
+            raise DiscrimError("too_few_complete", samples=sample_count(class_totals.sum()))
         return TrainingData(rows, self.data.per_class_covariance, for_report=True)
 
 

@@ -245,6 +245,17 @@ def notice(code: str, /, **fields: Any) -> Message:
     return Message(f"notice.{code}", fields)
 
 
+def sample_count(size: float) -> Message:
+    """Return a sample size in words, as a field for another message.
+
+    Weights and missing values can make it fractional, and it is then called an effective size.
+    """
+    is_whole = math.isclose(size, round(size))
+    if is_whole:
+        return Message("error.samples", {"count": round(size)})
+    return Message("error.effective_samples", {"count": float(size)})
+
+
 class DiscrimError(ValueError):
     """Input that discrim refuses. `message` holds the cause as data."""
 
