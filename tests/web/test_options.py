@@ -44,7 +44,7 @@ def test_a_cutoff_stays_beside_a_cost_and_the_pair_is_refused(visit):
     on(page, "#cutoff").to_have_value("0.3")
     shows(page, "[data-field=cutoff] .remark", "cannot be used together")
     page.click("#analyze")
-    press(page, "Clear “Costs”")
+    press(page, "Clear “Misclassification costs”")
     on(page, "[aria-label='1 → 2']").to_have_value("1")
     analyse(page, "--cutoff 0.3")
 

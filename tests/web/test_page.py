@@ -127,7 +127,7 @@ def test_a_misread_file_is_corrected_in_the_preview(visit, tmp_path):
     page = visit()
     page.set_input_files("#file", tmp_path / "a.csv")
     shows(page, "#file-card .problem", "same name, 'x0'")
-    press(page, "Use “Repeated headers: Number them”")
+    press(page, "Use “Repeated column names: Number them”")
     shows(page, "#preview-title", "501 columns")
     page.fill("#encoding", "big5")
     page.keyboard.press("Enter")
