@@ -117,7 +117,65 @@ class Result:
 
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
-        """Every table at full precision, under keys that are the same in both languages."""
+        """Every table at full precision, under keys that are the same in both languages.
+
+        docs/library.md lists the keys, and what one row of each table is. Tables by class and
+        variable are in long form. `low` and `high` are 95% limits. These columns need explaining:
+
+        columns
+            `role` is "class", "predictor", "identifier", "group", "weight", "split" or "unused",
+            and `reason` is a code such as "row_numbers". `predict` does not give this table.
+        cohorts
+            A measurement has a `mean` and `sd`. The class, a category and a variable with two
+            values have a `count` and `share` for each `level`. `n` counts the rows that have a
+            value, and `missing` the others. Beyond 200 variables, only the rule's are listed.
+        structure
+            `used` is false for a variable that selection left out. `largest` marks the function
+            with which a variable correlates most.
+        pca_adequacy
+            `kmo`, and Bartlett's test of sphericity as `chi2`, `df` and `p_value`.
+        pca_loadings
+            For the eigenvalue λ and the unit `eigenvector` v, whose largest element is positive,
+            `loading` is v√λ and `score_coefficient` is v/√λ.
+        original_functions, original_canonical
+            The functions in the variables as they entered PCA, so after any transform. The former
+            is given for PLS too. Fisher's nearest centroid is the class with the greatest of them.
+        importance
+            `vip` is an OPLS model's predictive VIP, and `orthogonal_vip` that of its orthogonal
+            loadings, weighted by R²X. `fold_share` is the share of folds that selected a variable.
+        pls_scores, pls_ellipse, pls_loadings, permutation_test
+            `t2` is Hotelling's T², and `t2_limit` its 95% limit. `covariance` and `correlation`
+            are the S-plot's axes. `intercept` is that of the permutation plot's line.
+        metrics
+            Graded classes add the metrics "within_one", "kappa_linear" and "kappa_quadratic".
+        roc
+            `auc` is the area to quote. `pooled_auc` is that of the pooled scores, with DeLong's
+            own limits in `pooled_low` and `pooled_high`. `cutoffs_from` names the set of rows on
+            which the cut-offs were chosen: for test rows, that is the training set.
+        predictor_cutoffs
+            `criterion` is "rule", "youden" or "least_cost". Rows on the given `side` of the `value`
+            are positive. A quadratic rule may have two boundaries.
+        casewise
+            Columns that begin with `validated_` are worked out without the row.
+        plausible_sets
+            The sets' `coverage` and mean `size` among the `observations` of each true `class`,
+            beside the `nominal` coverage. They are measured on the test rows, if there are any.
+        gap_patterns
+            The `missing` variables, the number of `rows` that lack them, the number of `variables`
+            left, and the cross-validated `accuracy` with those. The table `unlabelled` repeats
+            that figure as `gap_accuracy`.
+        unlabelled_classes
+            Each class's `rank`, squared `distance`, `posterior` and `typicality`. The last is by
+            Hotelling's F, unless the covariance is singular.
+        comparison
+            `recommended` marks the automatic choice. `tuned` has the settings that a scikit-learn
+            method chose on all the training rows.
+        paired
+            `difference` is the `first` method's accuracy less the `second`'s. `test` is "mcnemar",
+            "clustered_t" or "corrected_t", and `p_holm` is the `p_value` adjusted for the number of
+            pairs. `only_first` and `only_second` count the rows that just one method gets right.
+            Columns that begin with `auc_` compare the AUCs, by "delong" or "clustered_t".
+        """
         return tables_of(self._outcome)
 
     @cached_property
@@ -149,7 +207,9 @@ class Result:
         Returns
         -------
         dict from str to matplotlib.figure.Figure
-            The charts, under keys such as "scores".
+            The charts, under keys such as "scores", "confusion" and "roc". A wide table adds
+            "importance" or, for spectra, "curves" and "profile". PLS-DA and OPLS-DA add
+            "pls_scores", "pls_loadings" and, where they apply, "s_plot" and "permutations".
         """
         document = build(self._outcome, self._translator_for(lang))
         return {chart.key: chart.draw() for chart in document.charts()}

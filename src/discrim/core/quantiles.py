@@ -6,7 +6,7 @@ from discrim.core.arrays import Floats, Mask
 from discrim.core.rows import Batch, Rows
 from discrim.core.sampling import sample_of
 
-# More rows are sampled (see docs/steps.md). It is a judgement, which trades the sampling error of a
+# More rows are sampled. It is a judgement, which trades the sampling error of a
 # median against the time and memory to sort.
 _MOST_SORTED_ROWS = 100_000
 _SHARE_ROUNDING = 1e-9  # A cumulative share this near to one half is one half, but for rounding.

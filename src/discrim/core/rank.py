@@ -22,7 +22,7 @@ from discrim.core.scatter import Scatter, inverse_roots, invert_upper, qr_root
 
 # A column is flat if its standard deviation is at most this share of the size of its values.
 _FLAT_SPREAD = 2 * DOUBLE_PRECISION
-# A column's noise is at least this share of its spread (see "Difficult data" in docs/methods.md),
+# A column's noise is at least this share of its spread,
 _LEAST_RELATIVE_NOISE = 1e-7
 # and at least this many machine epsilons of it, which is the larger in single precision.
 _LEAST_NOISE_EPSILONS = 8
