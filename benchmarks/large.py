@@ -71,7 +71,8 @@ def cluster(path):
         return time.perf_counter() - start
 
     streamed = min(seconds() for _ in range(2))
-    # As docs/large-data.md advises. The workers inherit these.
+    # As docs/large-data.md advises, since Dask's own MALLOC_TRIM_THRESHOLD_ of 65536 makes
+    # blockwise arithmetic about twice as slow. The workers inherit these.
     os.environ |= {
         "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
         "MALLOC_MMAP_THRESHOLD_": str(32 << 20),

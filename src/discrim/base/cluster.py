@@ -1,5 +1,11 @@
 """The form of `Parts` that runs on a Dask scheduler, and the connection to that scheduler.
 
+The rows stay on the workers. A pass sends each partition what it needs, such as the column names or
+the rule, and gets back a summary: class counts, moments, or confusion counts with the scores of the
+ROC sample. Only bounded samples of rows are fetched, for charts, Mardia's tests, tuning and the
+refits of leave-one-out. There are two exceptions. With more columns than rows, a scatter travels as
+centred rows, which is its smaller form. And predictions pass through the client to their file.
+
 Dask is optional, so it is imported only when it is used, and its objects are typed as `Any`.
 """
 

@@ -92,7 +92,8 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a draft file that takes the place of `path` once the block has ended without error.
 
-    After an error the draft is removed, and any file at `path` is as it was.
+    After an error the draft is removed, and any file at `path` is as it was. Only a process that is
+    killed outright leaves its draft, which is named .discrim-*.part.
     """
     with _explaining_write_errors(path):
         target = _writable_target(path)
