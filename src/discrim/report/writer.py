@@ -318,24 +318,32 @@ class Writer(Generic[OutcomeT]):
             ]
         return fields
 
-    def sample_key(self, sample: str) -> str:
-        """Return the catalog's key for a sample. A further test table counts as "held_out".
+    def quoted(self, names: Iterable[str]) -> list[str]:
+        """Return each name in quotation marks, for a sentence that may list several."""
+        return [self.say("quoted", name=name) for name in names]
 
-        A saved model cannot know that rows are new to it, so they are not called held-out.
-        """
+    def _sample_key(self, sample: str) -> str:
+        """Return the catalog's key for the kind of a sample, which is a key of `metrics`."""
         if self.outcome.summary.validation == "new":
-            return "this_file"
-        return "training" if sample == "training" else "held_out"
+            return "this_file"  # A saved model cannot know that the rows are new to it.
+        if sample == "training":
+            return "training"
+        scheme = self.outcome.cross_validation
+        if sample == "cross_validated" and scheme is not None:
+            return "inner_holdout" if scheme.validation == "holdout" else "cross_validated"
+        return "cross_validated" if self.cross_validated else "test_sample"
 
     def sample_name(self, sample: str) -> str:
         """Return what a caption calls a sample, which is a key of the outcome's `metrics`."""
-        has_further_samples = len(self.outcome.metrics) > 2
-        if sample == "training" or not has_further_samples:
-            return self.say(self.sample_key(sample))
-        scheme = self.outcome.cross_validation
-        if sample == "cross_validated" and scheme is not None:
-            return self.say("inner_holdout" if scheme.validation == "holdout" else sample)
-        return self.test_name(sample)
+        key = self._sample_key(sample)
+        return self.test_name(sample) if key == "test_sample" else self.say(key)
+
+    def where(self, sample: str) -> str:
+        """Return the words that open a sentence on a sample, such as "In cross-validation"."""
+        key = self._sample_key(sample)
+        if key == "test_sample" and len(self.outcome.test_files) > 1:
+            return self.say("where_named_test", sample=self.test_name(sample))
+        return self.say(f"where_{key}")
 
     def test_name(self, sample: str) -> str:
         """Return what a sample of test rows is called: one of several goes by its file's name."""

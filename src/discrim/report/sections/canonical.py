@@ -296,8 +296,8 @@ def _centroids(writer: Writer[Analysis], explained: range, brief: bool) -> Table
     clauses = []
     for function in explained:
         scores = grid.layers["centroid"][:, function]
-        if high := leaders(writer.class_names, scores):
-            low = leaders(writer.class_names, -scores)
+        if high := writer.quoted(leaders(writer.class_names, scores)):
+            low = writer.quoted(leaders(writer.class_names, -scores))
             clauses.append(writer.say("centroids_clause", number=function + 1, high=high, low=low))
     finding = _finding_by_function(writer, "centroids_finding", clauses)
     return writer.matrix("centroids", grid, {"centroid": "unit"}, finding=finding, brief=brief)

@@ -253,7 +253,7 @@ def _likelihood_ratios(writer: Writer[Prediction]) -> TableBlock:
         positive_ratio, negative_ratio = ratios
         finding = writer.finding(
             "likelihood_ratios_finding",
-            sample=writer.sample_name(table["sample"][-1]),
+            where=writer.where(table["sample"][-1]),
             up=number_text(positive_ratio, ".2f"),
             down=number_text(negative_ratio, ".2f"),
         )

@@ -128,7 +128,7 @@ def _with_limits(writer: Writer[Comparison], record: Record, measure: str, style
 def _verdict(writer: Writer[Comparison], names: Mapping[str, str]) -> str:
     """Return the sentences on which method is recommended, if any, and which did best."""
     table = writer.frame("comparison")
-    best = leaders(list(names.values()), -table["expected_cost"], "unit")
+    best = writer.quoted(leaders(list(names.values()), -table["expected_cost"], "unit"))
     if writer.outcome.titles:
         if not best:
             return ""
@@ -201,7 +201,7 @@ def _paired(writer: Writer[Comparison], names: Mapping[str, str], measure: str) 
 def _differences_found(
     writer: Writer[Comparison], names: Mapping[str, str], records: Sequence[Record], measure: str
 ) -> str:
-    """Return the sentence on which differences are significant, after Holm's adjustment."""
+    """Return the sentences on which differences are significant, after Holm's adjustment."""
     behind: dict[str, list[str]] = {}  # The methods that each one is behind, with the p-values.
     for record in records:
         if record["p_holm"] is None or record["p_holm"] >= LEVEL:
@@ -210,13 +210,13 @@ def _differences_found(
         better, worse = pair if record["difference"] > 0 else reversed(pair)
         with_p = writer.say("paired_with_p", name=better, p=p_text(record["p_holm"]))
         behind.setdefault(worse, []).append(with_p)
-    clauses = [
-        writer.say("paired_behind", worse=worse, better=better) for worse, better in behind.items()
+    if not behind:
+        return writer.finding(f"paired_none_{measure}")
+    sentences = [
+        writer.finding(f"paired_behind_{measure}", worse=worse, better=better)
+        for worse, better in behind.items()
     ]
-    subject = writer.say(f"paired_subject_{measure}")
-    if not clauses:
-        return writer.finding("paired_none", measure=subject)
-    return writer.finding("paired_finding", measure=subject, found=writer.clauses(clauses))
+    return writer.sentences(*sentences)
 
 
 def _disagreements(writer: Writer[Comparison], names: Mapping[str, str]) -> TableBlock:

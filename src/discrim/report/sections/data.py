@@ -142,8 +142,8 @@ def _clearest_difference(writer: Writer[Outcome], grid: Grid, f_values: pl.Serie
     clauses = []
     for row in leaders(range(len(f_values)), f_values)[:_MOST_DESCRIBED_VARIABLES]:
         means = grid.layers["mean"][row]
-        if high := leaders(writer.class_names, means):
-            low = leaders(writer.class_names, -means)
+        if high := writer.quoted(leaders(writer.class_names, means)):
+            low = writer.quoted(leaders(writer.class_names, -means))
             name = grid.rows[row]
             key = "extreme_shares" if name in writer.indicators else "extremes"
             clauses.append(writer.say(key, variable=name, high=high, low=low))

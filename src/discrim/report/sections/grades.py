@@ -66,7 +66,7 @@ def summary_sentence(writer: Writer[Outcome]) -> str:
     kappa = measures["kappa_quadratic"]
     return writer.say(
         "grade_summary" if kappa["low"] is None else "grade_summary_interval",
-        rows=writer.say(f"rows_{writer.sample_key('held_out')}"),
+        where=writer.where("held_out"),
         within_one=percent(measures["within_one"]["value"]),
         kappa=writer.cell(kappa["value"], "unit!").text,
         low=kappa["low"],

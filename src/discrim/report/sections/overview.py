@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from discrim.analysis.results import Analysis, Outcome
-from discrim.base.messages import catalog
 from discrim.report.document import Block, Paragraph
 from discrim.report.sections import cutoffs, grades, pls, study
 from discrim.report.sections.validation_names import validation_name
 from discrim.report.writer import BODY_VARIABLES, LEVEL, Writer, leaders, number_text, percent
 from discrim.steps.pca import Projection
+from discrim.validation.validatable import judged_costs
 
-# These notices cast doubt on the headline, so they come straight after it.
+# These notices limit the accuracy to expect, or give another, so they come straight after it.
 _URGENT_NOTICES = (
     "notice.missed_classes",
     "notice.seen_rows",
@@ -30,16 +30,19 @@ _MOST_NAMED_VARIABLES = 3
 
 
 def summary(writer: Writer[Outcome]) -> Iterator[Block]:
-    """Yield the accuracy to expect, what was analysed, the urgent notices, and the details."""
+    """Yield the accuracy to expect, the urgent notices, what was analysed, and the details."""
     outcome = writer.outcome
     if outcome.summary.accuracy is not None:
-        lead = writer.sentences(_to_expect(writer), _headline(writer))
+        lead = writer.sentences(
+            _to_expect(writer), *_headline(writer), _to_expect_at_priors(writer)
+        )
         yield Paragraph(lead, "lead", brief=True)
-        if elsewhere := writer.sentences(*_to_expect_elsewhere(writer)):
-            yield Paragraph(elsewhere, brief=True)
     elif outcome.kind == "analyze":
         accuracy = percent(outcome.summary.training_accuracy)
         yield Paragraph(writer.say("not_validated", accuracy=accuracy), "lead", brief=True)
+    for notice in outcome.notices:
+        if notice.code in _URGENT_NOTICES:
+            yield writer.notice(notice)
 
     opening = writer.say(
         f"about_{outcome.kind}",
@@ -55,9 +58,6 @@ def summary(writer: Writer[Outcome]) -> Iterator[Block]:
         if other_samples := writer.sentences(*study.other_accuracies(writer)):
             yield Paragraph(other_samples, brief=True)
 
-    for notice in outcome.notices:
-        if notice.code in _URGENT_NOTICES:
-            yield writer.notice(notice)
     if details := writer.sentences(*_details(writer)):
         yield Paragraph(details, brief=True)
     for notice in outcome.notices:
@@ -121,32 +121,26 @@ def _to_expect(writer: Writer[Outcome]) -> str:
     return writer.say(key, accuracy=percent(summary.accuracy), samples=samples)
 
 
-def _to_expect_elsewhere(writer: Writer[Outcome]) -> Iterator[str]:
-    """Yield the sentences on the new samples for which the first sentence does not hold."""
-    outcome = writer.outcome
-    at_priors = _accuracy_at_priors(outcome)
-    if at_priors is not None:
-        yield writer.say("expect_at_priors", accuracy=percent(at_priors))
-    for notice in outcome.notices:
-        key = notice.code.replace("notice.", "expect_for_")
-        if key in catalog("report"):
-            yield writer.say(key, **notice.fields)
+def _to_expect_at_priors(writer: Writer[Outcome]) -> str:
+    """Return the sentence on the accuracy at the priors' prevalence, or "" if it is the same."""
+    accuracy = _accuracy_at_priors(writer.outcome)
+    return "" if accuracy is None else writer.say("expect_at_priors", accuracy=percent(accuracy))
 
 
 def _accuracy_at_priors(outcome: Outcome) -> float | None:
     """Return the accuracy if classes are as common as given priors say, if that is another."""
     metrics = outcome.metrics.get("held_out")
-    if metrics is None or outcome.kind != "analyze" or outcome.model.recipe.method.priors is None:
+    if metrics is None or outcome.model.recipe.method.priors is None:
         return None
     is_same = percent(metrics.accuracy_at_priors) == percent(metrics.accuracy)
     return None if is_same else metrics.accuracy_at_priors
 
 
-def _headline(writer: Writer[Outcome]) -> str:
-    """Return the sentence with the held-out accuracy and its interval."""
+def _headline(writer: Writer[Outcome]) -> Iterator[str]:
+    """Yield the sentence on the accuracy's source and interval, and on which method it is of."""
     outcome = writer.outcome
     summary = outcome.summary
-    headline = writer.say(
+    yield writer.say(
         "headline_new" if summary.validation == "new" else "headline",
         validation=validation_name(writer),
         accuracy=percent(summary.accuracy),
@@ -155,18 +149,17 @@ def _headline(writer: Writer[Outcome]) -> str:
     )
     if outcome.kind == "compare":
         key = "headline_candidate" if "candidates" in outcome.options else "headline_compare"
-        return writer.say(key, method=outcome.method, headline=headline)
-    return headline
+        yield writer.say(key, method=outcome.method)
 
 
 def _beside_headline(writer: Writer[Outcome]) -> Iterator[str]:
     """Yield the sentences with the figures against which the headline should be read."""
     summary = writer.outcome.summary
-    if summary.training_accuracy is not None:
-        yield writer.say("training_figure", accuracy=percent(summary.training_accuracy))
     yield _against_baseline(writer)
     yield grades.summary_sentence(writer)
-    yield _at_priors(writer)
+    yield _predictive_values_at_priors(writer)
+    if summary.training_accuracy is not None:
+        yield writer.say("training_figure", accuracy=percent(summary.training_accuracy))
     if summary.optimistic_accuracy is not None:
         yield writer.say("optimistic_figure", accuracy=percent(summary.optimistic_accuracy))
 
@@ -177,19 +170,36 @@ def _against_baseline(writer: Writer[Outcome]) -> str:
     summary = outcome.summary
     verdict = "beats" if summary.beats_baseline else "may_not_beat"
     if summary.expected_cost is None or _costs_are_error_rates(outcome):
-        guess = writer.say(
-            "guess_any" if _largest_class_is_tied(outcome) else "guess_largest",
+        return writer.say(
+            f"baseline_{verdict}_tied"
+            if _largest_class_is_tied(outcome)
+            else f"baseline_{verdict}",
             label=writer.class_name(summary.largest_class),
+            baseline=percent(summary.baseline),
         )
-        return writer.say(f"baseline_{verdict}", guess=guess, baseline=percent(summary.baseline))
     assert summary.expected_cost_high is not None and summary.baseline_cost is not None
+    # Where every mistake costs 1, the expected cost is a weighted error rate, and is called so.
+    if _has_costs(outcome):
+        measure = "cost"
+    elif np.isclose(summary.baseline_cost, 1 - 1 / summary.classes):
+        measure = "equal_weights"
+    else:
+        measure = "prior_weights"
+    style = "number" if measure == "cost" else "percent"
     return writer.say(
-        f"cost_{verdict}",
+        f"{measure}_{verdict}",
         label=writer.class_name(summary.baseline_class),
-        expected_cost=number_text(summary.expected_cost),
-        expected_cost_high=number_text(summary.expected_cost_high),
-        baseline_cost=number_text(summary.baseline_cost),
+        expected_cost=number_text(summary.expected_cost, style),
+        expected_cost_high=number_text(summary.expected_cost_high, style),
+        baseline_cost=number_text(summary.baseline_cost, style),
     )
+
+
+def _has_costs(outcome: Outcome) -> bool:
+    """Return whether mistakes may differ in cost, as the user's costs or cut-off make them."""
+    if outcome.predictions:
+        return judged_costs(outcome.model.recipe) is not None
+    return "costs" in outcome.options or "cutoff" in outcome.options  # A comparison has no model.
 
 
 def _largest_class_is_tied(outcome: Outcome) -> bool:
@@ -213,8 +223,8 @@ def _costs_are_error_rates(outcome: Outcome) -> bool:
     return bool(summary.beats_baseline == beats_on_accuracy and np.allclose(costs, error_rates))
 
 
-def _at_priors(writer: Writer[Outcome]) -> str:
-    """Return the sentence on the figures at the priors' prevalence, or "" if they are the same."""
+def _predictive_values_at_priors(writer: Writer[Outcome]) -> str:
+    """Return the sentence on the precisions at the priors' prevalence, or "" if it changes none."""
     outcome = writer.outcome
     metrics = outcome.metrics.get("held_out")
     if metrics is None or outcome.model.recipe.method.priors is None:
@@ -224,10 +234,10 @@ def _at_priors(writer: Writer[Outcome]) -> str:
     if np.allclose(precision, in_sample, rtol=0, atol=_UNPRINTED_DIFFERENCE, equal_nan=True):
         return ""
     values = [
-        f"{name} {writer.cell(value, 'percent!').text}"
+        writer.say("predictive_value_of", label=name, value=writer.cell(value, "percent!").text)
         for name, value in zip(writer.class_names, precision.tolist(), strict=True)
     ]
-    return writer.say("at_priors", accuracy=percent(metrics.accuracy_at_priors), values=values)
+    return writer.say("at_priors", values=values)
 
 
 def _details(writer: Writer[Outcome]) -> Iterator[str]:
@@ -241,7 +251,8 @@ def _details(writer: Writer[Outcome]) -> Iterator[str]:
     yield pls.summary_sentence(writer)
     if summary.permutation_p_value is not None:
         p_value = number_text(summary.permutation_p_value, ".4f")
-        yield writer.say("permutation", count=outcome.request.permutations, p=p_value)
+        key = "permutation" if summary.permutation_p_value < LEVEL else "permutation_chance"
+        yield writer.say(key, count=outcome.request.permutations, p=p_value)
     if isinstance(outcome, Analysis):
         yield from _about_variables(writer, outcome)
     if summary.unlabelled and outcome.kind == "analyze":
@@ -255,7 +266,8 @@ def _positive_rates(writer: Writer[Outcome], positive: str) -> str:
     rates = outcome.metrics["held_out"].rates
     auc = writer.frame("roc").filter(sample="held_out")["auc"][index]
     return writer.say(
-        "positive_rates_new" if outcome.summary.validation == "new" else "positive_rates",
+        "positive_rates",
+        where=writer.where("held_out"),
         label=writer.class_name(positive),
         recall=writer.cell(float(rates["recall"].values[index]), "percent!").text,
         specificity=writer.cell(float(rates["specificity"].values[index]), "percent!").text,

@@ -135,10 +135,10 @@ def _confusion_finding(writer: Writer[Prediction], sample: str) -> str:
     names = writer.class_names
     metrics = writer.outcome.metrics[sample]
     total = count_text(metrics.n)
-    rows = writer.say(f"rows_{writer.sample_key(sample)}")
+    where = writer.where(sample)
     errors = metrics.confusion * (1 - np.eye(len(names)))
     if not errors.any():
-        return writer.finding("confusion_perfect", total=total, rows=rows)
+        return writer.finding("confusion_perfect", total=total, where=where)
 
     # Each kind of mistake that was made, as a pair of its true and predicted classes.
     kinds = np.argwhere(errors).tolist()
@@ -161,9 +161,10 @@ def _confusion_finding(writer: Writer[Prediction], sample: str) -> str:
         f"confusion_finding_{wording}",
         errors=count_text(errors.sum()),
         total=total,
-        rows=rows,
+        where=where,
         accuracy=percent(metrics.accuracy),
-        mistakes=mistakes,
+        mistakes=mistakes[:1],
+        other_mistake=mistakes[1:],
         count=number_text(errors.max(), "count"),
     )
 
@@ -191,6 +192,8 @@ def _overall(writer: Writer[Prediction]) -> TableBlock:
         spans = []
         shown = [row for cells in shown for row in _with_intervals_below(writer, cells)]
         guide.append(writer.say("metrics_study"))
+    if outcome.summary.validation == "given":
+        guide.append(writer.say("metrics_external"))
     if "ppv" in rows:
         positive = writer.class_name(outcome.summary.positive)
         guide.append(writer.say("metrics_positive", label=positive))
@@ -299,9 +302,9 @@ def _recall_finding(writer: Writer[Prediction], sample: str) -> str:
     weakest = leaders(writer.class_names, -recall, "percent")
     return writer.finding(
         "by_class_finding" if weakest else "by_class_alike",
-        label=weakest,
+        label=writer.quoted(weakest),
         recall=percent(float(np.nanmin(recall))),
-        rows=writer.say(f"rows_{writer.sample_key(sample)}"),
+        where=writer.where(sample),
     )
 
 

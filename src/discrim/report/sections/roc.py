@@ -64,8 +64,8 @@ def _finding(writer: Writer[Prediction], rising: pl.DataFrame, sample: str) -> s
         key = "roc_finding_alike"
     return writer.finding(
         key,
-        sample=writer.sample_name(sample),
-        label=weakest,
+        where=writer.where(sample),
+        label=writer.quoted(weakest),
         least=rising["auc"][0],
         most=rising["auc"][-1],
         low=writer.cell(rising["low"][0], "unit!").text,

@@ -139,8 +139,6 @@ def uncounted_tests(writer: Writer[Outcome]) -> Iterator[Block]:
 def other_accuracies(writer: Writer[Outcome]) -> Iterator[str]:
     """Yield a sentence on the accuracy in each sample but the training rows and the headline's."""
     outcome = writer.outcome
-    if len(outcome.test_files) > 1:
-        yield writer.say("headline_file", sample=writer.test_name("held_out"))
     for sample in outcome.samples:
         if sample in ("training", "held_out"):
             continue
