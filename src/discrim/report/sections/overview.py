@@ -170,13 +170,11 @@ def _against_baseline(writer: Writer[Outcome]) -> str:
     summary = outcome.summary
     verdict = "beats" if summary.beats_baseline else "may_not_beat"
     if summary.expected_cost is None or _costs_are_error_rates(outcome):
-        return writer.say(
-            f"baseline_{verdict}_tied"
-            if _largest_class_is_tied(outcome)
-            else f"baseline_{verdict}",
-            label=writer.class_name(summary.largest_class),
-            baseline=percent(summary.baseline),
-        )
+        key = f"baseline_{verdict}"
+        if _largest_class_is_tied(outcome):
+            key = f"baseline_{verdict}_tied"
+        label = writer.class_name(summary.largest_class)
+        return writer.say(key, label=label, baseline=percent(summary.baseline))
     assert summary.expected_cost_high is not None and summary.baseline_cost is not None
     # Where every mistake costs 1, the expected cost is a weighted error rate, and is called so.
     if _has_costs(outcome):
@@ -224,7 +222,7 @@ def _costs_are_error_rates(outcome: Outcome) -> bool:
 
 
 def _predictive_values_at_priors(writer: Writer[Outcome]) -> str:
-    """Return the sentence on the precisions at the priors' prevalence, or "" if it changes none."""
+    """Return the sentence on precision at the priors' prevalence, or "" if it is the same."""
     outcome = writer.outcome
     metrics = outcome.metrics.get("held_out")
     if metrics is None or outcome.model.recipe.method.priors is None:

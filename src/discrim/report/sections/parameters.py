@@ -30,7 +30,7 @@ def summary(writer: Writer[FromParameters]) -> Iterator[Block]:
 
 
 def _verdicts(writer: Writer[FromParameters]) -> Iterator[Paragraph]:
-    """Yield a sentence with each sample's class, if they are few and every one has a class."""
+    """Yield a sentence on each sample's class, if they are few and every one has a class."""
     classified = writer.frame("unlabelled").drop_nulls("predicted")
     n_samples = writer.outcome.summary.unlabelled
     if classified.height != n_samples or not 0 < n_samples <= writer.most_listed:
@@ -40,7 +40,7 @@ def _verdicts(writer: Writer[FromParameters]) -> Iterator[Paragraph]:
         writer.say("sample_goes_to", name=name, label=writer.class_name(label))
         for name, label in zip(names, classified["predicted"], strict=True)
     ]
-    yield Paragraph(writer.say("verdicts", verdicts=writer.clauses(verdicts)), "lead", brief=True)
+    yield Paragraph(writer.sentences(*verdicts), "lead", brief=True)
 
 
 def given(writer: Writer[FromParameters]) -> Iterator[Block]:
