@@ -66,9 +66,9 @@ def test_the_classical_posteriors_stay_and_are_called_too_sure():
     plain = discrim.LinearDiscriminant().fit(table.iloc[:90, :-1], table["y"][:90])
     close(result.predictions.select("^posterior_.*$"), plain.predict_proba(table))
     text = " ".join(result.text().split())
-    assert "The posteriors are too sure" in text
+    assert "The posterior probabilities are too high" in text
     assert "Predicted Confidence Plausible" in text
-    assert "后验概率过于自信" in result.text("zh")
+    assert "后验概率偏高" in result.text("zh")
     assert "too sure" not in discrim.analyze(table_of(600), "y").text()
 
     calibrated = discrim.analyze(table, "y", calibrate=True)

@@ -100,7 +100,9 @@ def test_the_references_are_tuned():
     comparison = result.tables["comparison"]
     assert comparison["accuracy"][0] < 0.7 < 0.85 < comparison["accuracy"][1:].min()
     assert comparison["tuned"].null_count() == 0
-    assert "Logistic regression is behind Support vector machine" in " ".join(result.text().split())
+    assert "“Logistic regression” is significantly less accurate than “Support vector" in " ".join(
+        result.text().split()
+    )
 
 
 @pytest.mark.parametrize("cutoff", [0.2, "youden"])

@@ -73,7 +73,7 @@ def test_classes_far_apart_have_no_slope_and_an_infinite_ratio():
     result = discrim.analyze(blob_table(60, 3, 2, gap=30), "y", positive="c1")
     assert result.tables["calibration"]["slope"][0] is None
     assert result.tables["likelihood_ratios"]["value"].to_list() == [np.inf, 0, np.inf, 0]
-    assert "no slope" in " ".join(result.text(full=True).split())
+    assert "slope cannot be estimated" in " ".join(result.text(full=True).split())
 
 
 @pytest.mark.parametrize(

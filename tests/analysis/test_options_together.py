@@ -129,7 +129,7 @@ def test_the_functions_of_pls_components_have_no_wilks_tests(method):
     result = discrim.analyze(table_of({"a": 15, "b": 15, "c": 15}), "y", method=method, folds=3)
     assert "wilks" not in result.tables
     assert {"eigenvalues", "manova"} <= result.tables.keys()
-    assert "combine the PLS components" in " ".join(result.text("en", full=True).split())
+    assert "combine PLS components" in " ".join(result.text("en", full=True).split())
 
 
 @pytest.mark.parametrize("options", [{"id": "name"}, {"test": table_of({"a": 5, "b": 5}, seed=1)}])
@@ -145,7 +145,7 @@ def test_the_stated_cut_on_the_logit_gives_a_calibrated_rules_classes(positive):
     table = table_of({"a": 15, "b": 15})
     result = discrim.analyze(table, "y", calibrate=True, cutoff=0.2, positive=positive)
     text = " ".join(result.text("en", full=True).split())
-    cut = float(re.search(r"when logit\(P\) is above (\S+),", text)[1].replace("−", "-"))
+    cut = float(re.search(r"if logit\(P\) is above (\S+),", text)[1].replace("−", "-"))
     *slopes, constant = result.tables["log_odds"]["coefficient"]
     logits = new.to_numpy() @ slopes + constant
     clear = abs(logits - cut) > 1e-3

@@ -80,7 +80,7 @@ def test_a_holdout_of_the_training_rows_is_not_called_cross_validation():
     study = discrim.analyze(cohort(), "y", test=cohort(seed=1), validate="holdout", **COLUMNS)
     alone = discrim.analyze(cohort(), "y", validate="holdout", **COLUMNS)
     close(study.metrics["cross_validated"].confusion, alone.metrics["held_out"].confusion)
-    assert "Internal holdout" in study.text() and "Cross-validated" not in study.text(full=True)
+    assert "Internal validation" in study.text() and "Cross-validated" not in study.text(full=True)
 
 
 def test_the_command_line_takes_several_files_and_overwrites_none(cli):
@@ -155,7 +155,7 @@ def test_the_printed_cutoff_reproduces_the_classes(options):
         table["marker"] = 1000 + (table["age"] - 54) * np.where(table["y"] == "ill", 0.04, 0.01)
     result = discrim.analyze(table, "y", predictors="marker", positive="ill", **options)
     text = " ".join(result.text().split())
-    condition = re.search(r"own units, a row is called ill when (.*?)\. ", text)[1]
+    condition = re.search(r"own units, a sample is classified as “ill” if (.*?)\. ", text)[1]
     assert (table.eval(condition) == (result.model.predict(table) == "ill")).all()
 
 

@@ -80,7 +80,7 @@ def test_predict_says_when_rows_look_like_its_training_rows(shape, options):
     model = discrim.analyze(table[::2], "y", **options).model
     seen, new = (discrim.predict(model, rows) for rows in (table[::2].sample(frac=1), table[1::2]))
     assert ("seen_rows" in codes(seen), "seen_rows" in codes(new)) == (True, False)
-    assert "Held-out" not in new.text(full=True)
+    assert "(Test set)" not in new.text(full=True)
 
 
 def flagged_share(result, new):
@@ -145,7 +145,7 @@ def test_wide_noise_is_plotted_as_it_scores_when_held_out(tmp_path):
         within = np.mean([cloud.var(axis=0).sum() for cloud in clouds])
         assert (np.vstack(clouds).var(axis=0).sum() > 2 * within) == separated
     result.save(tmp_path / "r.html")
-    assert "while it was held out" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "score in validation" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
 def test_a_costly_mistake_that_was_never_made_does_not_sink_a_good_rule():

@@ -143,7 +143,7 @@ def test_sampled_roc_says_so_and_counts_stay_exact(monkeypatch):
     sampled = discrim.analyze(table, "y")
     assert sampled.tables["confusion"].equals(exact.tables["confusion"])
     close(sampled.tables["roc"]["auc"], exact.tables["roc"]["auc"], 0.02)
-    assert "ROC uses a random sample" in sampled.text(full=True).replace("\n", " ")
+    assert "The ROC analysis uses about" in sampled.text(full=True).replace("\n", " ")
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])

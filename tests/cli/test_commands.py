@@ -18,7 +18,7 @@ def test_analyze_then_predict(cli, tmp_path):
     shown = cli(
         *ANALYZE, "--predictions", "out.csv", "--save", "model.json", "--out", "result.json"
     )
-    assert "Held-out accuracy is 98.0%" in shown
+    assert "Expect about 98.0% of new samples" in shown
     assert "setosa = −86.308 + 23.544×Sepal.Length" in shown
     assert len(shown.splitlines()) < 50
     expected = reference("iris")[0]["lda"]["proportional"]

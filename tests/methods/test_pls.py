@@ -49,7 +49,7 @@ def test_the_report_and_its_refusal():
     result = discrim.analyze(blob_table(60, 30), "y", method="pls", select=10)
     assert result.tables["importance"]["vip"].count() == 10
     assert result.tables["pls"].height == result.model.n_components_
-    assert "Q² 未计入变量筛选" in result.text("zh")
+    assert "Q² 的交叉验证没有重新筛选变量" in result.text("zh")
     with pytest.raises(discrim.DiscrimError, match="at most 4"):
         PLSDiscriminant(5).fit(*blobs())
 

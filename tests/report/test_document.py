@@ -109,7 +109,7 @@ def test_named_sections_come_whole_and_alone():
     document = read(result)
     assert [each.key for each in document.sections] == ["tests", "selection"]
     assert not document.appendix and captioned(document, "Multivariate").label == "Table 2"
-    assert "nothing under “Stepwise selection”" in result.text() and "Pillai" in result.text()
+    assert "no results for “Stepwise selection”" in result.text() and "Pillai" in result.text()
     assert set(_SECTIONS) - {"predictions"} <= set(SECTIONS)
     with pytest.raises(discrim.DiscrimError, match="summary, comparison"):
         discrim.analyze(blob_table(), "y", sections="tset")
@@ -137,8 +137,8 @@ def test_word_keeps_flags_for_its_appendix(lang, tmp_path):
 
 def test_a_citation_shares_the_brackets_of_a_p_value(iris):
     table = captioned(read(iris), "Box's M test")
-    assert table.finding.endswith(f"covariances differ (p < 0.001; {table.label}).")
-    assert "covariances differ (p < 0.001)." in iris.text(full=True)
+    assert table.finding.endswith(f"that they are equal (p < 0.001; {table.label}).")
+    assert "that they are equal (p < 0.001)." in iris.text(full=True)
 
 
 def test_the_users_own_words_are_not_taken_for_sentences_or_citations():
@@ -185,7 +185,7 @@ def test_a_tie_is_no_finding():
     result = discrim.analyze({"x": x, "y": ["a"] * 5 + ["b"] * 5}, "y")
     text = result.text(full=True)
     assert "every class has a recall of 80.0%" in text
-    assert "lowest, at" not in text and "commonest" not in text
+    assert "lowest recall" not in text and "commonest" not in text
 
 
 def test_the_method_paragraph_names_what_decided_the_result():
@@ -203,13 +203,13 @@ def test_the_method_paragraph_names_what_decided_the_result():
     paragraph = read(result).sections[-1].blocks[0].text
     trained, tested = (f"{each.n:g}" for each in result.metrics.values())
     for part in (
-        "120 cases in all: 114 analysed, 4 of unknown class",
-        "2 dropped for missing values",
-        f"trained on {trained} cases and tested on {tested}",
+        "120 samples in all: 114 analysed, 4 of unknown class",
+        "2 excluded for missing values",
+        f"trained on {trained} samples and tested on {tested}",
         "described by 4 variables",
         "The final rule used 2",
         "The polynomial was of degree 2",
-        "0.500 for c2",
+        "0.500 for “c2”",
     ):
         assert part in paragraph
 
@@ -257,7 +257,7 @@ def test_one_rounding_rule(iris, tmp_path):
 
 
 def test_tables_have_two_level_headers_and_totals(iris):
-    table = captioned(read(iris), "Confusion matrix (Held-out)")
+    table = captioned(read(iris), "Confusion matrix (Cross-validated)")
     assert table.groups(range(6))[1] == ("Predicted class", [1, 2, 3])
     assert [cell.text for cell in table.rows[-1]] == ["Total", "50", "49", "51", "150", "98.0%"]
     assert captioned(read(iris), "Group statistics").spans[-2:] == ["Total", "Total"]
@@ -285,7 +285,7 @@ def test_cut_lists_show_the_rows_that_matter_most():
     result = discrim.analyze(blob_table(200, gap=0.3, classes=2), "y")
     wrong = result.tables["misclassified"]
     doubt = np.where(wrong["actual"] == "c0", wrong["posterior_c0"], wrong["posterior_c1"])
-    table = captioned(read(result), "Misclassified rows (20 of")
+    table = captioned(read(result), "Misclassified samples (20 of")
     assert [row[0].value for row in table.rows] == wrong["row"].gather(
         np.argsort(doubt)[:20]
     ).to_list()
@@ -309,7 +309,7 @@ def test_a_chinese_reader_sees_chinese(tmp_path):
 
 def test_classes_that_are_numbers_are_listed_in_their_order():
     data = {"x": [1, 2, 4, 7, 8, 9.5, 3, 9], "y": [10, 10, 10, 2, 2, 2, None, None]}
-    table = captioned(read(discrim.analyze(data, "y")), "Classified rows")
+    table = captioned(read(discrim.analyze(data, "y")), "Results for the samples to classify")
     assert "assigns 1 to 2, 1 to 10" in table.finding
 
 
@@ -367,7 +367,7 @@ def test_spectra_get_curves_and_other_wide_tables_a_ranking():
     assert "curves" not in figures
     strongest = result.tables["univariate"].sort("F")["variable"][-1]
     assert figures["importance"].axes[0].get_yticklabels()[0].get_text() == strongest
-    assert "held out" in captioned(read(result), "Canonical scores of held-out rows").guide
+    assert "fitted without it" in captioned(read(result), "Canonical scores in validation").guide
 
 
 @pytest.mark.parametrize(

@@ -28,8 +28,11 @@ def opening(result, lang):
         ({"exclude": "subject", "independent_rows": True}, "of new samples to be"),
         ({"validate": "holdout", "independent_rows": True}, "of new samples to be"),
         ({"groups": "subject"}, "from a new subject"),
-        ({"test": table(seed=1), "independent_rows": True}, "like the test rows"),
-        ({"test": [table(seed=1), table(seed=2)], "independent_rows": True}, "like those of"),
+        ({"test": table(seed=1), "independent_rows": True}, "like those in the test set"),
+        (
+            {"test": [table(seed=1), table(seed=2)], "independent_rows": True},
+            "like those in Test set 1",
+        ),
         ({"priors": {0: 0.1, 1: 0.9}}, "if the classes are as common as in these data"),
     ],
 )
@@ -47,7 +50,10 @@ def test_a_second_accuracy_comes_with_the_samples_that_it_is_for():
     assert text.startswith(
         f"Expect about {result.summary.accuracy:.1%} of new samples from the same"
     )
-    assert f"new run or period, expect about {result.summary.new_group_accuracy:.1%}" in text
+    # The notice with that accuracy comes before all the other figures, and alone gives it.
+    second = f"{result.summary.new_group_accuracy:.1%}"
+    assert text.count(second) == 1
+    assert text.index(second) < text.index("The classification rule was built")
 
 
 def test_without_validation_it_says_that_the_accuracy_is_unknown():

@@ -84,7 +84,7 @@ def test_nothing_else_is_mentioned(seed):
         r"\bgrades?\b|等级": "order" in options,
         r"robust Mahalanobis|稳健": "robust" in options,
         r"midway|质心的中点": two_class_fisher,
-        r"trained on|个样品训练": "split" in options or options.get("validate") == "holdout",
+        r"trained on|训练集含": "split" in options or options.get("validate") == "holdout",
         r"dummy|哑变量|permut|置换|detection|检出限": False,
     }
     for lang in ("en", "zh"):
@@ -96,7 +96,7 @@ def test_nothing_else_is_mentioned(seed):
                 assert not re.findall(f".*(?:{words}).*", everything), options
         assert not re.search(r"[−-] ?0\.0+(?!\d)", everything)
         assert not re.search(r"= [^;；]+[;；] ?[^;；]+ = ", paragraph)
-    assert re.search(r"variables: 5\b.*described by 5 variables", texts(result, "en")[0], re.S)
+    assert re.search(r"with 5 variables.*described by 5 variables", texts(result, "en")[0], re.S)
 
 
 def test_the_paragraph_tells_what_was_done_to_the_cells():
@@ -106,9 +106,10 @@ def test_the_paragraph_tells_what_was_done_to_the_cells():
     table.loc[:2, "x1"] = "<0.05"
     _, paragraph = texts(discrim.analyze(table, "y", split="part"), "en")
     assert "half that limit" in paragraph and "x1 (3)" in paragraph
-    assert "2 lacked some values, and were classified from the values they had" in paragraph
+    assert "2 had missing values and were classified from the observed values" in paragraph
     everything, _ = texts(discrim.analyze(table, "y", split="part", missing="median"), "en")
-    assert "replaced by the training medians" in everything and "they ha" not in everything
+    assert "replaced by the variable's median" in everything
+    assert "from the observed values" not in everything
 
 
 def test_a_category_is_not_said_to_grow():
@@ -120,8 +121,11 @@ def test_a_category_is_not_said_to_grow():
     result = discrim.analyze(table, "y", positive="c0", categorical=["性别", "site"])
     everything, paragraph = texts(result, "zh")
     assert "性别为“女”（与“男”相比）" in everything and "smokes为“1”" in everything
-    assert not re.search("(性别=女|smokes)[^，。]*越大", everything)
-    assert "判别变量 7 个。分类变量转为哑变量后共 8 个" in everything and "以 7 个变量" in paragraph
+    assert not re.search("(性别=女|smokes)[^，。]*增大", everything)
+    assert (
+        "判别变量 7 个。分类变量转换为哑变量后，共有 8 个" in everything
+        and "以 7 个变量" in paragraph
+    )
 
 
 def test_a_given_number_of_components_gets_no_notice():

@@ -51,7 +51,7 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
     page.reload()
     shows(page, "#report .lead", "验证准确率")
     page.click("#language")
-    shows(page, "#report .lead", "Held-out accuracy")
+    shows(page, "#report .lead", "Expect about")
     page.click("#change")
     shows(page, "#class-counts", "琴酒 n = 58")
     assert page.get_by_label("琴酒 → 雪莉").input_value() == "5"
@@ -67,7 +67,7 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
     later.keyboard.press("Enter")
     shows(later, "#verdict h3", "Class: 琴酒")
     later.set_input_files("#batch-file", tmp_path / "红酒.xlsx")
-    shows(later, "#report", "Rows classified: 178")
+    shows(later, "#report", "A saved model classified 178 samples")
 
 
 def test_an_error_lands_beside_its_field_with_the_choices_kept(visit):

@@ -132,7 +132,7 @@ def test_a_batch_starts_from_the_training_files_reading_options(visit):
     new.iloc[4, 2] = "x"
     give(page, "b.csv", new.to_csv(index=False, header=False).encode("big5"), "#batch-file")
     press(page, "Skip row 5")
-    shows(page, "#report", "Rows classified: 8")
+    shows(page, "#report", "A saved model classified 8 samples")
     shows(page, "#report", "紅酒")
 
 

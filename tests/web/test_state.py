@@ -36,7 +36,7 @@ def test_every_step_and_the_title_name_one_file_and_model(visit, tmp_path):
     page.click("#use")
     on(page, "#sample").to_be_visible()
     give(page, "new.csv", IRIS.head(7), "#batch-file")
-    shows(page, "#report", "Rows classified: 7")
+    shows(page, "#report", "A saved model classified 7 samples")
     assert page.title() == "new.csv · iris.csv · Linear (Bayes) · discrim"
     page.click("#step-result")
     shows(page, "#report", "98.0%")
