@@ -49,7 +49,7 @@ def test_analyze_then_predict(cli, tmp_path):
     header, row = (tmp_path / "new_out.csv").read_text(encoding="utf-8-sig").splitlines()
     assert row.startswith("007,0.20,1.4,3.5,5.1,setosa,")
     assert header.endswith("role,note_2,confidence,plausible")
-    assert "accuracy is 98.0%" in cli("predict", "model.json", IRIS)
+    assert "correctly classifies 98.0%" in cli("predict", "model.json", IRIS)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_refusal_is_one_message(cli, arguments, cause):
 
 def test_the_language_follows_the_locale(cli, monkeypatch):
     monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
-    assert "验证准确率为 98.0%" in cli(*ANALYZE)
+    assert "预计判别准确率约为 98.0%" in cli(*ANALYZE)
     assert "各类出现的概率" in cli("analyze", "--help-all")
 
 

@@ -137,8 +137,8 @@ def test_word_keeps_flags_for_its_appendix(lang, tmp_path):
 
 def test_a_citation_shares_the_brackets_of_a_p_value(iris):
     table = captioned(read(iris), "Box's M test")
-    assert table.finding.endswith(f"that they are equal (p < 0.001; {table.label}).")
-    assert "that they are equal (p < 0.001)." in iris.text(full=True)
+    assert table.finding.endswith(f"differ significantly (p < 0.001; {table.label}).")
+    assert "differ significantly (p < 0.001)." in " ".join(iris.text(full=True).split())
 
 
 def test_the_users_own_words_are_not_taken_for_sentences_or_citations():
@@ -148,7 +148,7 @@ def test_the_users_own_words_are_not_taken_for_sentences_or_citations():
     document = for_reading(outcome, Translator(interface="command"), advice_apart=True)
     finding = captioned(document, "Functions at group centroids").finding
     cited = [text for text, anchor in document.citations(finding) if anchor]
-    assert "Table 1 " in finding and len(cited) == 1
+    assert "“Table 1”" in finding and len(cited) == 1
     advice = [block.text for block in document.appendix[-1].blocks]
     assert any(re.fullmatch(r"Notice \d: Change it with --positive.", text) for text in advice)
 
@@ -229,7 +229,7 @@ def test_thesis_equations_are_even_and_reproduce_the_classes(method):
         table, "y", method=method, categorical="colour", sections="classification"
     )
     *equations, key = (each.text for each in blocks(read(result).sections, Paragraph)[1:])
-    assert "Y₃ is the function of class c2; X₁ is x0" in key and "X₄ is [colour=" in key
+    assert "Y₃ is the function of class “c2”; X₁ is x0" in key and "X₄ is [colour=" in key
     assert len({len(each) for each in re.findall(r"\.(\d+)", " ".join(equations))}) == 1
     level = re.search(r"colour=(\w+)", key)[1]
     X = np.array(table.iloc[:, :3].assign(colour=table["colour"] == level), float).T
@@ -278,7 +278,7 @@ def test_a_cut_off_is_never_infinite():
     table = table[["x0", "y"]].assign(x0=table["x0"] > 0)  # Both classes have either value.
     result = discrim.analyze(table, "y", priors="c0=0.99,c1=0.01")
     assert result.tables["roc"].filter(sample="training")["least_cost_cutoff"].is_infinite().all()
-    assert "∞" not in result.text(full=True) and "to this class" in result.text(full=True)
+    assert "∞" not in result.text(full=True) and "No sample is assigned" in result.text(full=True)
 
 
 def test_cut_lists_show_the_rows_that_matter_most():
@@ -310,7 +310,7 @@ def test_a_chinese_reader_sees_chinese(tmp_path):
 def test_classes_that_are_numbers_are_listed_in_their_order():
     data = {"x": [1, 2, 4, 7, 8, 9.5, 3, 9], "y": [10, 10, 10, 2, 2, 2, None, None]}
     table = captioned(read(discrim.analyze(data, "y")), "Results for the samples to classify")
-    assert "assigns 1 to 2, 1 to 10" in table.finding
+    assert "assigns 1 to “2”, 1 to “10”" in table.finding
 
 
 def test_shortened_labels_stay_distinct():
