@@ -69,10 +69,10 @@ def test_the_classical_posteriors_stay_and_are_called_too_sure():
     assert "The posterior probabilities are too high" in text
     assert "Predicted Confidence Plausible" in text
     assert "后验概率偏高" in result.text("zh")
-    assert "too sure" not in discrim.analyze(table_of(600), "y").text()
+    assert "probabilities are too high" not in discrim.analyze(table_of(600), "y").text()
 
     calibrated = discrim.analyze(table, "y", calibrate=True)
-    assert "too sure" not in calibrated.text()
+    assert "probabilities are too high" not in calibrated.text()
     assert calibrated.summary.validation == "loo"
     assert calibrated.summary.accuracy == result.summary.accuracy
     greatest = calibrated.predictions.select("^posterior_.*$").max_horizontal()

@@ -43,7 +43,7 @@ def test_accuracy_and_predictive_values_at_the_priors_follow_bayes():
     found, passed = metrics.rates["recall"].values
     close(metrics.accuracy_at_priors, 0.05 * found + 0.95 * passed)
     close(metrics.precision_at_priors[0], 0.05 * found / (0.05 * found + 0.95 * (1 - passed)))
-    assert f"would be {metrics.accuracy_at_priors:.1%}" in " ".join(result.text().split())
+    assert f"would be about {metrics.accuracy_at_priors:.1%}" in " ".join(result.text().split())
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,8 @@ def test_all_questions_come_in_one_message_whose_options_can_be_pasted(tmp_path,
     table.write_csv(tmp_path / "a.csv")
     options = [*answers[0], *answers[2], *answers[5]]
     assert options == ["--id", "the year", "--exclude", "depth", "--missing-values", "-99"]
-    assert "variables: 3" in cli("analyze", tmp_path / "a.csv", "--target", "y", *options)
+    shown = cli("analyze", tmp_path / "a.csv", "--target", "y", *options)
+    assert "with 3 variables" in " ".join(shown.split())
     assert DiscrimError("no_data").questions == []
 
 

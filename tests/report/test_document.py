@@ -278,7 +278,7 @@ def test_a_cut_off_is_never_infinite():
     table = table[["x0", "y"]].assign(x0=table["x0"] > 0)  # Both classes have either value.
     result = discrim.analyze(table, "y", priors="c0=0.99,c1=0.01")
     assert result.tables["roc"].filter(sample="training")["least_cost_cutoff"].is_infinite().all()
-    assert "∞" not in result.text(full=True) and "No sample is assigned" in result.text(full=True)
+    assert "∞" not in result.text(full=True) and "to this class" in result.text(full=True)
 
 
 def test_cut_lists_show_the_rows_that_matter_most():

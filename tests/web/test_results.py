@@ -152,7 +152,7 @@ def test_a_file_dropped_on_the_predictions_is_classified(visit):
     page = at_step_4(visit)
     for name, count in (("first.csv", 7), ("second.csv", 9)):
         drop(page, name, IRIS.head(count))
-        shows(page, "#report", f"Rows classified: {count}")
+        shows(page, "#report", f"A saved model classified {count} sample")
         shows(page, "#context", f"{name} · iris.csv · Linear")
 
 
@@ -169,7 +169,7 @@ def test_samples_in_columns_is_carried_to_new_samples_with_a_way_out(visit):
     give(page, "b.csv", table.head(5), "#batch-file")
     on(page, "[data-field=batch] .problem").to_be_visible()
     press(page, "Read it in the usual way")
-    shows(page, "#report", "Rows classified: 5")
+    shows(page, "#report", "A saved model classified 5 samples")
 
 
 def test_the_rest_and_the_files_names_follow_the_language(visit, tmp_path):

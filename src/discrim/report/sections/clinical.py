@@ -314,8 +314,7 @@ def _calibrations(writer: Writer[Prediction], samples: Sequence[str]) -> TableBl
             for measure in _IDEAL_CALIBRATION
         ]
         rows.append([writer.cell(name), *cells])
-        verdicts = _calibration_verdicts(writer, record)
-        findings += [writer.say("in_sample", sample=name), *verdicts]
+        findings += _calibration_verdicts(writer, record)
     measures = [writer.say(f"calibration_{measure}") for measure in _IDEAL_CALIBRATION]
     return writer.table(
         "calibrations",
@@ -342,27 +341,26 @@ def _calibration_guide(writer: Writer[Prediction], samples: Sequence[str]) -> st
 def _calibration_verdicts(writer: Writer[Prediction], calibration: Record) -> list[str]:
     """Return a sentence on each interval that misses its ideal, or one that says none does."""
     positive = writer.class_name(calibration["class"])
+    where = writer.where(calibration["sample"])
     sentences = []
     if calibration["slope"] is None:
-        sentences.append(writer.finding("calibration_no_slope"))
+        sentences.append(writer.finding("calibration_no_slope", where=where))
     for measure in ("slope", "intercept"):
         if calibration[measure] is None:
             continue
         ideal = _IDEAL_CALIBRATION[measure]
         if calibration[f"{measure}_high"] < ideal:
-            sentences.append(writer.finding(f"calibration_{measure}_under", label=positive))
+            key = f"calibration_{measure}_under"
+            sentences.append(writer.finding(key, where=where, label=positive))
         if calibration[f"{measure}_low"] > ideal:
-            sentences.append(writer.finding(f"calibration_{measure}_over", label=positive))
-    return sentences or [writer.finding("calibration_holds")]
+            key = f"calibration_{measure}_over"
+            sentences.append(writer.finding(key, where=where, label=positive))
+    return sentences or [writer.finding("calibration_holds", where=where)]
 
 
 def _curves(writer: Writer[Prediction], samples: Sequence[str]) -> Iterator[Block]:
     """Yield the chart of the calibration and decision curves, and the tables of their points."""
-    findings = []
-    for sample in samples:
-        if len(samples) > 1:
-            findings.append(writer.say("in_sample", sample=writer.sample_name(sample)))
-        findings.append(_benefit_finding(writer, sample))
+    findings = [_benefit_finding(writer, sample) for sample in samples]
     finding: str = writer.sentences(*findings)
     drawn = [each for each in samples if _smaller_class_size(writer, each) >= _LEAST_ROWS_TO_DRAW]
     if drawn and not writer.plain:
@@ -407,6 +405,7 @@ def _benefit_finding(writer: Writer[Prediction], sample: str) -> str:
         thresholds = [threshold for _, threshold in run]
         if ahead and len(thresholds) > len(longest):
             longest = thresholds
+    where = writer.where(sample)
     if len(longest) < _LEAST_BENEFICIAL_RUN:
-        return writer.finding("decision_curve_none")
-    return writer.finding("decision_curve_finding", low=longest[0], high=longest[-1])
+        return writer.finding("decision_curve_none", where=where)
+    return writer.finding("decision_curve_finding", where=where, low=longest[0], high=longest[-1])
