@@ -76,7 +76,7 @@ def test_columns_may_have_the_names_of_a_scripts_own_properties(visit):
     names = {"x0": "closest", "x1": "__proto__", "x2": "constructor"}
     page = opened(visit, TABLE.rename(columns=names))
     role(page, "__proto__").select_option("unused")
-    analyse(page, "variables: 2")
+    analyse(page, "with 2 variables")
     page.click("#use")
     on(page, "#sample-1").to_have_value("")
     page.get_by_label("closest").fill("x")
@@ -90,7 +90,7 @@ def test_a_replaced_file_says_which_columns_came_and_went(visit):
     shows(page, "#replaced", "lacks columns that were in use: x1")
     shows(page, "#replaced", "not before: width")
     press(page, "Leave the new columns unused")
-    analyse(page, "variables: 2")
+    analyse(page, "with 2 variables")
 
 
 def test_a_header_row_and_a_delimiter_stay_with_their_file(visit):
@@ -177,7 +177,7 @@ def test_corrected_pasted_cells_keep_the_choices(visit):
     page.fill("#paste", TABLE.to_csv(sep="\t", index=False))
     page.click("#use-paste")
     shows(page, "#preview-title", "60 rows")
-    analyse(page, "variables: 2")
+    analyse(page, "with 2 variables")
     shows(page, "#context", "Fisher")
 
 
@@ -210,7 +210,7 @@ def test_cells_are_pasted_as_a_spreadsheet_copies_them(visit, header, row):
     page.click("#use-paste")
     shows(page, "#preview-title", "60 rows, 4 columns")
     choose_target(page, "y")
-    analyse(page, "variables: 3")
+    analyse(page, "with 3 variables")
 
 
 def test_a_column_that_is_put_back_as_a_measurement_is_still_looked_into(visit):
@@ -228,4 +228,4 @@ def test_an_answer_that_needs_several_options_has_its_button(visit):
     press(page, "It is below the limit of detection")
     shows(page, "#layout", "ND")
     shows(page, "#more-set", "half the minimum")
-    analyse(page, "variables: 3")
+    analyse(page, "with 3 variables")

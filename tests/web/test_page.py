@@ -33,7 +33,7 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
     page.get_by_label("琴酒 → 雪莉").fill("5")
     page.select_option("#priors", "given")
     page.click("#analyze")
-    shows(page, "#report .lead", "验证准确率")
+    shows(page, "#report .lead", "预计判别准确率")
     page.wait_for_function("() => document.querySelector('#report img').naturalWidth")
 
     options = (
@@ -59,7 +59,7 @@ def test_the_whole_path_in_chinese_equals_the_command_line(visit, cli, tmp_path)
     model = download(page, "model", tmp_path)
 
     page.reload()
-    shows(page, "#report .lead", "验证准确率")
+    shows(page, "#report .lead", "预计判别准确率")
     page.click("#language")
     shows(page, "#report .lead", "Expect about")
     page.click("#change")
@@ -93,7 +93,7 @@ def test_an_error_lands_beside_its_field_with_the_choices_kept(visit):
     assert page.is_checked("[value=quadratic]")
     page.select_option("#priors", "equal")
     page.click("#compare")
-    shows(page, "#report .lead", "Recommended")
+    shows(page, "#report .lead", "The recommended method")
     page.go_back()
     shows(page, "#class-counts", "setosa n = 50")
     assert page.input_value("#priors") == "equal"
@@ -138,7 +138,7 @@ def test_a_misread_file_is_corrected_in_the_preview(visit, tmp_path):
     page.click("#tick-none")
     shows(page, "#predictor-count", "389 of 500")
     page.click("#analyze")
-    shows(page, "#report", "variables: 389")
+    shows(page, "#report", "with 389 variables")
 
 
 def test_a_question_is_answered_by_a_button(visit, tmp_path):
@@ -161,7 +161,7 @@ def test_a_question_is_answered_by_a_button(visit, tmp_path):
     has_role(page, "year", "measurement")
     on(page, ".question").to_have_count(0)
     page.click("#analyze")
-    shows(page, "#report", "variables: 5")
+    shows(page, "#report", "with 5 variables")
 
 
 def test_long_work_can_be_cancelled_and_does_not_hold_up_another_tab(visit):

@@ -112,7 +112,7 @@ def test_faulty_cells_are_marked_with_their_remedies_and_a_file_is_replaced(visi
     give(page, "b.csv", TABLE[["y", "x2", "x1", "x0"]], "#replace-file")
     shows(page, "#notices", "not applied to this one: Rows to skip: 22")
     on(page, ".steps a[href]").to_have_count(2)
-    analyse(page, "variables: 2")
+    analyse(page, "with 2 variables")
     shows(page, "#context", "b.csv · Quadratic")
 
 

@@ -110,7 +110,7 @@ def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, t
     shows(page, "#context", "Quadratic")
     shows(page, "#report", "--pooling")
     page.go_back()
-    shows(page, "#report", "Recommended")
+    shows(page, "#report", "The recommended method")
     page.click("#change")
     on(page, "[value=fisher]").to_be_checked()
     choose_method(page, "quadratic")
@@ -127,7 +127,7 @@ def test_the_language_outlasts_back_and_keeps_a_typed_sample(visit):
     shows(page, "#verdict", "判为：setosa")
     assert page.input_value("#sample-2") == "3/2"
     page.go_back()
-    shows(page, "#report .lead", "验证准确率")
+    shows(page, "#report .lead", "预计判别准确率")
     shows(page, "#report-predictions", "后验概率")
     assert not re.search("predicted|validated|train", page.inner_text("#report-predictions table"))
 
