@@ -43,7 +43,7 @@ def at_step_4(visit, locale="en-GB"):
 def test_the_recommendation_and_a_row_open_with_their_own_figures(visit):
     page = example(visit(), "sonar")
     page.select_option("#validate", "holdout")
-    analyse(page, "Recommended", "#compare")
+    analyse(page, "The recommended method", "#compare")
     for text, opener in (("*", "#recommended"), ("Linear", f"{ROWS}:has-text('Linear') button")):
         row = page.locator(ROWS).filter(has_text=text).first
         _training, figure, *_ = re.findall(r"\d+\.\d%", row.inner_text())

@@ -101,7 +101,7 @@ def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, t
     page.select_option("#balance", "undersample")
     page.select_option("#convention", "sas")
     page.select_option("#validate", "holdout")
-    analyse(page, "Recommended", "#compare")
+    analyse(page, "The recommended method", "#compare")
     settings = str(read_json(download(page, "json", tmp_path)))
     assert all(part in settings for part in ("1:2=3.5", "stepwise", "undersample", "sas"))
     rows = page.locator("#report-comparison table").first.locator("tr")
