@@ -242,7 +242,7 @@ def test_a_test_file_goes_with_cross_validation_and_with_candidates(visit):
     new_rows.iloc[:, 1] -= 0.41
     give(page, "new.csv", new_rows, "#test")
     page.select_option("#validate", "kfold")
-    analyse(page, "Within the training rows")
+    analyse(page, "Within the training set")
     page.click("#change")
     more(page, "validation")
     page.fill("#candidates", "fisher；Few: --select 1")
