@@ -162,7 +162,7 @@ def test_an_error_marks_its_own_cell_and_goes_with_its_cause(visit):
     more(page, "method")
     page.fill("#components", "５")
     page.click("#analyze")
-    press(page, "Clear “Axes or components”")
+    press(page, "Clear “Number of functions or components”")
     analyse(page, "98.0%")
 
 

@@ -73,7 +73,7 @@ def test_each_method_keeps_its_own_options_and_offers_what_can_work(visit):
     more(page, "method")
     page.fill("#components", "1")
     page.click("#more summary")
-    shows(page, "#more-set", "Axes or components: 1")
+    shows(page, "#more-set", "Number of functions or components: 1")
     choose_method(page, "fisher")
     on(page, "#more-set").to_be_empty()
     analyse(page, "98.9%")
