@@ -57,7 +57,7 @@ def test_accuracy_and_predictive_values_at_the_priors_follow_bayes():
 )
 def test_no_advice_names_an_option_that_is_in_force(options, advised):
     advice = str(discrim.analyze(rare_disease(0.5), "y", **options).notices[0])
-    assert "misclassifies most samples" in advice
+    assert "Most samples of this class are misclassified" in advice
     assert {
         name for name in ("priors", "costs") if f"{name}=" in advice or f"`{name}`" in advice
     } == advised
