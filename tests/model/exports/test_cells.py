@@ -137,6 +137,50 @@ def test_numbers_stored_as_text(query, cells):
     assert_as_predict(query(model, rows), model, rows)
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [["1.234", "987", "12.500", "-1.050", "40"], ["1.234", "2.500", "3.075"], ["<1.200", "2.500"]],
+    ids=str,
+)
+def test_a_point_that_marked_thousands_is_not_read_as_a_decimal_point(query, cells, tmp_path):
+    rows = table_with(cells)
+    rows.to_csv(tmp_path / "rows.csv", sep=";", decimal=",", index=False)
+    model = model_for(tmp_path / "rows.csv", decimal=",", numeric="cell")
+    has_point = rows["cell"].str.contains(".", regex=False)
+    assert query(model, rows)["predicted"].isna().tolist() == has_point.tolist()
+    beyond_training = rows.assign(cell="9.999")
+    assert query(model, beyond_training)["predicted"].isna().all()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1.234", "5.678", "0.125", "850.125"],
+        ["150.125", "2300.500", "0.125", "1.25", "1.2345"],
+        ["1234.567", "5000000", "0.125"],
+        ["1234,567", "5000000", "0,125"],
+    ],
+    ids=str,
+)
+def test_three_decimals_are_read_where_thousands_would_not_fit(query, cells):
+    rows = table_with(cells)
+    model = model_for(rows, numeric="cell")
+    assert_as_predict(query(model, rows), model, rows)
+
+
+def test_a_stored_number_is_never_in_doubt(query):
+    rows = table_with([1.234, 2.125, 5000.0])
+    model = model_for(rows, numeric="cell")
+    assert_as_predict(query(model, stored_as(rows, "NUMERIC(12,3)")), model, rows)
+
+
+def test_a_model_that_fills_nothing_gives_no_class_to_any_mark(query):
+    rows = table_with(["1.5", "2.5", "4", "7.25", "N/A", "<0.1", ""])
+    model = discrim.analyze(rows, "y", validate="none", missing_values="<0.1").model
+    is_mark = rows["cell"].isin(["N/A", "<0.1", ""])
+    assert query(model, rows)["predicted"].isna().tolist() == is_mark.tolist()
+
+
 def test_no_text_stops_the_query_or_is_read_as_another_number(query):
     symbols = "10.,-+e%< "
     texts = [

@@ -47,6 +47,11 @@ class Computation:
         The columns on which the results depend.
     boolean_columns : collection of str
         The numeric columns that seem to have held only 0 and 1, and so may be stored as booleans.
+    thousands_limits : mapping
+        By numeric column, the size up to which text such as 1.234 may stand for 1234. A column in
+        which no such text is in doubt is left out.
+    accepts_missing : bool
+        Whether a missing value may get further than a cell that cannot be read.
     """
 
     numbers: Sequence[str]
@@ -59,6 +64,8 @@ class Computation:
     encoding: Encoding
     used_columns: Sequence[str]
     boolean_columns: Collection[str]
+    thousands_limits: Mapping[str, float]
+    accepts_missing: bool
 
     @staticmethod
     def of(model: Model, largest: float = LARGEST) -> Computation:
@@ -99,6 +106,8 @@ class Computation:
             encoding=encoding,
             used_columns=model.columns,
             boolean_columns=_boolean_columns(model),
+            thousands_limits=_thousands_limits(model),
+            accepts_missing=model.recipe.accepts_missing,
         )
 
 
@@ -108,6 +117,24 @@ def _boolean_columns(model: Model) -> set[str]:
     mean_squares = (moments.within.diagonal + moments.counts @ moments.means**2) / moments.n
     is_boolean = np.isclose(mean_squares, moments.centre, rtol=_BOOLEAN_TOLERANCE, atol=0)
     return set(moments.schema.of(np.flatnonzero(is_boolean)))
+
+
+def _thousands_limits(model: Model) -> dict[str, float]:
+    """Return, by column, the size up to which a thousand times a value fits the training range.
+
+    It fits if it lies within the range, or is nearer to it, as a ratio, than the value itself is.
+    """
+    if model.training is None:
+        return {}
+    ranges = model.training.ranges
+    largest = np.maximum(np.abs(ranges.least), np.abs(ranges.greatest))
+    smallest = np.abs(np.clip(0.0, ranges.least, ranges.greatest))
+    limits = np.maximum(largest / 1000, np.sqrt(smallest / 1000) * np.sqrt(largest))
+    return {
+        feature.column: limit
+        for feature, limit in zip(model.inputs.features, limits.tolist(), strict=True)
+        if limit >= 1  # A thousands mark has no smaller number before it.
+    }
 
 
 def _category_indices(encoding: Encoding, column: str) -> dict[str, float]:

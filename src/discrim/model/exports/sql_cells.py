@@ -43,6 +43,7 @@ _PADDING = literal(_WHITE_SPACE + INVISIBLE.replace("\0", ""))
 _DIGITS = "0123456789"
 # Each of these halves a run of spaces, so that one of up to eight becomes a single space.
 _SINGLE_SPACING = [("  ", " ")] * 3
+_USUAL_GAP_WORDS = [*MISSING, "-nan"]  # DuckDB writes the sign of NaN.
 _NUMBER_REPLACEMENTS = [
     *((full_width(character), character) for character in _DIGITS + ".,+-%<?/"),
     *{"−": "-", "…": "...", "≤": "<", "<=": "<"}.items(),
@@ -60,6 +61,9 @@ class CellReader:
     def __init__(self, computation: Computation) -> None:
         self._encoding = computation.encoding
         self._boolean_columns = computation.boolean_columns
+        self._thousands_limits = computation.thousands_limits
+        # Unless the model fills it in, a missing value gets no class, as any other word does.
+        self._usual_gap_words = _USUAL_GAP_WORDS if computation.accepts_missing else [""]
         used_numbers = set(computation.used_columns).intersection(computation.numbers)
         self._parses_text = len(used_numbers) <= _MOST_PARSED_COLUMNS
         self._confusable = confusable_names(computation.encoding.columns)
@@ -67,15 +71,16 @@ class CellReader:
     def number(self, column: str) -> Term:
         """Return the value of a numeric column."""
         cell = table_column(column)
-        gap_words = _gap_words(self._encoding.gap_marks(column))
+        gap_words = _gap_words(self._usual_gap_words, self._encoding.gap_marks(column))
         if not self._parses_text:
             return self._result(column, _plain_number(cell, gap_words))
         read_stored = _boolean if column in self._boolean_columns else _stored_number
         stored = Term([read_stored(cell)], own_column=True)
-        # The text of a stored number is left NULL, which is quick to pass through the parser.
+        # The text of a stored number is left NULL, for which each later stage does nothing.
         if_not_stored = f"CASE WHEN {{0}} IS NULL THEN LOWER({_trimmed('{1}')}) END"
         text = Term(fill_template(if_not_stored, [stored, Term([cell], own_column=True)]))
-        written = _written_number(_replaced(text, _NUMBER_REPLACEMENTS), gap_words)
+        tidy = _replaced(text, _NUMBER_REPLACEMENTS)
+        written = _written_number(tidy, gap_words, self._thousands_limits.get(column))
         return self._result(column, Term(_first_known([stored, written])))
 
     def category(self, column: str) -> Term:
@@ -154,10 +159,16 @@ def _listed(texts: Iterable[str]) -> str:
 
 
 def _replaced(text: Part, replacements: Sequence[tuple[str, str]]) -> Part:
-    """Return the text after each of the replacements in turn."""
-    for count, (old, new) in enumerate(replacements, 1):
-        call = ["REPLACE(", text, f", {literal(old)}, {literal(new)})"]
-        text = Term(call, own_column=count % _MOST_NESTED_CALLS == 0)
+    """Return the text after each of the replacements in turn.
+
+    The calls stand in a CASE, which skips them for NULL. It spares more than that: DuckDB's planner
+    searches nested calls for repeated parts, which is slow, but does not search inside a CASE.
+    """
+    for start in range(0, len(replacements), _MOST_NESTED_CALLS):
+        calls = text
+        for old, new in replacements[start : start + _MOST_NESTED_CALLS]:
+            calls = Term(["REPLACE(", calls, f", {literal(old)}, {literal(new)})"])
+        text = Term(["CASE WHEN ", text, " IS NOT NULL THEN ", calls, " END"], own_column=True)
     return text
 
 
@@ -167,7 +178,7 @@ def _loosened(text: str, labels: Sequence[str]) -> Term:
     if any(" " in loose_form(label) for label in labels):
         replacements += [(space, " ") for space in _WHITE_SPACE if space != " "]
         replacements += _SINGLE_SPACING
-    return Term(["LOWER(", _replaced(text, replacements), ")"], own_column=True)
+    return Term(["LOWER(", _replaced(Term([text]), replacements), ")"], own_column=True)
 
 
 def _without_last_zeros(text: Part) -> Term:
@@ -235,9 +246,9 @@ def _boolean(cell: str) -> str:
     return f"CAST(CASE {text} {cases} END AS {DOUBLE})"
 
 
-def _gap_words(marks: Sequence[str]) -> str:
+def _gap_words(usual_words: Sequence[str], marks: Sequence[str]) -> str:
     """Return the list of the texts, in lower case, that are a missing value among numbers."""
-    words = [*MISSING, "-nan"]  # DuckDB writes the sign of NaN.
+    words = list(usual_words)
     for mark in marks:
         if as_number(mark) is None:  # The model's own arithmetic finds the numeric codes.
             words += [*typed_forms(mark), *map(str.lower, typed_forms(mark)), loose_form(mark)]
@@ -253,29 +264,44 @@ def _plain_number(cell: str, gap_words: str) -> Term:
     return Term([f"CASE {if_number} {if_other} END"])
 
 
-def _written_number(text: Part, gap_words: str) -> Term:
-    """Return the number in tidy text, such as 1.5, 1,5, 45% or <0.05, as `numbers_of` reads it."""
+def _written_number(text: Part, gap_words: str, thousands_limit: float | None) -> Term:
+    """Return the number in tidy text, such as 1.5, 1,5, 45% or <0.05, as `numbers_of` reads it.
+
+    `thousands_limit` is the column's, from `Computation.thousands_limits`.
+    """
     is_limit = "{0} LIKE '<%' AND SUBSTR(LTRIM({0}, '< '), 1, 1) NOT IN ('+', '-')"
     is_percent = "SUBSTR({0}, LENGTH({0})) = '%'"
     without_signs = (
         f"CASE WHEN {is_limit} THEN LTRIM(SUBSTR({{0}}, 2))"
         f" WHEN {is_percent} THEN RTRIM(SUBSTR({{0}}, 1, LENGTH({{0}}) - 1)) ELSE {{0}} END"
     )
+    with_point = f"CASE WHEN {{0}} IS NOT NULL THEN REPLACE({without_signs}, ',', '.') END"
+    digits = Term(fill_template(with_point, [text]))
     divisor = f"CASE WHEN {is_limit} THEN 2 WHEN {is_percent} THEN 100 ELSE 1 END"
-    # 1,234 may be over a thousand. Only the rest of its column could tell, so it stays text.
-    with_point = (
-        "CASE WHEN {0} LIKE '%,___' AND LTRIM({0}, '+-') NOT LIKE '0,%' THEN {0}"
-        " ELSE REPLACE({0}, ',', '.') END"
-    )
-    bare = Term(fill_template(without_signs, [text]))
-    digits = Term(fill_template(with_point, [bare]))
+    number = Term(fill_template(f"CAST({{1}} AS {DOUBLE}) / {divisor}", [text, digits]))
     # The user's own words are no part of a template, in which their braces would have a meaning.
     is_gap = Term([text, " IS NULL OR ", text, f" IN ({gap_words})"])
+    in_doubt = _may_be_thousands(text, digits, thousands_limit)
     value = (
-        f"CASE WHEN {{1}} THEN NULL WHEN {{2}} THEN CAST({{3}} AS {DOUBLE}) / {divisor}"
-        f" ELSE {_HUGE} END"
+        f"CASE WHEN {{0}} THEN NULL WHEN NOT ({{1}}) THEN {_HUGE} WHEN {{2}} THEN {_HUGE}"
+        " ELSE {3} END"
     )
-    return Term(fill_template(value, [text, is_gap, _is_decimal_number(digits), digits]))
+    return Term(fill_template(value, [is_gap, _is_decimal_number(digits), in_doubt, number]))
+
+
+def _may_be_thousands(text: Part, digits: Part, limit: float | None) -> Term:
+    """Return the condition that text such as 1,234 or 1.234 may stand for over a thousand.
+
+    `predict` judges that by the rest of the column, which a query cannot see. So a comma is always
+    in doubt, and a point is up to the `limit`. The `digits` must be safe to cast.
+    """
+    has_three_decimals = "{1} LIKE '%_.___' AND LTRIM({1}, '+-') NOT LIKE '0.%'"
+    has_short_head = "LTRIM({1}, '+-') NOT LIKE '____%.%'"  # 1234.567 has no thousands mark.
+    is_doubtful = "{0} LIKE '%,%'"
+    if limit is not None:
+        is_doubtful += f" OR ABS(CAST({{1}} AS {DOUBLE})) <= {double(limit)}"
+    condition = f"{has_three_decimals} AND {has_short_head} AND ({is_doubtful})"
+    return Term(fill_template(condition, [text, digits]))
 
 
 def _is_decimal_number(text: Part) -> Term:
@@ -289,7 +315,7 @@ def _is_decimal_number(text: Part) -> Term:
         f" AND LENGTH(LTRIM({exponent}, 'e+-')) IN (1, 2)"
     )
     conditions = [
-        f"SUBSTR(LTRIM({{0}}, '+-.'), 1, 1) IN ({_listed(_DIGITS)})",
+        f"LTRIM({{0}}, '+-.') <> LTRIM(LTRIM({{0}}, '+-.'), '{_DIGITS}')",  # It has a digit.
         "{0} NOT LIKE '%.%.%'",
         "LENGTH({0}) < 100",  # With two digits of exponent, it then lies within 1e±200.
         f"({exponent} = '' OR {has_plain_exponent})",
