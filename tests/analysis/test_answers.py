@@ -66,13 +66,13 @@ def test_the_classical_posteriors_stay_and_are_called_too_sure():
     plain = discrim.LinearDiscriminant().fit(table.iloc[:90, :-1], table["y"][:90])
     close(result.predictions.select("^posterior_.*$"), plain.predict_proba(table))
     text = " ".join(result.text().split())
-    assert "The posteriors are too sure" in text
+    assert "The posterior probabilities are too high" in text
     assert "Predicted Confidence Plausible" in text
-    assert "后验概率过于自信" in result.text("zh")
-    assert "too sure" not in discrim.analyze(table_of(600), "y").text()
+    assert "后验概率偏高" in result.text("zh")
+    assert "probabilities are too high" not in discrim.analyze(table_of(600), "y").text()
 
     calibrated = discrim.analyze(table, "y", calibrate=True)
-    assert "too sure" not in calibrated.text()
+    assert "probabilities are too high" not in calibrated.text()
     assert calibrated.summary.validation == "loo"
     assert calibrated.summary.accuracy == result.summary.accuracy
     greatest = calibrated.predictions.select("^posterior_.*$").max_horizontal()
@@ -114,7 +114,7 @@ def test_a_group_is_one_observation():
     result = discrim.analyze(table, "y", groups="subject")
     close(result.predictions["confidence"].max(), 13 / 14)
     assert set(result.predictions["plausible"]) == {"a; b"}
-    assert any("there are 12" in str(notice) for notice in result.notices)
+    assert any("there are only 12" in str(notice) for notice in result.notices)
 
 
 def test_with_no_held_out_rows_they_are_empty_with_the_reason():
@@ -122,14 +122,14 @@ def test_with_no_held_out_rows_they_are_empty_with_the_reason():
     unvalidated = discrim.analyze(table, "y", validate="none")
     streamed = discrim.LinearDiscriminant().partial_fit(table.iloc[:, :-1], table["y"])
     for result, reason in (
-        (unvalidated, "held none out"),
-        (discrim.predict(unvalidated.model, table), "no record of held-out rows"),
-        (discrim.predict(streamed, table), "no record of held-out rows"),
+        (unvalidated, "was not validated"),
+        (discrim.predict(unvalidated.model, table), "no record of a validation"),
+        (discrim.predict(streamed, table), "no record of a validation"),
     ):
         assert result.predictions["confidence"].null_count() == 60
         assert result.predictions["plausible"].null_count() == 60
         assert reason in " ".join(result.text().split())
-    with pytest.raises(DiscrimError, match="held none out"):
+    with pytest.raises(DiscrimError, match="was not validated"):
         discrim.analyze(table, "y", validate="none", coverage=0.9)
     with pytest.raises(DiscrimError, match="no record"):
         discrim.predict(streamed, table, coverage=0.9)
@@ -166,7 +166,7 @@ def test_a_fragment_is_judged_on_the_variables_that_it_has(options):
 
     saved = discrim.predict(result.model, new.drop(columns="y")).predictions
     assert saved["confidence"].is_null().to_list() == [True, True, True, False]
-    assert "not validated with these gaps" in saved["note"][0]
+    assert "not validated with these variables missing" in saved["note"][0]
 
 
 def test_the_accuracy_of_a_pattern_is_that_of_the_rule_on_those_columns():

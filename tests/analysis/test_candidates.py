@@ -100,7 +100,9 @@ def test_the_references_are_tuned():
     comparison = result.tables["comparison"]
     assert comparison["accuracy"][0] < 0.7 < 0.85 < comparison["accuracy"][1:].min()
     assert comparison["tuned"].null_count() == 0
-    assert "Logistic regression is behind Support vector machine" in " ".join(result.text().split())
+    assert "“Logistic regression” is significantly less accurate than “Support vector" in " ".join(
+        result.text().split()
+    )
 
 
 @pytest.mark.parametrize("cutoff", [0.2, "youden"])
@@ -128,10 +130,10 @@ def test_test_rows_in_groups_are_tested_between_groups():
         ({"candidates": ["fisher", "fisher"]}, "Two of"),
         ({"candidates": "x: --method nope"}, "'x' cannot.*svm"),
         ({"candidates": "x: --folds 3"}, "same for all"),
-        ({"candidates": "x: --pcaa 3"}, "nearest are pca"),
+        ({"candidates": "x: --pcaa 3"}, "Did you mean: pca"),
         ({"candidates": "svm --shrinkage 0.1"}, "svm method cannot use"),
         ({"candidates": "fisher linear"}, "a method's name or options"),
-        ({"candidates": "x: --predictors y"}, "not among"),
+        ({"candidates": "x: --predictors y"}, "not one of the"),
         ({"candidates": {"actual": {}}}, "column in the results"),
         ({"candidates": {"x": SVC}}, "neither options nor"),
         ({"candidates": {"x": LinearRegression()}}, "'x' cannot be compared"),

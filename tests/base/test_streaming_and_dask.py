@@ -132,7 +132,7 @@ def test_a_streamed_study_equals_memory(small_pieces, tmp_path):
 
 def test_a_method_that_gathers_says_so_first(folder, monkeypatch):
     monkeypatch.setattr(dataset, "MOST_GATHERED_BYTES", 1000)
-    with pytest.raises(discrim.DiscrimError, match="density needs all rows"):
+    with pytest.raises(discrim.DiscrimError, match="density needs all the samples"):
         discrim.analyze(folder, "y", method="density")
 
 
@@ -143,7 +143,7 @@ def test_sampled_roc_says_so_and_counts_stay_exact(monkeypatch):
     sampled = discrim.analyze(table, "y")
     assert sampled.tables["confusion"].equals(exact.tables["confusion"])
     close(sampled.tables["roc"]["auc"], exact.tables["roc"]["auc"], 0.02)
-    assert "ROC uses a random sample" in sampled.text(full=True).replace("\n", " ")
+    assert "The ROC analysis uses about" in sampled.text(full=True).replace("\n", " ")
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])

@@ -112,7 +112,7 @@ def test_faulty_cells_are_marked_with_their_remedies_and_a_file_is_replaced(visi
     give(page, "b.csv", TABLE[["y", "x2", "x1", "x0"]], "#replace-file")
     shows(page, "#notices", "not applied to this one: Rows to skip: 22")
     on(page, ".steps a[href]").to_have_count(2)
-    analyse(page, "variables: 2")
+    analyse(page, "with 2 variables")
     shows(page, "#context", "b.csv · Quadratic")
 
 
@@ -145,7 +145,7 @@ def test_a_batch_starts_from_the_training_files_reading_options(visit):
     new.iloc[4, 2] = "x"
     give(page, "b.csv", new.to_csv(index=False, header=False).encode("big5"), "#batch-file")
     press(page, "Skip row 5")
-    shows(page, "#report", "Rows classified: 8")
+    shows(page, "#report", "A saved model classified 8 samples")
     shows(page, "#report", "紅酒")
 
 
@@ -162,7 +162,7 @@ def test_an_error_marks_its_own_cell_and_goes_with_its_cause(visit):
     more(page, "method")
     page.fill("#components", "５")
     page.click("#analyze")
-    press(page, "Clear “Axes or components”")
+    press(page, "Clear “Number of functions or components”")
     analyse(page, "98.0%")
 
 

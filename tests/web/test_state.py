@@ -50,7 +50,7 @@ def test_every_step_and_the_title_name_one_file_and_model(visit, tmp_path):
     page.click("#use")
     on(page, "#sample").to_be_visible()
     give(page, "new.csv", IRIS.head(7), "#batch-file")
-    shows(page, "#report", "Rows classified: 7")
+    shows(page, "#report", "A saved model classified 7 samples")
     assert page.title() == "new.csv · iris.csv · Linear (Bayes) · discrim"
     page.click("#step-result")
     shows(page, "#report", "98.0%")
@@ -73,7 +73,7 @@ def test_each_method_keeps_its_own_options_and_offers_what_can_work(visit):
     more(page, "method")
     page.fill("#components", "1")
     page.click("#more summary")
-    shows(page, "#more-set", "Axes or components: 1")
+    shows(page, "#more-set", "Number of functions or components: 1")
     choose_method(page, "fisher")
     on(page, "#more-set").to_be_empty()
     analyse(page, "98.9%")
@@ -101,7 +101,7 @@ def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, t
     page.select_option("#balance", "undersample")
     page.select_option("#convention", "sas")
     page.select_option("#validate", "holdout")
-    analyse(page, "Recommended", "#compare")
+    analyse(page, "The recommended method", "#compare")
     settings = str(read_json(download(page, "json", tmp_path)))
     assert all(part in settings for part in ("1:2=3.5", "stepwise", "undersample", "sas"))
     rows = page.locator("#report-comparison table").first.locator("tr")
@@ -110,7 +110,7 @@ def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, t
     shows(page, "#context", "Quadratic")
     shows(page, "#report", "--pooling")
     page.go_back()
-    shows(page, "#report", "Recommended")
+    shows(page, "#report", "The recommended method")
     page.click("#change")
     on(page, "[value=fisher]").to_be_checked()
     choose_method(page, "quadratic")
@@ -127,7 +127,7 @@ def test_the_language_outlasts_back_and_keeps_a_typed_sample(visit):
     shows(page, "#verdict", "判为：setosa")
     assert page.input_value("#sample-2") == "3/2"
     page.go_back()
-    shows(page, "#report .lead", "验证准确率")
+    shows(page, "#report .lead", "预计判别准确率")
     shows(page, "#report-predictions", "后验概率")
     assert not re.search("predicted|validated|train", page.inner_text("#report-predictions table"))
 
@@ -242,7 +242,7 @@ def test_a_test_file_goes_with_cross_validation_and_with_candidates(visit):
     new_rows.iloc[:, 1] -= 0.41
     give(page, "new.csv", new_rows, "#test")
     page.select_option("#validate", "kfold")
-    analyse(page, "Within the training rows")
+    analyse(page, "Within the training set")
     page.click("#change")
     more(page, "validation")
     page.fill("#candidates", "fisher；Few: --select 1")
