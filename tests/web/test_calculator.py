@@ -498,6 +498,13 @@ def test_the_command_writes_a_small_file_that_fits_a_phone(lang, iris, calculato
     assert not re.search(r"undefined|null|NaN|[{}]", calculator.text("body"))
 
 
+def test_the_listing_says_that_a_row_got_no_class(calculator):
+    calculator.open(discrim.analyze(IRIS, "Species", reject=0.01).model, lang="en")
+    calculator.type(51, 35, 14, 2)
+    calculator.paste("51\t35\t14\t2")
+    assert calculator.text("#verdict h3") in calculator.text("#listing")
+
+
 def test_it_holds_no_training_row(calculator):
     table = skewed_table(36, 70)
     calculator.open(discrim.analyze(table, "y", folds=3, shrinkage=0.3).model)

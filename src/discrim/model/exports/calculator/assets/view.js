@@ -253,7 +253,7 @@ function listing(table, numbered) {
   const columns = [
     [say("heading_row"), ({ number }) => String(number)],
     ...shown.map((column) => [table.header[column], ({ cells }) => cells[column] || ""]),
-    [say("heading_predicted"), ({ answer }) => answer.predicted || ""],
+    [say("heading_predicted"), ({ answer }) => answer.predicted || say("no_verdict")],
   ];
   if (MODEL.coverage !== null) {
     const confidence = ({ answer }) =>
