@@ -53,7 +53,7 @@ def test_accuracy_and_predictive_values_at_the_priors_follow_bayes():
         ({"priors": "ill=0.01,well=0.99"}, {"costs"}),
         ({"priors": "ill=0.01,well=0.99", "costs": "ill:well=2"}, set()),
     ],
-    ids=str,
+    ids=["neither", "priors", "both"],
 )
 def test_no_advice_names_an_option_that_is_in_force(options, advised):
     advice = str(discrim.analyze(rare_disease(0.5), "y", **options).notices[0])

@@ -67,6 +67,35 @@ def test_words_agree_with_a_number_or_a_list(value, expected):
     assert Fixed()("any", x=value) == expected
 
 
+@pytest.mark.parametrize(
+    ("lang", "template", "value", "expected"),
+    [
+        ("en", "{x:and}", ["a"], "a"),
+        ("en", "{x:and}", "a", "a"),
+        ("en", "{x:and}", ["a", "b"], "a and b"),
+        ("en", "{x:or}", ["a", "b", "{c}"], "a, b or {c}"),
+        ("en", "{x}", ["a", "b"], "a, b"),
+        (
+            "en",
+            "{x:and}",
+            list("abcdefghijklm"),
+            "a, b, c, d, e, f, g, h, i, j, k, l, … (13 in all)",
+        ),
+        ("zh", "{x:and}", ["甲", "乙"], "甲、乙"),
+        ("zh", "方法为{x}。", "Fisher 判别", "方法为 Fisher 判别。"),
+        ("zh", "方法为{x}。", "线性判别", "方法为线性判别。"),
+        ("zh", "其中{x}最大", ["σc", "x2"], "其中 σc、x2 最大"),
+        ("zh", "判为“{x}”", "A类", "判为“A类”"),
+    ],
+)
+def test_a_field_reads_as_part_of_its_sentence(lang, template, value, expected):
+    class Fixed(Translator):
+        def template(self, key):
+            return template if key == "any" else super().template(key)
+
+    assert Fixed(lang)("any", x=value) == expected
+
+
 def test_a_fractional_sample_size_is_explained():
     assert str(sample_count(1.0)) == "1 sample"
     assert str(sample_count(1200 + 1e-10)) == "1,200 samples"
@@ -192,6 +221,10 @@ def test_whatever_is_registered_has_its_text():
             f"option.group_{option.group}",
             *(f"choice.{name}:{each}" for each in option.kind.choices),
         ]
+        # The words that stand in for a number, as in P|youden. One label serves every "auto".
+        number, *words = (option.kind.metavar or "").split("|")
+        if number.isupper():
+            keys += [f"choice.{name}:{word}" for word in words if word.islower() and word != "auto"]
         if option.kind.name not in (
             "choice",
             "text",

@@ -151,6 +151,14 @@ def test_the_forensic_table_has_hotellings_f_as_has_a_small_tables_typicality():
     close(table["posterior"][:3], np.exp(-distances / 2) / np.exp(-distances / 2).sum())
     close(result.predictions["typicality"][24], chances[0])
     assert "Typicality (F)" in result.text()
+    assert "can rank above" not in " ".join(result.text().split())
+
+
+def test_ranks_that_do_not_follow_the_distances_are_explained():
+    rocks = discrim.analyze(EXAMPLES / "rock_grades.csv", "grade", method="fisher", pca=0.85)
+    assert "uses only the principal components that were kept" in " ".join(rocks.text().split())
+    insects = discrim.analyze(parameters=EXAMPLES / "insects_en.csv", priors="female=0.9,male=0.1")
+    assert "D² ignores the prior probabilities" in " ".join(insects.text().split())
 
 
 def test_rejection_is_remembered_and_agrees_with_the_typicality(tmp_path):

@@ -53,3 +53,13 @@ def test_a_named_index_names_the_rows():
     assert result.summary.variables == 4
     close(result.predictions["tag"], table.index)
     assert set(result.tables["misclassified"]["id"].cast(float)) <= set(table.index)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "is_told"),
+    [("site", "R{}", False), ("编号", "2021-{}", False), ("mass", "{}.5 mg", True)],
+)
+def test_text_that_names_the_samples_is_not_said_to_be_unused(name, cell, is_told):
+    table = blob_table(40).assign(**{name: [cell.format(row) for row in range(40)]})
+    result = discrim.analyze(table, "y")
+    assert ("notice.left_out_text" in [each.code for each in result.notices]) == is_told

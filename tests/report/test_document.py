@@ -125,7 +125,7 @@ def test_word_keeps_flags_for_its_appendix(lang, tmp_path):
     start = next(at for at, each in enumerate(texts) if each.startswith(("Appendix", "附录")))
     body, appendix = " ".join(texts[:start]), " ".join(texts[start:])
     assert "--" not in body and "--positive" in appendix and "--pca 2" in appendix
-    assert ("the positive class is" if lang == "en" else "为正类") in body
+    assert ("the positive class is" if lang == "en" else "为阳性类别") in body
     assert abs(file.core_properties.created - datetime.now(UTC)) < timedelta(minutes=5)
     with zipfile.ZipFile(tmp_path / "a.docx") as archive:
         settings, xml = (
@@ -310,7 +310,7 @@ def test_a_chinese_reader_sees_chinese(tmp_path):
 def test_classes_that_are_numbers_are_listed_in_their_order():
     data = {"x": [1, 2, 4, 7, 8, 9.5, 3, 9], "y": [10, 10, 10, 2, 2, 2, None, None]}
     table = captioned(read(discrim.analyze(data, "y")), "Results for the samples to classify")
-    assert "assigns 1 to “2”, 1 to “10”" in table.finding
+    assert "assigns 1 to “2” and 1 to “10”" in table.finding
 
 
 def test_shortened_labels_stay_distinct():

@@ -36,7 +36,7 @@ from discrim.data.number_check import check_numbers
 from discrim.data.predictors import PredictorChoice, Roles, with_column_codes
 from discrim.data.row_counts import RowCounts
 from discrim.data.tables.cells import Wanted
-from discrim.data.tables.columns import describe_columns, likely_identifier
+from discrim.data.tables.columns import describe_columns, likely_identifier, may_hold_quantities
 from discrim.data.tables.marks import unmatched_mark_notices
 from discrim.data.tables.reading import open_table
 from discrim.data.tables.table import Table
@@ -169,6 +169,10 @@ class Dataset:
                 notices.append(notice("refusals", column=column, codes=listed))
         doubted = {column for doubt in self.doubts for column in doubt.columns}  # Told apart.
         left_out = {name: kind for name, kind in self.left_out.items() if name not in doubted}
+        # Text that names the samples in the report is in use, and could not be a category.
+        names = self.coding.wanted.identifier
+        if names and left_out.get(names) == "text" and not may_hold_quantities(self.table, names):
+            del left_out[names]
         for kind in _LEFT_OUT_KINDS:
             columns = [name for name, reason in left_out.items() if reason == kind]
             if columns:

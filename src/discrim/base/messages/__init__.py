@@ -6,6 +6,7 @@ code makes a `Message` or raises a `DiscrimError`, and an interface renders it w
 
 English words agree with a field by the format `singular|plural`: "{count:,} {count:sample|samples}"
 gives "1 sample" or "2 samples". The field may be a list, as in "{columns} {columns:is|are} empty".
+A list that stands in a sentence takes the format `and` or `or`: "{columns:and}" gives "x1 and x2".
 """
 
 from __future__ import annotations
@@ -35,6 +36,11 @@ _MOST_LISTED = 12  # A longer list is cut short, and its length is given.
 # A template names an option as [[name]] or [[name=value]]; each interface spells it its own way.
 _OPTION = re.compile(r"\[\[(?P<name>[\w{}]+)(?:=(?P<value>[^\]]+))?\]\]")
 _AGREEING_WORDS = re.compile(r"\{(?P<name>\w+):(?P<singular>[^{}|]*)\|(?P<plural>[^{}|]*)\}")
+_CONJUNCTIONS = ("and", "or")
+# Chinese sets a Latin or Greek word apart with spaces, but a template cannot know a field's script.
+_HAN = "[\u4e00-\u9fff]"
+_LETTER = "[A-Za-zΑ-ω]"
+_CHANGE_OF_SCRIPT = re.compile(f"{_HAN}{_LETTER}|({_LETTER}|[0-9]){_HAN}")
 
 
 @cache
@@ -147,7 +153,28 @@ class Translator:
 
         template = _OPTION.sub(spell_option, self.template(key))
         template = _AGREEING_WORDS.sub(agree, template)
-        return template.format(**{name: self._field(value) for name, value in fields.items()})
+        return self._filled(template, fields)
+
+    def _filled(self, template: str, fields: Mapping[str, Any]) -> str:
+        """Return a `str.format` template with its fields filled in."""
+        text = ""
+        for words, name, spec, _ in string.Formatter().parse(template):
+            text = self._continued(text, words)
+            if name:
+                text = self._continued(text, self._formatted(fields[name], spec or ""))
+        return text
+
+    def _continued(self, text: str, more: str) -> str:
+        """Return two texts end to end, with a space in Chinese if the script changes there."""
+        if self.lang == "zh" and _CHANGE_OF_SCRIPT.fullmatch(text[-1:] + more[:1]):
+            return f"{text} {more}"
+        return text + more
+
+    def _formatted(self, value: object, spec: str) -> str:
+        """Return a field's text in one of Python's formats, or as a list with a conjunction."""
+        if spec not in _CONJUNCTIONS:
+            return format(self._field(value), spec)
+        return self.join(value if isinstance(value, list | tuple) else [value], spec)
 
     def template(self, key: str) -> str:
         """Return the text of the code `key`, unfilled. An interface may word it in its own way."""
@@ -157,13 +184,19 @@ class Translator:
         """Return the text of a message."""
         return self(message.code, **message.fields)
 
-    def join(self, items: Iterable[object]) -> str:
-        """Return the items as a list in running text, cut short if they are many."""
+    def join(self, items: Iterable[object], conjunction: str | None = None) -> str:
+        """Return the items as a list in running text, cut short if they are many.
+
+        `conjunction` is "and" or "or", and goes before the last item of a whole list.
+        """
         texts = [str(self._field(item)) for item in items]
-        listed = self("report.comma").join(texts[:_MOST_LISTED])
+        comma = self("report.comma")
         if len(texts) > _MOST_LISTED:
+            listed = comma.join(texts[:_MOST_LISTED])
             return self("report.and_more", listed=listed, count=len(texts))
-        return listed
+        if conjunction is None or len(texts) < 2:
+            return comma.join(texts)
+        return self(f"report.list_{conjunction}", others=comma.join(texts[:-1]), last=texts[-1])
 
     def _field(self, value: object) -> object:
         """Return a field's value in the form in which a template should format it."""

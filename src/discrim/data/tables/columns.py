@@ -11,7 +11,7 @@ import polars as pl
 
 from discrim.core.arrays import Mask
 from discrim.data.doubts import Evidence
-from discrim.data.tables.identifiers import identifier_evidence
+from discrim.data.tables.identifiers import identifier_evidence, is_identifier_name
 from discrim.data.tables.numbers import CellFormat, as_text, coded_labels, has_format
 from discrim.data.tables.table import Table
 
@@ -141,3 +141,11 @@ def likely_identifier(table: Table, kinds: dict[str, str], taken: set[str | None
             if cells.n_unique() == len(cells) and len(cells) > table.head.height / 2:
                 return name
     return None
+
+
+def may_hold_quantities(table: Table, name: str) -> bool:
+    """Return whether a column of text may be measurements with their units, such as "5.1 mg"."""
+    if is_identifier_name(name):
+        return False
+    cells = as_text(table.head[name]).drop_nulls()
+    return cells.str.contains(r"^\W*\d").sum() > len(cells) / 2

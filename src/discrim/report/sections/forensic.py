@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from discrim.analysis.results import Outcome
-from discrim.report.document import Block
+from discrim.report.document import Block, Paragraph
 from discrim.report.sections.listings import locating_styles
 from discrim.report.writer import Writer
 
@@ -38,6 +38,7 @@ def cases(writer: Writer[Outcome]) -> Iterator[Block]:
         guide.append(
             writer.say("unlabelled_classes_f" if is_hotelling else "unlabelled_classes_wide")
         )
+    brief = table.height <= _MOST_BRIEF_LINES
     yield writer.records(
         "unlabelled_classes",
         table,
@@ -46,9 +47,18 @@ def cases(writer: Writer[Outcome]) -> Iterator[Block]:
         guide=writer.sentences(*guide),
         finding=_finding(writer, table),
         stub=len(locating),
-        brief=table.height <= _MOST_BRIEF_LINES,
+        brief=brief,
         appendix=False,
     )
+    if _ranks_differ_from_distances(table):
+        key = "order_components" if writer.on_components else "order"
+        yield Paragraph(writer.say(f"unlabelled_classes_{key}"), "note", brief)
+
+
+def _ranks_differ_from_distances(table: pl.DataFrame) -> bool:
+    """Return whether any class is nearer to a sample than the class that ranks just above it."""
+    is_nearer = pl.col("distance").diff() < 0
+    return not table.filter(is_nearer & (pl.col("rank") > 1)).is_empty()
 
 
 def _finding(writer: Writer[Outcome], table: pl.DataFrame) -> str:

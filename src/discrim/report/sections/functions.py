@@ -112,7 +112,10 @@ def _equations(
         symbol("Y", number): writer.say("function_of", label=name)
         for number, name in enumerate(writer.class_names, 1)
     }
-    names = writer.class_names if writer.plain else list(meanings)
+    names = list(meanings)
+    if writer.plain:
+        # With a numbered class, "1 = −435 + …" would read as an equation to solve.
+        names = [f"Y({name})" if name[:1].isdigit() else name for name in writer.class_names]
     return equations(
         writer,
         names,
