@@ -69,7 +69,7 @@ def test_what_is_left_out_or_shrunk_is_announced(name, word):
 def test_a_separating_combination_is_refused_by_name():
     X, y = blobs()
     frame = pd.DataFrame(X, columns=list("abcd")).assign(e=X[:, 0] - X[:, 2] + y)
-    with pytest.raises(discrim.DiscrimError, match="combination of a, c, e is"):
+    with pytest.raises(discrim.DiscrimError, match="combination of a, c and e is"):
         discrim.LinearDiscriminant().fit(frame, y)
 
 

@@ -49,9 +49,9 @@ def test_default_predictors_leave_out_text_and_identifiers():
     assert result.model.feature_names_in_.tolist() == ["x0", "x1", "x2", "x3"]
     assert [each.fields["columns"] for each in result.notices if "left_out" in each.code] == [
         ["n", "patient_id"],
-        ["name"],
         ["void"],
     ]
+    assert result.origin.identifier == "name"
     assert discrim.analyze(table, "y", predictors="x0，n").summary.variables == 2
 
 

@@ -216,7 +216,8 @@ def test_the_method_paragraph_names_what_decided_the_result():
 
 def test_stepwise_variables_are_summarized_in_order_of_entry():
     result = discrim.analyze(EXAMPLES / "iris.csv", "Species", stepwise=True)
-    entered = ", ".join(result.tables["stepwise"]["variable"])
+    *earlier, last = result.tables["stepwise"]["variable"]
+    entered = f"{', '.join(earlier)} and {last}"
     assert entered.startswith("Petal.Length")
     assert f"order of entry: {entered}. No variable was removed." in " ".join(result.text().split())
 

@@ -120,7 +120,7 @@ def test_a_category_is_not_said_to_grow():
     table["site"] = np.take(["n", "s", "w"], np.arange(300) % 3)
     result = discrim.analyze(table, "y", positive="c0", categorical=["性别", "site"])
     everything, paragraph = texts(result, "zh")
-    assert "性别为“女”（与“男”相比）" in everything and "smokes为“1”" in everything
+    assert "性别为“女”（与“男”相比）" in everything and "smokes 为“1”" in everything
     assert not re.search("(性别=女|smokes)[^，。]*增大", everything)
     assert (
         "判别变量 7 个。分类变量转换为哑变量后，共有 8 个" in everything
