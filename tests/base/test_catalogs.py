@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 from discrim.analysis.contenders import COMPARED_METHODS
-from discrim.base.messages import DiscrimError, catalog, flag_of, required_fields
+from discrim.base.messages import DiscrimError, Translator, catalog, flag_of, required_fields
 from discrim.methods import METHODS
 from discrim.report.build import _SECTIONS
 from discrim.request.options import OPTIONS
@@ -28,15 +28,36 @@ PREFIXES = {
 @pytest.mark.parametrize("name", CATALOGS)
 def test_both_languages_have_the_same_fields_and_options(name):
     def parts(text):
-        return {field for _, field, _, _ in string.Formatter().parse(text) if field}, set(
-            re.findall(r"\[\[.*?\]\]", text)
-        )
+        formats = string.Formatter().parse(text)
+        printed = {field for _, field, spec, _ in formats if field and "|" not in spec}
+        return printed, set(re.findall(r"\[\[.*?\]\]", text))
 
     for key, (english, chinese) in catalog(name).items():
         if "." in key:
             continue  # The languages may divide an entry differently. It is checked as a whole.
         assert parts(english) == parts(chinese), key
         assert len(english) < 40 or re.search("[\u4e00-\u9fff]", chinese), key
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (1, "1 is one."),
+        (1.0, "1.0 is one."),
+        ("1", "1 is one."),
+        (["a"], "a is one."),
+        (0, "0 are several."),
+        (1.5, "1.5 are several."),
+        (["a", "b"], "a, b are several."),
+        ("{x:a|b}", "{x:a|b} are several."),
+    ],
+)
+def test_words_agree_with_a_number_or_a_list(value, expected):
+    class Fixed(Translator):
+        def template(self, key):
+            return "{x} {x:is one|are several}." if key == "any" else super().template(key)
+
+    assert Fixed()("any", x=value) == expected
 
 
 def test_a_notice_keeps_its_advice_apart_from_its_facts():

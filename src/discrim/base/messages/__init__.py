@@ -3,6 +3,9 @@
 The catalogs are the TOML files beside this module. The code "error.one_class" names the entry
 `one_class` of error.toml, which holds a `str.format` template for each of `LANGUAGES`. Numerical
 code makes a `Message` or raises a `DiscrimError`, and an interface renders it with a `Translator`.
+
+English words agree with a field by the format `singular|plural`: "{count:,} {count:sample|samples}"
+gives "1 sample" or "2 samples". The field may be a list, as in "{columns} {columns:is|are} empty".
 """
 
 from __future__ import annotations
@@ -31,6 +34,7 @@ Interface = Literal["library", "command", "page"]
 _MOST_LISTED = 12  # A longer list is cut short, and its length is given.
 # A template names an option as [[name]] or [[name=value]]; each interface spells it its own way.
 _OPTION = re.compile(r"\[\[(?P<name>[\w{}]+)(?:=(?P<value>[^\]]+))?\]\]")
+_AGREEING_WORDS = re.compile(r"\{(?P<name>\w+):(?P<singular>[^{}|]*)\|(?P<plural>[^{}|]*)\}")
 
 
 @cache
@@ -109,6 +113,13 @@ class Rounded(float):
             return format(Decimal(f"{float(self):.15g}"), "z" + spec)
 
 
+def _is_singular(value: object) -> bool:
+    """Return whether a field is the number one, perhaps already as text, or a list of one item."""
+    if isinstance(value, list | tuple):
+        return len(value) == 1
+    return value in (1, "1")
+
+
 @dataclass(frozen=True)
 class Translator:
     """Renders catalog entries in one language, naming options as one interface does."""
@@ -131,7 +142,11 @@ class Translator:
             # The option's name may itself be a field, as in [[{option}]].
             return self.option_text(match["name"].format(**fields), match["value"])
 
+        def agree(match: re.Match[str]) -> str:
+            return match["singular" if _is_singular(fields[match["name"]]) else "plural"]
+
         template = _OPTION.sub(spell_option, self.template(key))
+        template = _AGREEING_WORDS.sub(agree, template)
         return template.format(**{name: self._field(value) for name, value in fields.items()})
 
     def template(self, key: str) -> str:
