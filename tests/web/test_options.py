@@ -44,7 +44,7 @@ def test_a_cutoff_stays_beside_a_cost_and_the_pair_is_refused(visit):
     on(page, "#cutoff").to_have_value("0.3")
     shows(page, "[data-field=cutoff] .remark", "cannot be used together")
     page.click("#analyze")
-    press(page, "Clear “Costs”")
+    press(page, "Clear “Misclassification costs”")
     on(page, "[aria-label='1 → 2']").to_have_value("1")
     analyse(page, "--cutoff 0.3")
 
@@ -61,7 +61,7 @@ def test_an_option_that_loses_its_field_is_announced_and_comes_back(visit):
     more(page, "decision")
     page.fill("#min_posterior", "0.8")
     choose_method(page, "distance")
-    shows(page, "#set-aside", "Least posterior: 0.8")
+    shows(page, "#set-aside", "Minimum posterior probability: 0.8")
     choose_method(page, "linear")
     on(page, "#min_posterior").to_have_value("0.8")
 
