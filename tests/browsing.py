@@ -1,5 +1,6 @@
 """The real server, and what a test does on its page."""
 
+import json
 import os
 import re
 import subprocess
@@ -132,6 +133,15 @@ def choose_target(page, name):
 def analyse(page, text="", button="#analyze"):
     page.click(button)
     shows(page, "#report", text or re.compile(r"\w"))
+
+
+def ran_with(page, *parts):
+    """Check that the command that repeats the result on the screen has each of these parts."""
+    with page.expect_download() as started:
+        page.click("[data-product=json]")
+    command = json.loads(started.value.path().read_text(encoding="utf-8"))["command"]
+    for part in parts:
+        assert part in command
 
 
 def classify(page, *values):

@@ -84,6 +84,17 @@ def test_a_candidate_with_fewer_columns_keeps_the_comparisons_rows(n_gaps, tmp_p
         assert_rows_repeat(data, candidates=CANDIDATES)
 
 
+@pytest.mark.parametrize("noise", [0, 0.01], ids=["exact", "near"])
+def test_a_candidate_whose_columns_hide_the_copies_has_no_full_report(noise):
+    rng = np.random.default_rng(0)
+    specimens = study().assign(coarse=rng.integers(0, 2, 48))
+    table = specimens.loc[specimens.index.repeat(3)].reset_index(drop=True)
+    table[list("abcd")] += rng.normal(scale=noise, size=(len(table), 4))
+    candidates = {"all": {}, "most": {"exclude": "coarse"}, "coarse": {"predictors": "coarse"}}
+    compared = assert_rows_repeat(table, candidates=candidates, exclude=["site", "part"])
+    assert list(compared.full_report_options) == ["all", "most"]
+
+
 def test_leave_one_out_pairs_the_rows_of_a_closed_form():
     candidates = {"closed": {}, "refitted": {"pca": 4}, "other": {"predictors": "a"}}
     paired = discrim.compare(study(), "y", candidates=candidates, validate="loo").tables["paired"]

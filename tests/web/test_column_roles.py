@@ -12,6 +12,7 @@ from browsing import (
     on,
     paste,
     press,
+    ran_with,
     role,
     settle,
     shows,
@@ -52,7 +53,7 @@ def test_every_role_is_set_in_the_preview_and_reaches_the_analysis(visit):
     shows(page, "#predictor-count", "3 of 7")
     analyse(page)
     for option in ("id name", "groups plot", "weights count", "categorical site", "exclude x2"):
-        shows(page, "#report", f"--{option}")
+        ran_with(page, f"--{option}")
 
 
 def test_the_arrow_keys_leave_the_columns_and_roles_that_they_pass_as_they_were(visit):
@@ -91,6 +92,40 @@ def test_a_replaced_file_says_which_columns_came_and_went(visit):
     shows(page, "#replaced", "not before: width")
     press(page, "Leave the new columns unused")
     analyse(page, "variables: 2")
+
+
+@pytest.mark.parametrize("former", ["unused", "identifier", "group", "class"])
+def test_the_role_of_a_column_that_a_new_file_lacks_waits_for_its_return(visit, former):
+    table = TABLE.assign(extra=np.arange(60) % 6)
+    page = opened(visit, table)
+    role(page, "extra").select_option(former)
+    settle(page)
+    give(page, "b.csv", TABLE, "#replace-file")
+    shows(page, "#preview-title", "b.csv: 60 rows")
+    choose_target(page, "y")
+    analyse(page, "b.csv")
+    page.click("#change")
+    give(page, "c.csv", table, "#replace-file")
+    has_role(page, "extra", "unused" if former == "class" else former)
+
+
+def test_a_measurement_that_was_taken_for_the_class_column_by_a_slip_is_used_again(visit):
+    page = opened(visit, TABLE)
+    page.select_option("#target", "x1")
+    on(page, "#target-field .problem").to_be_visible()
+    page.select_option("#target", "y")
+    shows(page, "#predictor-count", "3 of 3")
+
+
+def test_the_results_of_a_replaced_file_can_be_reopened(visit):
+    page = opened(visit, TABLE)
+    analyse(page)
+    page.click("#change")
+    give(page, "new.csv", TABLE.head(5).drop(columns="y"), "#replace-file")
+    shows(page, "#closed", "a.csv")
+    page.click("#reopen")
+    page.click("#step-result")
+    shows(page, "#report", "a.csv")
 
 
 def test_a_header_row_and_a_delimiter_stay_with_their_file(visit):

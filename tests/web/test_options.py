@@ -11,6 +11,7 @@ from browsing import (
     more,
     on,
     press,
+    ran_with,
     shows,
 )
 from support import EXAMPLES
@@ -46,7 +47,8 @@ def test_a_cutoff_stays_beside_a_cost_and_the_pair_is_refused(visit):
     page.click("#analyze")
     press(page, "Clear “Misclassification costs”")
     on(page, "[aria-label='1 → 2']").to_have_value("1")
-    analyse(page, "--cutoff 0.3")
+    analyse(page)
+    ran_with(page, "--cutoff 0.3")
 
 
 def test_a_right_answer_has_no_cost_to_type(visit):
@@ -113,7 +115,8 @@ def test_youden_is_a_choice(visit):
     more(page)
     page.select_option("#cutoff-word", "youden")
     on(page, "#cutoff").to_be_hidden()
-    analyse(page, "--cutoff youden")
+    analyse(page)
+    ran_with(page, "--cutoff youden")
 
 
 def test_grades_are_put_in_order_by_the_keyboard(visit):
@@ -124,7 +127,8 @@ def test_grades_are_put_in_order_by_the_keyboard(visit):
     for _ in range(2):
         page.keyboard.press("Enter")
     on(page, "#grades span").to_have_text(["versicolor", "virginica", "setosa"])
-    analyse(page, "--order versicolor,virginica,setosa")
+    analyse(page)
+    ran_with(page, "--order versicolor,virginica,setosa")
 
 
 def test_several_transforms_and_test_files(visit):
@@ -139,5 +143,5 @@ def test_several_transforms_and_test_files(visit):
         on(page, "#test-files li").to_have_count(count)
     page.get_by_label("Remove wrong.csv").click()
     analyse(page, "autumn.csv")
-    shows(page, "#report", "--transform log --transform ranks")
-    shows(page, "#report", "--test spring.csv --test autumn.csv")
+    ran_with(page, "--transform log --transform ranks")
+    ran_with(page, "--test spring.csv --test autumn.csv")

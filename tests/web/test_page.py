@@ -155,7 +155,7 @@ def test_a_question_is_answered_by_a_button(visit, tmp_path):
     page.click("#analyze")
     on(page, "#questions button:focus").to_have_count(1)
     questions = page.locator(".question")
-    on(page, ".question li").to_have_text([re.compile(r"held-out accuracy \d+%")] * 4)
+    on(page, ".question li").to_have_text([re.compile(r"estimated accuracy \d+%")] * 4)
     questions.filter(has_text="depth").get_by_role("button", name="identifier").click()
     questions.filter(has_text="year").get_by_role("button", name="measurement").click()
     has_role(page, "year", "measurement")

@@ -18,6 +18,7 @@ from browsing import (
     more,
     on,
     press,
+    ran_with,
     role,
     running,
     shows,
@@ -44,7 +45,8 @@ def test_a_header_of_two_rows(visit):
     give(page, "a.xlsx", workbook(data=[upper, lower, *ROWS[1:]]))
     role(page, "V3").select_option("unused")
     choose_target(page, "y")
-    analyse(page, "--exclude x2")
+    analyse(page)
+    ran_with(page, "--exclude x2")
 
 
 def test_priors_for_an_spss_files_labelled_classes(visit, tmp_path):
@@ -107,7 +109,8 @@ def test_faulty_cells_are_marked_with_their_remedies_and_a_file_is_replaced(visi
     press(page, "Treat 'lost' as missing")
     press(page, "Leave out x2")
     on(page, ".problem").to_have_count(0)
-    analyse(page, "--skip-rows 22")
+    analyse(page)
+    ran_with(page, "--skip-rows 22")
     page.click("#change")
     give(page, "b.csv", TABLE[["y", "x2", "x1", "x0"]], "#replace-file")
     shows(page, "#notices", "not applied to this one: Rows to skip: 22")

@@ -97,6 +97,19 @@ def test_earlier_analyses_are_compared(visit):
     page.click("#compare-earlier")
     on(page, ROWS).to_contain_text(["Quadratic", "Linear"])
     on(page, f"{ROWS}:has-text('Distance')").to_have_count(0)
+    page.locator(ROWS).last.get_by_role("button").click()
+    on(page, "#use").to_be_visible()
+    shows(page, "#earlier summary", "your 3 analyses")
+
+
+def test_an_analysis_that_the_server_has_forgotten_is_made_again(visit):
+    page = example(visit())
+    with page.expect_response("**/orders?*") as placed:
+        analyse(page)
+    key = placed.value.json()["order"]
+    page.route(f"**/{key}/**", lambda route: route.fulfill(status=404, json={"error": "Gone."}))
+    page.click("#change")
+    analyse(page, "98.0%")
 
 
 def test_a_cancelled_change_of_language_can_be_taken_up_again(visit):
@@ -141,7 +154,6 @@ def test_a_verdict_has_its_chance_the_other_classes_and_the_plot(visit):
 def test_step_4_offers_the_calculator_also_for_an_opened_model(visit, tmp_path):
     page = at_step_4(visit)
     assert "versicolor" in download(page, "calculator", tmp_path).read_text(encoding="utf-8")
-    page.click("#step-result")
     model = download(page, "model", tmp_path)
     later = visit()
     later.set_input_files("#model-file", model)

@@ -250,6 +250,10 @@ def test_earlier_analyses_are_compared_and_each_leads_back_to_its_report(page):
     order = page.post("orders", kind="compare", analyses=entries[:4])["order"]
     reports = assert_reports_repeat_their_rows(page, order)
     assert len({report["name"] for report in reports}) == 4 and reports[3]["name"] == "Costly"
+    assert not re.search(r"--(method|pca)", page.download(order, "view").text)
+
+    unnamed = page.post("orders", kind="compare", analyses=[entries[0], {"order": orders[3]}])
+    assert "no → yes = 3" in page.download(unnamed["order"], "view").text
     assert page.tables(order)["summary"][0]["accuracy"] == accuracy
 
 
@@ -261,9 +265,10 @@ def test_an_order_takes_several_test_files_and_an_order_of_grades(page):
     files = {"data": page.upload(two_classes()), "test": tests}
     options = {"order": ["yes", "no"], "transform": ["ranks", "snv"], "shrinkage": "0.1"}
     order = page.post("orders", kind="analyze", files=files, options=options, roles=Y)["order"]
-    view = page.download(order, "view").text
-    assert "--test site1.csv --test site2.csv" in view
-    assert "--order yes,no" in view and "--transform ranks --transform snv" in view
+    report = page.download(order, "html").text
+    assert "--test site1.csv --test site2.csv" in report
+    assert "--order yes,no" in report and "--transform ranks --transform snv" in report
+    assert "--test" not in page.download(order, "view").text
 
 
 def test_only_what_can_be_made_is_offered(page):

@@ -15,6 +15,7 @@ from browsing import (
     more,
     on,
     press,
+    ran_with,
     role,
     shows,
 )
@@ -108,7 +109,7 @@ def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, t
     assert not rows.filter(has_text="Logistic").get_by_role("button").count()
     rows.filter(has_text="Regularized").get_by_role("button").click()
     shows(page, "#context", "Quadratic")
-    shows(page, "#report", "--pooling")
+    ran_with(page, "--pooling")
     page.go_back()
     shows(page, "#report", "Recommended")
     page.click("#change")
@@ -193,7 +194,7 @@ def test_a_split_by_value_a_test_file_chosen_sections_and_an_export(visit, tmp_p
     role(page, "year").select_option("split")
     more(page, "validation", "run")
     on(page, "#cutoff").to_be_hidden()
-    page.get_by_label("Value that marks a training row").fill("old")
+    page.get_by_label("Value that marks a training sample").fill("old")
     page.select_option("#sections", ["data", "performance"])
     analyse(page)
     on(page, "#report h2").to_have_text(
@@ -227,8 +228,7 @@ def test_automatic_choice_with_gaps_a_transform_and_a_category(visit):
     page.select_option("#missing", "median")
     page.select_option("#transform", "ranks")
     analyse(page)
-    for part in ("--method auto", "--categorical site", "--missing median", "--transform ranks"):
-        shows(page, "#report", part)
+    ran_with(page, "--method auto", "--categorical site", "--missing median", "--transform ranks")
     page.click("#use")
     on(page, "#sample-fields select option").to_have_text(["", "1", "2", "3"])
     assert not page.get_attribute("#sample-0", "placeholder")

@@ -8,15 +8,15 @@ what the screen says. DISCRIM_WALKS sets the number of walks.
 import os
 import random
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
-from browsing import choose_method, drop, give, more, settle
+from browsing import choose_method, drop, give, more, paste_into_grid, settle
 from support import blob_table
 
 from discrim.base.messages import Translator
 
-WALKS = int(os.environ.get("DISCRIM_WALKS", "3"))
+WALKS = int(os.environ.get("DISCRIM_WALKS", "4"))
 STEPS = 50
 WALKED_METHODS = ("linear", "quadratic", "distance", "fisher")
 TABLE = blob_table(40, 3, classes=2).round(2)
@@ -29,15 +29,37 @@ FORM_FIELDS = {
     "#seed": ("validation", ["41", ""]),
 }
 
+# With typed means: the fields that need no samples, and cells that are found by their place, since
+# the classes get new names.
+TYPED_MEANS = "typed means"
+MEANS_FIELDS = {
+    "#cutoff": FORM_FIELDS["#cutoff"],
+    "[aria-label*=' → '] >> nth=0": ("priors", ["7", "1"]),
+    "#grid-mean tr:nth-of-type(2) th input": (None, ["adult", "__proto__", ""]),
+    "#grid-mean td input >> nth=0": (None, ["1", "1,5", "many"]),
+    "#grid-sample td input >> nth=0": (None, ["2", "3"]),
+}
+
 
 @dataclass
 class Chain:
-    """What the user remembers of the work on one file."""
+    """What the user remembers of the work on one file, or on typed means."""
 
     file: str
     typed: dict[str, str] = field(default_factory=dict)  # By selector, in steps 2 and 4.
     method: str = "linear"  # As chosen in the form.
     analysed: str | None = None  # The method of the last analysis that was seen through.
+
+    @property
+    def has_means(self):
+        return self.file == TYPED_MEANS
+
+    @property
+    def fields(self):
+        return MEANS_FIELDS if self.has_means else FORM_FIELDS
+
+    def name(self, language):
+        return Translator(language)("page.typed_means") if self.has_means else self.file
 
 
 class Walker:
@@ -48,6 +70,7 @@ class Walker:
         self.random = random.Random(seed)
         self.chain = None
         self.closed = None
+        self.means = None  # The chain of typed means, which is kept while a file is open.
         self.pasted = ""
         self.n_files = 0
 
@@ -66,7 +89,7 @@ class Walker:
         """Take one of the actions that the screen allows, and return its name."""
         anywhere = [self.reload, self.back, self.forward, self.switch_language, self.drop_file]
         own = {
-            "start": [self.open_file, self.open_file, self.type_cells],
+            "start": [self.open_file, self.type_means, self.type_cells],
             "data": [
                 self.type_option,
                 self.pick_role,
@@ -79,6 +102,8 @@ class Walker:
             "use": [self.type_sample, self.type_sample],
             "predictions": [self.drop_file],
         }[self.screen]
+        if self.screen == "data" and self.chain.has_means:
+            own = [self.type_option, self.type_option, self.pick_method, *[self.analyse] * 2]
         if self.screen == "data" and not self.has("#analyze"):
             own = []
         buttons = [self.try_again] if self.has("#load-again, #read-again") else []
@@ -154,7 +179,10 @@ class Walker:
         screen = self.screen
         drop(self.page, name, table)
         settle(self.page)
-        if screen == "data":
+        if screen == "data" and not self.chain.has_means:
+            if self.chain.analysed:
+                assert self.chain.file in self.page.inner_text("#closed")
+            self.note_closed(replace(self.chain, typed=dict(self.chain.typed)))
             self.chain.file = name
             self.chain.analysed = None
         elif screen in ("use", "predictions"):
@@ -163,33 +191,47 @@ class Walker:
             self.begin(name)
 
     def begin(self, name):
-        """Note that a file has opened afresh, and check that any work that it closed is named."""
+        """Note that a file has opened afresh."""
         self.page.select_option("#target", "y")
+        self.take_up(Chain(name))
+
+    def take_up(self, chain):
+        """Note that this chain is now open, and check that any work that it closed is named."""
         before = self.chain
-        self.chain = Chain(name)
+        self.chain = chain
         if before and (before.analysed or any(before.typed.values())):
-            assert before.file in self.page.inner_text("#closed")
+            assert before.name(self.language) in self.page.inner_text("#closed")
         self.note_closed(before)
 
     def note_closed(self, chain):
-        if chain and self.has("#closed") and chain.file in self.page.inner_text("#closed"):
+        remarks = self.page.locator("#closed").all_inner_texts()
+        if chain and any(chain.name(self.language) in remark for remark in remarks):
             self.closed = chain
 
     def reopen(self):
         self.page.click("#reopen")
-        before = self.chain
-        self.chain = self.closed
-        self.note_closed(before)
+        self.take_up(self.closed)
+
+    def type_means(self):
+        self.page.click("#type-means")
+        if self.means is None:
+            self.means = Chain(TYPED_MEANS)
+            paste_into_grid(self.page, "mean", "1\t2\n4\t3")
+            paste_into_grid(self.page, "common", "2\t1\n1\t3")
+            paste_into_grid(self.page, "sample", "2\t2")
+        if self.chain is not self.means:
+            self.take_up(self.means)
 
     def type_cells(self):
         self.pasted = f"a\tb\n{self.random.random()}"
         self.page.fill("#paste", self.pasted)
 
     def type_option(self):
-        selector = self.random.choice(list(FORM_FIELDS))
-        part, texts = FORM_FIELDS[selector]
+        selector = self.random.choice(list(self.chain.fields))
+        part, texts = self.chain.fields[selector]
         if self.has(selector):
-            more(self.page, part)
+            if part:
+                more(self.page, part)
             self.chain.typed[selector] = self.random.choice(texts)
             self.page.fill(selector, self.chain.typed[selector])
 
@@ -199,7 +241,9 @@ class Walker:
         self.page.select_option(selector, self.chain.typed[selector])
 
     def pick_method(self):
-        self.chain.method = self.random.choice(WALKED_METHODS)
+        # The quadratic rule would need a covariance for each class.
+        methods = ("linear", "distance", "fisher") if self.chain.has_means else WALKED_METHODS
+        self.chain.method = self.random.choice(methods)
         choose_method(self.page, self.chain.method)
 
     def analyse(self):
@@ -242,7 +286,7 @@ class Walker:
         heading = self.page.inner_text("#context")
         assert self.page.title() == f"{heading} · discrim"
         *_, file, subject = heading.split(" · ")
-        assert file == self.chain.file
+        assert file == self.chain.name(self.language)
         if self.screen == "data":
             assert subject == say(f"choice.method:{self.chain.method}")
             return
@@ -253,7 +297,7 @@ class Walker:
             return
         text = self.page.text_content(body)
         if self.screen in ("result", "comparison"):
-            assert file in text
+            assert (say("page.file_typed") if self.chain.has_means else file) in text
         if self.screen != "comparison":
             assert subject == say(f"choice.method:{self.chain.analysed}")
             titles = {say(f"report.method_{method}"): method for method in WALKED_METHODS}
@@ -264,7 +308,7 @@ class Walker:
         for selector, text in self.chain.typed.items():
             if self.has(selector):
                 assert self.page.input_value(selector) == text
-            elif selector in FORM_FIELDS and self.has("#analyze") and text not in ("", "1"):
+            elif selector in self.chain.fields and self.has("#analyze") and text not in ("", "1"):
                 assert text in self.page.inner_text("#set-aside")
 
 
@@ -272,6 +316,8 @@ class Walker:
 def test_a_random_walk_keeps_one_model_and_all_that_was_typed(visit, seed):
     walker = Walker(visit(), seed)
     settle(walker.page)
+    if seed % 2:
+        walker.type_means()
     for _ in range(STEPS):
         print(walker.screen, end=": ")  # Shown if the walk fails.
         print(walker.step())

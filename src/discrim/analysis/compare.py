@@ -11,7 +11,7 @@ import polars as pl
 from discrim.analysis import contenders, notices, setup
 from discrim.analysis.contenders import CHOOSER, COMPARED_METHODS, ComparedMethod
 from discrim.analysis.fitting import observations_of
-from discrim.analysis.full_reports import full_report_options
+from discrim.analysis.full_reports import can_be_repeated, full_report_options
 from discrim.analysis.model_tables import candidate_table, locate_observations
 from discrim.analysis.questions import settle_doubts
 from discrim.analysis.references import ReferenceRule
@@ -184,7 +184,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
         full_reports={
             name: full_report_options(compared[name], request, dataset, observations, scheme)
             for name in validated
-            if compared[name].method
+            if can_be_repeated(compared[name], request, dataset, observations)
         },
     )
 

@@ -11,6 +11,8 @@ import numpy as np
 
 from discrim.analysis import setup
 from discrim.analysis.contenders import ComparedMethod
+from discrim.analysis.fitting import observations_of
+from discrim.base.messages import DiscrimError
 from discrim.core.labels import as_list_item, split_list
 from discrim.data.cases import Cases
 from discrim.data.dataset import Dataset
@@ -18,6 +20,32 @@ from discrim.request.layout import Layout
 from discrim.request.options import Request
 from discrim.validation.observations import Observations
 from discrim.validation.schemes import Scheme
+
+
+def can_be_repeated(
+    contender: ComparedMethod, request: Request, dataset: Dataset, observations: Observations
+) -> bool:
+    """Return whether some analysis repeats this row of the comparison.
+
+    None does for an outside classifier. Nor does one if the comparison found copies among the rows,
+    and the row's own columns show other copies, or none: its folds would then be others.
+    """
+    if not contender.method:
+        return False
+    own_rows = contender.rows(dataset.rows, dataset)
+    if not observations.notices or own_rows is dataset.rows:
+        return True
+    try:
+        own = observations_of(request, replace(dataset, rows=own_rows))
+    except DiscrimError:  # On these columns, most of the test rows repeat training rows.
+        return False
+    return all(map(np.array_equal, _units(own), _units(observations)))
+
+
+def _units(observations: Observations) -> list[Any]:
+    """Return what decides the folds: each observation's class, weight and group, if it has one."""
+    batch = observations.rows.concatenate()
+    return [batch.codes, batch.frequencies, batch.groups]
 
 
 def full_report_options(

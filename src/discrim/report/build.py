@@ -93,12 +93,12 @@ def build(
     only_requested_sections : bool, default=False
         Keep only the sections that the user's request names, if it names any.
     previewed : bool, default=False
-        End with the first rows of the predictions, as the web page does.
+        End with the first rows of the predictions and give no command, as the web page does.
     **limits
         Fields of the `Writer`, such as `most_rows`, by which a format says what it has room for.
     """
     refuse_after_fork()
-    writer = Writer(outcome, translator, **limits)
+    writer = Writer(outcome, translator, gives_command=not previewed, **limits)
     requested: Sequence[str] = ["all"]
     if only_requested_sections and outcome.request.sections:
         requested = outcome.request.sections

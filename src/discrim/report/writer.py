@@ -186,6 +186,7 @@ class Writer(Generic[OutcomeT]):
     most_variables: int = 60  # In a table that has a row for each variable or class.
     shaded: bool = False  # Whether tables show their cells' shades.
     plain: bool = False  # For a terminal: no charts, and equations in the variables' own names.
+    gives_command: bool = True  # Whether the method ends with the command that repeats the run.
 
     # The results
 

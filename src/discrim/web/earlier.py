@@ -67,8 +67,8 @@ def comparison_of(
             definition["predictors"] = analysis.encoding.columns
         definitions.append(definition)
     names = [
-        name or _name(definition, definitions, translator)
-        for name, definition in zip(given_names, definitions, strict=True)
+        name or _name(definition, definitions, analysis.order.options, translator)
+        for name, definition, analysis in zip(given_names, definitions, analyses, strict=True)
     ]
 
     # A comparison takes one test file.
@@ -122,14 +122,19 @@ def _common_options(analyses: Sequence[Analysed]) -> Json:
     return options | {name: list(columns) for name, columns in listed.items()}
 
 
-def _name(definition: Json, definitions: Sequence[Json], translator: Translator) -> str:
-    """Return the method's name, with the settings that not all the candidates share."""
+def _name(
+    definition: Json, definitions: Sequence[Json], typed: Mapping[str, Any], translator: Translator
+) -> str:
+    """Return the method's name, with the settings that not all the candidates share.
+
+    `typed` has the options as they stood in the form, where a prior may be 1/3.
+    """
     settings = []
     for option, value in definition.items():
         if option == "predictors":
             settings.append(translator("page.on_variables", count=len(value)))
         elif option != "method" and any(other.get(option) != value for other in definitions):
-            settings.append(setting_text(option, value, translator))
+            settings.append(setting_text(option, typed.get(option, value), translator))
     method = translator(f"choice.method:{definition['method']}")
     return translator("page.analysis_name", name=method, settings=settings) if settings else method
 

@@ -119,9 +119,22 @@ def setting_text(name: str, value: object, translator: Translator) -> str:
     label = translator(f"option.{name}")
     if value is True:
         return label
+    if isinstance(value, Mapping):
+        return translator("page.setting", option=label, value=_grid_texts(value))
     values = value if isinstance(value, list | tuple) else [value]
     texts = [_choice_label(name, label_text(each), translator) for each in values]
     return translator("report.setting_is", label=label, value=texts)
+
+
+def _grid_texts(grid: Mapping[str, object]) -> list[str]:
+    """Return a text for each cell of a grid of priors or costs, as it was typed."""
+    texts = []
+    for label, inner in grid.items():
+        if isinstance(inner, Mapping):
+            texts += [f"{label} → {text}" for text in _grid_texts(inner)]
+        else:
+            texts.append(f"{label} = {inner}")
+    return texts
 
 
 def _method_options(method: str) -> dict[str, Option]:

@@ -6,7 +6,9 @@ Where that cannot be done, as before the class column is chosen, they go by the 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from discrim.analysis.questions import settle_doubts
@@ -16,7 +18,9 @@ from discrim.data.column_roles import column_roles
 from discrim.data.dataset import for_fitting
 from discrim.data.preview import MOST_SHOWN_COLUMNS, MOST_SHOWN_FAULTS, Column, Preview, preview
 from discrim.data.tables.columns import may_be_categories
-from discrim.data.tables.reading import MOST_HELD_BYTES
+from discrim.data.tables.reading import MOST_HELD_BYTES, open_table
+from discrim.data.tables.table import Table
+from discrim.request.layout import Layout
 from discrim.request.options import Request
 from discrim.web import form
 from discrim.web.problems import Asked, describe_notice, describe_problem, describe_question
@@ -72,7 +76,7 @@ def describe_preview(
         # Reading a large file a second time would hold up every change of a role.
         is_small = shown.table.streamed_bytes <= MOST_HELD_BYTES
         if request.target in columns and decided.problem is None and is_small:
-            decided = _decide(stored, name, request, shown)
+            decided = _decide(name, request, shown)
 
     asked = Asked("analyze", options, open_table=lambda: shown.table)
     described = [
@@ -110,10 +114,17 @@ def _look(
     """Return the preview under the choices or, if they are refused, one without, and the reason."""
     try:
         request = form.make_request(with_roles(options, roles), "analyze", {})
-        return preview(stored.path, request, name), None
+        table = _opened(stored.path, request.layout, request.target, name)
+        return preview(table, request, name), None
     except DiscrimError as error:
         reading = {key: value for key, value in options.items() if key in form.READING_OPTIONS}
         return preview(stored.path, form.make_request(reading, "analyze", {}), name), error.message
+
+
+@lru_cache(maxsize=1)
+def _opened(path: Path, layout: Layout, target: str | None, name: str) -> Table:
+    """Return an uploaded table. The last is kept, so a change of role need not open it again."""
+    return open_table(path, layout, [target] if target else [], name)
 
 
 def _roles_in(options: Mapping[str, Any], shown: Preview) -> dict[str, str]:
@@ -127,10 +138,10 @@ def _roles_in(options: Mapping[str, Any], shown: Preview) -> dict[str, str]:
     return roles
 
 
-def _decide(stored: StoredFile, name: str, request: Request, shown: Preview) -> _Decided:
+def _decide(name: str, request: Request, shown: Preview) -> _Decided:
     """Read the table as an analysis would, and return what that decides or asks."""
     try:
-        dataset = for_fitting(stored.path, request, None, {"data": name})
+        dataset = for_fitting(shown.table, request, None, {"data": name})
     except DiscrimError as error:
         return _Decided(notices=shown.notices, problem=error.message)
     questions = []

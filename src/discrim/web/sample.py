@@ -267,7 +267,7 @@ def _class_table(
 
     rows = []
     for code in np.argsort(-merits, kind="stable").tolist():
-        texts = [number_text(measures[code], "percent" if rule.probabilistic else "number")]
+        texts = [number_text(measures[code], ".1%" if rule.probabilistic else "number")]
         if expected_costs is not None:
             texts.append(number_text(float(expected_costs[code]), "number"))
         share = measures[code] if rule.probabilistic else None  # The length of the class's bar.

@@ -17,6 +17,8 @@ _FOR_A_TERMINAL = re.compile(
 _EXPORT_OPTIONS = ("table", "keep")
 # The page can name no machine to connect to.
 _NOT_OFFERED = ("scheduler",)
+# Chinese sets a flag off with spaces, and a label in quotation marks with none.
+_SPACED_OPTION = re.compile(r" ?(\[\[.*?\]\]) ?")
 _SENTENCE_END = re.compile(r"(?<=[.?] )|(?<=[。？])")
 
 
@@ -37,6 +39,10 @@ class PageTranslator(Translator):
         return super().__call__(key, **fields)
 
     def template(self, key: str) -> str:
+        template = self._template_for_page(key)
+        return _SPACED_OPTION.sub(r"\1", template) if self.lang == "zh" else template
+
+    def _template_for_page(self, key: str) -> str:
         page_entry = key.replace(".", "_", 1)
         if page_entry in catalog("page"):
             return super().template(f"page.{page_entry}")

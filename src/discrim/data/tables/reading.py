@@ -42,7 +42,7 @@ def open_table(
     Parameters
     ----------
     source : path, data frame or mapping of columns
-        What to read.
+        What to read. A table that has been opened already is returned as it is.
     layout : Layout
         The user's options for reading.
     expected : sequence of str
@@ -53,6 +53,8 @@ def open_table(
         its path.
     """
     refuse_after_fork()
+    if isinstance(source, Table):
+        return source
     if not isinstance(source, str | os.PathLike):
         return _open_frame(source, name or "data", layout, expected)
     path = Path(source)

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from discrim.analysis.contenders import CHOOSER
+from discrim.analysis.contenders import CHOOSER, candidates_of
 from discrim.analysis.results import Comparison
 from discrim.report.charts import captions
 from discrim.report.document import Block, Cell, Paragraph, TableBlock
 from discrim.report.sections.listings import locating_styles
-from discrim.report.sections.method import analyze_command
+from discrim.report.sections.method import analyze_command, setting
 from discrim.report.writer import LEVEL, Record, Writer, leaders, number_text, p_text
+from discrim.request.options import SYNONYMS
 
 
 def comparison(writer: Writer[Comparison]) -> Iterator[Block]:
@@ -66,7 +67,18 @@ def _definitions(writer: Writer[Comparison], names: Mapping[str, str]) -> TableB
         styles["tuned"] = "text"
         guide = writer.say("definitions_tuned")
     records = table.with_columns(pl.col("method").replace(names))
+    if writer.translator.interface == "page":
+        records = records.with_columns(options=pl.Series(_definitions_in_words(writer)))
     return writer.records("definitions", records, styles, guide=guide, appendix=True)
+
+
+def _definitions_in_words(writer: Writer[Comparison]) -> list[str]:
+    """Return each candidate's options by their labels in the page's form, in the table's order."""
+    definitions = []
+    for candidate in candidates_of(writer.outcome.request):
+        options = {SYNONYMS.get(name, name): value for name, value in candidate.options.items()}
+        definitions.append(writer.clauses(setting(writer, *item) for item in options.items()))
+    return definitions
 
 
 def _figures(writer: Writer[Comparison], names: Mapping[str, str]) -> TableBlock:

@@ -31,7 +31,7 @@ def method(writer: Writer[Outcome]) -> Iterator[Block]:
     sentences += study.method_sentences(writer)
     yield Paragraph(writer.sentences(*sentences))
     yield _settings_table(writer)
-    if outcome.kind != "predict":
+    if outcome.kind != "predict" and writer.gives_command:
         yield Paragraph(writer.say("repeat_with"), "advice")
         yield Paragraph(printable(command(outcome)), "code")
 

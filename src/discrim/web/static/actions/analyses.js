@@ -20,11 +20,20 @@ async function fulfil(request, task) {
   const state = getState();
   const basis = basisOf(state, request.kind);
   const last = state.kept.chain.results[request.kind];
-  // If the last report could not be fetched, the server may have let its order go.
-  const isMade = same(last?.request, request) && !state.loaded.report?.problem;
+  const isMade = same(last?.request, request) && (await hasReport(last.order, task));
   const orderKey = isMade ? last.order : await order(request, task);
-  await produce(orderKey, "view", task);
+  if (!isMade) {
+    await produce(orderKey, "view", task);
+  }
   return () => dispatch(resultMade, { request, order: orderKey, basis });
+}
+
+/** Return whether the server can still give an order's report, as it cannot after a restart. */
+function hasReport(orderKey, task) {
+  return produce(orderKey, "view", task).then(
+    () => true,
+    () => false,
+  );
 }
 
 /** Run what the form describes. The `kind` is "analyze" or "compare". */

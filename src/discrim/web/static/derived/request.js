@@ -4,6 +4,7 @@ import { picked } from "../base/records.js";
 import { settings } from "../base/text.js";
 import { isTyped, sheetOf } from "./grids.js";
 import { READING, applying, givenOptions } from "./options.js";
+import { presentRoles } from "./table.js";
 
 // A file of new samples is likely to be written as the training file was, but not laid out so.
 const ALIKE_IN_NEW_FILES = READING.filter(
@@ -31,12 +32,14 @@ export function formRequest(state, kind) {
   if (options.validate === "none" && (test || given.split)) {
     delete options.validate;
   }
-  return { kind, files, options, roles: choices.roles };
+  return { kind, files, options, roles: presentRoles(state) };
 }
 
 /** Return the body of the request for a preview. It reads the file as the analysis will. */
 export function previewRequest(state) {
-  const { options, roles } = formRequest(state, "analyze");
+  const { options } = formRequest(state, "analyze");
+  // All the roles go, since it is the preview that tells which of their columns are absent.
+  const { roles } = state.kept.chain.choices;
   const previous = state.kept.chain.replacement?.previous;
   return { options: picked(options, settings.previewOptions), roles, previous };
 }

@@ -1,6 +1,6 @@
 // The table as it was last read, and its columns' roles.
 
-import { own } from "../base/records.js";
+import { filtered, own } from "../base/records.js";
 
 /** The roles that only one column can have, each with the option that it stands for. */
 export const ROLE_OPTIONS = { class: "target", group: "groups", weight: "weights", split: "split" };
@@ -20,9 +20,16 @@ export function roleOf(state, column) {
   return given ?? column.role;
 }
 
+/** Return the roles that the user has given, less those of another file's or sheet's columns. */
+export function presentRoles(state) {
+  const { choices, outline } = state.kept.chain;
+  const absent = new Set(outline.absent);
+  return absent.size ? filtered(choices.roles, (name) => !absent.has(name)) : choices.roles;
+}
+
 /** Return the name of the column to which the user has given a role, if any. */
 export function columnWithRole(state, role) {
-  const { roles } = state.kept.chain.choices;
+  const roles = presentRoles(state);
   return Object.keys(roles).find((name) => roles[name] === role);
 }
 

@@ -87,6 +87,11 @@ export function rolesSet(state, names, role) {
 
 function giveRole(state, names, role) {
   const choices = edited(state);
+  const { target, problem } = previewOf(state) ?? {};
+  if (role === "class" && problem?.field === "target") {
+    // A column that was refused as the class column was a slip, and goes back to what it was.
+    choices.roles = filtered(choices.roles, (name, held) => name !== target || held !== "class");
+  }
   choices.roles = withRole(choices.roles, names, role);
   choices.mended = choices.mended.filter((name) => !names.includes(name));
   state.rolesBeforeTrial = null;

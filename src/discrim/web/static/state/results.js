@@ -14,9 +14,13 @@ export function resultMade(state, result) {
   const { chain } = state.kept;
   const { request, order } = result;
   chain.results[request.kind] = result;
-  if (request.kind === "analyze" && chain.source.kind === "table") {
+  const isRow = state.screen === "comparison";
+  // The rows of a comparison of earlier analyses are in the list already.
+  const isListed = isRow && "analyses" in chain.results.compare.request;
+  if (request.kind === "analyze" && chain.source.kind === "table" && !isListed) {
+    const latest = { request, order, ticked: true, isRow };
     const others = chain.earlier.filter((each) => !same(each.request, request));
-    chain.earlier = [{ request, order, ticked: true }, ...others].slice(0, MOST_EARLIER_ANALYSES);
+    chain.earlier = [latest, ...others].slice(0, MOST_EARLIER_ANALYSES);
   }
   // The list of earlier analyses would push the new report out of sight.
   state.kept.unfolded.earlier = false;

@@ -27,15 +27,16 @@
  * @typedef {object} Chain One source, with all that has been chosen for it and made from it.
  * @property {Upload} source
  * @property {Choices} choices
- * @property {{classes: string[], barred: string[][]}} outline What the request needs from the
- *   preview: the classes, and the options that cannot work with them.
+ * @property {{classes: string[], barred: string[][], absent: string[]}} outline What the request
+ *   needs from the preview: the classes, the options that cannot work with them, and the columns
+ *   that have a role and are not in this table.
  * @property {string[]} doubted The columns of numbers that the server takes for no measurements.
  * @property {Replacement | null} replacement
  * @property {string} search What the preview's columns are filtered by.
  * @property {{analyze?: Result, compare?: Result, predict?: Result}} results
  * @property {"result" | "comparison"} lastSeen Which of the two screens step 3 leads to.
- * @property {{request: object, order: string, ticked: boolean}[]} earlier The analyses of this
- *   file, from the latest.
+ * @property {{request: object, order: string, ticked: boolean, isRow: boolean}[]} earlier The
+ *   analyses of this file, from the latest. One that `isRow` was opened from a comparison.
  * @property {{values: Record<string, string>, classified: boolean}} sample By column.
  * @property {{file: Upload | null, values: Values | null}} batch A file of new samples. Until its
  *   reading options are set, they follow the training file's.
@@ -113,7 +114,7 @@ export function newChain(source) {
       sizes: { classes: "2", variables: "2", samples: "1", shared: "common", matrix: "covariance" },
       cells: {},
     },
-    outline: { classes: [], barred: [] },
+    outline: { classes: [], barred: [], absent: [] },
     doubted: [],
     replacement: null,
     search: "",

@@ -78,11 +78,15 @@ function holdsWork(chain) {
  * Put another table in the present one's place.
  *
  * The choices go by the names of columns and classes, so they fit the new table as they are. The
- * few that do not are recorded in the chain's `replacement`, for the screen to tell of.
+ * few that do not are recorded in the chain's `replacement`, for the screen to tell of. Results
+ * belong to the former table, which is put by with them.
  */
 export function tableReplaced(state, source) {
   const { chain } = state.kept;
   const { choices } = chain;
+  if (Object.keys(chain.results).length) {
+    state.kept.closed = structuredClone(chain);
+  }
   const columns = previewOf(state)?.columns;
   const previous = columns?.map((column) => [column.name, roleOf(state, column)]);
 
@@ -123,7 +127,8 @@ export function tableRead(state, outcome) {
   if (!after) {
     return;
   }
-  chain.outline = { classes: after.classes.map(([label]) => label), barred: after.barred };
+  const classes = after.classes.map(([label]) => label);
+  chain.outline = { classes, barred: after.barred, absent: after.absent };
   // Of a column that has been given a role, the server's own view is known only from before.
   const isDoubted = ({ name, kind, role, given }) =>
     kind === "number" && (given ? chain.doubted.includes(name) : role !== "measurement");

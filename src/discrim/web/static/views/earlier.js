@@ -4,6 +4,7 @@ import { compareEarlierAnalyses } from "../actions/analyses.js";
 import { h } from "../base/dom.js";
 import { filtered, isSet, own, same } from "../base/records.js";
 import { labelIn, listed, say, settings } from "../base/text.js";
+import { isMethodsOwn } from "../derived/options.js";
 import { methodIn, methodName } from "../derived/screens.js";
 import { settingTexts } from "../derived/wording.js";
 import { earlierAnalysisTicked } from "../state/results.js";
@@ -18,11 +19,12 @@ export function earlierCard(state) {
   if (earlier.length < 2) {
     return null;
   }
-  const requests = earlier.map(({ request }) => request);
-  const items = earlier.map(({ request, order, ticked }) => {
+  const requests = earlier.filter(({ isRow }) => !isRow).map(({ request }) => request);
+  const items = earlier.map(({ request, order, ticked, isRow }) => {
     const box = checkBox(ticked, (isTicked) => dispatch(earlierAnalysisTicked, order, isTicked));
     const name = h("b", {}, methodName(methodIn(request)));
-    const details = h("small", {}, listed(differences(request, requests)));
+    const texts = isRow ? rowTexts(request) : differences(request, requests);
+    const details = h("small", {}, listed(texts));
     return h("li", { key: order }, h("label", {}, box, " ", name, " ", details));
   });
   return fold(
@@ -34,6 +36,11 @@ export function earlierCard(state) {
     button(say("earlier_compare"), compareEarlierAnalyses, { id: "compare-earlier" }),
     problemAt(state, "earlier"),
   );
+}
+
+/** Return the texts for a comparison's row, whose request spells out much that nobody chose. */
+function rowTexts({ options }) {
+  return [...settingTexts(filtered(options, isMethodsOwn)), say("from_comparison")];
 }
 
 /** Return a text for each of a request's options and roles that the others do not all share. */

@@ -3,6 +3,7 @@
 import { h } from "../base/dom.js";
 import { say } from "../base/text.js";
 import { outcomeOf, sampleValue } from "../derived/needs.js";
+import { ruleOf } from "../derived/screens.js";
 import { sampleSubmitted, sampleTyped } from "../state/results.js";
 import { dispatch } from "../state/store.js";
 import { batchCard } from "./batch.js";
@@ -62,7 +63,9 @@ function sampleField(state, input, id) {
 }
 
 function ruleCard(state, model) {
-  if (!model.products.length) {
+  // A rule that was made here can also be saved, to be opened another day.
+  const products = ruleOf(state).order ? [...model.products, "model"] : model.products;
+  if (!products.length) {
     return null;
   }
   return h(
@@ -70,6 +73,6 @@ function ruleCard(state, model) {
     { id: "take-away", class: "card" },
     h("h2", {}, say("take_away")),
     model.products.includes("calculator") && h("p", {}, say("calculator_about")),
-    downloads(state, model, ["rule"]),
+    downloads(state, { products, sql: model.sql }, ["rule"]),
   );
 }
