@@ -87,12 +87,27 @@ def test_a_candidate_with_fewer_columns_keeps_the_comparisons_rows(n_gaps, tmp_p
 @pytest.mark.parametrize("noise", [0, 0.01], ids=["exact", "near"])
 def test_a_candidate_whose_columns_hide_the_copies_has_no_full_report(noise):
     rng = np.random.default_rng(0)
-    specimens = study().assign(coarse=rng.integers(0, 2, 48))
+    specimens = study().drop(columns=["site", "part"]).assign(coarse=rng.integers(0, 2, 48))
     table = specimens.loc[specimens.index.repeat(3)].reset_index(drop=True)
     table[list("abcd")] += rng.normal(scale=noise, size=(len(table), 4))
     candidates = {"all": {}, "most": {"exclude": "coarse"}, "coarse": {"predictors": "coarse"}}
-    compared = assert_rows_repeat(table, candidates=candidates, exclude=["site", "part"])
+    compared = assert_rows_repeat(table, candidates=candidates)
     assert list(compared.full_report_options) == ["all", "most"]
+
+
+@pytest.mark.parametrize(
+    "ids", [[f"s{n}" for n in range(24)], range(100, 124)], ids=["text", "whole"]
+)
+def test_a_candidate_whose_columns_hide_the_found_groups_has_no_full_report(ids):
+    rng = np.random.default_rng(0)
+    table = study(96).drop(columns=["site", "part"])
+    subjects = np.arange(96) // 4
+    table["a"] += 3 * rng.normal(size=24)[subjects]
+    table["subject"] = rng.permutation(list(ids))[subjects]
+    candidates = {"all": {}, "shows": {"exclude": "b"}, "hides": {"exclude": "a"}}
+    compared = assert_rows_repeat(table, candidates=candidates)
+    assert compared.summary.grouped
+    assert list(compared.full_report_options) == ["all", "shows"]
 
 
 def test_leave_one_out_pairs_the_rows_of_a_closed_form():

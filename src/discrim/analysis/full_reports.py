@@ -16,6 +16,7 @@ from discrim.base.messages import DiscrimError
 from discrim.core.labels import as_list_item, split_list
 from discrim.data.cases import Cases
 from discrim.data.dataset import Dataset
+from discrim.data.grouping import find_grouping
 from discrim.request.layout import Layout
 from discrim.request.options import Request
 from discrim.validation.observations import Observations
@@ -27,13 +28,19 @@ def can_be_repeated(
 ) -> bool:
     """Return whether some analysis repeats this row of the comparison.
 
-    None does for an outside classifier. Nor does one if the comparison found copies among the rows,
-    and the row's own columns show other copies, or none: its folds would then be others.
+    None does for an outside classifier. Nor does one if the comparison found copies or groups among
+    the rows, and the row's own columns do not show the same: its folds would then be others.
     """
     if not contender.method:
         return False
     own_rows = contender.rows(dataset.rows, dataset)
-    if not observations.notices or own_rows is dataset.rows:
+    if own_rows is dataset.rows:
+        return True
+    if specimens := dataset.grouping.specimens:
+        found = find_grouping(dataset.scan, dataset.cases, own_rows, [specimens.key], None)
+        if found.specimens is None:
+            return False
+    if not observations.notices:
         return True
     try:
         own = observations_of(request, replace(dataset, rows=own_rows))

@@ -104,7 +104,7 @@ class Result:
         """For each row of a comparison, the options of `analyze` that repeat it on the same folds.
 
         scikit-learn's classifiers have none. Nor has a candidate whose fewer columns would show
-        other copies among the rows, and so give other folds. Other results have no rows. A `test`
+        other copies or groups, and so give other folds. Other results have no rows. A `test`
         that was a data frame is only named there, and must be given again.
         """
         if not isinstance(self._outcome, Comparison):
