@@ -139,7 +139,8 @@ def ran_with(page, *parts):
     """Check that the command that repeats the result on the screen has each of these parts."""
     with page.expect_download() as started:
         page.click("[data-product=json]")
-    command = json.loads(started.value.path().read_text(encoding="utf-8"))["command"]
+    report = json.loads(started.value.path().read_text(encoding="utf-8"))
+    command = report["tables"]["settings"][0]["command"]
     for part in parts:
         assert part in command
 

@@ -161,7 +161,7 @@ def test_categories_are_offered_for_few_values_only_and_not_for_a_corrected_file
     press(page, "Take grade as categories")
     has_role(page, "grade", "category")
     give(page, "b.csv", correct, "#replace-file")
-    shows(page, "#replaced", "may have been corrected: grade")
+    shows(page, "#replaced", "may have corrected them: grade")
     has_role(page, "grade", "measurement")
 
 
@@ -253,7 +253,7 @@ def test_a_column_that_is_put_back_as_a_measurement_is_still_looked_into(visit):
     role(page, "site").select_option("unused")
     on(page, "#notices .remark").to_have_count(0)
     role(page, "site").select_option("measurement")
-    shows(page, "#notices", "may be codes")
+    shows(page, "#notices", "may hold codes")
 
 
 def test_an_answer_that_needs_several_options_has_its_button(visit):

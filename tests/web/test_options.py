@@ -142,6 +142,6 @@ def test_several_transforms_and_test_files(visit):
         give(page, name, IRIS[1 + count // 3 :: 3], "#test")
         on(page, "#test-files li").to_have_count(count)
     page.get_by_label("Remove wrong.csv").click()
-    analyse(page, "autumn.csv")
+    analyse(page, "autumn")
     ran_with(page, "--transform log --transform ranks")
     ran_with(page, "--test spring.csv --test autumn.csv")

@@ -110,7 +110,7 @@ def test_pasted_headers_place_the_numbers(visit):
     page = typed_means(visit)
     paste_into_grid(page, "common", "\twing\tlength\r\nwing\t5\t1\r\nlength\t1\t10\r\n")
     holds(page, "common", ["10", "1", "1", "5"])
-    shows(page, "[data-field=parameters] .remark", "placed by their names")
+    shows(page, "[data-field=parameters] .remark", "matched by their names")
     paste_into_grid(page, "sample", "wing\tlength\r\n5.1\t7.9\r\n")
     holds(page, "sample", ["7.9", "5.1"])
 

@@ -201,6 +201,6 @@ def test_stopping_the_server_leaves_the_form_a_message_and_no_traceback(visit, t
         page.click("#analyze")
         shows(page, "#busy[open]", "Permuting")
         server.terminate()
-        shows(page, ".actions .problem", "does not answer")
+        shows(page, ".actions .problem", "is not answering")
         assert page.input_value("#permutations") == "1900"
         assert server.stdout.read() == b""

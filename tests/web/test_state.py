@@ -95,7 +95,7 @@ def test_compare_takes_the_shared_options_and_leads_to_each_full_report(visit, t
     more(page)
     on(page, ".field:not([data-field=candidates]) .aside:visible").to_have_count(0)
     choose_method(page, "fisher")
-    shows(page, "[data-field=costs] .aside", "a comparison does")
+    shows(page, "[data-field=costs] .aside", "when methods are compared")
     page.get_by_label("1 → 2").fill("7/2")
     more(page, "stepwise", "decision")
     page.check("#stepwise")
