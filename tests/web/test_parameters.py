@@ -36,7 +36,7 @@ def test_grids_take_pasted_cells_and_mark_their_own_faults(visit, tmp_path):
         assert corner.get_attribute("aria-invalid")
     corner.fill("-1")
     page.click("#analyze")
-    shows(page, "[data-field=parameters] .problem", "marked matrix is not positive definite")
+    shows(page, "[data-field=parameters] .problem", "marked matrix cannot be a covariance")
     corner.fill("2")
     page.reload()
     analyse(page, "female")
@@ -66,7 +66,7 @@ def test_a_sheet_opens_in_the_grids_and_gives_the_command_lines_classes(visit, c
     assert predictions.read_bytes() == (tmp_path / "a.csv").read_bytes()
     page.click("#use")
     classify(page, 4, 5)
-    shows(page, "#verdict .remark", "posterior reaches 20.0%")
+    shows(page, "#verdict .remark", "posterior probability reaches 20.0%")
 
 
 def typed_means(visit):

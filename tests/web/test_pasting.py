@@ -132,7 +132,7 @@ def test_what_cannot_be_placed_is_refused(text, grid, words):
 def test_new_names_for_all_the_variables_are_announced():
     paste = read_paste("p\tq\n1\t2\n3\t4", Place("mean", 0, 0), VARIABLES, [])
     assert paste.cells["mean", -1, 0] == "p"
-    assert "took the place of length, wing" in str(paste.notices[0])
+    assert "have replaced length, wing" in str(paste.notices[0])
 
 
 def test_the_route_gives_cells_or_a_problem(tmp_path):

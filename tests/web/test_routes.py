@@ -379,7 +379,8 @@ def test_the_sample_is_plotted_with_the_training_rows_or_without(page, options):
     with_rows = page.post(f"files/{model}/plot", values=values, order=order)
     alone = page.post(f"files/{model}/plot", values=values)
     assert with_rows["svg"].startswith("<svg") and alone["svg"].startswith("<svg")
-    assert "training rows" in with_rows["caption"] and "training rows" not in alone["caption"]
+    assert "training samples" in with_rows["caption"]
+    assert "training samples" not in alone["caption"]
 
 
 def test_a_typed_rule_gives_a_verdict_and_a_plot(page):

@@ -181,6 +181,7 @@ def compare(data: Any, request: Request, names: Mapping[str, str] | None = None)
         notices=[*choice_notices, *observations.notices, *dataset.notices, *positive_notices],
         skipped=failures,
         titles=titles,
+        candidate_options={candidate.name: candidate.options for candidate in candidates},
         full_reports={
             name: full_report_options(compared[name], request, dataset, observations, scheme)
             for name in validated

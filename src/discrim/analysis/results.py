@@ -119,15 +119,16 @@ class Comparison(Outcome):
     """The outcome of validating several methods on the same folds.
 
     `titles` has what a report calls each of the user's own candidates. It is empty if there were
-    none, and every method was compared.
+    none, and every method was compared. `candidate_options` has the options that define each.
 
     `full_reports` has, by row, the options of `analyze` that repeat its figures on the same folds.
-    An outside classifier has none, and nor has a method that could not be fitted.
+    A method that could not be fitted has none, and nor has a row that no analysis can repeat.
     """
 
     kind = "compare"
 
     titles: Mapping[str, Message | str] = field(default_factory=dict)
+    candidate_options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     full_reports: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from discrim.analysis.contenders import CHOOSER, candidates_of
+from discrim.analysis.contenders import CHOOSER
 from discrim.analysis.results import Comparison
 from discrim.report.charts import captions
 from discrim.report.document import Block, Cell, Paragraph, TableBlock
@@ -75,8 +75,8 @@ def _definitions(writer: Writer[Comparison], names: Mapping[str, str]) -> TableB
 def _definitions_in_words(writer: Writer[Comparison]) -> list[str]:
     """Return each candidate's options by their labels in the page's form, in the table's order."""
     definitions = []
-    for candidate in candidates_of(writer.outcome.request):
-        options = {SYNONYMS.get(name, name): value for name, value in candidate.options.items()}
+    for given in writer.outcome.candidate_options.values():
+        options = {SYNONYMS.get(name, name): value for name, value in given.items()}
         definitions.append(writer.clauses(setting(writer, *item) for item in options.items()))
     return definitions
 
