@@ -62,7 +62,8 @@ def test_priors_for_an_spss_files_labelled_classes(visit, tmp_path):
     page.select_option("#priors", "given")
     for label, share in (("low", "1/2"), ("mid", "1/4"), ("high", "1/4")):
         page.get_by_label(label, exact=True).fill(share)
-    analyse(page, "low=0.5")
+    analyse(page)
+    ran_with(page, "low=0.5")
 
 
 def test_a_former_class_column_is_not_ticked(visit):

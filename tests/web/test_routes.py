@@ -260,6 +260,12 @@ def test_earlier_analyses_are_compared_and_each_leads_back_to_its_report(page):
 # Orders and products
 
 
+def test_chinese_sets_no_spaces_around_the_label_of_a_control():
+    text = PageTranslator("zh", "page")("notice.left_out_text.advice")
+    assert "“分类变量”用途" in text
+    assert " " not in text
+
+
 def test_an_order_takes_several_test_files_and_an_order_of_grades(page):
     tests = [page.upload(two_classes(30, seed), f"site{seed}.csv") for seed in (1, 2)]
     files = {"data": page.upload(two_classes()), "test": tests}
