@@ -176,7 +176,7 @@ def test_a_method_fits_from_moments_just_if_it_says_so(method):
         alone = method().fit(moments, None)
         close(alone.scores(X.to_numpy()), method().fit(moments, rows).scores(X.to_numpy()))
     else:
-        with pytest.raises(DiscrimError, match="rows"):
+        with pytest.raises(DiscrimError, match="needs training samples"):
             method().fit(moments, None)
 
 
