@@ -36,7 +36,7 @@ def test_grids_take_pasted_cells_and_mark_their_own_faults(visit, tmp_path):
         assert corner.get_attribute("aria-invalid")
     corner.fill("-1")
     page.click("#analyze")
-    shows(page, "[data-field=parameters] .problem", "marked matrix is not positive definite")
+    shows(page, "[data-field=parameters] .problem", "marked matrix cannot be a covariance")
     corner.fill("2")
     page.reload()
     analyse(page, "female")
@@ -66,7 +66,7 @@ def test_a_sheet_opens_in_the_grids_and_gives_the_command_lines_classes(visit, c
     assert predictions.read_bytes() == (tmp_path / "a.csv").read_bytes()
     page.click("#use")
     classify(page, 4, 5)
-    shows(page, "#verdict .remark", "posterior reaches 20.0%")
+    shows(page, "#verdict .remark", "posterior probability reaches 20.0%")
 
 
 def typed_means(visit):
@@ -110,7 +110,7 @@ def test_pasted_headers_place_the_numbers(visit):
     page = typed_means(visit)
     paste_into_grid(page, "common", "\twing\tlength\r\nwing\t5\t1\r\nlength\t1\t10\r\n")
     holds(page, "common", ["10", "1", "1", "5"])
-    shows(page, "[data-field=parameters] .remark", "placed by their names")
+    shows(page, "[data-field=parameters] .remark", "matched by their names")
     paste_into_grid(page, "sample", "wing\tlength\r\n5.1\t7.9\r\n")
     holds(page, "sample", ["7.9", "5.1"])
 

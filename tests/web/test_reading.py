@@ -18,6 +18,7 @@ from browsing import (
     more,
     on,
     press,
+    ran_with,
     role,
     running,
     shows,
@@ -44,7 +45,8 @@ def test_a_header_of_two_rows(visit):
     give(page, "a.xlsx", workbook(data=[upper, lower, *ROWS[1:]]))
     role(page, "V3").select_option("unused")
     choose_target(page, "y")
-    analyse(page, "--exclude x2")
+    analyse(page)
+    ran_with(page, "--exclude x2")
 
 
 def test_priors_for_an_spss_files_labelled_classes(visit, tmp_path):
@@ -60,7 +62,8 @@ def test_priors_for_an_spss_files_labelled_classes(visit, tmp_path):
     page.select_option("#priors", "given")
     for label, share in (("low", "1/2"), ("mid", "1/4"), ("high", "1/4")):
         page.get_by_label(label, exact=True).fill(share)
-    analyse(page, "low=0.5")
+    analyse(page)
+    ran_with(page, "low=0.5")
 
 
 def test_a_former_class_column_is_not_ticked(visit):
@@ -107,7 +110,8 @@ def test_faulty_cells_are_marked_with_their_remedies_and_a_file_is_replaced(visi
     press(page, "Treat 'lost' as missing")
     press(page, "Leave out x2")
     on(page, ".problem").to_have_count(0)
-    analyse(page, "--skip-rows 22")
+    analyse(page)
+    ran_with(page, "--skip-rows 22")
     page.click("#change")
     give(page, "b.csv", TABLE[["y", "x2", "x1", "x0"]], "#replace-file")
     shows(page, "#notices", "not applied to this one: Rows to skip: 22")
@@ -198,6 +202,6 @@ def test_stopping_the_server_leaves_the_form_a_message_and_no_traceback(visit, t
         page.click("#analyze")
         shows(page, "#busy[open]", "Permuting")
         server.terminate()
-        shows(page, ".actions .problem", "does not answer")
+        shows(page, ".actions .problem", "is not answering")
         assert page.input_value("#permutations") == "1900"
         assert server.stdout.read() == b""
