@@ -25,7 +25,7 @@ def test_compare_recommends_the_simplest_good_method():
 def test_compare_says_why_a_method_cannot_be_fitted():
     result = discrim.compare(blob_table(36, 14), "y")
     assert result.tables["comparison"].filter(method="quadratic")["accuracy"].to_list() == [None]
-    assert "Not available: Quadratic. Class 'c0' has" in result.text()
+    assert "Not available: Quadratic. Class 'c0' is too small" in result.text()
 
 
 def test_compare_agrees_with_auto_under_the_same_options(cli):

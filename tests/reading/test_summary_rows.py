@@ -93,7 +93,8 @@ def test_the_totals_of_a_file_in_many_pieces(held_cells, tmp_path, monkeypatch):
     monkeypatch.setattr(summary_rows, "_MOST_HELD_CELLS", held_cells)
     rows = NUMBERS.agg(["sum", "std"]).round(3).to_dict("records")
     with_rows(TABLE, *rows).to_csv(tmp_path / "a.csv", index=False)
-    assert "row 62, row 63." in discrim.analyze(tmp_path / "a.csv", "y").text()
+    report = discrim.analyze(tmp_path / "a.csv", "y").text()
+    assert "row 62, row 63." in " ".join(report.split())
 
 
 @pytest.mark.parametrize("columns", [["y", "x0", "x1"], ["y", "colour"]])

@@ -54,14 +54,14 @@ def test_grids_take_pasted_cells_and_mark_their_own_faults(visit, tmp_path):
 
 def test_a_sheet_opens_in_the_grids_and_gives_the_command_lines_classes(visit, cli, tmp_path):
     page = visit()
-    page.set_input_files("#file", EXAMPLES / "insects.csv")
+    page.set_input_files("#file", EXAMPLES / "insects_en.csv")
     choose_method(page, "quadratic")
     more(page)
-    page.select_option("#positive", label="雄虫")
+    page.select_option("#positive", label="male")
     page.fill("#cutoff", "1/5")
     analyse(page)
-    options = ("--method", "quadratic", "--positive", "雄虫", "--cutoff", 0.2)
-    cli("analyze", "--parameters", EXAMPLES / "insects.csv", *options, "--predictions", "a.csv")
+    options = ("--method", "quadratic", "--positive", "male", "--cutoff", 0.2)
+    cli("analyze", "--parameters", EXAMPLES / "insects_en.csv", *options, "--predictions", "a.csv")
     predictions = download(page, "predictions_csv", tmp_path)
     assert predictions.read_bytes() == (tmp_path / "a.csv").read_bytes()
     page.click("#use")
