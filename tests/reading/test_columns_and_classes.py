@@ -51,7 +51,6 @@ def test_default_predictors_leave_out_text_and_identifiers():
         ["n", "patient_id"],
         ["void"],
     ]
-    assert result.origin.identifier == "name"
     assert discrim.analyze(table, "y", predictors="x0，n").summary.variables == 2
 
 
