@@ -387,7 +387,7 @@ def _store_typed_parameters(sheet: Json) -> str:
     files = _queue().files
     path = files.fresh_path(str(_TYPED))
     try:
-        parameters.write_sheet(path, sheet["variables"], sheet["lines"])
+        parameters.write_sheet(path, sheet["variables"], sheet["lines"], _translator())
     except (LookupError, TypeError):  # The JSON has another shape.
         abort(HTTPStatus.BAD_REQUEST)
     return files.keep(path, _TYPED)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from discrim.base.messages import DiscrimError
+from discrim.base.messages import DiscrimError, Translator
 from discrim.data.parameter_sheet import ParameterSheet
 from discrim.data.tables.table import unused_name
 from discrim.request.layout import Layout
@@ -22,16 +22,18 @@ from discrim.web.wording import Json
 _MOST_SHEET_BYTES = 1 << 15
 
 
-def write_sheet(path: Path, variables: Sequence[str], lines: Sequence[Sequence[str]]) -> None:
+def write_sheet(
+    path: Path, variables: Sequence[str], lines: Sequence[Sequence[str]], translator: Translator
+) -> None:
     """Write a sheet of parameters as CSV.
 
     Each of the `lines` has its kind (such as "mean"), its name, and a typed number for each
-    variable.
+    variable. The names' heading is in the translator's language, since a report repeats it.
     """
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
         writer = csv.writer(stream)
         kind_heading = unused_name("kind", variables)
-        name_heading = unused_name("name", variables)
+        name_heading = unused_name(translator("page.grid_name"), variables)
         writer.writerow([kind_heading, name_heading, *variables])
         for line in lines:
             numbers = [as_cell(text) for text in line[2:]]
