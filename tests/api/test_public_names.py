@@ -30,3 +30,18 @@ def test_names_are_imported_on_first_use():
 
 def test_the_library_imports_without_docstrings():
     run_python("-OO", "-c", "from discrim import LinearDiscriminant, analyze")
+
+
+def test_a_plain_fit_and_prediction_read_no_catalog():
+    # Parsing one takes longer than a first fit on a million cells.
+    script = """
+import discrim
+from discrim.base.messages import catalog
+from sklearn.datasets import load_iris
+
+X, y = load_iris(return_X_y=True)
+discrim.LinearDiscriminant().fit(X, y).predict(X)
+discrim.QuadraticDiscriminant().fit(X, y).predict(X)
+print(catalog.cache_info().currsize)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "0"

@@ -63,7 +63,6 @@ def _amount(
     moments: Moments, rows: Rows | None, word: str, columns: Ints, class_loss_weights: Floats
 ) -> tuple[float, list[Message]]:
     """Return the amount that the word asks for, and a notice if the user may not expect it."""
-    sizes = {"samples": sample_count(moments.n), "columns": len(columns)}
     # Heavy weights on few rows raise n, but not the rank.
     too_few_distinct = rows is not None and rows.count - moments.n_present < len(columns)
     singular = too_few_distinct or moments.dof <= len(columns)
@@ -73,12 +72,15 @@ def _amount(
         if rows is None:
             return 0.0, [notice("unshrunk", rows=f"{moments.n:g}", columns=len(columns))]
     if rows is None:
-        raise DiscrimError("shrinkage_needs_rows", **sizes)
+        raise DiscrimError(
+            "shrinkage_needs_rows", samples=sample_count(moments.n), columns=len(columns)
+        )
     if word == "auto":
         return ledoit_wolf(moments, rows, columns), []
     amount = _held_out_amount(moments, rows, columns, class_loss_weights)
     if word in ONLY_IF_NEEDED:
-        return amount, [notice("shrunk", amount=amount, **sizes)]
+        samples = sample_count(moments.n)
+        return amount, [notice("shrunk", amount=amount, samples=samples, columns=len(columns))]
     return amount, []
 
 
