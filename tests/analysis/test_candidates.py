@@ -138,7 +138,7 @@ def test_test_rows_in_groups_are_tested_between_groups():
         ({"candidates": {"x": SVC}}, "neither options nor"),
         ({"candidates": {"x": LinearRegression()}}, "'x' cannot be compared"),
         ({"candidates": ["linear", "fisher"], "cutoff": 0.3}, "'fisher' cannot be compared"),
-        ({"test": [two_classes(seed=1), two_classes(seed=2)]}, "one `test` file"),
+        ({"test": [two_classes(seed=1), two_classes(seed=2)]}, "only one test set"),
         ({"test": two_classes(seed=1), "folds": 5}, "not both"),
     ],
 )

@@ -174,7 +174,7 @@ BASE = "a,b,y\n1,5,p\n2,3,p\n4,4,p\n3,1,p\n6,9,q\n8,6,q\n7,7,q\n9,9,q\n"
         (BASE.replace("9,9,q", "9,9,Q"), r"q \(3\), Q \(1\)", {"label_case": "merge"}),
         (
             BASE.replace("a,b", "a,a"),
-            "Columns 1, 2 have the same name, 'a'",
+            "Columns 1 and 2 have the same name, 'a'",
             {"duplicate_headers": "number"},
         ),
         (
