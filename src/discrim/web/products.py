@@ -11,7 +11,7 @@ from discrim.base import progress
 from discrim.base.files import atomic_write
 from discrim.base.messages import DiscrimError, Message, Translator
 from discrim.model.exports.computation import Computation
-from discrim.model.exports.file import write_export
+from discrim.model.exports.file import DEFAULT_TABLE, write_export
 from discrim.model.model import Model
 from discrim.report import outputs
 from discrim.report.formats.html import as_html
@@ -51,7 +51,6 @@ _CONTENTS = {
     "compare": ("view", "report"),
     "model": _EXPORTS,
 }
-_PROPOSED_TABLE = "data"
 
 
 def can_give(order: Order, product: Product) -> bool:
@@ -168,7 +167,7 @@ def describe_sql(result: Outcome | Model) -> Json:
         columns = result.required_predictions.heads[0].columns
     keep = [identifier] if identifier else []
     return {
-        "table": _PROPOSED_TABLE,
+        "table": DEFAULT_TABLE,
         "keep": keep,
         "columns": list(dict.fromkeys([*keep, *columns])),
     }

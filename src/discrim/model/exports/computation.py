@@ -206,13 +206,18 @@ def encoded(encoding: Encoding, values: Formula, indices: Mapping[str, int]) -> 
     return x.replacing(np.concatenate(list(features_by_gap_codes.values())), joined(cleared))
 
 
+def judged_formula(model: Model, stages: Sequence[Formula]) -> Formula:
+    """Return `Model.judged` as a formula: the columns on which a row's typicality is judged."""
+    judged = stages[model.reference.stage]
+    columns = model.reference.columns
+    return judged if columns is None else judged[columns]
+
+
 def _unless_rejected(model: Model, stages: Sequence[Formula], choice: Formula) -> Formula:
     """Return the choice, with no class for a row whose typicality is under the model's least."""
     if model.reject is None or model.typicality is None:
         return choice
-    judged = stages[model.reference.stage]
-    if model.reference.columns is not None:
-        judged = judged[model.reference.columns]
+    judged = judged_formula(model, stages)
     least_excess = (model.typicality.excess_formula(judged, model.reject) * -1).max() * -1
     return where(least_excess <= 1, choice, model.rule.n_classes)
 

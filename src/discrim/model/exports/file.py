@@ -13,7 +13,7 @@ from discrim.model.exports.sql import sql_query
 from discrim.model.model import Model
 
 _FORMATS = (".sql", ".onnx", ".html")
-_DEFAULT_TABLE = "data"
+DEFAULT_TABLE = "data"
 _PRECISIONS = ("single", "double")
 
 
@@ -89,7 +89,7 @@ def _sql_content(
     elif keep is None and model.identifier is not None:
         keep = [model.identifier]
         notices.append(notice("sql_keeps_identifier", column=model.identifier))
-    source = _DEFAULT_TABLE if table is None else table
+    source = DEFAULT_TABLE if table is None else table
     text, query_notices = sql_query(computation, source, keep or (), model.headers)
     return text.encode(), notices + query_notices
 

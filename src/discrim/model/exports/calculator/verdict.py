@@ -13,7 +13,7 @@ import numpy as np
 
 from discrim.base.messages import DiscrimError
 from discrim.core.formula import HUGE, Formula, joined, where
-from discrim.model.exports.computation import encoded, is_undecided, rule_scores
+from discrim.model.exports.computation import encoded, is_undecided, judged_formula, rule_scores
 from discrim.model.model import Model
 from discrim.rules.typicality import ATYPICAL
 
@@ -168,9 +168,7 @@ def _less_typical_than(
     """Return the condition that a row's typicality is under `level`."""
     if level is None or model.typicality is None:
         return None
-    judged = stages[model.reference.stage]
-    if model.reference.columns is not None:
-        judged = judged[model.reference.columns]
+    judged = judged_formula(model, stages)
     excess = model.typicality.excess_formula(judged, level)
     if answers_with_gaps(model):
         of_incomplete = model.typicality.incomplete_excess_formula(judged, level)
